@@ -1,0 +1,82 @@
+//! The macros of `tickwright-sdk`. Use them through that crate.
+
+mod data;
+mod system;
+
+use proc_macro::TokenStream;
+use quote::quote;
+use syn::parse_macro_input;
+
+fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
+    result.unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Makes a struct a view of a component. A struct with no fields is a tag.
+///
+/// | Attribute | Meaning |
+/// |---|---|
+/// | `#[component(name = "game.health")]` | The name that all plugins know it by |
+/// | `#[component(name = "…", require)]` | Another plugin defines it, and every field without a default |
+/// | `#[field(default = 100.0)]` | The field's default, which is otherwise zero or empty |
+/// | `#[field(require)]` | Another plugin defines this field |
+/// | `#[field(name = "type")]` | The field's shared name, if not the one in Rust |
+#[proc_macro_derive(Component, attributes(component, field))]
+pub fn derive_component(input: TokenStream) -> TokenStream {
+    finish(data::derive(&parse_macro_input!(input), "Component"))
+}
+
+/// Makes a struct a view of a resource. It takes `#[resource(…)]` and `#[field(…)]` as
+/// [`Component`] takes its attributes.
+#[proc_macro_derive(Resource, attributes(resource, field))]
+pub fn derive_resource(input: TokenStream) -> TokenStream {
+    finish(data::derive(&parse_macro_input!(input), "Resource"))
+}
+
+/// Makes a struct a view of an event. It takes `#[event(…)]` and `#[field(…)]` as [`Component`]
+/// takes its attributes.
+#[proc_macro_derive(Event, attributes(event, field))]
+pub fn derive_event(input: TokenStream) -> TokenStream {
+    finish(data::derive(&parse_macro_input!(input), "Event"))
+}
+
+/// Makes a struct's fields keys of the plugin's table in the config. It takes `#[field(…)]` as
+/// [`Component`] does.
+#[proc_macro_derive(Settings, attributes(field))]
+pub fn derive_settings(input: TokenStream) -> TokenStream {
+    finish(data::derive(&parse_macro_input!(input), "Settings"))
+}
+
+/// Makes a function a system. Its parameters declare what it may touch.
+///
+/// It returns nothing, or a `Result` whose error discards the run as a panic does.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `name = "…"` | Its name, if not the function's |
+/// | `priority = "critical"` | Or `"high"`, `"normal"` (the default), `"low"` |
+/// | `can_shed` | A `low` system may stop under overload |
+/// | `startup` | Runs until its first commit, when the plugin first joins a world |
+/// | `parallel` | Its batches run on all workers; it may write only its own rows |
+/// | `phase = "…"` | One of the config's phases |
+/// | `after = "…"`, `before = "…"` | A system of this plugin, `plugin/system`, or a plugin. They can repeat |
+/// | `requires = "…"` | Like `after`, but the other must be there, and this one waits while it is faulty |
+#[proc_macro_attribute]
+pub fn system(options: TokenStream, function: TokenStream) -> TokenStream {
+    finish(system::expand(options.into(), &parse_macro_input!(function)))
+}
+
+/// Generates the bindings inside the SDK, from the one copy of the WIT package.
+#[doc(hidden)]
+#[proc_macro]
+pub fn generate_bindings(_: TokenStream) -> TokenStream {
+    let package = tickwright_wit::PACKAGE;
+    finish(Ok(quote! {
+        ::wit_bindgen::generate!({
+            inline: #package,
+            path: [],
+            world: "plugin",
+            pub_export_macro: true,
+            export_macro_name: "export_plugin",
+        });
+    }))
+}

@@ -1,0 +1,128 @@
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+use syn::{
+    Error, Expr, FnArg, ItemFn, LitStr, Result, ext::IdentExt, meta::ParseNestedMeta,
+    parse::Parser, spanned::Spanned,
+};
+
+/// What follows an option's name.
+enum Value {
+    Nothing,
+    Expression,
+    /// A string that names a case of this enum in the bindings.
+    Choice(&'static str, &'static [&'static str]),
+}
+
+/// Each is the method of the same name on the builder.
+const OPTIONS: &[(&str, Value)] = &[
+    ("priority", Value::Choice("Priority", &["critical", "high", "normal", "low"])),
+    ("can_shed", Value::Nothing),
+    ("startup", Value::Nothing),
+    ("parallel", Value::Nothing),
+    ("phase", Value::Expression),
+    ("after", Value::Expression),
+    ("before", Value::Expression),
+    ("requires", Value::Expression),
+];
+
+pub(crate) fn expand(options: TokenStream, function: &ItemFn) -> Result<TokenStream> {
+    let (signature, visibility) = (&function.sig, &function.vis);
+    let ident = &signature.ident;
+    if signature.asyncness.is_some() || !signature.generics.params.is_empty() {
+        return Err(Error::new(
+            signature.span(),
+            "a system is a plain function, neither async nor generic",
+        ));
+    }
+
+    let function_name = ident.unraw().to_string();
+    let (mut name, mut settings) = (function_name.clone(), Vec::new());
+    syn::meta::parser(|meta| {
+        if meta.path.is_ident("name") {
+            name = meta.value()?.parse::<LitStr>()?.value();
+        } else {
+            settings.push(option(&meta)?);
+        }
+        Ok(())
+    })
+    .parse2(options)?;
+
+    let types = signature.inputs.iter().map(|input| match input {
+        FnArg::Typed(input) => Ok(&input.ty),
+        FnArg::Receiver(_) => {
+            Err(Error::new(input.span(), "a system has no `self`; keep its state in a `State<T>`"))
+        }
+    });
+    let types = types.collect::<Result<Vec<_>>>()?;
+    let declarations = types
+        .iter()
+        .map(|ty| quote_spanned!(ty.span()=> <#ty as ::tickwright_sdk::Param>::declare(&system);));
+    let arguments = types
+        .iter()
+        .map(|ty| quote_spanned!(ty.span()=> <#ty as ::tickwright_sdk::Param>::fetch(call)));
+    let line = proc_macro::Span::line(&ident.span().unwrap()) as u32;
+
+    Ok(quote! {
+        #[allow(clippy::too_many_arguments, clippy::type_complexity, clippy::needless_pass_by_value)]
+        #function
+
+        // A braced struct lives only among types, so it can share the function's name and imports.
+        #[doc(hidden)]
+        #[allow(non_camel_case_types)]
+        #visibility struct #ident {}
+
+        const _: () = assert!(
+            0 #(+ <#types as ::tickwright_sdk::Param>::QUERIES)* <= 1,
+            "a system has at most one `Query`; reach other entities with a `Lookup`",
+        );
+
+        #[automatically_derived]
+        impl ::tickwright_sdk::__private::SystemFn for #ident {
+            fn declare() {
+                let system = ::tickwright_sdk::__private::System::new(#name);
+                system.source(::core::file!(), #line, #function_name);
+                #(#settings)*
+                #(#declarations)*
+            }
+
+            #[allow(unused_variables)]
+            fn run(call: &mut ::tickwright_sdk::__private::Call) {
+                ::tickwright_sdk::__private::Outcome::check(#ident(#(#arguments),*));
+            }
+        }
+    })
+}
+
+fn option(meta: &ParseNestedMeta<'_>) -> Result<TokenStream> {
+    let Some((name, value)) = OPTIONS.iter().find(|(name, _)| meta.path.is_ident(name)) else {
+        let known: Vec<&str> = OPTIONS.iter().map(|&(name, _)| name).collect();
+        return Err(
+            meta.error(format!("unknown option; the options are name, {}", known.join(", ")))
+        );
+    };
+    let argument = match value {
+        Value::Nothing => quote!(),
+        Value::Expression => {
+            let value: Expr = meta.value()?.parse()?;
+            quote!(#value)
+        }
+        Value::Choice(ty, cases) => {
+            let given: LitStr = meta.value()?.parse()?;
+            if !cases.contains(&given.value().as_str()) {
+                return Err(Error::new(
+                    given.span(),
+                    format!("expected \"{}\"", cases.join("\", \"")),
+                ));
+            }
+            let case: String = given
+                .value()
+                .split('-')
+                .map(|word| word[..1].to_uppercase() + &word[1..])
+                .collect();
+            let (ty, case) = (format_ident!("{ty}"), format_ident!("{case}"));
+            quote!(::tickwright_sdk::__private::#ty::#case)
+        }
+    };
+    let method = format_ident!("{name}");
+    Ok(quote!(system.#method(#argument);))
+}

@@ -1,0 +1,202 @@
+//! Changes of structure. They apply at the end of the tick, in the order they were made, and do
+//! nothing to an entity that is gone by then.
+
+use std::{marker::PhantomData, ops::Range, slice};
+
+use crate::{
+    Component, Entity, Param,
+    host::{
+        commands,
+        declarations::{System, View},
+    },
+    plugin::Call,
+    rows::bytes_of,
+};
+
+/// A component, or a tuple of bundles.
+pub trait Bundle {
+    #[doc(hidden)]
+    fn describe(views: &mut Vec<View>);
+
+    /// Appends one column for each component.
+    #[doc(hidden)]
+    fn write_columns<'a>(bundles: impl Iterator<Item = &'a Self> + Clone, out: &mut Vec<u8>)
+    where
+        Self: 'a;
+}
+
+impl<T: Component> Bundle for T {
+    fn describe(views: &mut Vec<View>) {
+        views.push(T::describe());
+    }
+
+    fn write_columns<'a>(rows: impl Iterator<Item = &'a T> + Clone, out: &mut Vec<u8>) {
+        rows.for_each(|row| out.extend_from_slice(bytes_of(slice::from_ref(row))));
+    }
+}
+
+macro_rules! tuples {
+    ($(($($part:ident $index:tt)+))*) => {$(
+        impl<$($part: Bundle),+> Bundle for ($($part,)+) {
+            fn describe(views: &mut Vec<View>) {
+                $($part::describe(views);)+
+            }
+
+            fn write_columns<'a>(bundles: impl Iterator<Item = &'a Self> + Clone, out: &mut Vec<u8>)
+            where
+                Self: 'a,
+            {
+                $($part::write_columns(bundles.clone().map(|bundle| &bundle.$index), out);)+
+            }
+        }
+    )*};
+}
+
+tuples! {
+    (A 0)
+    (A 0 B 1)
+    (A 0 B 1 C 2)
+    (A 0 B 1 C 2 D 3)
+    (A 0 B 1 C 2 D 3 E 4)
+    (A 0 B 1 C 2 D 3 E 4 F 5)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7)
+}
+
+/// Spawns entities with the components of `B`.
+///
+/// An id can be stored or sent at once, but its entity exists only from the end of the tick.
+pub struct Spawner<B: Bundle> {
+    port: u32,
+    columns: Vec<u8>,
+    bundle: PhantomData<B>,
+}
+
+impl<B: Bundle> Spawner<B> {
+    /// Spawns one.
+    pub fn spawn(&mut self, bundle: B) -> Entity {
+        Entity(self.send(&[bundle]).first)
+    }
+
+    /// Spawns many with one call to the host.
+    pub fn spawn_many(&mut self, bundles: impl IntoIterator<Item = B>) -> Spawned {
+        self.send(&bundles.into_iter().collect::<Vec<B>>())
+    }
+
+    fn send(&mut self, bundles: &[B]) -> Spawned {
+        self.columns.clear();
+        self.columns.reserve(size_of_val(bundles));
+        B::write_columns(bundles.iter(), &mut self.columns);
+        let (first, step) = commands::spawn(self.port, bundles.len() as u32, &self.columns);
+        Spawned { first, step, left: 0..bundles.len() }
+    }
+}
+
+impl<B: Bundle> Param for Spawner<B> {
+    fn declare(system: &System) {
+        let mut views = Vec::new();
+        B::describe(&mut views);
+        system.spawns(&views.iter().collect::<Vec<_>>());
+    }
+
+    fn fetch(call: &mut Call) -> Self {
+        Self { port: call.port(), columns: Vec::new(), bundle: PhantomData }
+    }
+}
+
+/// The ids from [`Spawner::spawn_many`], in order. The entities are spawned whether or not it is used.
+#[derive(Clone, Debug)]
+pub struct Spawned {
+    first: u64,
+    step: u64,
+    left: Range<usize>,
+}
+
+impl Iterator for Spawned {
+    type Item = Entity;
+
+    fn next(&mut self) -> Option<Entity> {
+        self.left.next().map(|n| Entity(self.first + n as u64 * self.step))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.left.size_hint()
+    }
+}
+
+impl ExactSizeIterator for Spawned {}
+
+/// Adds `T` to entities at the end of the tick. Where it is there already, `T`'s fields are overwritten.
+pub struct Inserter<T: Component>(u32, PhantomData<T>);
+
+impl<T: Component> Inserter<T> {
+    /// Adds it to one.
+    pub fn insert(&mut self, entity: Entity, value: T) {
+        self.insert_many(&[entity], &[value]);
+    }
+
+    /// Adds one value to each entity.
+    pub fn insert_many(&mut self, entities: &[Entity], values: &[T]) {
+        commands::insert(self.0, Entity::raw(entities), bytes_of(values));
+    }
+}
+
+impl<T: Component> Param for Inserter<T> {
+    fn declare(system: &System) {
+        system.inserts(&T::describe());
+    }
+
+    fn fetch(call: &mut Call) -> Self {
+        Self(call.port(), PhantomData)
+    }
+}
+
+/// Takes `T` from entities at the end of the tick, with all of its fields, also other plugins'.
+pub struct Remover<T: Component>(u32, PhantomData<T>);
+
+impl<T: Component> Remover<T> {
+    /// Takes it from one.
+    pub fn remove(&mut self, entity: Entity) {
+        self.remove_many(&[entity]);
+    }
+
+    /// Takes it from many.
+    pub fn remove_many(&mut self, entities: &[Entity]) {
+        commands::remove(self.0, Entity::raw(entities));
+    }
+}
+
+impl<T: Component> Param for Remover<T> {
+    fn declare(system: &System) {
+        system.removes(&T::describe());
+    }
+
+    fn fetch(call: &mut Call) -> Self {
+        Self(call.port(), PhantomData)
+    }
+}
+
+/// Despawns entities at the end of the tick.
+pub struct Despawner(u32);
+
+impl Despawner {
+    /// Despawns one.
+    pub fn despawn(&mut self, entity: Entity) {
+        self.despawn_many(&[entity]);
+    }
+
+    /// Despawns many.
+    pub fn despawn_many(&mut self, entities: &[Entity]) {
+        commands::despawn(self.0, Entity::raw(entities));
+    }
+}
+
+impl Param for Despawner {
+    fn declare(system: &System) {
+        system.despawns();
+    }
+
+    fn fetch(call: &mut Call) -> Self {
+        Self(call.port())
+    }
+}

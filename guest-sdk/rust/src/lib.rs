@@ -1,0 +1,97 @@
+//! Write Tickwright game systems in Rust.
+//!
+//! A system is a function, and its parameters are all that it may touch:
+//!
+//! ```
+//! use tickwright_sdk::prelude::*;
+//!
+//! #[derive(Component)]
+//! #[component(name = "game.health")]
+//! struct Health {
+//!     points: f32,
+//!     #[field(default = 100.0)]
+//!     limit: f32,
+//! }
+//!
+//! #[system(parallel, after = "combat")]
+//! fn regenerate(mut living: Query<&mut Health>) {
+//!     let dt = living.dt();
+//!     for health in &mut living {
+//!         health.points = (health.points + 2.0 * dt).min(health.limit);
+//!     }
+//! }
+//!
+//! plugin!(regenerate);
+//! ```
+//!
+//! | Parameter | Gives |
+//! |---|---|
+//! | [`Query`] | A batch of entities, by row or as slices. The function is called once per batch |
+//! | [`Lookup`] | A component of any entity, by id |
+//! | [`Res`], [`ResMut`], [`ResSnapshot`] | A resource |
+//! | [`State`] | A resource that only this system sees |
+//! | [`Config`] | The plugin's settings |
+//! | [`Events`], [`Emitter`] | Events in and out |
+//! | [`Spawner`], [`Inserter`], [`Remover`], [`Despawner`] | Commands, applied at the end of the tick |
+//! | [`Tick`], [`Random`] | The time, and a seeded random stream |
+//!
+//! Keep state in the world. A plugin's own memory is lost on a reload or a fault, and a parallel
+//! system has a separate one on each worker.
+
+pub mod assets;
+mod bounded;
+mod commands;
+mod data;
+mod events;
+pub mod log;
+mod lookup;
+mod plugin;
+mod query;
+mod random;
+mod resource;
+mod rows;
+mod tick;
+
+#[allow(
+    missing_docs,
+    unsafe_code,
+    clippy::all,
+    clippy::undocumented_unsafe_blocks,
+    reason = "generated"
+)]
+#[doc(hidden)]
+pub mod bindings {
+    tickwright_sdk_macros::generate_bindings!();
+}
+
+use bindings::tickwright::plugin as host;
+pub use bounded::{Bytes, List, Text, TooLong};
+pub use commands::{Bundle, Despawner, Inserter, Remover, Spawned, Spawner};
+pub use data::{Component, Data, Entity, Event, Field, Resource, Settings};
+pub use events::{Emitter, Events};
+pub use lookup::{Found, Lookup};
+pub use plugin::Param;
+pub use query::{Access, Fetch, Filter, Query, Snapshot, With, Without};
+pub use random::Random;
+pub use resource::{Config, Res, ResMut, ResSnapshot, State};
+pub use tick::Tick;
+pub use tickwright_sdk_macros::{Component, Event, Resource, Settings, system};
+
+/// All that most plugins need.
+pub mod prelude {
+    pub use crate::{
+        Bytes, Component, Config, Data, Despawner, Emitter, Entity, Event, Events, Inserter, List,
+        Lookup, Query, Random, Remover, Res, ResMut, ResSnapshot, Resource, Settings, Snapshot,
+        Spawner, State, Text, Tick, With, Without, assets, log, plugin, system,
+    };
+}
+
+/// For the macros alone. It can change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::{
+        data::{define, require, view},
+        host::declarations::*,
+        plugin::{Call, Outcome, SystemFn, report_panics},
+    };
+}

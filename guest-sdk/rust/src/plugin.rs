@@ -1,0 +1,115 @@
+//! How the host's calls reach a plugin's functions.
+
+use std::{fmt::Display, sync::Once};
+
+use crate::host::{declarations::System, logging};
+
+/// A type that a system can take as a parameter.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a parameter of a system",
+    note = "take a `Query`, `Lookup`, `Res`, `Events`, `Spawner` or the like, by value"
+)]
+pub trait Param {
+    #[doc(hidden)]
+    const QUERIES: usize = 0;
+
+    #[doc(hidden)]
+    fn declare(system: &System);
+
+    /// Takes as many ports as `declare` made, in the same order.
+    #[doc(hidden)]
+    fn fetch(call: &mut Call) -> Self;
+}
+
+/// One batch of one system.
+pub struct Call {
+    pub(crate) rows: usize,
+    pub(crate) dt: f32,
+    next_port: u32,
+    /// Keeps two `Random` parameters from giving the same numbers.
+    pub(crate) random_streams: u64,
+}
+
+#[doc(hidden)]
+impl Call {
+    #[inline]
+    pub fn new(rows: u32, dt: f32) -> Self {
+        Self { rows: rows as usize, dt, next_port: 0, random_streams: 0 }
+    }
+
+    #[inline]
+    pub(crate) fn port(&mut self) -> u32 {
+        self.next_port += 1;
+        self.next_port - 1
+    }
+}
+
+#[doc(hidden)]
+pub trait SystemFn {
+    fn declare();
+    fn run(call: &mut Call);
+}
+
+#[diagnostic::on_unimplemented(message = "a system returns `()` or `Result<(), E>`, not `{Self}`")]
+#[doc(hidden)]
+pub trait Outcome {
+    fn check(self);
+}
+
+impl Outcome for () {
+    #[inline]
+    fn check(self) {}
+}
+
+impl<E: Display> Outcome for Result<(), E> {
+    fn check(self) {
+        if let Err(error) = self {
+            logging::fail(&error.to_string());
+        }
+    }
+}
+
+/// Without this, a panic would reach the host as a bare trap.
+#[inline]
+pub fn report_panics() {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        std::panic::set_hook(Box::new(|panic| {
+            let text = panic.payload_as_str().unwrap_or("it panicked");
+            let place = panic.location().map(|at| format!(" at {}:{}", at.file(), at.line()));
+            logging::fail(&format!("{text}{}", place.unwrap_or_default()));
+        }));
+    });
+}
+
+/// Makes this crate a plugin with the listed `#[system]` functions. Use it once.
+#[macro_export]
+macro_rules! plugin {
+    ($($system:path),* $(,)?) => {
+        const _: () = {
+            use $crate::__private::{Call, SystemFn, report_panics};
+
+            struct Plugin;
+
+            impl $crate::bindings::exports::tickwright::plugin::systems::Guest for Plugin {
+                fn declare() {
+                    report_panics();
+                    $(<$system as SystemFn>::declare();)*
+                }
+
+                fn run(system: u32, rows: u32, dt: f32) {
+                    const SYSTEMS: &[fn(&mut Call)] = &[$(<$system as SystemFn>::run),*];
+                    report_panics();
+                    SYSTEMS[system as usize](&mut Call::new(rows, dt));
+                }
+            }
+
+            #[cfg(target_family = "wasm")]
+            $crate::bindings::export_plugin!(Plugin with_types_in $crate::bindings);
+
+            // Elsewhere nothing is exported, and this keeps the systems from counting as unused.
+            #[allow(dead_code)]
+            const USED: fn(u32, u32, f32) = <Plugin as $crate::bindings::exports::tickwright::plugin::systems::Guest>::run;
+        };
+    };
+}

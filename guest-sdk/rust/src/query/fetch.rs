@@ -1,0 +1,294 @@
+use std::{
+    iter::{Copied, RepeatN, repeat_n},
+    marker::PhantomData,
+    ops::Range,
+    slice,
+};
+
+use crate::{
+    Component, Entity,
+    host::{
+        data,
+        declarations::{Mode, System},
+    },
+    plugin::Call,
+    rows::Rows,
+};
+
+/// Reads `T` as it was at the start of the tick, and so waits for no writer.
+pub struct Snapshot<T>(PhantomData<T>);
+
+/// A way to use a component: `&T`, `&mut T` or [`Snapshot<T>`].
+pub trait Access {
+    /// The component.
+    type Of: Component;
+    /// Its rows in a batch.
+    type Slice<'a>: IntoIterator;
+    #[doc(hidden)]
+    const MODE: Mode;
+
+    #[doc(hidden)]
+    fn lend(rows: &mut [Self::Of]) -> Self::Slice<'_>;
+}
+
+macro_rules! accesses {
+    ($($access:ty => $mode:ident, $slice:ty;)*) => {$(
+        impl<T: Component> Access for $access {
+            type Of = T;
+            type Slice<'a> = $slice;
+            const MODE: Mode = Mode::$mode;
+
+            #[inline]
+            fn lend(rows: &mut [T]) -> Self::Slice<'_> {
+                rows
+            }
+        }
+    )*};
+}
+
+accesses! {
+    &T => Read, &'a [T];
+    &mut T => Write, &'a mut [T];
+    Snapshot<T> => Snapshot, &'a [T];
+}
+
+/// What a [`Query`](crate::Query) hands over.
+#[diagnostic::on_unimplemented(
+    message = "a query cannot hand over `{Self}`",
+    note = "use `Entity`, `&T`, `&mut T`, `Snapshot<T>`, an `Option` of the last three, or a tuple; `T` derives `Component`"
+)]
+pub trait Fetch {
+    #[doc(hidden)]
+    type Columns;
+    /// The batch as slices.
+    type Slices<'a>;
+    /// The batch row by row.
+    type Iter<'a>: Iterator;
+
+    #[doc(hidden)]
+    fn declare(system: &System);
+    #[doc(hidden)]
+    fn fetch(call: &mut Call) -> Self::Columns;
+    /// Cuts every slice to `rows`, so that the compiler knows their lengths to be equal.
+    #[doc(hidden)]
+    fn slices(columns: &mut Self::Columns, rows: usize) -> Self::Slices<'_>;
+    #[doc(hidden)]
+    fn iter<'a>(slices: Self::Slices<'a>, rows: usize) -> Self::Iter<'a>;
+    #[doc(hidden)]
+    fn write_back(columns: &Self::Columns);
+}
+
+impl Fetch for Entity {
+    type Columns = Vec<u64>;
+    type Slices<'a> = &'a [Self];
+    type Iter<'a> = Copied<slice::Iter<'a, Self>>;
+
+    fn declare(system: &System) {
+        system.entities();
+    }
+
+    #[inline]
+    fn fetch(call: &mut Call) -> Vec<u64> {
+        data::entities(call.port())
+    }
+
+    #[inline]
+    fn slices(ids: &mut Vec<u64>, rows: usize) -> &[Self] {
+        Self::wrap(&ids[..rows])
+    }
+
+    #[inline]
+    fn iter<'a>(ids: Self::Slices<'a>, _: usize) -> Self::Iter<'a> {
+        ids.iter().copied()
+    }
+
+    #[inline]
+    fn write_back(_: &Vec<u64>) {}
+}
+
+pub struct Column<T> {
+    port: u32,
+    /// `None` if the column is optional and the batch lacks it.
+    rows: Option<Rows<T>>,
+}
+
+impl<T: Component> Column<T> {
+    #[inline]
+    fn read(call: &mut Call) -> Self {
+        let port = call.port();
+        Self { port, rows: data::read_column(port).map(|bytes| Rows::from_host(call.rows, bytes)) }
+    }
+
+    #[inline]
+    fn write_back(&self, mode: Mode) {
+        if let (Mode::Write, Some(rows)) = (mode, &self.rows) {
+            data::write_column(self.port, rows.as_bytes());
+        }
+    }
+}
+
+impl<A: Access> Fetch for A {
+    type Columns = Column<A::Of>;
+    type Slices<'a> = A::Slice<'a>;
+    type Iter<'a> = <A::Slice<'a> as IntoIterator>::IntoIter;
+
+    fn declare(system: &System) {
+        system.column(&<A::Of as crate::Data>::describe(), A::MODE, false);
+    }
+
+    #[inline]
+    fn fetch(call: &mut Call) -> Self::Columns {
+        Column::read(call)
+    }
+
+    #[inline]
+    fn slices(column: &mut Self::Columns, rows: usize) -> A::Slice<'_> {
+        A::lend(&mut column.rows.as_mut().map_or(&mut [][..], Rows::as_mut_slice)[..rows])
+    }
+
+    #[inline]
+    fn iter<'a>(slice: Self::Slices<'a>, _: usize) -> Self::Iter<'a> {
+        slice.into_iter()
+    }
+
+    #[inline]
+    fn write_back(column: &Self::Columns) {
+        column.write_back(A::MODE);
+    }
+}
+
+/// The rows of an optional column.
+pub struct Maybe<I> {
+    present: Option<I>,
+    rows: Range<usize>,
+}
+
+impl<I: Iterator> Iterator for Maybe<I> {
+    type Item = Option<I::Item>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.rows.next().map(|_| self.present.as_mut()?.next())
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.rows.size_hint()
+    }
+}
+
+impl<A: Access> Fetch for Option<A> {
+    type Columns = Column<A::Of>;
+    type Slices<'a> = Option<A::Slice<'a>>;
+    type Iter<'a> = Maybe<<A::Slice<'a> as IntoIterator>::IntoIter>;
+
+    fn declare(system: &System) {
+        system.column(&<A::Of as crate::Data>::describe(), A::MODE, true);
+    }
+
+    #[inline]
+    fn fetch(call: &mut Call) -> Self::Columns {
+        Column::read(call)
+    }
+
+    #[inline]
+    fn slices(column: &mut Self::Columns, rows: usize) -> Self::Slices<'_> {
+        column.rows.as_mut().map(|present| A::lend(&mut present.as_mut_slice()[..rows]))
+    }
+
+    #[inline]
+    fn iter<'a>(slice: Self::Slices<'a>, rows: usize) -> Self::Iter<'a> {
+        Maybe { present: slice.map(IntoIterator::into_iter), rows: 0..rows }
+    }
+
+    #[inline]
+    fn write_back(column: &Self::Columns) {
+        column.write_back(A::MODE);
+    }
+}
+
+/// The rows of several columns, as tuples.
+pub struct Together<T>(T);
+
+macro_rules! tuples {
+    ($(($($part:ident $index:tt)+))*) => {$(
+        impl<$($part: Iterator),+> Iterator for Together<($($part,)+)> {
+            type Item = ($($part::Item,)+);
+
+            #[inline]
+            fn next(&mut self) -> Option<Self::Item> {
+                Some(($(self.0.$index.next()?,)+))
+            }
+
+            #[inline]
+            fn size_hint(&self) -> (usize, Option<usize>) {
+                self.0.0.size_hint()
+            }
+        }
+
+        impl<$($part: Fetch),+> Fetch for ($($part,)+) {
+            type Columns = ($($part::Columns,)+);
+            type Slices<'a> = ($($part::Slices<'a>,)+);
+            type Iter<'a> = Together<($($part::Iter<'a>,)+)>;
+
+            fn declare(system: &System) {
+                $($part::declare(system);)+
+            }
+
+            #[inline]
+            fn fetch(call: &mut Call) -> Self::Columns {
+                ($($part::fetch(call),)+)
+            }
+
+            #[inline]
+            fn slices(columns: &mut Self::Columns, rows: usize) -> Self::Slices<'_> {
+                ($($part::slices(&mut columns.$index, rows),)+)
+            }
+
+            #[inline]
+            fn iter<'a>(slices: Self::Slices<'a>, rows: usize) -> Self::Iter<'a> {
+                Together(($($part::iter(slices.$index, rows),)+))
+            }
+
+            #[inline]
+            fn write_back(columns: &Self::Columns) {
+                $($part::write_back(&columns.$index);)+
+            }
+        }
+    )*};
+}
+
+tuples! {
+    (A 0)
+    (A 0 B 1)
+    (A 0 B 1 C 2)
+    (A 0 B 1 C 2 D 3)
+    (A 0 B 1 C 2 D 3 E 4)
+    (A 0 B 1 C 2 D 3 E 4 F 5)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7)
+}
+
+/// No columns, for a query that only counts what its filter lets through.
+impl Fetch for () {
+    type Columns = ();
+    type Slices<'a> = ();
+    type Iter<'a> = RepeatN<()>;
+
+    /// It never asks for the ids, but declaring them makes it a query even with no filter.
+    fn declare(system: &System) {
+        system.entities();
+    }
+
+    fn fetch(call: &mut Call) {
+        call.port();
+    }
+
+    fn slices((): &mut (), _: usize) {}
+
+    fn iter<'a>((): Self::Slices<'a>, rows: usize) -> Self::Iter<'a> {
+        repeat_n((), rows)
+    }
+
+    fn write_back((): &()) {}
+}

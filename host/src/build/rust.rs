@@ -1,0 +1,103 @@
+//! Runs cargo, and wraps the modules that it makes as components.
+
+use std::{
+    fs,
+    io::{self, BufRead, BufReader},
+    path::{Path, PathBuf},
+    process::Stdio,
+    thread,
+};
+
+use serde::Deserialize;
+
+use super::{BuildError, Toolchain, toolchain::TARGET};
+
+/// Added to the project's own flags.
+const RUSTFLAGS: &str = r#"["-Ctarget-feature=+simd128"]"#;
+
+/// The part of cargo's `compiler-artifact` message that matters here.
+#[derive(Deserialize)]
+struct Artifact {
+    manifest_path: PathBuf,
+    filenames: Vec<PathBuf>,
+}
+
+pub(super) fn build(
+    dir: &Path,
+    toolchain: &Toolchain,
+    target_dir: Option<&Path>,
+    log: &(dyn Fn(&str) + Sync),
+) -> Result<Vec<(String, Vec<u8>)>, BuildError> {
+    let mut cargo = toolchain.command("cargo");
+    cargo.current_dir(dir).args([
+        "build",
+        "--release",
+        "--target",
+        TARGET,
+        "--message-format=json-render-diagnostics",
+    ]);
+    cargo.arg("--config").arg(format!("target.{TARGET}.rustflags={RUSTFLAGS}"));
+    // These are meant for the machine's own code, and would replace the flags above.
+    cargo.env_remove("RUSTFLAGS").env_remove("CARGO_ENCODED_RUSTFLAGS");
+    if let Some(target_dir) = target_dir {
+        cargo
+            .arg("--target-dir")
+            .arg(std::path::absolute(target_dir).map_err(BuildError::io("find", target_dir))?);
+    }
+    let failed_to_run = |error: io::Error| {
+        BuildError(format!("cannot run cargo: {error}; install Rust with rustup"))
+    };
+    let mut child = cargo
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .map_err(failed_to_run)?;
+
+    let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+    let artifacts: Vec<Artifact> = thread::scope(|scope| {
+        scope.spawn(|| lines(stderr).for_each(|line| log(&line)));
+        lines(stdout).filter_map(|line| serde_json::from_str(&line).ok()).collect()
+    });
+    if !child.wait().map_err(failed_to_run)?.success() {
+        return Err(BuildError(format!(
+            "`{}` does not compile; see the errors above",
+            dir.display()
+        )));
+    }
+
+    let is_wasm = |file: &&PathBuf| file.extension() == Some("wasm".as_ref());
+    let modules = artifacts
+        .iter()
+        .filter_map(|it| Some((&it.manifest_path, it.filenames.iter().find(is_wasm)?)));
+    modules.filter_map(|(manifest, module)| wrap(manifest, module).transpose()).collect()
+}
+
+fn lines(pipe: Option<impl io::Read>) -> impl Iterator<Item = String> {
+    let lines =
+        pipe.into_iter().flat_map(|pipe| BufReader::new(pipe).split(b'\n')).map_while(Result::ok);
+    lines.map(|line| String::from_utf8_lossy(&line).trim_end().to_owned())
+}
+
+/// The package's name and component, unless the module is some dependency's and not a plugin.
+fn wrap(manifest: &Path, module: &Path) -> Result<Option<(String, Vec<u8>)>, BuildError> {
+    // Cargo leaves what dependencies make in `deps`, and lifts out what was asked for.
+    if module.parent().and_then(Path::file_name) == Some("deps".as_ref()) {
+        return Ok(None);
+    }
+    let text = fs::read_to_string(manifest).map_err(BuildError::io("read", manifest))?;
+    let table: toml::Table = text.parse().unwrap_or_default();
+    let name = table.get("package").and_then(|package| package.get("name")?.as_str());
+    let name =
+        name.ok_or_else(|| BuildError(format!("`{}` names no package", manifest.display())))?;
+
+    let bytes = fs::read(module).map_err(BuildError::io("read", module))?;
+    let encode =
+        || wit_component::ComponentEncoder::default().validate(true).module(&bytes)?.encode();
+    let component = encode().map_err(|error| {
+        BuildError(format!(
+            "`{name}` cannot become a component: {error:#}; it may import only what the SDK does"
+        ))
+    })?;
+    Ok(Some((name.to_owned(), component)))
+}

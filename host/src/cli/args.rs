@@ -1,0 +1,124 @@
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use tickwright::{Config, RATE_RANGE, build::Project};
+use tracing::level_filters::LevelFilter;
+
+/// A game-server host whose systems are WebAssembly components.
+#[derive(Parser)]
+#[command(name = "tickwright", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// The least severe log lines to show: off, error, warn, info or debug
+    #[arg(long, global = true, value_name = "LEVEL", default_value = "info")]
+    pub log: LevelFilter,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the plugins in a folder, and reload them when they change
+    Run(RunArgs),
+    /// Build a project, run it, and rebuild it on save
+    Dev(DevArgs),
+    /// Build a plugin project, or a folder of them
+    Build(BuildArgs),
+    /// Load plugins without running them, and print the plan
+    Check(CheckArgs),
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// The folder of *.wasm plugins
+    pub dir: PathBuf,
+    #[command(flatten)]
+    pub options: RunOptions,
+    /// Do not reload when files change
+    #[arg(long)]
+    pub no_watch: bool,
+}
+
+#[derive(Args)]
+pub struct DevArgs {
+    #[command(flatten)]
+    pub project: ProjectArgs,
+    #[command(flatten)]
+    pub options: RunOptions,
+}
+
+#[derive(Args)]
+pub struct BuildArgs {
+    #[command(flatten)]
+    pub project: ProjectArgs,
+    /// Where the plugins, the config and the assets go
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+}
+
+#[derive(Args)]
+pub struct CheckArgs {
+    /// The folder of *.wasm plugins
+    pub dir: PathBuf,
+    /// Settings from this file, not from DIR/tickwright.toml
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Print one JSON object
+    #[arg(long, conflicts_with = "dot")]
+    pub json: bool,
+    /// Print a Graphviz graph
+    #[arg(long)]
+    pub dot: bool,
+}
+
+#[derive(Args)]
+pub struct ProjectArgs {
+    /// A plugin project, or a folder of them
+    pub project: PathBuf,
+    /// A folder with bin/cargo for the wasm target [default: found or set up]
+    #[arg(long, value_name = "DIR")]
+    pub toolchain: Option<PathBuf>,
+}
+
+impl ProjectArgs {
+    pub fn project(&self) -> Project {
+        self.toolchain.iter().fold(Project::new(&self.project), Project::toolchain)
+    }
+}
+
+#[derive(Args, Clone)]
+pub struct RunOptions {
+    /// Settings from this file, not from the folder's tickwright.toml
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Ticks per second, 1 to 1000
+    #[arg(long, value_name = "HZ", value_parser = rate)]
+    pub rate: Option<f64>,
+    /// Threads that run systems, 1 to 256
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub workers: Option<u16>,
+    /// Where all random streams come from
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Stop after this many ticks
+    #[arg(long, value_name = "N")]
+    pub ticks: Option<u64>,
+    /// Run ticks back to back
+    #[arg(long)]
+    pub sprint: bool,
+    /// Print events to standard output, one JSON object per line
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl RunOptions {
+    pub fn override_settings(&self, config: &mut Config) {
+        config.tick.rate = self.rate.unwrap_or(config.tick.rate);
+        config.workers = self.workers.map(usize::from).or(config.workers);
+        config.seed = self.seed.unwrap_or(config.seed);
+    }
+}
+
+fn rate(text: &str) -> Result<f64, String> {
+    let rate = text.parse().ok().filter(|rate| RATE_RANGE.contains(rate));
+    rate.ok_or_else(|| format!("give a number from {} to {}", RATE_RANGE.start(), RATE_RANGE.end()))
+}

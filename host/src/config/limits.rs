@@ -1,0 +1,91 @@
+use serde::Deserialize;
+
+/// The `[limits]` table. A system that breaks a limit faults; a plugin that does is refused.
+///
+/// A *call* handles one batch, and a *run* is all of a system's calls in one tick.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Limits {
+    /// A billion by default. One unit is about one wasm instruction.
+    pub fuel_per_call: u64,
+    /// Ten billion by default.
+    pub fuel_per_run: u64,
+    /// Processor time, 80 by default.
+    pub call_ms: u32,
+    /// Processor time over all workers, 1,000 by default.
+    pub run_ms: u32,
+    /// Memory of one instance, 256 by default. A parallel system has an instance per worker.
+    pub memory_mb: u32,
+    /// Entities spawned, despawned, inserted into or removed from, 100,000 by default.
+    pub commands_per_run: u64,
+    /// Events emitted, 100,000 by default.
+    pub events_per_run: u64,
+    /// Entities read or written by id, 5 million by default.
+    pub lookups_per_run: u64,
+    /// Data passed either way, apart from the query's columns, 256 by default.
+    pub transfer_mb_per_run: u32,
+    /// Multiplies the limits on fuel, time and work for start-up systems, 20 by default.
+    pub startup_factor: u32,
+    /// Log lines per system per second of real time, 20 by default. More are counted and dropped.
+    pub log_lines_per_second: u32,
+    /// The longest that a faulty system waits before its next try, 256 by default.
+    pub max_backoff_ticks: u32,
+    /// Systems in one plugin, 256 by default.
+    pub systems_per_plugin: u32,
+    /// The size of a plugin's file, 64 by default.
+    pub plugin_mb: u32,
+    /// The size of all assets together, which are held in memory, 256 by default.
+    pub assets_mb: u32,
+    /// Entities in the world, 16 million by default.
+    pub entities: u64,
+    /// Different sets of components, 4,096 by default. A command that needs one more does nothing
+    /// and is counted.
+    pub archetypes: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            fuel_per_call: 1_000_000_000,
+            fuel_per_run: 10_000_000_000,
+            call_ms: 80,
+            run_ms: 1000,
+            memory_mb: 256,
+            commands_per_run: 100_000,
+            events_per_run: 100_000,
+            lookups_per_run: 5_000_000,
+            transfer_mb_per_run: 256,
+            startup_factor: 20,
+            log_lines_per_second: 20,
+            max_backoff_ticks: 256,
+            systems_per_plugin: 256,
+            plugin_mb: 64,
+            assets_mb: 256,
+            entities: 16_000_000,
+            archetypes: 4096,
+        }
+    }
+}
+
+/// The `[events]` table.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct EventSettings {
+    /// Events of one kind that a run takes unless its system says otherwise, 4,096 by default.
+    pub per_run: u32,
+    /// Events of one kind that can wait, 65,536 by default. Beyond it the oldest are dropped.
+    pub queue_length: u32,
+    /// The same bound in size, 16 by default. A queue's memory stays within twice this, plus what
+    /// one tick emits.
+    pub queue_mb: u32,
+    /// Events from outside that can wait for the next tick, 4,096 by default. More are refused.
+    pub inbox_length: u32,
+}
+
+impl Default for EventSettings {
+    fn default() -> Self {
+        Self { per_run: 4096, queue_length: 65_536, queue_mb: 16, inbox_length: 4096 }
+    }
+}

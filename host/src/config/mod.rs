@@ -1,0 +1,115 @@
+//! The settings of `tickwright.toml`.
+
+mod limits;
+mod parse;
+mod validate;
+
+use std::collections::BTreeMap;
+
+pub use limits::{EventSettings, Limits};
+pub use parse::ConfigError;
+use serde::Deserialize;
+
+use crate::clock::TickSettings;
+
+/// Every setting of a host. Each has a default, so an empty file is a valid one.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Config {
+    /// Where all random streams come from, 0 by default.
+    pub seed: u64,
+    /// Threads that run systems, counting the tick thread. By default one per core, up to 16.
+    pub workers: Option<usize>,
+    /// The clock.
+    pub tick: TickSettings,
+    /// Phases and the splitting of parallel work.
+    pub schedule: ScheduleSettings,
+    /// The bounds of event queues.
+    pub events: EventSettings,
+    /// What a plugin may use.
+    pub limits: Limits,
+    /// Watching the plugin folder.
+    pub reload: ReloadSettings,
+    /// How plugins are compiled.
+    pub wasm: WasmSettings,
+    /// Each plugin's own settings, as a JSON object under its name.
+    #[serde(deserialize_with = "parse::plugin_tables")]
+    pub plugins: BTreeMap<String, serde_json::Map<String, serde_json::Value>>,
+}
+
+impl Config {
+    pub(crate) fn worker_count(&self) -> usize {
+        let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get().min(16));
+        self.workers.unwrap_or_else(cores)
+    }
+
+    /// The first setting that differs in `next` and that a running host cannot change.
+    pub(crate) fn needs_restart(&self, next: &Self) -> Option<&'static str> {
+        [
+            ("seed", self.seed == next.seed),
+            ("workers", self.workers == next.workers),
+            ("tick.rate", self.tick.rate == next.tick.rate),
+            ("tick.max_catch_up", self.tick.max_catch_up == next.tick.max_catch_up),
+            ("tick.sprint_slice_ms", self.tick.sprint_slice_ms == next.tick.sprint_slice_ms),
+            ("tick.sleep_lead_us", self.tick.sleep_lead_us == next.tick.sleep_lead_us),
+            ("wasm.canonical_nans", self.wasm.canonical_nans == next.wasm.canonical_nans),
+        ]
+        .into_iter()
+        .find_map(|(name, same)| (!same).then_some(name))
+    }
+}
+
+/// The `[schedule]` table.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ScheduleSettings {
+    /// The phases, in order. By default `first`, `pre-update`, `update`, `post-update` and `last`.
+    pub phases: Vec<String>,
+    /// The phase of a system that names none, `update` by default.
+    pub default_phase: String,
+    /// Refuses a plan in which only names decide who goes first. Off by default.
+    pub strict: bool,
+}
+
+impl Default for ScheduleSettings {
+    fn default() -> Self {
+        Self {
+            phases: ["first", "pre-update", "update", "post-update", "last"]
+                .map(String::from)
+                .into(),
+            default_phase: "update".to_owned(),
+            strict: false,
+        }
+    }
+}
+
+/// The `[reload]` table.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ReloadSettings {
+    /// How long the folder must stay unchanged before a deploy, 100 by default. Files that change
+    /// within this of each other deploy together.
+    pub quiet_ms: u32,
+    /// How often the folder is scanned although no event came, 1,000 by default.
+    pub rescan_ms: u32,
+    /// How long a file must be gone to count as removed, 2,000 by default.
+    pub absence_ms: u32,
+}
+
+impl Default for ReloadSettings {
+    fn default() -> Self {
+        Self { quiet_ms: 100, rescan_ms: 1000, absence_ms: 2000 }
+    }
+}
+
+/// The `[wasm]` table.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct WasmSettings {
+    /// Gives NaNs the same bits on every processor, at a heavy cost to float code. Off by default.
+    pub canonical_nans: bool,
+}

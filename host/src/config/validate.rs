@@ -1,0 +1,85 @@
+use std::{fmt::Display, ops::RangeInclusive};
+
+use super::{Config, ConfigError};
+use crate::{
+    clock::RATE_RANGE,
+    text::{check_name, suggest},
+};
+
+pub(super) fn within<T: PartialOrd + Display>(
+    name: &str,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Result<(), String> {
+    if range.contains(&value) {
+        return Ok(());
+    }
+    Err(format!("`{name}` is {value}; it must be from {} to {}", range.start(), range.end()))
+}
+
+impl Config {
+    /// Refuses settings that make no sense, by name. Parsing and building a host both call it.
+    pub fn validate(&self) -> Result<(), ConfigError> {
+        self.check().map_err(ConfigError::new)
+    }
+
+    fn check(&self) -> Result<(), String> {
+        macro_rules! check {
+            ($($table:ident.$key:ident in $range:expr;)*) => {$(
+                within(concat!(stringify!($table), ".", stringify!($key)), self.$table.$key, $range)?;
+            )*};
+        }
+        // The upper bounds keep later arithmetic from overflowing.
+        check! {
+            tick.rate in RATE_RANGE;
+            tick.max_catch_up in 1..=1000;
+            tick.sprint_slice_ms in 1..=1000;
+            tick.sleep_lead_us in 0..=20_000;
+            events.per_run in 1..=1 << 24;
+            events.queue_length in 1..=1 << 24;
+            events.queue_mb in 1..=1024;
+            events.inbox_length in 1..=1 << 20;
+            limits.fuel_per_call in 1..=1 << 50;
+            limits.fuel_per_run in 1..=1 << 50;
+            limits.call_ms in 1..=3_600_000;
+            limits.run_ms in 1..=3_600_000;
+            limits.memory_mb in 1..=4096;
+            limits.commands_per_run in 1..=1 << 24;
+            limits.events_per_run in 1..=1 << 24;
+            limits.lookups_per_run in 1..=1 << 40;
+            limits.transfer_mb_per_run in 1..=1 << 16;
+            limits.startup_factor in 1..=100;
+            limits.log_lines_per_second in 0..=1_000_000;
+            limits.max_backoff_ticks in 1..=1 << 20;
+            limits.systems_per_plugin in 1..=4096;
+            limits.plugin_mb in 1..=1024;
+            limits.assets_mb in 1..=1 << 16;
+            limits.entities in 1..=1 << 30;
+            limits.archetypes in 1..=1 << 20;
+            reload.quiet_ms in 1..=60_000;
+            reload.rescan_ms in 10..=3_600_000;
+            reload.absence_ms in 0..=3_600_000;
+        }
+        within("workers", self.worker_count(), 1..=256)?;
+        self.check_phases()
+    }
+
+    fn check_phases(&self) -> Result<(), String> {
+        let (phases, default) = (&self.schedule.phases, &self.schedule.default_phase);
+        within("the number of schedule.phases", phases.len(), 1..=256)?;
+        for (index, phase) in phases.iter().enumerate() {
+            check_name("phase", phase)?;
+            if phases[..index].contains(phase) {
+                return Err(format!("`schedule.phases` lists `{phase}` twice; remove one"));
+            }
+        }
+        check_name("phase", default)?;
+        if !phases.contains(default) {
+            let remedy = suggest(default, phases.iter().map(String::as_str));
+            return Err(format!(
+                "`schedule.default_phase` is `{default}`, which is not a phase; {remedy}"
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! Decides which changed files to deploy together, and when to try rejected ones again.
+
+use std::collections::BTreeSet;
+
+use super::{
+    PluginFolder,
+    folder::assets,
+    scan::{Entry, Listing},
+};
+use crate::{config::Config, deploy::Deploy, host::Deployer, rejection::Rejection};
+
+type Group = BTreeSet<Entry>;
+
+pub(super) struct Reconciler {
+    /// Its listing and config are what is live.
+    pub folder: PluginFolder,
+    /// The listing that was last acted on.
+    pub seen: Listing,
+    /// Files that were rejected together.
+    waiting: Vec<Group>,
+    deployer: Deployer,
+}
+
+fn differences(a: &Listing, b: &Listing) -> Group {
+    a.keys().chain(b.keys()).filter(|entry| a.get(entry) != b.get(entry)).cloned().collect()
+}
+
+impl Reconciler {
+    pub(super) fn new(folder: PluginFolder, deployer: Deployer) -> Self {
+        Self { seen: folder.listing.clone(), folder, waiting: Vec::new(), deployer }
+    }
+
+    /// Acts on a new listing. An error is about what changed since the one before.
+    pub(super) fn reconcile(&mut self, listing: Listing) -> Result<(), Rejection> {
+        let touched = differences(&self.seen, &listing);
+        let not_live = differences(&self.folder.listing, &listing);
+        let changed = &touched & &not_live;
+        self.seen = listing;
+        self.waiting.iter_mut().for_each(|group| group.retain(|entry| !touched.contains(entry)));
+        self.waiting.retain(|group| !group.is_empty());
+
+        let result = if changed.is_empty() { Ok(()) } else { self.deploy_with_waiting(changed) };
+        // What went live, or went away, may be what a waiting file lacked.
+        while let Some(index) = (0..self.waiting.len())
+            .find(|&index| self.attempt(&self.waiting[index].clone()).is_ok())
+        {
+            self.waiting.remove(index);
+        }
+        result
+    }
+
+    /// The changed files may need waiting ones, but must not be held back by those that are bad.
+    fn deploy_with_waiting(&mut self, changed: Group) -> Result<(), Rejection> {
+        let mut companions = self.waiting.clone();
+        loop {
+            let together = companions.iter().flatten().chain(&changed).cloned().collect();
+            let Err(rejection) = self.attempt(&together) else {
+                self.waiting.retain(|group| !companions.contains(group));
+                return Ok(());
+            };
+            if companions.is_empty() {
+                self.waiting.push(changed);
+                return Err(rejection);
+            }
+            let blamed = |entry: &Entry| match entry {
+                Entry::Plugin(name) => rejection.plugins.contains(name),
+                Entry::Config | Entry::Asset(_) => rejection.plugins.is_empty(),
+            };
+            let culprit = companions.iter().position(|group| group.iter().any(blamed));
+            companions.remove(culprit.unwrap_or(0));
+        }
+    }
+
+    fn attempt(&mut self, entries: &Group) -> Result<(), Rejection> {
+        let mut next = self.folder.listing.clone();
+        for entry in entries {
+            match self.seen.get(entry) {
+                Some(file) => next.insert(entry.clone(), file.clone()),
+                None => next.remove(entry),
+            };
+        }
+        let (deploy, config) = self.deploy_of(entries, &next)?;
+        self.deployer.stage(&deploy)?;
+        self.folder.listing = next;
+        self.folder.config = config;
+        Ok(())
+    }
+
+    fn deploy_of(&self, entries: &Group, next: &Listing) -> Result<(Deploy, Config), Rejection> {
+        let unowned = |why: String| Rejection::new([], why);
+        let (mut deploy, mut config) = (Deploy::new(), self.folder.config.clone());
+        if entries.contains(&Entry::Config) {
+            config = self.folder.parse_config(next.get(&Entry::Config)).map_err(unowned)?;
+            deploy = deploy.config(config.clone());
+        }
+        if entries.iter().any(|entry| matches!(entry, Entry::Asset(_))) {
+            deploy = deploy.assets(assets(next).map_err(unowned)?);
+        }
+        for entry in entries {
+            let Entry::Plugin(name) = entry else { continue };
+            deploy = match next.get(entry) {
+                Some(Ok(contents)) => deploy.plugin(name, contents.bytes.clone()),
+                Some(Err(why)) => return Err(Rejection::new([name.as_str()], why.clone())),
+                None => deploy.remove(name),
+            };
+        }
+        Ok((deploy, config))
+    }
+}

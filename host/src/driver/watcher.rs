@@ -1,0 +1,157 @@
+//! A thread that notices changes in a plugin folder.
+//!
+//! File events differ between platforms, stop when the folder is replaced, and never come on some
+//! mounts. So an event is only a reason to scan early, and what is scanned decides.
+
+use std::{
+    fs, io,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
+    thread::{self, Thread},
+    time::{Duration, Instant},
+};
+
+use notify::{RecommendedWatcher, RecursiveMode, Watcher as _};
+
+use super::{
+    PluginFolder, Remote,
+    reconcile::Reconciler,
+    remote::Order,
+    scan::{ASSETS_FOLDER, Listing, Scanner, Stamp},
+};
+use crate::{host::Deployer, rejection::Rejection};
+
+/// A file that never stops changing holds back the others for at most this many quiet periods.
+const MAX_QUIET_PERIODS: usize = 100;
+
+/// Dropping it ends the thread, once any deploy that it is preparing is done.
+pub(super) struct Watcher {
+    closed: Arc<AtomicBool>,
+    thread: Thread,
+}
+
+impl Watcher {
+    pub(super) fn start(
+        folder: PluginFolder,
+        deployer: Deployer,
+        remote: Remote,
+    ) -> io::Result<Self> {
+        let closed = Arc::new(AtomicBool::new(false));
+        let watch =
+            Watch { reconciler: Reconciler::new(folder, deployer), remote, closed: closed.clone() };
+        let thread = thread::Builder::new()
+            .name("tw-watcher".into())
+            .spawn(|| watch.run())?
+            .thread()
+            .clone();
+        Ok(Self { closed, thread })
+    }
+}
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        self.closed.store(true, SeqCst);
+        self.thread.unpark();
+    }
+}
+
+struct Watch {
+    reconciler: Reconciler,
+    remote: Remote,
+    closed: Arc<AtomicBool>,
+}
+
+fn millis(count: u32) -> Duration {
+    Duration::from_millis(count.into())
+}
+
+impl Watch {
+    fn run(mut self) {
+        let mut events = FileEvents::default();
+        let mut unreadable = false;
+        while !self.closed.load(SeqCst) {
+            events.follow(&self.reconciler.folder.scanner);
+            let outcome = match self.settled_listing() {
+                Ok(listing) => {
+                    unreadable = false;
+                    listing.map_or(Ok(()), |listing| self.reconciler.reconcile(listing))
+                }
+                // A folder that is gone is taken to be in the middle of a swap, however long.
+                Err(_) if std::mem::replace(&mut unreadable, true) => Ok(()),
+                Err(error) => {
+                    let dir = self.reconciler.folder.scanner.dir.display();
+                    Err(Rejection::new(
+                        [],
+                        format!(
+                            "cannot read the folder `{dir}`: {error}; it is tried again until it can be"
+                        ),
+                    ))
+                }
+            };
+            if let Err(rejection) = outcome
+                && self.remote.send(Order::Report(rejection.clone())).is_err()
+            {
+                tracing::warn!("{rejection}");
+            }
+            let reload = &self.reconciler.folder.config.reload;
+            thread::park_timeout(millis(reload.rescan_ms));
+        }
+    }
+
+    /// The folder once it has stopped changing, if that differs from what was last acted on.
+    fn settled_listing(&mut self) -> io::Result<Option<Listing>> {
+        let Reconciler { folder: PluginFolder { scanner, config, .. }, seen, .. } =
+            &mut self.reconciler;
+        let (noticed, mut changes) = (Instant::now(), 0);
+        let mut listing = scanner.scan(&config.limits);
+        while !listing.as_ref().is_ok_and(|listing| listing == seen) && !self.closed.load(SeqCst) {
+            thread::sleep(millis(config.reload.quiet_ms));
+            let again = scanner.scan(&config.limits);
+            let quiet = again.as_ref().ok() == listing.as_ref().ok();
+            changes += usize::from(!quiet);
+            listing = again;
+            // While a file is missing the whole deploy waits, since it may be about to come back.
+            let complete = listing
+                .as_ref()
+                .is_ok_and(|listing| seen.keys().all(|entry| listing.contains_key(entry)));
+            let patience_over = noticed.elapsed() >= millis(config.reload.absence_ms);
+            if (quiet || changes >= MAX_QUIET_PERIODS) && (complete || patience_over) {
+                return listing.map(|listing| Some(listing).filter(|listing| listing != seen));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Unparks the present thread when the folder may have changed.
+#[derive(Default)]
+struct FileEvents {
+    watcher: Option<RecommendedWatcher>,
+    watched: Option<Stamp>,
+}
+
+impl FileEvents {
+    /// Renews the watches if the folder has changed, as it may be another by now.
+    fn follow(&mut self, scanner: &Scanner) {
+        let stamp = fs::metadata(&scanner.dir).ok().map(|metadata| Stamp::of(&metadata));
+        if std::mem::replace(&mut self.watched, stamp) == stamp {
+            return;
+        }
+        let thread = thread::current();
+        let wake = move |event: notify::Result<notify::Event>| {
+            // Scanning raises access events of its own.
+            if !event.is_ok_and(|event| event.kind.is_access()) {
+                thread.unpark();
+            }
+        };
+        self.watcher = notify::recommended_watcher(wake).ok();
+        if let Some(watcher) = &mut self.watcher {
+            // Where a watch fails, the periodic scan still finds the change.
+            _ = watcher.watch(&scanner.dir, RecursiveMode::NonRecursive);
+            _ = watcher.watch(&scanner.dir.join(ASSETS_FOLDER), RecursiveMode::Recursive);
+            _ = watcher.watch(&scanner.config, RecursiveMode::NonRecursive);
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Running some of a run's batches, without holding the system's lock.
+
+use std::{ops::Range, sync::atomic::Ordering::Relaxed};
+
+use super::State;
+use crate::{
+    executor::{Job, chunking::share, pool::Worker},
+    system::{Call, Failure, Output, Runner},
+};
+
+/// All that a chunk needs, taken out of the system's state for as long as it runs.
+pub(super) struct Lease {
+    chunk: usize,
+    slot: usize,
+    batches: Range<usize>,
+    runner: Box<dyn Runner>,
+    call: Call,
+    failure: Option<Failure>,
+}
+
+impl Lease {
+    pub(super) fn execute(mut self) -> Self {
+        for batch in self.batches.clone() {
+            if self.call.run().doomed.load(Relaxed) {
+                break;
+            }
+            self.call.begin_batch(batch);
+            let result;
+            (self.call, result) = self.runner.run(self.call);
+            if let Err(failure) = result {
+                // Later failures may only be batches that were cut short because of the first.
+                let first = !self.call.run().doomed.swap(true, Relaxed);
+                self.failure = first.then_some(failure);
+            }
+        }
+        self
+    }
+}
+
+impl State {
+    pub(super) fn lease(&mut self, job: &Job, chunk: usize, worker: &mut Worker) -> Lease {
+        if self.outputs.len() <= chunk {
+            self.outputs.resize_with(chunk + 1, || None);
+        }
+        let output =
+            self.outputs[chunk].take().unwrap_or_else(|| Box::new(Output::new(&self.run.system)));
+        let scratch = worker.scratch.take().unwrap_or_default();
+        let slot = if self.instances.runners.len() > 1 { worker.index } else { 0 };
+        Lease {
+            chunk,
+            slot,
+            batches: share(chunk, self.progress.chunks, self.run.selection.batches.len()),
+            runner: self.instances.runners[slot].take().expect("a worker runs one chunk at a time"),
+            call: Call::new(job.world.clone(), self.run.clone(), output, scratch),
+            failure: None,
+        }
+    }
+
+    pub(super) fn take_back(&mut self, lease: Lease, worker: &mut Worker) {
+        let (output, scratch) = lease.call.finish();
+        self.outputs[lease.chunk] = Some(output);
+        self.instances.runners[lease.slot] = Some(lease.runner);
+        worker.scratch = Some(scratch);
+        if lease.failure.is_some() {
+            self.progress.failure = lease.failure;
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! The end of a run: all of it lands, or none.
+
+use super::{Node, State};
+use crate::{
+    executor::{Job, Outcome, pool::Step},
+    system::{Failure, FaultKind},
+    world::{CommandCounts, World},
+};
+
+impl State {
+    pub(super) fn conclude(&mut self, job: &Job) -> Step {
+        if self.progress.failure.is_none() {
+            self.progress.failure = self.check_population(&job.world).err();
+        }
+        match self.progress.failure {
+            None => self.commit(&job.world),
+            Some(_) => self.discard(job),
+        }
+        Step::Done
+    }
+
+    fn check_population(&self, world: &World) -> Result<(), Failure> {
+        let spawned: u64 =
+            self.outputs[..self.progress.chunks].iter().flatten().map(|it| it.spawned).sum();
+        let limit = self.run.system.config.limits.entities;
+        if spawned > 0 && world.entity_count() as u64 + spawned > limit {
+            let what = format_args!("its spawns would take the world past {limit} entities");
+            return Err(Failure::over_limit(FaultKind::Quota, what, "entities"));
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self, world: &World) {
+        let system = &self.run.system;
+        let mut most_spawned = 0;
+        for output in self.outputs[..self.progress.chunks].iter_mut().flatten() {
+            world.commit(&mut output.writes);
+            for (&(event, lane), emitted) in system.emits.iter().zip(&mut output.events) {
+                world.queue(event).commit(lane, emitted);
+            }
+            most_spawned = output.most_spawned_by_a_batch.max(most_spawned);
+        }
+        for (consumption, lot) in system.consumes.iter().zip(&self.run.lots) {
+            world
+                .queue(system.ports[consumption.port].data().0)
+                .acknowledge(consumption.consumer, lot);
+        }
+        if let Some(ids) = &mut self.memory.ids {
+            ids.advance(most_spawned, self.run.selection.batches.len() as u32);
+        }
+        self.memory.runs += 1;
+        self.memory.started = true;
+        self.instances.faults_in_a_row = 0;
+    }
+
+    /// A trap can leave an instance in any state, so the system gets new ones.
+    fn discard(&mut self, job: &Job) {
+        self.progress.outcome = Outcome::Faulted;
+        // Not kept for reuse: a flood may have made them huge.
+        job.graph.nursery.retire(std::mem::take(&mut self.outputs));
+        self.outputs.resize_with(self.progress.chunks, || None);
+
+        let (system, instances) = (self.run.system.clone(), &mut self.instances);
+        let wait = 1u64 << instances.faults_in_a_row.min(32);
+        instances.retry_on_tick =
+            job.moment.tick + wait.min(system.config.limits.max_backoff_ticks.into());
+        instances.faults_in_a_row = instances.faults_in_a_row.saturating_add(1);
+
+        let (spoilt, count) = (
+            std::mem::take(&mut instances.runners),
+            Node::instance_count(&system, job.graph.workers),
+        );
+        instances.replacements = Some(job.graph.nursery.make(move || {
+            drop(spoilt);
+            system.declared.instantiate(count, &system.config.limits)
+        }));
+    }
+
+    pub(super) fn apply_commands(&mut self, world: &mut World, counts: &mut CommandCounts) {
+        let system = &self.run.system;
+        let shapes = |port: u32| &system.ports[port as usize].shape;
+        for output in self.outputs[..self.progress.chunks].iter_mut().flatten() {
+            if !output.commands.is_empty() {
+                world.apply(
+                    &mut output.commands,
+                    shapes,
+                    system.config.limits.archetypes as usize,
+                    counts,
+                );
+            }
+        }
+        if self.memory.ids.is_some_and(|ids| ids.is_worn()) {
+            self.memory.ids = world.take_id_lane();
+        }
+    }
+}

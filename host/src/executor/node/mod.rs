@@ -1,0 +1,170 @@
+//! One system in a graph: its state, and the steps of its run.
+
+mod admit;
+mod chunk;
+mod commit;
+mod succession;
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+        mpsc::Receiver,
+    },
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+
+use super::{
+    Job, Outcome, Skip, SystemReport,
+    pool::{Step, Worker},
+};
+use crate::{
+    system::{Failure, Fault, Output, Run, Runner, Selector, System},
+    world::{CommandCounts, IdLane, World},
+};
+
+/// What the host remembers about a system. It is plain data, kept by name across reloads.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Memory {
+    /// Runs that committed.
+    runs: u64,
+    started: bool,
+    ids: Option<IdLane>,
+}
+
+type Instantiated = Result<Vec<Box<dyn Runner>>, Failure>;
+
+/// A system's instances, and how they have fared.
+#[derive(Default)]
+struct Instances {
+    /// One, or one per worker. A slot is empty while a chunk has its runner, and after a fault.
+    runners: Vec<Option<Box<dyn Runner>>>,
+    replacements: Option<Receiver<Instantiated>>,
+    faults_in_a_row: u32,
+    retry_on_tick: u64,
+    /// As measured in the last run that had any entities.
+    nanos_per_entity: Option<f64>,
+}
+
+/// What has happened in the present tick.
+#[derive(Default)]
+struct Progress {
+    outcome: Outcome,
+    time: Duration,
+    chunks: usize,
+    failure: Option<Failure>,
+}
+
+struct State {
+    memory: Memory,
+    instances: Instances,
+    selector: Selector,
+    /// Shared with the calls while they run, and refilled in between.
+    run: Arc<Run>,
+    /// One per chunk. A slot is empty while the chunk runs.
+    outputs: Vec<Option<Box<Output>>>,
+    progress: Progress,
+}
+
+pub(super) struct Node {
+    system: Arc<System>,
+    state: Mutex<State>,
+    /// Whether systems that require this one have to wait in this tick.
+    faulty: AtomicBool,
+}
+
+impl Node {
+    pub(super) fn name(&self) -> &Arc<str> {
+        &self.system.declared.name
+    }
+
+    pub(super) fn plugin(&self) -> &Arc<str> {
+        &self.system.declared.plugin
+    }
+
+    /// Starts the run of the system at `index` in the plan, and completes it if it is one chunk.
+    pub(super) fn begin(&self, job: &Job, index: usize, worker: &mut Worker) -> Step {
+        let state = &mut *self.state.lock();
+        state.progress = Progress::default();
+        let step = match state.admit(job, index) {
+            Err(skip) => {
+                state.progress.outcome = Outcome::Skipped(skip);
+                Step::Done
+            }
+            Ok(()) if state.progress.chunks > 1 => Step::Chunks(state.progress.chunks),
+            Ok(()) => {
+                if state.progress.chunks == 1 {
+                    let done = state.lease(job, 0, worker).execute();
+                    state.take_back(done, worker);
+                }
+                state.conclude(job)
+            }
+        };
+        self.end_step(state, job, worker);
+        step
+    }
+
+    pub(super) fn run_chunk(&self, job: &Job, chunk: usize, worker: &mut Worker) {
+        let lease = self.state.lock().lease(job, chunk, worker);
+        let done = lease.execute();
+        let time = worker.lap(job);
+        let mut state = self.state.lock();
+        state.take_back(done, worker);
+        state.progress.time += time;
+    }
+
+    /// Follows the last chunk.
+    pub(super) fn finish(&self, job: &Job, worker: &mut Worker) -> Step {
+        let state = &mut *self.state.lock();
+        let step = state.conclude(job);
+        self.end_step(state, job, worker);
+        step
+    }
+
+    fn end_step(&self, state: &mut State, job: &Job, worker: &mut Worker) {
+        state.progress.time += worker.lap(job);
+        let faulty = matches!(
+            state.progress.outcome,
+            Outcome::Faulted | Outcome::Skipped(Skip::BackOff | Skip::Requirement)
+        );
+        self.faulty.store(faulty, Relaxed);
+    }
+
+    /// Ends the system's tick: applies its commands, and says how it went.
+    pub(super) fn settle(
+        &self,
+        world: &mut World,
+        report: &mut SystemReport,
+        counts: &mut CommandCounts,
+    ) -> Option<Fault> {
+        let state = &mut *self.state.lock();
+        state.report(report);
+        if report.outcome == Outcome::Ran {
+            state.apply_commands(world, counts);
+            if report.entities > 0 {
+                state.instances.nanos_per_entity =
+                    Some(report.time.as_nanos() as f64 / report.entities as f64);
+            }
+        }
+        let Failure { kind, message, backtrace } = state.progress.failure.take()?;
+        let (plugin, system) = (self.plugin().clone(), self.name().clone());
+        Some(Fault { tick: state.run.moment.tick, plugin, system, kind, message, backtrace })
+    }
+}
+
+impl State {
+    fn report(&self, report: &mut SystemReport) {
+        let Progress { outcome, time, chunks, .. } = self.progress;
+        let run = (!matches!(outcome, Outcome::Skipped(_))).then_some(&self.run);
+        report.outcome = outcome;
+        report.time = time;
+        report.chunks = chunks;
+        report.fuel = run.map_or(0, |run| run.fuel_spent());
+        report.entities = run.map_or(0, |run| run.selection.entities);
+        report.batches = run.map_or(0, |run| run.selection.batches.len());
+        let lots = run.filter(|_| outcome == Outcome::Ran).map_or(&[][..], |run| &run.lots);
+        report.dropped_events = lots.iter().map(|lot| lot.dropped).sum();
+    }
+}

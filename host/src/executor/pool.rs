@@ -1,0 +1,245 @@
+//! Deals a graph's systems and chunks out to threads. The tick thread is worker 0.
+
+use std::{
+    any::Any,
+    cmp::Reverse,
+    collections::{BinaryHeap, VecDeque},
+    io,
+    panic::{self, AssertUnwindSafe},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    thread::{self, JoinHandle},
+    time::{Duration, Instant},
+};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use super::Job;
+use crate::system::Scratch;
+
+/// About what it costs to put a thread to sleep and wake it again.
+const SPIN_BEFORE_SLEEP: Duration = Duration::from_micros(50);
+/// Well above the stack that a guest may use.
+const WORKER_STACK_BYTES: usize = 4 << 20;
+
+/// What a system needs next.
+pub(super) enum Step {
+    Done,
+    /// This many chunks, on any workers, and then `finish`.
+    Chunks(usize),
+}
+
+pub(super) struct Worker {
+    pub index: usize,
+    /// Away while a call has it.
+    pub scratch: Option<Box<Scratch>>,
+    lap_start: Duration,
+}
+
+impl Worker {
+    fn new(index: usize) -> Self {
+        Self { index, scratch: None, lap_start: Duration::ZERO }
+    }
+
+    /// The time since the previous lap. One reading of the clock ends one and starts the next.
+    pub(super) fn lap(&mut self, job: &Job) -> Duration {
+        let now = job.graph.clock.now();
+        now.saturating_sub(std::mem::replace(&mut self.lap_start, now))
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Task {
+    Begin(usize),
+    Chunk(usize, usize),
+    Finish(usize),
+}
+
+#[derive(Default)]
+struct Board {
+    job: Option<Job>,
+    /// Systems whose predecessors are done, earliest in the plan first.
+    ready: BinaryHeap<Reverse<usize>>,
+    /// Chunks and finishes of systems that have begun.
+    under_way: VecDeque<Task>,
+    /// For each system, the predecessors that it waits for, and later its unfinished chunks.
+    waiting_on: Vec<usize>,
+    systems_left: usize,
+    sleepers: usize,
+    /// A bug in the host, carried to the tick thread so that it does not wait for ever.
+    panic: Option<Box<dyn Any + Send>>,
+    closing: bool,
+}
+
+#[derive(Default)]
+struct Shared {
+    board: Mutex<Board>,
+    wake: Condvar,
+    /// Changes whenever the board has news, for those who spin.
+    news: AtomicU64,
+}
+
+pub(super) struct Pool {
+    shared: Arc<Shared>,
+    threads: Vec<JoinHandle<()>>,
+    own: Worker,
+}
+
+impl Pool {
+    pub(super) fn start(workers: usize) -> io::Result<Self> {
+        let mut pool = Self { shared: Arc::default(), threads: Vec::new(), own: Worker::new(0) };
+        for index in 1..workers {
+            let shared = pool.shared.clone();
+            let thread = thread::Builder::new()
+                .name(format!("tw-worker-{index}"))
+                .stack_size(WORKER_STACK_BYTES);
+            pool.threads.push(thread.spawn(move || {
+                shared.work(shared.board.lock(), &mut Worker::new(index), |board| board.closing);
+            })?);
+        }
+        Ok(pool)
+    }
+
+    pub(super) fn run(&mut self, job: Job) {
+        if self.threads.is_empty() {
+            return self.run_alone(&job);
+        }
+        let mut board = self.shared.board.lock();
+        let systems = &job.graph.plan.systems;
+        board.systems_left = systems.len();
+        board.waiting_on.clear();
+        board.waiting_on.extend(systems.iter().map(|system| system.predecessors));
+        board
+            .ready
+            .extend((0..systems.len()).filter(|&it| systems[it].predecessors == 0).map(Reverse));
+        board.job = Some(job);
+
+        let over = |board: &Board| board.systems_left == 0 || board.panic.is_some();
+        self.shared.work(board, &mut self.own, over);
+        let mut board = self.shared.board.lock();
+        board.job = None;
+        if let Some(panic) = board.panic.take() {
+            panic::resume_unwind(panic);
+        }
+    }
+
+    fn run_alone(&mut self, job: &Job) {
+        self.own.lap(job);
+        for (index, node) in job.graph.nodes.iter().enumerate() {
+            let mut step = node.begin(job, index, &mut self.own);
+            while let Step::Chunks(count) = step {
+                (0..count).for_each(|chunk| node.run_chunk(job, chunk, &mut self.own));
+                step = node.finish(job, &mut self.own);
+            }
+        }
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.shared.board.lock().closing = true;
+        self.shared.wake.notify_all();
+        self.threads.drain(..).for_each(|thread| _ = thread.join());
+    }
+}
+
+impl Shared {
+    fn work(
+        &self,
+        mut board: MutexGuard<'_, Board>,
+        worker: &mut Worker,
+        stop: impl Fn(&Board) -> bool,
+    ) {
+        while !stop(&board) {
+            let Some((task, job)) = board.claim() else {
+                self.wait(&mut board);
+                continue;
+            };
+            // Each worker that finds more to do wakes one more, so none is woken for nothing.
+            if !board.ready.is_empty() || !board.under_way.is_empty() {
+                self.news.fetch_add(1, Relaxed);
+                if board.sleepers > 0 {
+                    self.wake.notify_one();
+                }
+            }
+            // The job is dropped before the task counts as done, which frees the world.
+            let perform = AssertUnwindSafe(|| perform(task, job, worker));
+            match MutexGuard::unlocked(&mut board, || panic::catch_unwind(perform)) {
+                Ok(step) => board.complete(task, step),
+                Err(panic) => board.panic = Some(panic),
+            }
+            if worker.index != 0 && (board.systems_left == 0 || board.panic.is_some()) {
+                self.news.fetch_add(1, Relaxed);
+                self.wake.notify_all();
+            }
+        }
+    }
+
+    /// Within a tick more work is likely soon, so it spins a little before it sleeps.
+    fn wait(&self, board: &mut MutexGuard<'_, Board>) {
+        let seen = self.news.load(Relaxed);
+        if board.systems_left > 0 {
+            MutexGuard::unlocked(board, || {
+                let start = Instant::now();
+                while self.news.load(Relaxed) == seen && start.elapsed() < SPIN_BEFORE_SLEEP {
+                    std::hint::spin_loop();
+                }
+            });
+        }
+        if self.news.load(Relaxed) == seen && !board.closing {
+            board.sleepers += 1;
+            self.wake.wait(board);
+            board.sleepers -= 1;
+        }
+    }
+}
+
+fn perform(task: Task, job: Job, worker: &mut Worker) -> Option<Step> {
+    worker.lap(&job);
+    match task {
+        Task::Begin(system) => Some(job.graph.nodes[system].begin(&job, system, worker)),
+        Task::Finish(system) => Some(job.graph.nodes[system].finish(&job, worker)),
+        Task::Chunk(system, chunk) => {
+            job.graph.nodes[system].run_chunk(&job, chunk, worker);
+            None
+        }
+    }
+}
+
+impl Board {
+    fn claim(&mut self) -> Option<(Task, Job)> {
+        let job = self.job.as_ref()?;
+        let task =
+            self.under_way.pop_front().or_else(|| self.ready.pop().map(|it| Task::Begin(it.0)))?;
+        Some((task, job.clone()))
+    }
+
+    fn complete(&mut self, task: Task, step: Option<Step>) {
+        let (Task::Begin(system) | Task::Chunk(system, _) | Task::Finish(system)) = task;
+        match step {
+            None => {
+                self.waiting_on[system] -= 1;
+                if self.waiting_on[system] == 0 {
+                    self.under_way.push_front(Task::Finish(system));
+                }
+            }
+            Some(Step::Chunks(count)) => {
+                self.waiting_on[system] = count;
+                self.under_way.extend((0..count).map(|chunk| Task::Chunk(system, chunk)));
+            }
+            Some(Step::Done) => {
+                self.systems_left -= 1;
+                for &next in
+                    self.job.iter().flat_map(|job| &job.graph.plan.systems[system].successors)
+                {
+                    self.waiting_on[next] -= 1;
+                    if self.waiting_on[next] == 0 {
+                        self.ready.push(Reverse(next));
+                    }
+                }
+            }
+        }
+    }
+}

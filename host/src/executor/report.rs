@@ -1,0 +1,65 @@
+use std::{fmt, sync::Arc, time::Duration};
+
+/// Why a system did not run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Skip {
+    /// It is a start-up system, and has had its run.
+    Started,
+    /// It faulted lately, and waits before its next try.
+    BackOff,
+    /// A system that it requires is faulty.
+    Requirement,
+}
+
+impl fmt::Display for Skip {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Started => "started",
+            Self::BackOff => "back-off",
+            Self::Requirement => "requirement",
+        })
+    }
+}
+
+/// What became of a system in one tick.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// Its run committed.
+    #[default]
+    Ran,
+    /// Its run was discarded.
+    Faulted,
+    /// It had no run.
+    Skipped(Skip),
+}
+
+/// One system's part in one tick.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SystemReport {
+    /// `plugin/system`.
+    pub name: Arc<str>,
+    /// Whether it ran, and if not, why.
+    pub outcome: Outcome,
+    /// Summed over workers, with the host's work of selecting its rows and committing them.
+    pub time: Duration,
+    /// The fuel that it burnt.
+    pub fuel: u64,
+    /// The entities that its query gave it.
+    pub entities: usize,
+    /// The calls that they came in.
+    pub batches: usize,
+    /// The groups of batches that workers claimed.
+    pub chunks: usize,
+    /// Events that it lost to overflow since its previous run.
+    pub dropped_events: u64,
+}
+
+impl SystemReport {
+    pub(crate) fn new(name: Arc<str>) -> Self {
+        let (outcome, time) = Default::default();
+        Self { name, outcome, time, fuel: 0, entities: 0, batches: 0, chunks: 0, dropped_events: 0 }
+    }
+}

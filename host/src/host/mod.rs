@@ -1,0 +1,107 @@
+//! One tick, from its inputs to a report.
+
+mod builder;
+mod deployer;
+mod inbox;
+mod report;
+mod tick;
+
+use std::{sync::Arc, time::Duration};
+
+pub use builder::{HostBuilder, StartError};
+pub use deployer::{Deployed, Deployer, Loaded};
+pub use inbox::{Inbox, InjectError};
+pub use report::{TickReport, Track};
+
+use crate::{
+    clock::Clock,
+    config::Config,
+    deploy::{Deploy, Release},
+    executor::Executor,
+    rejection::Rejection,
+    schedule::Plan,
+    world::World,
+};
+
+/// A world and the systems that run on it. It does nothing until [`tick`](Self::tick) is called.
+///
+/// Guests run on the caller's stack, so tick it on a thread with at least 1 MiB to spare.
+pub struct Host {
+    /// Shared with the workers only while the graph runs.
+    world: Arc<World>,
+    release: Arc<Release>,
+    executor: Executor,
+    clock: Arc<dyn Clock>,
+    inbox: Inbox,
+    deployer: Deployer,
+    ticks: u64,
+    uptime: Duration,
+    report: TickReport,
+    /// Deploys that went live since the last tick began.
+    unreported: Vec<Deployed>,
+}
+
+impl Host {
+    /// Starts with the default config, the machine's clock and no systems.
+    pub fn builder() -> HostBuilder {
+        HostBuilder::default()
+    }
+
+    /// The world, as the last tick left it.
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    /// Ticks that have run, which is also the number of the next.
+    pub fn ticks(&self) -> u64 {
+        self.ticks
+    }
+
+    /// The report of the last tick.
+    pub fn report(&self) -> &TickReport {
+        &self.report
+    }
+
+    /// The settings in force.
+    pub fn config(&self) -> &Config {
+        &self.release.lineup.config
+    }
+
+    /// The order that systems run in, with its reasons.
+    pub fn plan(&self) -> &Plan {
+        &self.release.plan
+    }
+
+    /// Where the host gets the time.
+    pub fn clock(&self) -> &Arc<dyn Clock> {
+        &self.clock
+    }
+
+    /// A handle for sending events in from any thread.
+    pub fn inbox(&self) -> Inbox {
+        self.inbox.clone()
+    }
+
+    /// A handle for preparing deploys on another thread, while this one ticks.
+    pub fn deployer(&self) -> Deployer {
+        self.deployer.clone()
+    }
+
+    /// Compiles and swaps on this thread. While ticks are due, use [`Self::deployer`] instead.
+    pub fn deploy(&mut self, deploy: &Deploy) -> Result<(), Rejection> {
+        self.deployer.stage(deploy)?;
+        self.take_inputs();
+        Ok(())
+    }
+
+    /// Lets staged deploys go live without a tick, as a frozen server needs. Gives those that no
+    /// report has told of yet.
+    pub fn idle(&mut self) -> Vec<Deployed> {
+        self.take_inputs();
+        std::mem::take(&mut self.unreported)
+    }
+}
+
+fn exclusive(world: &mut Arc<World>) -> &mut World {
+    Arc::get_mut(world).expect("workers let go of the world before the graph ends")
+}

@@ -1,0 +1,69 @@
+use std::time::Duration;
+
+use super::Deployed;
+use crate::{executor::SystemReport, system::Fault};
+
+/// The host's own work in a tick, around the graph of systems.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Track {
+    /// Before the graph: swapping in deploys and queueing events from outside.
+    Input,
+    /// After the graph: applying commands and trimming event queues.
+    Commands,
+}
+
+impl Track {
+    /// All tracks, in the order they run.
+    pub const ALL: &[Self] = &[Self::Input, Self::Commands];
+
+    /// Its name in plans and telemetry.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Input => "engine:input",
+            Self::Commands => "engine:commands",
+        }
+    }
+
+    /// Whether it runs before the game's systems, or else after them.
+    pub fn precedes_graph(self) -> bool {
+        self != Self::Commands
+    }
+}
+
+/// What happened in one tick.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct TickReport {
+    /// The tick's number, counting from 0.
+    pub tick: u64,
+    /// From start to end, by the host's clock.
+    pub duration: Duration,
+    /// The fuel of all systems.
+    pub fuel: u64,
+    /// In plan order.
+    pub systems: Vec<SystemReport>,
+    /// Runs that were discarded.
+    pub faults: Vec<Fault>,
+    /// Deploys that went live before this tick's systems ran.
+    pub deploys: Vec<Deployed>,
+    /// Commands that named a dead entity.
+    pub stale_commands: u64,
+    /// Commands that would have gone past `limits.archetypes`.
+    pub refused_commands: u64,
+    /// Events dropped from full queues.
+    pub dropped_events: u64,
+    pub(super) tracks: [Duration; Track::ALL.len()],
+}
+
+impl TickReport {
+    /// The report of a system, by its full name.
+    pub fn system(&self, name: &str) -> Option<&SystemReport> {
+        self.systems.iter().find(|system| &*system.name == name)
+    }
+
+    /// The time that one of the host's own tracks took.
+    pub fn track(&self, track: Track) -> Duration {
+        self.tracks[track as usize]
+    }
+}

@@ -1,0 +1,62 @@
+use std::time::Duration;
+
+use super::{Host, TickReport, Track, exclusive};
+use crate::{clock::TickSlot, system::Moment};
+
+impl Host {
+    /// Runs one tick, for a caller that keeps its own time.
+    pub fn tick(&mut self) -> &TickReport {
+        let interval = Duration::from_secs_f64(1.0 / self.config().tick.rate);
+        self.tick_in(&mut TickSlot::on_time(interval, 1))
+    }
+
+    /// Runs the tick that a [`Pacer`](crate::Pacer) found due.
+    pub fn tick_in(&mut self, slot: &mut TickSlot) -> &TickReport {
+        let start = self.clock.now();
+        let mut lap_start = start;
+
+        self.take_inputs();
+        let world = exclusive(&mut self.world);
+        self.release.bindings.snapshots.iter().for_each(|&data| world.hold_tick_start(data));
+        self.report.tracks[Track::Input as usize] = self.lap(&mut lap_start);
+
+        let moment = Moment {
+            tick: self.ticks,
+            fixed_dt: 1.0 / self.config().tick.rate,
+            real_time: slot.real_time,
+            utc: self.clock.utc(),
+            uptime: self.uptime,
+        };
+        self.executor.run(&self.world, moment);
+        self.lap(&mut lap_start);
+
+        self.settle();
+        self.report.tracks[Track::Commands as usize] = self.lap(&mut lap_start);
+
+        self.report.tick = self.ticks;
+        self.report.duration = lap_start.saturating_sub(start);
+        self.report.deploys = std::mem::take(&mut self.unreported);
+        self.ticks += 1;
+        self.uptime += slot.real_time;
+        &self.report
+    }
+
+    fn lap(&self, start: &mut Duration) -> Duration {
+        let now = self.clock.now();
+        now.saturating_sub(std::mem::replace(start, now))
+    }
+
+    fn settle(&mut self) {
+        let (world, report) = (exclusive(&mut self.world), &mut self.report);
+        self.release.bindings.snapshots.iter().for_each(|&data| world.release_tick_start(data));
+
+        report.faults.clear();
+        let commands = self.executor.settle(world, &mut report.systems, &mut report.faults);
+        (report.stale_commands, report.refused_commands) = (commands.stale, commands.refused);
+        report.fuel = report.systems.iter().map(|system| system.fuel).sum();
+
+        let bounds = &self.release.lineup.config.events;
+        report.dropped_events =
+            world.settle_events(bounds.queue_length as usize, (bounds.queue_mb as usize) << 20);
+    }
+}

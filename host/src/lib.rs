@@ -1,0 +1,73 @@
+//! A game-server host whose systems are WebAssembly components.
+//!
+//! A [`Host`] holds a [`World`] and a [`Plan`] of systems, and runs one tick when asked. It needs
+//! no async runtime, signal handler or logger. A [`Driver`] adds a paced loop and reloads a
+//! [`PluginFolder`] when its files change:
+//!
+//! ```no_run
+//! use tickwright::{Driver, PluginFolder};
+//!
+//! let folder = PluginFolder::open("plugins")?;
+//! let mut driver = Driver::new(folder.host_builder().build()?);
+//! driver.watch(folder)?;
+//! driver.run(|_event| {});
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Native systems share the graph and the transactions of plugins:
+//!
+//! ```
+//! use tickwright::{Host, Mode, SystemSpec, View};
+//!
+//! let mut spec = SystemSpec::new("count");
+//! let ticks = spec.resource(View::resource("game.ticks").define("count", 0u64), Mode::Write);
+//! let count = spec.native(move |batch| {
+//!     let so_far: u64 = batch.value(ticks)?;
+//!     batch.set_value(ticks, so_far + 1)
+//! });
+//!
+//! let mut host = Host::builder().system(count).build()?;
+//! host.tick();
+//! host.tick();
+//! assert_eq!(host.world().resource("game.ticks").unwrap()["count"], 2);
+//! # Ok::<(), tickwright::StartError>(())
+//! ```
+
+#[cfg(feature = "build")]
+pub mod build;
+mod clock;
+mod config;
+mod deploy;
+mod driver;
+mod executor;
+mod host;
+mod rejection;
+mod schedule;
+mod schema;
+mod system;
+mod text;
+mod wasm;
+mod world;
+
+pub use clock::{
+    Clock, Pacer, RATE_RANGE, Spread, Sprint, SystemClock, TickMeter, TickSettings, TickSlot,
+    TickStats, VirtualClock,
+};
+pub use config::{
+    Config, ConfigError, EventSettings, Limits, ReloadSettings, ScheduleSettings, WasmSettings,
+};
+pub use deploy::Deploy;
+pub use driver::{Driver, DriverEvent, FolderError, PluginFolder, Remote, RemoteError};
+pub use executor::{Outcome, Skip, SystemReport};
+pub use host::{
+    Deployed, Deployer, Host, HostBuilder, Inbox, InjectError, Loaded, StartError, TickReport,
+    Track,
+};
+pub use rejection::Rejection;
+pub use schedule::{Edge, Note, NoteKind, Plan, PlannedSystem, Reason};
+pub use schema::{DataKind, Entity, FieldType, FieldValue, ParseTypeError, Scalar, View};
+pub use system::{
+    Assets, Batch, Failure, Fault, FaultKind, Mode, Moment, NativeSystem, Port, Priority, Rows,
+    Source, SystemSpec,
+};
+pub use world::{Digest, World};

@@ -1,0 +1,95 @@
+use std::ops::Range;
+
+use super::{DataKind, FieldType, View, ViewField};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct StoredField {
+    pub name: String,
+    pub ty: FieldType,
+    pub offset: usize,
+}
+
+impl StoredField {
+    pub(crate) fn span(&self) -> Range<usize> {
+        self.offset..self.offset + self.ty.size()
+    }
+}
+
+/// How the world stores one name. Bytes outside its fields are always zero.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Layout {
+    pub kind: DataKind,
+    pub name: String,
+    /// Sorted by name.
+    pub fields: Vec<StoredField>,
+    /// One row with every field at its default.
+    pub defaults: Vec<u8>,
+}
+
+impl Layout {
+    /// Stores rows just as a valid view sees them.
+    pub(crate) fn of_view(view: &View) -> Self {
+        let mut layout = Self {
+            kind: view.kind,
+            name: view.name.clone(),
+            fields: Vec::new(),
+            defaults: vec![0; view.row_bytes],
+        };
+        for field in &view.fields {
+            let (name, ty) = (field.name.clone(), field.ty.clone());
+            layout.add(StoredField { name, ty, offset: field.offset });
+            if let Ok(Some(default)) = field.default_value() {
+                layout.defaults[field.span()].copy_from_slice(&default);
+            }
+        }
+        layout
+    }
+
+    /// The view that sees these rows as they are.
+    pub(crate) fn as_view(&self) -> View {
+        let fields = self.fields.iter().map(|StoredField { name, ty, offset }| ViewField {
+            name: name.clone(),
+            ty: ty.clone(),
+            offset: *offset,
+            default: None,
+        });
+        View {
+            row_bytes: self.row_bytes(),
+            fields: fields.collect(),
+            ..View::new(self.kind, self.name.clone())
+        }
+    }
+
+    pub(crate) fn row_bytes(&self) -> usize {
+        self.defaults.len()
+    }
+
+    pub(crate) fn field(&self, name: &str) -> Option<&StoredField> {
+        self.position(name).ok().map(|index| &self.fields[index])
+    }
+
+    pub(crate) fn field_names(&self) -> impl Iterator<Item = &str> {
+        self.fields.iter().map(|field| field.name.as_str())
+    }
+
+    /// Sets a field's default, adding the field at the end of the row if it is new.
+    pub(super) fn define(&mut self, name: &str, ty: &FieldType, default: &[u8]) {
+        match self.field(name).map(StoredField::span) {
+            Some(span) => self.defaults[span].copy_from_slice(default),
+            None => {
+                let offset = self.row_bytes();
+                self.add(StoredField { name: name.to_owned(), ty: ty.clone(), offset });
+                self.defaults.extend_from_slice(default);
+            }
+        }
+    }
+
+    fn add(&mut self, field: StoredField) {
+        let (Ok(index) | Err(index)) = self.position(&field.name);
+        self.fields.insert(index, field);
+    }
+
+    fn position(&self, name: &str) -> Result<usize, usize> {
+        self.fields.binary_search_by(|field| field.name.as_str().cmp(name))
+    }
+}

@@ -1,0 +1,18 @@
+//! What data looks like: field types, the views that plugins declare, and their stored union.
+
+mod catalog;
+mod entity;
+mod field_type;
+mod layout;
+mod projection;
+mod value;
+mod view;
+
+pub(crate) use catalog::{Catalog, DataId};
+pub use entity::Entity;
+pub use field_type::{FieldType, FieldValue, ParseTypeError, Scalar};
+pub(crate) use layout::Layout;
+pub(crate) use projection::Projection;
+pub(crate) use value::encode_field;
+pub use view::{DataKind, View};
+pub(crate) use view::{MAX_FIELDS, ViewField};

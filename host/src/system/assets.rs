@@ -1,0 +1,23 @@
+use std::{collections::BTreeMap, sync::Arc};
+
+/// Read-only files that systems read by name. They are deployed together with the plugins.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Assets {
+    files: BTreeMap<String, Arc<[u8]>>,
+}
+
+impl Assets {
+    /// Adds or replaces one. By convention, `/` separates the folders in a name.
+    pub fn insert(&mut self, name: impl Into<String>, contents: impl Into<Arc<[u8]>>) {
+        self.files.insert(name.into(), contents.into());
+    }
+
+    /// The contents of one.
+    pub fn get(&self, name: &str) -> Option<&[u8]> {
+        self.files.get(name).map(|contents| &contents[..])
+    }
+
+    pub(crate) fn total_bytes(&self) -> u64 {
+        self.files.values().map(|contents| contents.len() as u64).sum()
+    }
+}

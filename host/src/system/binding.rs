@@ -1,0 +1,175 @@
+//! A declared system, tied to one catalog, config and plan.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::{Assets, Declared, Mode, Quota, Usage, selection::Query};
+use crate::{
+    config::Config,
+    rejection::Rejection,
+    schema::{Catalog, DataId, Layout, Projection, View, encode_field},
+    world::{Buffer, Digest, Shape},
+};
+
+/// The most that one run takes of one kind of event, in size.
+const MAX_LOT_BYTES: usize = 4 << 20;
+
+pub(crate) struct BoundPort {
+    pub usage: Usage,
+    pub shape: Shape,
+    /// Its place in the system's `consumes`, `emits` or `settings`.
+    pub slot: usize,
+}
+
+impl BoundPort {
+    /// The data of a port that has one view.
+    #[inline]
+    pub(crate) fn data(&self) -> (DataId, &Projection) {
+        let (data, projection) = &self.shape.parts[0];
+        (*data, projection)
+    }
+}
+
+pub(crate) struct Consumption {
+    pub port: usize,
+    /// The system's place among the event's consumers.
+    pub consumer: usize,
+    /// How many of the event's producers come before it in the plan.
+    pub lanes: usize,
+    pub limit: usize,
+}
+
+/// Who sends and who takes one kind of event, in plan order.
+#[derive(Default)]
+pub(crate) struct EventWiring {
+    pub producers: usize,
+    pub consumers: Vec<Arc<str>>,
+}
+
+pub(crate) struct System {
+    pub declared: Declared,
+    pub ports: Vec<BoundPort>,
+    pub query: Option<Query>,
+    pub consumes: Vec<Consumption>,
+    /// Each kind of event that it sends, and its lane there.
+    pub emits: Vec<(DataId, usize)>,
+    pub settings: Vec<Buffer>,
+    pub quota: Quota,
+    pub config: Arc<Config>,
+    pub assets: Arc<Assets>,
+    /// Sets its random streams apart from other systems'.
+    pub name_hash: u64,
+}
+
+impl System {
+    pub(crate) fn spawns(&self) -> bool {
+        self.ports.iter().any(|port| port.usage == Usage::Spawn)
+    }
+}
+
+/// All systems of a plan, and what they ask of the world between them.
+#[derive(Default)]
+pub(crate) struct Bindings {
+    /// In plan order.
+    pub systems: Vec<Arc<System>>,
+    pub events: BTreeMap<DataId, EventWiring>,
+    /// Data that somebody reads as of the start of the tick.
+    pub snapshots: Vec<DataId>,
+}
+
+impl Bindings {
+    /// Binds the plan's next system. The catalog must hold its views.
+    pub(crate) fn bind(
+        &mut self,
+        declared: &Declared,
+        catalog: &Catalog,
+        config: &Arc<Config>,
+        assets: &Arc<Assets>,
+    ) -> Result<(), Rejection> {
+        let name_hash = Digest::of(declared.name.as_bytes()).as_bytes().as_chunks().0[0];
+        let mut system = System {
+            declared: declared.clone(),
+            ports: Vec::new(),
+            query: None,
+            consumes: Vec::new(),
+            emits: Vec::new(),
+            settings: Vec::new(),
+            quota: Quota::new(&config.limits, declared.spec.startup),
+            config: config.clone(),
+            assets: assets.clone(),
+            name_hash: u64::from_le_bytes(name_hash),
+        };
+        for access in &declared.spec.accesses {
+            let stored = access.views.iter().filter_map(|view| {
+                let data = catalog.id(&view.name).filter(|_| access.usage != Usage::Settings)?;
+                Some((data, Projection::new(view, catalog.layout(data))))
+            });
+            let mut port =
+                BoundPort { usage: access.usage, shape: Shape::new(stored.collect()), slot: 0 };
+            if access.usage == Usage::Settings {
+                port.slot = system.settings.len();
+                system.settings.push(settings_row(&access.views[0], &declared.plugin, config)?);
+            } else {
+                self.wire(&mut system, &mut port);
+            }
+            system.ports.push(port);
+        }
+        // Only now, so that a system that consumes its own events does not look in its own lane.
+        for &(event, _) in &system.emits {
+            self.events.entry(event).or_default().producers += 1;
+        }
+        system.query = declared.spec.has_query().then(|| Query::new(&system.ports));
+        self.systems.push(Arc::new(system));
+        Ok(())
+    }
+
+    fn wire(&mut self, system: &mut System, port: &mut BoundPort) {
+        match port.usage {
+            Usage::Consume { limit } => {
+                let (event, projection) = port.data();
+                let wiring = self.events.entry(event).or_default();
+                let limit = if limit == 0 { system.config.events.per_run } else { limit };
+                system.consumes.push(Consumption {
+                    port: system.ports.len(),
+                    consumer: wiring.consumers.len(),
+                    lanes: wiring.producers,
+                    limit: (limit as usize).min(MAX_LOT_BYTES / projection.view_bytes.max(1)),
+                });
+                wiring.consumers.push(system.declared.name.clone());
+                port.slot = system.consumes.len() - 1;
+            }
+            Usage::Emit => {
+                let event = port.data().0;
+                port.slot = system
+                    .emits
+                    .iter()
+                    .position(|&(known, _)| known == event)
+                    .unwrap_or_else(|| {
+                        system.emits.push((event, self.events.entry(event).or_default().producers));
+                        system.emits.len() - 1
+                    });
+            }
+            usage
+                if usage.mode() == Some(Mode::Snapshot)
+                    && !self.snapshots.contains(&port.data().0) =>
+            {
+                self.snapshots.push(port.data().0);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The view's defaults, overlaid with the plugin's table.
+fn settings_row(view: &View, plugin: &str, config: &Config) -> Result<Buffer, Rejection> {
+    let mut row = Layout::of_view(view).defaults;
+    for field in &view.fields {
+        let Some(value) = config.plugins.get(plugin).and_then(|table| table.get(&field.name))
+        else {
+            continue;
+        };
+        encode_field(&field.ty, value, &mut row[field.span()]).map_err(|why| {
+            Rejection::new([plugin], format!("setting `plugins.{plugin}.{}`: {why}", field.name))
+        })?;
+    }
+    Ok(Arc::new(row))
+}

@@ -1,0 +1,164 @@
+//! Columns, look-ups by id, resources and settings.
+
+use std::sync::Arc;
+
+use super::{Call, check_length, invalid};
+use crate::{
+    schema::Entity,
+    system::{Failure, Mode, Usage, binding::BoundPort, run::Meter},
+    world::{Buffer, ColumnsRef, Ids, Location, World},
+};
+
+fn columns<'a>(world: &'a World, bound: &BoundPort) -> ColumnsRef<'a> {
+    match bound.usage.mode() {
+        Some(Mode::Snapshot) => world.tick_start_columns(bound.data().0),
+        _ => world.columns(bound.data().0),
+    }
+}
+
+impl Call {
+    pub(crate) fn entities(&mut self, port: u32) -> Result<Ids, Failure> {
+        self.run.port(port, "read entity ids", |usage| usage == Usage::Entities)?;
+        let stretches = self.run.selection.stretches(self.batch);
+        if let Some(page) = self.world.whole_page(stretches) {
+            return Ok(self.world.shared_ids(page).clone());
+        }
+        let ids = Arc::make_mut(&mut self.scratch.ids);
+        ids.clear();
+        stretches
+            .iter()
+            .for_each(|it| ids.extend_from_slice(&self.world.shared_ids(it.page)[it.span(1)]));
+        Ok(self.scratch.ids.clone())
+    }
+
+    /// `None` for an optional column that the batch lacks.
+    pub(crate) fn read_column(&mut self, port: u32) -> Result<Option<Buffer>, Failure> {
+        let bound =
+            self.run.port(port, "read a column", |usage| matches!(usage, Usage::Column { .. }))?;
+        let (projection, columns) = (bound.data().1, columns(&self.world, bound));
+        let stretches = self.run.selection.stretches(self.batch);
+        if stretches.first().is_some_and(|first| columns.page(first.page).is_none()) {
+            return Ok(None);
+        }
+        if let Some(page) = self.world.whole_page(stretches).filter(|_| projection.is_identical()) {
+            return Ok(columns.page(page).cloned());
+        }
+        Ok(Some(self.scratch.buffers.fill(|out| {
+            for of_page in stretches.chunk_by(|a, b| a.page == b.page) {
+                let column = columns.page(of_page[0].page).map_or(&[][..], |column| column);
+                of_page
+                    .iter()
+                    .for_each(|it| projection.read(&column[it.span(projection.stored_bytes)], out));
+            }
+        })))
+    }
+
+    pub(crate) fn write_column(&mut self, port: u32, rows: &[u8]) -> Result<(), Failure> {
+        let writable = |usage| matches!(usage, Usage::Column { mode: Mode::Write, .. });
+        let bound = self.run.port(port, "write a column", writable)?;
+        check_length(bound, self.rows(), rows)?;
+        let (data, projection) = bound.data();
+        if self.written & 1 << port != 0 {
+            return Err(invalid(format!(
+                "it wrote the column `{}` twice in one batch",
+                projection.name
+            )));
+        }
+        self.written |= 1 << port;
+        let stretches = self.run.selection.stretches(self.batch);
+        let optional = matches!(bound.usage, Usage::Column { optional: true, .. });
+        if optional
+            && stretches.first().is_some_and(|it| self.world.columns(data).page(it.page).is_none())
+        {
+            return Err(invalid(format!(
+                "it wrote the column `{}`, which the batch lacks",
+                projection.name
+            )));
+        }
+        self.output
+            .writes
+            .write_stretches(&self.world, bound.data(), stretches, rows)
+            .map_err(invalid)
+    }
+
+    /// A flag and a row for each id.
+    pub(crate) fn get(
+        &mut self,
+        port: u32,
+        entities: &[Entity],
+    ) -> Result<(Buffer, Buffer), Failure> {
+        let bound =
+            self.run.port(port, "look up by id", |usage| matches!(usage, Usage::Lookup(_)))?;
+        let ((data, projection), columns) = (bound.data(), columns(&self.world, bound));
+        self.run.charge_items(Meter::Lookups, entities.len(), projection.view_bytes)?;
+        let own_writes =
+            (bound.usage != Usage::Lookup(Mode::Snapshot)).then_some(&self.output.writes);
+        let found = Arc::make_mut(&mut self.scratch.found);
+        found.clear();
+        let rows = self.scratch.buffers.fill(|out| {
+            for &entity in entities {
+                let row = self.world.locate(entity).and_then(|at| match own_writes {
+                    Some(writes) => writes.read_row(&columns, data, at),
+                    None => columns.row(at),
+                });
+                found.push(u8::from(row.is_some()));
+                match row {
+                    Some(row) => projection.read(row, out),
+                    None => out.resize(out.len() + projection.view_bytes, 0),
+                }
+            }
+        });
+        Ok((self.scratch.found.clone(), rows))
+    }
+
+    /// Gives the number of ids that were found.
+    pub(crate) fn set(
+        &mut self,
+        port: u32,
+        entities: &[Entity],
+        rows: &[u8],
+    ) -> Result<u32, Failure> {
+        let bound =
+            self.run.port(port, "write by id", |usage| usage == Usage::Lookup(Mode::Write))?;
+        check_length(bound, entities.len(), rows)?;
+        let (size, columns) = (bound.shape.view_bytes(), columns(&self.world, bound));
+        self.run.charge_items(Meter::Lookups, entities.len(), bound.shape.stored_bytes())?;
+        let mut found = 0;
+        for (n, &entity) in entities.iter().enumerate() {
+            let Some(at) = self.world.locate(entity) else { continue };
+            let row = &rows[n * size..][..size];
+            found += u32::from(
+                self.output.writes.write_row(&columns, bound.data(), at, row).map_err(invalid)?,
+            );
+        }
+        Ok(found)
+    }
+
+    pub(crate) fn read_value(&mut self, port: u32) -> Result<Buffer, Failure> {
+        let readable = |usage| matches!(usage, Usage::Resource { .. } | Usage::Settings);
+        let bound = self.run.port(port, "read a resource", readable)?;
+        if bound.usage == Usage::Settings {
+            return Ok(self.run.system.settings[bound.slot].clone());
+        }
+        let ((data, projection), columns) = (bound.data(), columns(&self.world, bound));
+        self.run.charge(Meter::Bytes, projection.view_bytes as u64)?;
+        let row = match bound.usage.mode() {
+            Some(Mode::Write) => self.output.writes.read_row(&columns, data, Location::RESOURCE),
+            _ => columns.row(Location::RESOURCE),
+        };
+        Ok(self.scratch.buffers.fill(|out| projection.read(row.unwrap_or_default(), out)))
+    }
+
+    pub(crate) fn write_value(&mut self, port: u32, row: &[u8]) -> Result<(), Failure> {
+        let writable = |usage| matches!(usage, Usage::Resource { mode: Mode::Write, .. });
+        let bound = self.run.port(port, "write a resource", writable)?;
+        check_length(bound, 1, row)?;
+        self.run.charge(Meter::Bytes, row.len() as u64)?;
+        let columns = columns(&self.world, bound);
+        self.output
+            .writes
+            .write_row(&columns, bound.data(), Location::RESOURCE, row)
+            .map_err(invalid)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,97 @@
+//! Events and commands.
+
+use super::{Call, check_length, invalid};
+use crate::{
+    schema::Entity,
+    system::{Failure, FaultKind, Usage, run::Meter},
+    world::{Buffer, EventLot, IdRange},
+};
+
+impl Call {
+    fn lot(&self, port: u32) -> Result<&EventLot, Failure> {
+        let bound =
+            self.run.port(port, "take events", |usage| matches!(usage, Usage::Consume { .. }))?;
+        Ok(&self.run.lots[bound.slot])
+    }
+
+    /// The run's events in its first batch, and none in the others.
+    pub(crate) fn take_events(&mut self, port: u32) -> Result<(u32, Buffer), Failure> {
+        if self.batch == 0 {
+            return self.peek_events(port);
+        }
+        self.lot(port)?;
+        Ok((0, self.scratch.buffers.fill(|_| {})))
+    }
+
+    pub(crate) fn peek_events(&self, port: u32) -> Result<(u32, Buffer), Failure> {
+        self.lot(port).map(|lot| (lot.count as u32, lot.rows.clone()))
+    }
+
+    pub(crate) fn dropped_events(&self, port: u32) -> Result<u64, Failure> {
+        self.lot(port).map(|lot| if self.batch == 0 { lot.dropped } else { 0 })
+    }
+
+    pub(crate) fn emit(&mut self, port: u32, count: u32, rows: &[u8]) -> Result<(), Failure> {
+        let (bound, count) =
+            (self.run.port(port, "emit", |usage| usage == Usage::Emit)?, count as usize);
+        check_length(bound, count, rows)?;
+        self.run.charge_items(Meter::Events, count, bound.shape.stored_bytes())?;
+        let emitted = &mut self.output.events[bound.slot];
+        emitted.count += count;
+        bound.data().1.append_new(count, rows, &mut emitted.bytes).map_err(invalid)
+    }
+
+    pub(crate) fn spawn(
+        &mut self,
+        port: u32,
+        count: u32,
+        columns: &[u8],
+    ) -> Result<IdRange, Failure> {
+        let bound = self.run.port(port, "spawn", |usage| usage == Usage::Spawn)?;
+        check_length(bound, count as usize, columns)?;
+        self.run.charge_items(Meter::Commands, count as usize, bound.shape.stored_bytes())?;
+        let Some(lane) = self.run.ids else {
+            let why =
+                "this world has had too many systems that spawn, and has no ids left for another";
+            return Err(Failure::of(FaultKind::Quota, why));
+        };
+        let batches = self.run.selection.batches.len() as u32;
+        let ids = lane.for_batch(self.batch as u32, batches).skip(self.spawned as usize);
+        if count > 0 {
+            self.output
+                .commands
+                .spawn((port, &bound.shape), ids, count, columns)
+                .map_err(invalid)?;
+        }
+        self.spawned += count;
+        self.output.spawned += u64::from(count);
+        self.output.most_spawned_by_a_batch = self.output.most_spawned_by_a_batch.max(self.spawned);
+        Ok(ids)
+    }
+
+    pub(crate) fn insert(
+        &mut self,
+        port: u32,
+        entities: &[Entity],
+        rows: &[u8],
+    ) -> Result<(), Failure> {
+        let bound = self.run.port(port, "insert", |usage| usage == Usage::Insert)?;
+        check_length(bound, entities.len(), rows)?;
+        self.run.charge_items(Meter::Commands, entities.len(), bound.shape.stored_bytes())?;
+        self.output.commands.insert((port, &bound.shape), entities, rows).map_err(invalid)
+    }
+
+    pub(crate) fn remove(&mut self, port: u32, entities: &[Entity]) -> Result<(), Failure> {
+        let bound = self.run.port(port, "remove", |usage| usage == Usage::Remove)?;
+        self.run.charge(Meter::Commands, entities.len() as u64)?;
+        self.output.commands.remove(bound.data().0, entities);
+        Ok(())
+    }
+
+    pub(crate) fn despawn(&mut self, port: u32, entities: &[Entity]) -> Result<(), Failure> {
+        self.run.port(port, "despawn", |usage| usage == Usage::Despawn)?;
+        self.run.charge(Meter::Commands, entities.len() as u64)?;
+        self.output.commands.despawn(entities);
+        Ok(())
+    }
+}

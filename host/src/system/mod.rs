@@ -1,0 +1,26 @@
+//! What a system declares, and what it can do while it runs. Native and wasm systems share both.
+
+mod assets;
+mod binding;
+mod call;
+mod fault;
+mod native;
+mod program;
+mod run;
+mod selection;
+mod spec;
+mod validate;
+
+pub use assets::Assets;
+pub(crate) use binding::{Bindings, System};
+pub(crate) use call::{Call, Output, Scratch, Severity};
+pub use fault::{Failure, Fault, FaultKind};
+pub(crate) use native::NativeProgram;
+pub use native::{Batch, NativeSystem, Rows};
+pub(crate) use program::{Declared, Program, Runner};
+pub use run::Moment;
+pub(crate) use run::{Quota, Run};
+pub(crate) use selection::Selector;
+pub(crate) use spec::Usage;
+pub use spec::{Mode, Port, Priority, Source, SystemSpec};
+pub(crate) use validate::{MAX_ORDERINGS, MAX_PORTS};

@@ -1,0 +1,80 @@
+use std::{fmt, sync::Arc};
+
+use super::{Call, Failure, SystemSpec, Usage};
+use crate::{config::Limits, rejection::Rejection, text::printable};
+
+/// One instance of one system. After a failure it is never called again.
+pub(crate) trait Runner: Send {
+    /// Runs the call's batch. The call comes back whatever happens.
+    fn run(&mut self, call: Call) -> (Call, Result<(), Failure>);
+}
+
+/// The code of a plugin, native or wasm.
+pub(crate) trait Program: Send + Sync {
+    /// May be slow, so it is kept off the tick thread.
+    fn instantiate(&self, system: u32, limits: &Limits) -> Result<Box<dyn Runner>, Failure>;
+}
+
+/// A valid system of a named plugin.
+#[derive(Clone)]
+pub(crate) struct Declared {
+    /// `plugin/system`.
+    pub name: Arc<str>,
+    pub plugin: Arc<str>,
+    pub spec: Arc<SystemSpec>,
+    pub program: Arc<dyn Program>,
+    /// The system's number within its program.
+    pub index: u32,
+}
+
+impl Declared {
+    pub(crate) fn all_of(
+        plugin: &str,
+        specs: Vec<SystemSpec>,
+        program: &Arc<dyn Program>,
+    ) -> Result<Vec<Self>, Rejection> {
+        let plugin: Arc<str> = plugin.into();
+        let declare = |(index, mut spec): (u32, SystemSpec)| {
+            let name: Arc<str> = format!("{plugin}/{}", printable(&spec.name, 128)).into();
+            let checked = spec.validate();
+            for access in &mut spec.accesses {
+                if let (Usage::Resource { private: true, .. }, [view]) =
+                    (access.usage, &mut access.views[..])
+                {
+                    // No declared name can hold `/` or `:`, so nobody else can reach this one.
+                    Arc::make_mut(view).name = format!("{name}:{}", view.name);
+                }
+            }
+            let declared = Self {
+                name,
+                plugin: plugin.clone(),
+                spec: spec.into(),
+                program: program.clone(),
+                index,
+            };
+            checked.map_err(|why| declared.refuse(why))?;
+            Ok(declared)
+        };
+        (0..).zip(specs).map(declare).collect()
+    }
+
+    pub(crate) fn refuse(&self, why: impl fmt::Display) -> Rejection {
+        Rejection::new([&*self.plugin], format!("system {self}: {why}"))
+    }
+
+    pub(crate) fn instantiate(
+        &self,
+        count: usize,
+        limits: &Limits,
+    ) -> Result<Vec<Box<dyn Runner>>, Failure> {
+        (0..count).map(|_| self.program.instantiate(self.index, limits)).collect()
+    }
+}
+
+/// The name and source line, as errors show them.
+impl fmt::Display for Declared {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}`", self.name)?;
+        self.spec.source.iter().try_for_each(|source| write!(f, " ({source})"))
+    }
+}

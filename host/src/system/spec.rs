@@ -1,0 +1,308 @@
+use std::{fmt, panic::Location, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{schema::View, text::printable};
+
+/// Who gives way under overload.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Priority {
+    /// Never throttled, shed or budgeted.
+    Critical,
+    /// Never throttled, shed or budgeted.
+    High,
+    /// Can be throttled and budgeted.
+    #[default]
+    Normal,
+    /// Can be shed and budgeted.
+    Low,
+}
+
+impl fmt::Display for Priority {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// How a system uses a component or resource.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Sees what earlier systems wrote in this tick.
+    Read,
+    /// Sees the start of the tick, and so waits for no writer.
+    Snapshot,
+    /// Reads and writes.
+    Write,
+}
+
+/// One declared access of a system, by which it reaches that data while it runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Port(pub(crate) u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Usage {
+    Entities,
+    Column {
+        mode: Mode,
+        optional: bool,
+    },
+    With,
+    Without,
+    Lookup(Mode),
+    Resource {
+        mode: Mode,
+        private: bool,
+    },
+    Settings,
+    /// A limit of 0 leaves it to the config.
+    Consume {
+        limit: u32,
+    },
+    Emit,
+    Spawn,
+    Insert,
+    Remove,
+    Despawn,
+}
+
+impl Usage {
+    /// How it touches stored rows during the tick, if it does.
+    pub(crate) fn mode(self) -> Option<Mode> {
+        match self {
+            Self::Column { mode, .. } | Self::Lookup(mode) | Self::Resource { mode, .. } => {
+                Some(mode)
+            }
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_query(self) -> bool {
+        matches!(self, Self::Entities | Self::Column { .. } | Self::With | Self::Without)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Access {
+    pub usage: Usage,
+    pub views: Vec<Arc<View>>,
+}
+
+/// Where a system is written.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Source {
+    /// The path, as the system's compiler saw it.
+    pub file: String,
+    /// Counting from 1.
+    pub line: u32,
+    /// Empty if it is not known.
+    pub function: String,
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+/// Everything that a system declares. [`native`](Self::native) turns it into a system.
+///
+/// Nothing is checked until the system is deployed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SystemSpec {
+    pub(crate) name: String,
+    pub(crate) source: Option<Source>,
+    pub(crate) priority: Priority,
+    pub(crate) can_shed: bool,
+    pub(crate) startup: bool,
+    pub(crate) parallel: bool,
+    pub(crate) phase: Option<String>,
+    pub(crate) after: Vec<String>,
+    pub(crate) before: Vec<String>,
+    pub(crate) requires: Vec<String>,
+    /// Indexed by port.
+    pub(crate) accesses: Vec<Access>,
+}
+
+/// Options.
+impl SystemSpec {
+    /// A callback system with no access. Its source is the caller's line.
+    #[track_caller]
+    pub fn new(name: impl Into<String>) -> Self {
+        let mut spec = Self { name: name.into(), ..Self::default() };
+        spec.source(Location::caller().file(), Location::caller().line(), "");
+        spec
+    }
+
+    /// Says where the system is written.
+    pub fn source(&mut self, file: &str, line: u32, function: &str) -> &mut Self {
+        let (file, function) = (printable(file, 256).into(), printable(function, 128).into());
+        self.source = Some(Source { file, line, function });
+        self
+    }
+
+    /// The default is [`Priority::Normal`].
+    pub fn priority(&mut self, priority: Priority) -> &mut Self {
+        self.priority = priority;
+        self
+    }
+
+    /// Lets a [`Priority::Low`] system stop under overload.
+    pub fn can_shed(&mut self) -> &mut Self {
+        self.can_shed = true;
+        self
+    }
+
+    /// Runs only until its first commit, when its plugin first joins a world.
+    pub fn startup(&mut self) -> &mut Self {
+        self.startup = true;
+        self
+    }
+
+    /// Spreads the query's batches over the workers. It may then write only its own rows.
+    pub fn parallel(&mut self) -> &mut Self {
+        self.parallel = true;
+        self
+    }
+
+    /// One of `schedule.phases`.
+    pub fn phase(&mut self, name: impl Into<String>) -> &mut Self {
+        self.phase = Some(name.into());
+        self
+    }
+
+    /// Runs after `other`, if that is there: a system of the same plugin, `plugin/system`, or a
+    /// whole plugin.
+    pub fn after(&mut self, other: impl Into<String>) -> &mut Self {
+        self.after.push(other.into());
+        self
+    }
+
+    /// Runs before `other`, if that is there.
+    pub fn before(&mut self, other: impl Into<String>) -> &mut Self {
+        self.before.push(other.into());
+        self
+    }
+
+    /// Runs after `other`, which must be there, and waits while it is faulty.
+    pub fn requires(&mut self, other: impl Into<String>) -> &mut Self {
+        self.requires.push(other.into());
+        self
+    }
+}
+
+/// Access.
+impl SystemSpec {
+    /// The query hands over entity ids.
+    pub fn entities(&mut self) -> Port {
+        self.access(Usage::Entities, [])
+    }
+
+    /// The query takes entities that have this component, and hands it over.
+    pub fn column(&mut self, view: View, mode: Mode) -> Port {
+        self.access(Usage::Column { mode, optional: false }, [view.into()])
+    }
+
+    /// The query hands over this component in the batches that have it.
+    pub fn optional_column(&mut self, view: View, mode: Mode) -> Port {
+        self.access(Usage::Column { mode, optional: true }, [view.into()])
+    }
+
+    /// The query takes only entities that have this component.
+    pub fn with(&mut self, view: View) -> &mut Self {
+        self.access(Usage::With, [view.into()]);
+        self
+    }
+
+    /// The query takes only entities that lack this component.
+    pub fn without(&mut self, view: View) -> &mut Self {
+        self.access(Usage::Without, [view.into()]);
+        self
+    }
+
+    /// A component of any entity, by id.
+    pub fn lookup(&mut self, view: View, mode: Mode) -> Port {
+        self.access(Usage::Lookup(mode), [view.into()])
+    }
+
+    /// A resource that all systems share.
+    pub fn resource(&mut self, view: View, mode: Mode) -> Port {
+        self.access(Usage::Resource { mode, private: false }, [view.into()])
+    }
+
+    /// A resource that only this system sees.
+    pub fn private_resource(&mut self, view: View) -> Port {
+        self.access(Usage::Resource { mode: Mode::Write, private: true }, [view.into()])
+    }
+
+    /// Keys of the plugin's table in the config.
+    pub fn settings(&mut self, view: View) -> Port {
+        self.access(Usage::Settings, [view.into()])
+    }
+
+    /// Takes events, at most `limit` a run or else `events.per_run`.
+    pub fn consumes(&mut self, view: View, limit: Option<u32>) -> Port {
+        self.access(Usage::Consume { limit: limit.unwrap_or(0) }, [view.into()])
+    }
+
+    /// Sends events.
+    pub fn emits(&mut self, view: View) -> Port {
+        self.access(Usage::Emit, [view.into()])
+    }
+
+    /// Spawns entities with these components.
+    pub fn spawns(&mut self, views: impl IntoIterator<Item = View>) -> Port {
+        self.access(Usage::Spawn, views.into_iter().map(Arc::new))
+    }
+
+    /// Adds this component to entities.
+    pub fn inserts(&mut self, view: View) -> Port {
+        self.access(Usage::Insert, [view.into()])
+    }
+
+    /// Takes this component from entities.
+    pub fn removes(&mut self, view: View) -> Port {
+        self.access(Usage::Remove, [view.into()])
+    }
+
+    /// Despawns entities.
+    pub fn despawns(&mut self) -> Port {
+        self.access(Usage::Despawn, [])
+    }
+
+    pub(crate) fn access(
+        &mut self,
+        usage: Usage,
+        views: impl IntoIterator<Item = Arc<View>>,
+    ) -> Port {
+        self.accesses.push(Access { usage, views: views.into_iter().collect() });
+        Port(self.accesses.len() as u32 - 1)
+    }
+
+    pub(crate) fn orderings(&self) -> impl Iterator<Item = &String> {
+        self.after.iter().chain(&self.before).chain(&self.requires)
+    }
+
+    pub(crate) fn has_query(&self) -> bool {
+        self.accesses.iter().any(|access| access.usage.is_query())
+    }
+
+    pub(crate) fn kind(&self) -> &'static str {
+        if self.has_query() { "query" } else { "callback" }
+    }
+
+    /// The options that differ from their defaults, for display.
+    pub(crate) fn options(&self) -> Vec<String> {
+        let flags =
+            [("startup", self.startup), ("parallel", self.parallel), ("can_shed", self.can_shed)];
+        flags.into_iter().filter(|&(_, on)| on).map(|(name, _)| name.to_owned()).collect()
+    }
+
+    /// Every view with its use.
+    pub(crate) fn uses(&self) -> impl Iterator<Item = (Usage, &View)> {
+        self.accesses
+            .iter()
+            .flat_map(|access| access.views.iter().map(|view| (access.usage, &**view)))
+    }
+}

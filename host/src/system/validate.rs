@@ -1,0 +1,109 @@
+//! The rules that one system's declaration must keep, whatever else is loaded.
+
+use super::{Mode, SystemSpec, Usage};
+use crate::{
+    schema::{DataKind, View},
+    text::check_name,
+};
+
+/// The accesses of one system, and the components of one spawn.
+pub(crate) const MAX_PORTS: usize = 128;
+/// The `after`, `before` and `requires` of one system.
+pub(crate) const MAX_ORDERINGS: usize = 128;
+
+impl SystemSpec {
+    pub(super) fn validate(&self) -> Result<(), String> {
+        check_name("system", &self.name)?;
+        self.phase.iter().try_for_each(|phase| check_name("phase", phase))?;
+        for other in self.orderings() {
+            other.splitn(2, '/').try_for_each(|part| check_name("system or plugin", part))?;
+        }
+        if self.orderings().count() > MAX_ORDERINGS {
+            return Err(format!("it has more than {MAX_ORDERINGS} orderings; use phases"));
+        }
+        let widest = self.accesses.iter().map(|access| access.views.len()).max().unwrap_or(0);
+        if self.accesses.len().max(widest) > MAX_PORTS {
+            return Err(format!("it declares more than {MAX_PORTS} accesses; split it"));
+        }
+        if self.parallel && !self.has_query() {
+            return Err("it is parallel but has no query; add one, or drop `parallel`".to_owned());
+        }
+        for (index, (usage, view)) in self.uses().enumerate() {
+            view.validate()?;
+            self.check_use(usage, view)?;
+            if usage.mode().is_some() || usage.is_query() || matches!(usage, Usage::Consume { .. })
+            {
+                let earlier = self.uses().take(index).filter(|(_, other)| other.name == view.name);
+                earlier
+                    .into_iter()
+                    .try_for_each(|(other, _)| self.check_pair(other, usage, &view.name))?;
+            }
+        }
+        for views in self.accesses.iter().map(|access| &access.views) {
+            let repeats = |(index, view): &(usize, &std::sync::Arc<View>)| {
+                views[..*index].iter().any(|earlier| earlier.name == view.name)
+            };
+            if let Some((_, view)) = views.iter().enumerate().find(repeats) {
+                return Err(format!("it spawns `{}` twice on one entity; drop one", view.name));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_use(&self, usage: Usage, View { kind, name, .. }: &View) -> Result<(), String> {
+        let expected = match usage {
+            Usage::Resource { .. } => DataKind::Resource,
+            Usage::Settings => DataKind::Settings,
+            Usage::Consume { .. } | Usage::Emit => DataKind::Event,
+            _ => DataKind::Component,
+        };
+        if *kind != expected {
+            return Err(format!("it uses the {kind} `{name}` where only {expected} data will do"));
+        }
+        match usage {
+            Usage::Lookup(Mode::Write) | Usage::Resource { mode: Mode::Write, .. }
+                if self.parallel =>
+            {
+                Err(format!(
+                    "it is parallel, so it may write only its own rows and not `{name}`; emit an \
+                     event for a serial system, or drop `parallel`"
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A guest works on copies, so two ways to the same rows would hide each other's writes.
+    fn check_pair(&self, first: Usage, second: Usage, name: &str) -> Result<(), String> {
+        let live = |usage: Usage| matches!(usage.mode(), Some(Mode::Read | Mode::Write));
+        let writes = |usage: Usage| usage.mode() == Some(Mode::Write);
+        let aliased = live(first) && live(second) && (writes(first) || writes(second));
+        let needs = |usage| matches!(usage, Usage::With | Usage::Column { optional: false, .. });
+        match (first, second) {
+            (Usage::Without, other) | (other, Usage::Without) if needs(other) => {
+                Err(format!("its query both needs and excludes `{name}`; drop one"))
+            }
+            (Usage::Consume { .. }, Usage::Consume { .. }) => {
+                Err(format!("it consumes `{name}` twice; drop one"))
+            }
+            (Usage::Column { .. }, Usage::Column { .. }) if aliased => {
+                Err(format!("its query writes `{name}` and has it a second time; drop one"))
+            }
+            (Usage::Resource { private: a, .. }, Usage::Resource { private: b, .. })
+                if aliased && a == b =>
+            {
+                Err(format!("it writes the resource `{name}` and has it a second time; drop one"))
+            }
+            (Usage::Column { .. }, Usage::Lookup(_)) | (Usage::Lookup(_), Usage::Column { .. })
+                if aliased && !self.parallel =>
+            {
+                Err(format!(
+                    "it has `{name}` both as a column and by id, so one would miss the other's \
+                     writes; query ids alone and use the look-up for both, or make the reading \
+                     side a snapshot"
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,267 @@
+//! The builders through which a plugin declares its systems.
+
+use std::sync::Arc;
+
+use wasmtime::{
+    Result, StoreContextMut,
+    component::{
+        ComponentNamedList, ComponentType, Lift, Linker, LinkerInstance, Resource, ResourceType,
+    },
+};
+
+use super::{guest::Guest, interface};
+use crate::{
+    config::Limits,
+    schema::{DataKind, MAX_FIELDS, View, ViewField},
+    system::{Failure, FaultKind, MAX_ORDERINGS, MAX_PORTS, Mode, Priority, SystemSpec, Usage},
+    text::MAX_NAME_BYTES,
+};
+
+/// Roughly the host memory that one plugin's declarations may take, with their use in a plan.
+const MAX_WEIGHT: usize = 64 << 20;
+/// The weight of any one thing, beyond its text and bytes.
+const ITEM_WEIGHT: usize = 128;
+
+type Context<'a> = StoreContextMut<'a, Guest>;
+type ViewHandle = Resource<View>;
+type SystemHandle = Resource<SystemSpec>;
+
+/// What a plugin has declared so far. A handle is an index into it.
+pub(super) struct Draft {
+    pub systems: Vec<SystemSpec>,
+    views: Vec<Arc<View>>,
+    max_systems: usize,
+    weight: usize,
+}
+
+fn excess(what: impl std::fmt::Display) -> Failure {
+    Failure::of(FaultKind::Quota, format_args!("it declares {what}"))
+}
+
+impl Draft {
+    pub(super) fn new(limits: &Limits) -> Self {
+        Self {
+            systems: Vec::new(),
+            views: Vec::new(),
+            max_systems: limits.systems_per_plugin as usize,
+            weight: 0,
+        }
+    }
+
+    fn of<'a>(store: &'a mut Context<'_>) -> Result<&'a mut Self, Failure> {
+        let late = || Failure::of(FaultKind::Access, "it declared something outside `declare`");
+        store.data_mut().draft.as_deref_mut().ok_or_else(late)
+    }
+
+    fn weigh(&mut self, bytes: usize) -> Result<(), Failure> {
+        self.weight = self.weight.saturating_add(ITEM_WEIGHT + bytes);
+        if self.weight > MAX_WEIGHT {
+            return Err(excess(format_args!(
+                "more than {} MiB of views and names; declare less",
+                MAX_WEIGHT >> 20
+            )));
+        }
+        Ok(())
+    }
+
+    fn view_mut(&mut self, view: &ViewHandle) -> &mut View {
+        Arc::make_mut(&mut self.views[view.rep() as usize])
+    }
+
+    fn add_field(
+        &mut self,
+        view: &ViewHandle,
+        (name, ty, offset): (String, String, u32),
+        default: Option<Vec<u8>>,
+    ) -> Result<()> {
+        self.weigh(name.len() + default.as_ref().map_or(0, Vec::len))?;
+        let fields = &mut self.view_mut(view).fields;
+        if fields.len() == MAX_FIELDS {
+            return Err(excess(format_args!(
+                "a view with more than {MAX_FIELDS} fields; split it"
+            ))
+            .into());
+        }
+        let ty = ty.parse().map_err(|error| Failure::of(FaultKind::Data, error))?;
+        fields.push(ViewField { name, ty, offset: offset as usize, default });
+        Ok(())
+    }
+
+    fn add_access(
+        &mut self,
+        system: &SystemHandle,
+        usage: Usage,
+        views: &[ViewHandle],
+    ) -> Result<(u32,)> {
+        if self.systems[system.rep() as usize].accesses.len() == MAX_PORTS
+            || views.len() > MAX_PORTS
+        {
+            return Err(excess(format_args!(
+                "more than {MAX_PORTS} accesses in one system; split it"
+            ))
+            .into());
+        }
+        let views: Vec<Arc<View>> =
+            views.iter().map(|view| self.views[view.rep() as usize].clone()).collect();
+        for view in &views {
+            // An absurd size is left for validation, which explains it better.
+            let values = view
+                .fields
+                .iter()
+                .map(|field| field.name.len() + field.default.as_ref().map_or(0, Vec::len));
+            self.weigh(
+                view.row_bytes.min(1 << 20)
+                    + view.name.len()
+                    + values.map(|it| it + ITEM_WEIGHT).sum::<usize>(),
+            )?;
+        }
+        Ok((self.systems[system.rep() as usize].access(usage, views).0,))
+    }
+}
+
+macro_rules! wit_enum {
+    ($wit:ident => $host:ident { $($case:ident = $name:literal),* }) => {
+        #[derive(Clone, Copy, ComponentType, Lift)]
+        #[component(enum)]
+        #[repr(u8)]
+        #[allow(dead_code, reason = "made by lifting")]
+        enum $wit {
+            $(#[component(name = $name)] $case),*
+        }
+
+        impl From<$wit> for $host {
+            fn from(value: $wit) -> Self {
+                match value {
+                    $($wit::$case => Self::$case),*
+                }
+            }
+        }
+    };
+}
+pub(super) use wit_enum;
+
+wit_enum!(WitKind => DataKind { Component = "component", Resource = "resource", Event = "event", Settings = "settings" });
+wit_enum!(WitMode => Mode { Read = "read", Snapshot = "snapshot", Write = "write" });
+wit_enum!(WitPriority => Priority { Critical = "critical", High = "high", Normal = "normal", Low = "low" });
+
+pub(super) fn define(linker: &mut Linker<Guest>) -> Result<()> {
+    let mut declarations = linker.instance(&interface("declarations"))?;
+    define_view(&mut declarations)?;
+    define_options(&mut declarations)?;
+    define_accesses(&mut declarations)
+}
+
+fn function<P, R>(
+    interface: &mut LinkerInstance<'_, Guest>,
+    name: &str,
+    body: impl Fn(&mut Draft, P) -> Result<R> + Send + Sync + 'static,
+) -> Result<()>
+where
+    P: ComponentNamedList + Lift + 'static,
+    R: ComponentNamedList + wasmtime::component::Lower + 'static,
+{
+    interface.func_wrap(name, move |mut store: Context<'_>, arguments: P| {
+        body(Draft::of(&mut store)?, arguments)
+    })
+}
+
+fn define_view(it: &mut LinkerInstance<'_, Guest>) -> Result<()> {
+    it.resource("view", ResourceType::host::<View>(), |_, _| Ok(()))?;
+    function(it, "[constructor]view", |draft, (kind, name, row_bytes): (WitKind, String, u32)| {
+        draft.weigh(name.len())?;
+        draft
+            .views
+            .push(Arc::new(View { row_bytes: row_bytes as usize, ..View::new(kind.into(), name) }));
+        Ok((ViewHandle::new_own(draft.views.len() as u32 - 1),))
+    })?;
+    function(
+        it,
+        "[method]view.define",
+        |draft, (view, name, ty, offset, default): (ViewHandle, String, String, u32, Vec<u8>)| {
+            draft.add_field(&view, (name, ty, offset), Some(default))
+        },
+    )?;
+    function(
+        it,
+        "[method]view.require",
+        |draft, (view, name, ty, offset): (ViewHandle, String, String, u32)| {
+            draft.add_field(&view, (name, ty, offset), None)
+        },
+    )?;
+    function(it, "[method]view.require-name", |draft, (view,): (ViewHandle,)| {
+        draft.view_mut(&view).requires_name = true;
+        Ok(())
+    })
+}
+
+fn define_options(it: &mut LinkerInstance<'_, Guest>) -> Result<()> {
+    it.resource("system", ResourceType::host::<SystemSpec>(), |_, _| Ok(()))?;
+    function(it, "[constructor]system", |draft, (name,): (String,)| {
+        if draft.systems.len() == draft.max_systems {
+            let limit = draft.max_systems;
+            return Err(excess(format_args!(
+                "more than {limit} systems; split it, or raise `limits.systems_per_plugin`"
+            ))
+            .into());
+        }
+        draft.weigh(name.len())?;
+        draft.systems.push(SystemSpec { name, ..SystemSpec::default() });
+        Ok((SystemHandle::new_own(draft.systems.len() as u32 - 1),))
+    })?;
+
+    macro_rules! options {
+        ($($name:literal => $method:ident($($argument:ident: $ty:ty => $value:expr),*),)*) => {$(
+            function(it, concat!("[method]system.", $name), |draft, (system, $($argument,)*): (SystemHandle, $($ty,)*)| {
+                let spec = draft.systems[system.rep() as usize].$method($($value),*);
+                if spec.orderings().count() > MAX_ORDERINGS {
+                    return Err(excess(format_args!("more than {MAX_ORDERINGS} orderings in one system; use phases")).into());
+                }
+                Ok(())
+            })?;
+        )*};
+    }
+    options! {
+        "source" => source(file: String => &file, line: u32 => line, function: String => &function),
+        "priority" => priority(priority: WitPriority => priority.into()),
+        "can-shed" => can_shed(),
+        "startup" => startup(),
+        "parallel" => parallel(),
+        "phase" => phase(name: String => clip(&name)),
+        "after" => after(other: String => clip(&other)),
+        "before" => before(other: String => clip(&other)),
+        "requires" => requires(other: String => clip(&other)),
+    }
+    Ok(())
+}
+
+/// Keeps enough of a name for validation to see that it is too long.
+fn clip(name: &str) -> &str {
+    &name[..name.floor_char_boundary(3 * MAX_NAME_BYTES)]
+}
+
+fn define_accesses(it: &mut LinkerInstance<'_, Guest>) -> Result<()> {
+    macro_rules! accesses {
+        ($($name:literal ($($argument:ident: $ty:ty),*) => $usage:expr, $views:expr;)*) => {$(
+            function(it, concat!("[method]system.", $name), |draft, (system, $($argument,)*): (SystemHandle, $($ty,)*)| {
+                draft.add_access(&system, $usage, &$views)
+            })?;
+        )*};
+    }
+    accesses! {
+        "entities"() => Usage::Entities, [];
+        "column"(view: ViewHandle, mode: WitMode, optional: bool) => Usage::Column { mode: mode.into(), optional }, [view];
+        "with"(view: ViewHandle) => Usage::With, [view];
+        "without"(view: ViewHandle) => Usage::Without, [view];
+        "lookup"(view: ViewHandle, mode: WitMode) => Usage::Lookup(mode.into()), [view];
+        "shared-resource"(view: ViewHandle, mode: WitMode) => Usage::Resource { mode: mode.into(), private: false }, [view];
+        "private-resource"(view: ViewHandle) => Usage::Resource { mode: Mode::Write, private: true }, [view];
+        "settings"(view: ViewHandle) => Usage::Settings, [view];
+        "consumes"(view: ViewHandle, limit: u32) => Usage::Consume { limit }, [view];
+        "emits"(view: ViewHandle) => Usage::Emit, [view];
+        "spawns"(views: Vec<ViewHandle>) => Usage::Spawn, views;
+        "inserts"(view: ViewHandle) => Usage::Insert, [view];
+        "removes"(view: ViewHandle) => Usage::Remove, [view];
+        "despawns"() => Usage::Despawn, [];
+    }
+    Ok(())
+}

@@ -1,0 +1,108 @@
+//! A compiled plugin and its instances.
+
+use std::sync::Arc;
+
+use wasmtime::{
+    Store,
+    component::{Component, ComponentExportIndex, Instance, InstancePre, Linker, TypedFunc},
+};
+
+use super::{
+    declarations::Draft,
+    guest::{Guest, failure},
+    interface,
+    timer::Ticker,
+};
+use crate::{
+    config::Limits,
+    system::{Call, Failure, Program, Quota, Runner, SystemSpec},
+};
+
+/// The most that one host call may carry while a plugin declares, when it is all copied.
+const MAX_DECLARATION_CALL_BYTES: usize = 2 << 20;
+
+pub(super) struct WasmProgram {
+    linked: InstancePre<Guest>,
+    declare: ComponentExportIndex,
+    run: ComponentExportIndex,
+    ticker: Arc<Ticker>,
+}
+
+impl WasmProgram {
+    pub(super) fn new(
+        linker: &Linker<Guest>,
+        component: &Component,
+        ticker: Arc<Ticker>,
+    ) -> wasmtime::Result<Self> {
+        let systems = component.get_export_index(None, interface("systems").as_str());
+        let export = |name: &str| {
+            let found = systems
+                .as_ref()
+                .and_then(|systems| component.get_export_index(Some(systems), name));
+            found.ok_or_else(|| wasmtime::format_err!("`{}` has no `{name}`", interface("systems")))
+        };
+        Ok(Self {
+            linked: linker.instantiate_pre(component)?,
+            declare: export("declare")?,
+            run: export("run")?,
+            ticker,
+        })
+    }
+
+    /// Makes an instance within the limits of an ordinary call, and passes it to `then`.
+    fn start<T>(
+        &self,
+        limits: &Limits,
+        then: impl FnOnce(Store<Guest>, Instance) -> wasmtime::Result<T>,
+    ) -> Result<T, Failure> {
+        let (quota, mut store) =
+            (Quota::new(limits, false), Guest::new_store(self.linked.engine()));
+        let instance =
+            Guest::arm(&mut store, &quota).and_then(|()| self.linked.instantiate(&mut store));
+        instance.and_then(|instance| then(store, instance)).map_err(|error| failure(&error, &quota))
+    }
+
+    pub(super) fn declare(&self, limits: &Limits) -> Result<Vec<SystemSpec>, Failure> {
+        self.start(limits, |mut store, instance| {
+            let declare = instance.get_typed_func::<(), ()>(&mut store, self.declare)?;
+            store.set_hostcall_fuel(MAX_DECLARATION_CALL_BYTES);
+            store.data_mut().draft = Some(Box::new(Draft::new(limits)));
+            Guest::arm(&mut store, &Quota::new(limits, false))?;
+            declare.call(&mut store, ())?;
+            Ok(store.data_mut().draft.take().map(|draft| draft.systems).unwrap_or_default())
+        })
+    }
+}
+
+impl Program for WasmProgram {
+    fn instantiate(&self, system: u32, limits: &Limits) -> Result<Box<dyn Runner>, Failure> {
+        self.start(limits, |mut store, instance| {
+            let run = instance.get_typed_func(&mut store, self.run)?;
+            // Rows are borrowed from the guest's memory, and charged for before they are copied.
+            store.set_hostcall_fuel(usize::MAX);
+            Ok(Box::new(WasmRunner { store, run, system, _ticker: self.ticker.clone() })
+                as Box<dyn Runner>)
+        })
+    }
+}
+
+struct WasmRunner {
+    store: Store<Guest>,
+    run: TypedFunc<(u32, u32, f32), ()>,
+    system: u32,
+    _ticker: Arc<Ticker>,
+}
+
+impl Runner for WasmRunner {
+    fn run(&mut self, call: Call) -> (Call, Result<(), Failure>) {
+        let arguments = (self.system, call.rows() as u32, call.dt() as f32);
+        let armed = Guest::arm(&mut self.store, call.quota());
+        self.store.data_mut().call = Some(call);
+        let result = armed.and_then(|()| self.run.call(&mut self.store, arguments));
+        let call = self.store.data_mut().call.take().expect("imports put the call back");
+
+        let charged = call.charge_fuel(call.quota().call_fuel - self.store.get_fuel().unwrap_or(0));
+        let result = result.map_err(|error| failure(&error, call.quota())).and(charged);
+        (call, result)
+    }
+}

@@ -1,0 +1,162 @@
+//! Changes of structure, queued by a run and applied at the end of the tick.
+
+use super::{IdRange, World};
+use crate::schema::{DataId, Entity, Projection};
+
+/// The data that a command carries or removes.
+#[derive(Debug, Default)]
+pub(crate) struct Shape {
+    /// In the order that their rows come in.
+    pub parts: Vec<(DataId, Projection)>,
+    sorted: Vec<DataId>,
+}
+
+impl Shape {
+    pub(crate) fn new(parts: Vec<(DataId, Projection)>) -> Self {
+        let mut sorted: Vec<DataId> = parts.iter().map(|&(data, _)| data).collect();
+        sorted.sort_unstable();
+        Self { parts, sorted }
+    }
+
+    pub(crate) fn view_bytes(&self) -> usize {
+        self.parts.iter().map(|(_, projection)| projection.view_bytes).sum()
+    }
+
+    pub(crate) fn stored_bytes(&self) -> usize {
+        self.parts.iter().map(|(_, projection)| projection.stored_bytes).sum()
+    }
+}
+
+/// `shape` indexes the shapes that [`World::apply`] is given. Rows follow each other in `bytes`.
+#[derive(Clone, Copy)]
+enum Command {
+    Spawn { shape: u32, ids: IdRange, count: u32 },
+    Insert { shape: u32, entity: Entity },
+    Remove { component: DataId, entity: Entity },
+    Despawn(Entity),
+}
+
+#[derive(Default)]
+pub(crate) struct Commands {
+    commands: Vec<Command>,
+    bytes: Vec<u8>,
+}
+
+impl Commands {
+    /// `columns` holds `count` view rows for each part of the shape in turn.
+    pub(crate) fn spawn(
+        &mut self,
+        (index, shape): (u32, &Shape),
+        ids: IdRange,
+        count: u32,
+        mut columns: &[u8],
+    ) -> Result<(), String> {
+        for (_, projection) in &shape.parts {
+            let (rows, rest) = columns.split_at(count as usize * projection.view_bytes);
+            projection.append_new(count as usize, rows, &mut self.bytes)?;
+            columns = rest;
+        }
+        self.commands.push(Command::Spawn { shape: index, ids, count });
+        Ok(())
+    }
+
+    pub(crate) fn insert(
+        &mut self,
+        (index, shape): (u32, &Shape),
+        entities: &[Entity],
+        rows: &[u8],
+    ) -> Result<(), String> {
+        shape.parts[0].1.append_new(entities.len(), rows, &mut self.bytes)?;
+        self.commands
+            .extend(entities.iter().map(|&entity| Command::Insert { shape: index, entity }));
+        Ok(())
+    }
+
+    pub(crate) fn remove(&mut self, component: DataId, entities: &[Entity]) {
+        self.commands.extend(entities.iter().map(|&entity| Command::Remove { component, entity }));
+    }
+
+    pub(crate) fn despawn(&mut self, entities: &[Entity]) {
+        self.commands.extend(entities.iter().copied().map(Command::Despawn));
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.commands.is_empty()
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.commands.clear();
+        self.bytes.clear();
+    }
+}
+
+/// Commands that did nothing, counted by entity.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct CommandCounts {
+    /// The entity was dead.
+    pub stale: u64,
+    /// It would have needed an archetype beyond the limit.
+    pub refused: u64,
+}
+
+impl World {
+    /// Applies the commands in order and empties them.
+    pub(crate) fn apply<'a>(
+        &mut self,
+        queued: &mut Commands,
+        shapes: impl Fn(u32) -> &'a Shape,
+        max_archetypes: usize,
+        counts: &mut CommandCounts,
+    ) {
+        let mut bytes = &queued.bytes[..];
+        let mut take = |len: usize| bytes.split_off(..len).unwrap_or_default();
+        for &command in &queued.commands {
+            let (entity, change) = match command {
+                Command::Spawn { shape, ids, count } => {
+                    let shape = shapes(shape);
+                    let columns = take(count as usize * shape.stored_bytes());
+                    let components = shape.parts.iter().map(|&(data, _)| data);
+                    match self.archetype_for(&shape.sorted, max_archetypes) {
+                        Some(archetype) => {
+                            self.spawn(archetype, ids, count as usize, components, columns)
+                        }
+                        None => counts.refused += u64::from(count),
+                    }
+                    continue;
+                }
+                Command::Despawn(entity) => {
+                    counts.stale += u64::from(!self.despawn(entity));
+                    continue;
+                }
+                Command::Insert { shape, entity } => {
+                    let (component, projection) = &shapes(shape).parts[0];
+                    (entity, (*component, Some((projection, take(projection.stored_bytes)))))
+                }
+                Command::Remove { component, entity } => (entity, (component, None)),
+            };
+            self.set_component(entity, change, max_archetypes, counts);
+        }
+        queued.clear();
+    }
+
+    /// Inserts a stored row of a component or, given none, removes the component.
+    fn set_component(
+        &mut self,
+        entity: Entity,
+        (component, value): (DataId, Option<(&Projection, &[u8])>),
+        max_archetypes: usize,
+        counts: &mut CommandCounts,
+    ) {
+        let Some(at) = self.locate(entity) else { return counts.stale += 1 };
+        match (self.archetype_at(at).has(component), value) {
+            (false, None) => {}
+            (true, Some((projection, row))) => {
+                projection.copy_fields(row, self.stores[component.index()].get_mut().row_mut(at));
+            }
+            _ => match self.archetype_toggling(at, component, max_archetypes) {
+                Some(to) => self.relocate(entity, at, to, value.map_or(&[], |(_, row)| row)),
+                None => counts.refused += 1,
+            },
+        }
+    }
+}

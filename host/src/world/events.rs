@@ -1,0 +1,238 @@
+//! One queue for each kind of event, with a cursor for each consumer.
+//!
+//! During a tick the log stands still and each producer commits to a lane of its own. The lanes
+//! join the log at the end of the tick, in plan order. A consumer reads the log and then the lanes
+//! of the producers before it, which is a prefix of what the log will become. So all consumers
+//! see one order, whichever producer finished first.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering::Relaxed},
+};
+
+use parking_lot::RwLock;
+
+use super::Buffer;
+use crate::schema::Projection;
+
+/// Stored rows and their number, which rows of no bytes would not tell.
+#[derive(Debug, Default)]
+pub(crate) struct EventRows {
+    pub count: usize,
+    pub bytes: Vec<u8>,
+}
+
+impl EventRows {
+    pub(crate) fn clear(&mut self) {
+        self.count = 0;
+        self.bytes.clear();
+    }
+
+    /// Moves all of `other` to the end of these.
+    fn absorb(&mut self, other: &mut Self) {
+        self.count += other.count;
+        self.bytes.extend_from_slice(&other.bytes);
+        other.clear();
+    }
+}
+
+/// The events that one run takes, as its view sees them.
+#[derive(Debug, Default)]
+pub(crate) struct EventLot {
+    pub count: usize,
+    pub rows: Buffer,
+    /// Lost to overflow, just before these.
+    pub dropped: u64,
+    /// Still waiting after these.
+    pub left: u64,
+    end: u64,
+}
+
+#[derive(Debug)]
+struct Consumer {
+    name: Arc<str>,
+    /// The number of the next event to take.
+    cursor: AtomicU64,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct EventQueue {
+    row_bytes: usize,
+    log: EventRows,
+    /// The number of the log's first row. Rows from there to `oldest` await compaction.
+    base: u64,
+    oldest: u64,
+    lanes: Vec<RwLock<EventRows>>,
+    consumers: Vec<Consumer>,
+}
+
+impl EventQueue {
+    pub(super) fn new(row_bytes: usize) -> Self {
+        Self { row_bytes, ..Self::default() }
+    }
+
+    fn end(&self) -> u64 {
+        self.base + self.log.count as u64
+    }
+
+    /// Sets up for a new plan. A consumer keeps its place by name, and a newcomer starts at the end.
+    pub(crate) fn rewire(&mut self, producers: usize, consumers: &[Arc<str>]) {
+        self.lanes.resize_with(producers, RwLock::default);
+        let place = |name: &Arc<str>| {
+            let known = self.consumers.iter().find(|consumer| consumer.name == *name);
+            let cursor = known.map_or(self.end(), |consumer| consumer.cursor.load(Relaxed));
+            Consumer { name: name.clone(), cursor: cursor.into() }
+        };
+        self.consumers = consumers.iter().map(place).collect();
+    }
+
+    /// Adds an event from outside, between ticks.
+    pub(crate) fn inject(&mut self, row: &[u8]) {
+        self.log.count += 1;
+        self.log.bytes.extend_from_slice(row);
+    }
+
+    /// Lands a producer's events and empties them.
+    pub(crate) fn commit(&self, lane: usize, emitted: &mut EventRows) {
+        if emitted.count > 0 {
+            self.lanes[lane].write().absorb(emitted);
+        }
+    }
+
+    /// Fills `lot` with a consumer's next events, from the log and the first `lanes` lanes. They
+    /// stay queued until [`Self::acknowledge`].
+    pub(crate) fn read(
+        &self,
+        consumer: usize,
+        lanes: usize,
+        limit: usize,
+        projection: &Projection,
+        lot: &mut EventLot,
+    ) {
+        let cursor = self.consumers[consumer].cursor.load(Relaxed);
+        let start = cursor.max(self.oldest);
+        let out = Arc::make_mut(&mut lot.rows);
+        out.clear();
+        let (mut skip, mut count, mut left) = ((start - self.base) as usize, 0, 0);
+        let mut read = |rows: &EventRows| {
+            let skipped = skip.min(rows.count);
+            let taken = (rows.count - skipped).min(limit - count);
+            projection.read(&rows.bytes[skipped * self.row_bytes..][..taken * self.row_bytes], out);
+            skip -= skipped;
+            count += taken;
+            left += rows.count - skipped - taken;
+        };
+        read(&self.log);
+        self.lanes[..lanes].iter().for_each(|lane| read(&lane.read()));
+        lot.count = count;
+        lot.dropped = start - cursor;
+        lot.left = left as u64;
+        lot.end = start + count as u64;
+    }
+
+    pub(crate) fn acknowledge(&self, consumer: usize, lot: &EventLot) {
+        self.consumers[consumer].cursor.store(lot.end, Relaxed);
+    }
+
+    /// Ends the tick: joins the lanes, and keeps the newest events that somebody still waits for,
+    /// within both limits. Gives the number dropped for want of room.
+    pub(crate) fn settle(&mut self, max_events: usize, max_bytes: usize) -> u64 {
+        for lane in &mut self.lanes {
+            self.log.absorb(lane.get_mut());
+        }
+        let cursors = self.consumers.iter().map(|consumer| consumer.cursor.load(Relaxed));
+        let wanted = cursors.min().unwrap_or(self.end()).max(self.oldest);
+        let capacity = max_events.min(max_bytes / self.row_bytes.max(1)).max(1);
+        self.oldest = wanted.max(self.end().saturating_sub(capacity as u64));
+
+        // Waiting until half is dead keeps the cost of compaction constant per event.
+        let dead = (self.oldest - self.base) as usize;
+        if dead * 2 >= self.log.count {
+            self.log.bytes.drain(..dead * self.row_bytes);
+            self.log.count -= dead;
+            self.base = self.oldest;
+        }
+        self.oldest - wanted
+    }
+
+    /// The number and stored rows of the events that some consumer has yet to take.
+    pub(crate) fn waiting(&self) -> (usize, &[u8]) {
+        let dead = (self.oldest - self.base) as usize;
+        (self.log.count - dead, &self.log.bytes[dead * self.row_bytes..])
+    }
+
+    pub(super) fn convert(&mut self, row_bytes: usize, convert: impl Fn(usize, &[u8]) -> Vec<u8>) {
+        self.log.bytes = convert(self.log.count, &self.log.bytes);
+        self.row_bytes = row_bytes;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schema::{Layout, View};
+
+    fn queue(producers: usize, consumers: &[&str]) -> EventQueue {
+        let mut queue = EventQueue::new(1);
+        queue.rewire(producers, &consumers.iter().map(|&name| name.into()).collect::<Vec<_>>());
+        queue
+    }
+
+    fn emit(queue: &EventQueue, lane: usize, values: &[u8]) {
+        queue.commit(lane, &mut EventRows { count: values.len(), bytes: values.to_vec() });
+    }
+
+    fn take(
+        queue: &EventQueue,
+        consumer: usize,
+        lanes: usize,
+        limit: usize,
+    ) -> (Vec<u8>, u64, u64) {
+        let view = View::event("e").define("n", 0u8);
+        let mut lot = EventLot::default();
+        queue.read(
+            consumer,
+            lanes,
+            limit,
+            &Projection::new(&view, &Layout::of_view(&view)),
+            &mut lot,
+        );
+        queue.acknowledge(consumer, &lot);
+        (lot.rows.to_vec(), lot.dropped, lot.left)
+    }
+
+    #[test]
+    fn consumers_see_plan_order_whichever_producer_finishes_first() {
+        let mut queue = queue(2, &["between", "last"]);
+        emit(&queue, 1, &[3]);
+        emit(&queue, 0, &[1, 2]);
+        assert_eq!(take(&queue, 0, 1, 9), (vec![1, 2], 0, 0));
+        assert_eq!(take(&queue, 1, 2, 1), (vec![1], 0, 2));
+        assert_eq!(queue.settle(99, 99), 0);
+        emit(&queue, 0, &[4]);
+        assert_eq!(take(&queue, 0, 1, 9), (vec![3, 4], 0, 0));
+        assert_eq!(take(&queue, 1, 2, 9), (vec![2, 3, 4], 0, 0));
+    }
+
+    #[test]
+    fn overflow_drops_the_oldest_and_tells_only_who_missed_them() {
+        let mut queue = queue(1, &["prompt", "asleep"]);
+        emit(&queue, 0, &[1, 2, 3, 4, 5]);
+        take(&queue, 0, 1, 9);
+        assert_eq!(queue.settle(2, 99), 3);
+        assert_eq!(queue.settle(2, 99), 0);
+        assert_eq!(take(&queue, 0, 1, 9), (vec![], 0, 0));
+        assert_eq!(take(&queue, 1, 1, 9), (vec![4, 5], 3, 0));
+        assert_eq!(take(&queue, 1, 1, 9), (vec![], 0, 0));
+    }
+
+    #[test]
+    fn a_consumer_keeps_its_place_across_plans() {
+        let mut queue = queue(1, &["old"]);
+        emit(&queue, 0, &[1, 2]);
+        queue.settle(99, 99);
+        queue.rewire(0, &["new".into(), "old".into()]);
+        assert_eq!(take(&queue, 0, 0, 9).0, [0u8; 0]);
+        assert_eq!(take(&queue, 1, 0, 9).0, [1, 2]);
+    }
+}

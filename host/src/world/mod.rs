@@ -1,0 +1,221 @@
+//! Entities, resources and events, stored as pages of packed columns.
+//!
+//! While systems run, the world is shared and its structure stands still: only whole runs commit
+//! to it, each under the locks of the data that it wrote. Between ticks it has one owner.
+
+mod commands;
+mod digest;
+mod events;
+mod ids;
+mod inspect;
+#[cfg(test)]
+mod model_test;
+mod store;
+mod structure;
+mod writes;
+
+use std::sync::Arc;
+
+pub(crate) use commands::{CommandCounts, Commands, Shape};
+pub use digest::Digest;
+pub(crate) use events::{EventLot, EventQueue, EventRows};
+use foldhash::HashMap;
+pub(crate) use ids::{IdLane, IdRange};
+use parking_lot::{MappedRwLockReadGuard, RwLock, RwLockReadGuard};
+use store::Store;
+pub(crate) use store::{Buffer, Columns};
+pub(crate) use writes::Writes;
+
+use crate::schema::{Catalog, DataId, DataKind, Entity, Projection};
+
+/// Large enough that a call's fixed cost fades, small enough that a batch stays in the L2 cache.
+pub(crate) const PAGE_ROWS: usize = 2048;
+
+/// Entity ids as plain numbers, the form in which they can cross to a guest without a copy.
+pub(crate) type Ids = Arc<Vec<u64>>;
+
+/// Where an entity's data lies, until the structure next changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Location {
+    pub page: u32,
+    pub row: u16,
+}
+
+impl Location {
+    /// A resource is stored as a column of one row.
+    pub(crate) const RESOURCE: Self = Self { page: 0, row: 0 };
+}
+
+/// Neighbouring rows of one page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stretch {
+    pub page: u32,
+    pub start: u16,
+    pub len: u16,
+}
+
+impl Stretch {
+    pub(crate) fn of_row(at: Location) -> Self {
+        Self { page: at.page, start: at.row, len: 1 }
+    }
+
+    /// The stretch's place in a column whose rows take `row_bytes`.
+    #[inline]
+    pub(crate) fn span(self, row_bytes: usize) -> std::ops::Range<usize> {
+        usize::from(self.start) * row_bytes..usize::from(self.start + self.len) * row_bytes
+    }
+}
+
+/// The entities that have one set of components. All pages but the last are full.
+#[derive(Debug)]
+pub(crate) struct Archetype {
+    /// Sorted.
+    pub components: Box<[DataId]>,
+    pub pages: Vec<u32>,
+    /// Kept so that a population that hovers at a page's edge allocates nothing.
+    empty_page: Option<u32>,
+}
+
+impl Archetype {
+    pub(crate) fn has(&self, component: DataId) -> bool {
+        self.components.binary_search(&component).is_ok()
+    }
+}
+
+#[derive(Debug)]
+struct Page {
+    archetype: u32,
+    ids: Ids,
+}
+
+/// Everything that a game remembers.
+#[derive(Default)]
+pub struct World {
+    catalog: Arc<Catalog>,
+    /// In order of first use, which is the order that queries visit them in.
+    archetypes: Vec<Archetype>,
+    archetype_of: HashMap<Box<[DataId]>, u32>,
+    pages: Vec<Page>,
+    free_pages: Vec<u32>,
+    locations: ids::Locations,
+    lanes_taken: u16,
+    /// This and the next two are indexed by `DataId`.
+    stores: Vec<RwLock<Store>>,
+    tick_start: Vec<Columns>,
+    queues: Vec<EventQueue>,
+    /// The names that are events, whose queues are in use.
+    events: Vec<DataId>,
+    row_scratch: Vec<u8>,
+    component_scratch: Vec<DataId>,
+}
+
+/// The columns of one component or resource, as of now or as of the start of the tick.
+pub(crate) enum ColumnsRef<'a> {
+    Live(MappedRwLockReadGuard<'a, Columns>),
+    TickStart(&'a Columns),
+}
+
+impl std::ops::Deref for ColumnsRef<'_> {
+    type Target = Columns;
+
+    #[inline]
+    fn deref(&self) -> &Columns {
+        match self {
+            Self::Live(columns) => columns,
+            Self::TickStart(columns) => columns,
+        }
+    }
+}
+
+impl World {
+    /// Takes on a catalog that grew from the present one. New fields get their defaults.
+    pub(crate) fn adopt(&mut self, catalog: Arc<Catalog>) {
+        for (index, layout) in catalog.layouts().iter().enumerate() {
+            let Some(old) = self.catalog.layouts().get(index) else {
+                let mut store = Store::new(layout.row_bytes());
+                if layout.kind == DataKind::Resource {
+                    store.append(Location::RESOURCE.page, &layout.defaults);
+                }
+                if layout.kind == DataKind::Event {
+                    self.events.push(DataId(index as u32));
+                }
+                self.stores.push(RwLock::new(store));
+                self.tick_start.push(Columns::default());
+                self.queues.push(EventQueue::new(layout.row_bytes()));
+                continue;
+            };
+            if old.fields == layout.fields {
+                continue;
+            }
+            let projection = Projection::new(&old.as_view(), layout);
+            let convert = |count: usize, rows: &[u8]| {
+                let mut converted = Vec::with_capacity(count * layout.row_bytes());
+                let result = projection.append_new(count, rows, &mut converted);
+                debug_assert!(result.is_ok(), "stored rows are canonical");
+                converted
+            };
+            let rows_in = |page: usize| match layout.kind {
+                DataKind::Resource => 1,
+                _ => self.pages[page].ids.len(),
+            };
+            (self.stores[index].get_mut())
+                .convert(layout.row_bytes(), |page, rows| convert(rows_in(page), rows));
+            self.queues[index].convert(layout.row_bytes(), convert);
+        }
+        self.catalog = catalog;
+    }
+
+    pub(crate) fn archetypes(&self) -> &[Archetype] {
+        &self.archetypes
+    }
+
+    #[inline]
+    pub(crate) fn ids(&self, page: u32) -> &[Entity] {
+        bytemuck::cast_slice(self.shared_ids(page))
+    }
+
+    #[inline]
+    pub(crate) fn shared_ids(&self, page: u32) -> &Ids {
+        &self.pages[page as usize].ids
+    }
+
+    #[inline]
+    pub(crate) fn locate(&self, entity: Entity) -> Option<Location> {
+        self.locations.get(entity)
+    }
+
+    pub(crate) fn columns(&self, data: DataId) -> ColumnsRef<'_> {
+        ColumnsRef::Live(RwLockReadGuard::map(self.stores[data.index()].read(), Store::columns))
+    }
+
+    /// Only for data that was passed to [`Self::hold_tick_start`].
+    pub(crate) fn tick_start_columns(&self, data: DataId) -> ColumnsRef<'_> {
+        ColumnsRef::TickStart(&self.tick_start[data.index()])
+    }
+
+    /// Keeps the present columns readable while later runs replace them. It copies no rows.
+    pub(crate) fn hold_tick_start(&mut self, data: DataId) {
+        self.tick_start[data.index()].share(self.stores[data.index()].get_mut().columns());
+    }
+
+    /// Lets commands change the columns in place again.
+    pub(crate) fn release_tick_start(&mut self, data: DataId) {
+        self.tick_start[data.index()].clear();
+    }
+
+    /// Ends the tick for every queue, and gives the number of events dropped for want of room.
+    pub(crate) fn settle_events(&mut self, max_events: usize, max_bytes: usize) -> u64 {
+        self.events
+            .iter()
+            .map(|event| self.queues[event.index()].settle(max_events, max_bytes))
+            .sum()
+    }
+
+    pub(crate) fn queue(&self, event: DataId) -> &EventQueue {
+        &self.queues[event.index()]
+    }
+
+    pub(crate) fn queue_mut(&mut self, event: DataId) -> &mut EventQueue {
+        &mut self.queues[event.index()]
+    }
+}

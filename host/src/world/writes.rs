@@ -1,0 +1,151 @@
+//! A run's writes, held back until it commits.
+
+use std::{collections::hash_map::Entry, ops::Range, sync::Arc};
+
+use foldhash::HashMap;
+
+use super::{Buffer, Columns, Location, Stretch, World, store::reserve_rows};
+use crate::schema::{DataId, Projection};
+
+enum Write {
+    /// A whole new column, which commits by swapping a pointer.
+    Column { data: DataId, page: u32, column: Buffer },
+    /// Stored rows, from `offset` in the staged bytes, for some of the staged stretches.
+    Rows { data: DataId, stretches: Range<usize>, offset: usize },
+}
+
+#[derive(Default)]
+pub(crate) struct Writes {
+    /// In the order they apply.
+    writes: Vec<Write>,
+    stretches: Vec<Stretch>,
+    bytes: Vec<u8>,
+    /// Where in `bytes` each row written by id lies, so that the writer can read it back.
+    by_id: HashMap<(DataId, Location), usize>,
+}
+
+impl Writes {
+    /// Stages a view's `rows` for the given stretches, which must all have the component.
+    pub(crate) fn write_stretches(
+        &mut self,
+        world: &World,
+        (data, projection): (DataId, &Projection),
+        stretches: &[Stretch],
+        rows: &[u8],
+    ) -> Result<(), String> {
+        let store = world.stores[data.index()].read();
+        let append_old = |out: &mut Vec<u8>| {
+            for stretch in stretches {
+                let column = store.columns().page(stretch.page).map_or(&[][..], |column| column);
+                out.extend_from_slice(&column[stretch.span(projection.stored_bytes)]);
+            }
+        };
+        if let Some(page) = world.whole_page(stretches) {
+            let mut column = store.spare(page);
+            let bytes = Arc::make_mut(&mut column);
+            bytes.clear();
+            reserve_rows(
+                bytes,
+                stretches[0].span(projection.stored_bytes).len(),
+                projection.stored_bytes,
+            );
+            projection.append_over(rows, bytes, append_old)?;
+            self.writes.push(Write::Column { data, page, column });
+        } else {
+            let offset = self.bytes.len();
+            projection.append_over(rows, &mut self.bytes, append_old)?;
+            self.stage_rows(data, stretches, offset);
+        }
+        Ok(())
+    }
+
+    /// Stages a view's `row` for one entity or resource. False if there is no such row.
+    pub(crate) fn write_row(
+        &mut self,
+        columns: &Columns,
+        (data, projection): (DataId, &Projection),
+        at: Location,
+        row: &[u8],
+    ) -> Result<bool, String> {
+        let Some(old) = columns.row(at) else { return Ok(false) };
+        match self.by_id.entry((data, at)) {
+            Entry::Occupied(staged) => {
+                projection.write(row, &mut self.bytes[*staged.get()..][..old.len()])?;
+            }
+            Entry::Vacant(unstaged) => {
+                let offset = *unstaged.insert(self.bytes.len());
+                projection.append_over(row, &mut self.bytes, |out| out.extend_from_slice(old))?;
+                self.stage_rows(data, &[Stretch::of_row(at)], offset);
+            }
+        }
+        Ok(true)
+    }
+
+    /// A stored row, with any write of [`Self::write_row`] on it.
+    #[inline]
+    pub(crate) fn read_row<'a>(
+        &'a self,
+        columns: &'a Columns,
+        data: DataId,
+        at: Location,
+    ) -> Option<&'a [u8]> {
+        let committed = columns.row(at)?;
+        let staged = self.by_id.get(&(data, at));
+        Some(staged.map_or(committed, |&offset| &self.bytes[offset..][..committed.len()]))
+    }
+
+    /// Rows are staged in the order of their bytes, so writes of one component in a row merge.
+    fn stage_rows(&mut self, data: DataId, new: &[Stretch], offset: usize) {
+        let start = self.stretches.len();
+        self.stretches.extend_from_slice(new);
+        let end = self.stretches.len();
+        match self.writes.last_mut() {
+            Some(Write::Rows { data: last, stretches, .. }) if *last == data => stretches.end = end,
+            _ => self.writes.push(Write::Rows { data, stretches: start..end, offset }),
+        }
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.writes.clear();
+        self.stretches.clear();
+        self.bytes.clear();
+        self.by_id.clear();
+    }
+}
+
+impl World {
+    /// The page that the stretches cover exactly, if there is one.
+    #[inline]
+    pub(crate) fn whole_page(&self, stretches: &[Stretch]) -> Option<u32> {
+        match stretches {
+            [only] if usize::from(only.len) == self.ids(only.page).len() => Some(only.page),
+            _ => None,
+        }
+    }
+
+    /// Lands the writes and empties them. It cannot fail, which is what makes a run all or nothing.
+    pub(crate) fn commit(&self, staged: &mut Writes) {
+        for write in staged.writes.drain(..) {
+            match write {
+                Write::Column { data, page, column } => {
+                    self.stores[data.index()].write().replace(page, column);
+                }
+                Write::Rows { data, stretches, offset } => {
+                    let mut store = self.stores[data.index()].write();
+                    let row_bytes = store.row_bytes();
+                    let mut rows = &staged.bytes[offset..];
+                    for of_page in staged.stretches[stretches].chunk_by(|a, b| a.page == b.page) {
+                        let column = store.column_mut(of_page[0].page);
+                        for stretch in of_page {
+                            let target = &mut column[stretch.span(row_bytes)];
+                            let (new, rest) = rows.split_at(target.len());
+                            target.copy_from_slice(new);
+                            rows = rest;
+                        }
+                    }
+                }
+            }
+        }
+        staged.clear();
+    }
+}

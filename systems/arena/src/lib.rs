@@ -1,0 +1,99 @@
+//! The data that the arena's plugins share.
+//!
+//! This crate is a convenience. The host matches data by name, so a mod can declare its own view
+//! of `arena.health`, with just the fields that it needs, and never see this source.
+
+use tickwright_sdk::prelude::*;
+
+/// Metres from the middle of the arena.
+#[derive(Component, Clone, Copy)]
+#[component(name = "arena.position")]
+pub struct Position {
+    pub x: f32,
+    pub y: f32,
+}
+
+impl Position {
+    pub const CENTRE: Self = Self { x: 0.0, y: 0.0 };
+
+    pub fn distance(self, other: Self) -> f32 {
+        length(other.x - self.x, other.y - self.y)
+    }
+
+    /// The velocity that leads straight to `goal`.
+    pub fn heading(self, goal: Self, speed: f32) -> Velocity {
+        let scale = speed / self.distance(goal).max(f32::EPSILON);
+        Velocity { x: (goal.x - self.x) * scale, y: (goal.y - self.y) * scale }
+    }
+
+    /// Anywhere within `radius` of the centre.
+    pub fn random(random: &mut Random, radius: f32) -> Self {
+        loop {
+            let (x, y) = (random.range(-1.0..1.0), random.range(-1.0..1.0));
+            if length(x, y) <= 1.0 {
+                return Self { x: x * radius, y: y * radius };
+            }
+        }
+    }
+}
+
+/// Metres per second.
+#[derive(Component, Clone, Copy)]
+#[component(name = "arena.velocity")]
+pub struct Velocity {
+    pub x: f32,
+    pub y: f32,
+}
+
+impl Velocity {
+    /// In any direction.
+    pub fn random(random: &mut Random, speed: f32) -> Self {
+        Position::CENTRE.heading(Position::random(random, 1.0), speed)
+    }
+}
+
+/// What a creature is born with.
+#[derive(Component, Clone, Copy)]
+#[component(name = "arena.creature")]
+pub struct Creature {
+    /// Its line in `assets/species.txt`, from 0.
+    pub species: u32,
+    pub speed: f32,
+    pub strength: f32,
+}
+
+#[derive(Component)]
+#[component(name = "arena.health")]
+pub struct Health {
+    pub points: f32,
+    pub limit: f32,
+}
+
+/// Whom a creature is after.
+#[derive(Component)]
+#[component(name = "arena.hunt")]
+pub struct Hunt {
+    pub prey: Entity,
+    /// Until it can strike again.
+    pub rest_seconds: f32,
+}
+
+#[derive(Resource)]
+#[resource(name = "arena.bounds")]
+pub struct Bounds {
+    #[field(default = 600.0)]
+    pub radius: f32,
+}
+
+/// Sent in the victim's last tick, while its components can still be read.
+#[derive(Event)]
+#[event(name = "arena.died")]
+pub struct Died {
+    pub victim: Entity,
+    pub killer: Entity,
+    pub at: [f32; 2],
+}
+
+pub fn length(x: f32, y: f32) -> f32 {
+    (x * x + y * y).sqrt()
+}
