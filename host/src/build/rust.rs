@@ -12,8 +12,13 @@ use serde::Deserialize;
 
 use super::{BuildError, Toolchain, toolchain::TARGET};
 
-/// Added to the project's own flags.
-const RUSTFLAGS: &str = r#"["-Ctarget-feature=+simd128"]"#;
+/// Added to the project's own flags. Every turn of a loop checks fuel and the deadline, so longer
+/// turns than LLVM would choose for wasm make small systems about a quarter faster.
+const RUSTFLAGS: [&str; 3] = [
+    "-Ctarget-feature=+simd128",
+    "-Cllvm-args=-force-target-max-vector-interleave=4",
+    "-Cllvm-args=-unroll-partial-threshold=200",
+];
 
 /// The part of cargo's `compiler-artifact` message that matters here.
 #[derive(Deserialize)]
@@ -36,7 +41,7 @@ pub(super) fn build(
         TARGET,
         "--message-format=json-render-diagnostics",
     ]);
-    cargo.arg("--config").arg(format!("target.{TARGET}.rustflags={RUSTFLAGS}"));
+    cargo.arg("--config").arg(format!("target.{TARGET}.rustflags={RUSTFLAGS:?}"));
     // These are meant for the machine's own code, and would replace the flags above.
     cargo.env_remove("RUSTFLAGS").env_remove("CARGO_ENCODED_RUSTFLAGS");
     if let Some(target_dir) = target_dir {

@@ -208,7 +208,11 @@ impl<A: Access> Fetch for Option<A> {
 }
 
 /// The rows of several columns, as tuples.
-pub struct Together<T>(T);
+pub struct Together<T> {
+    /// Each has `left` items to go.
+    columns: T,
+    left: usize,
+}
 
 macro_rules! tuples {
     ($(($($part:ident $index:tt)+))*) => {$(
@@ -216,13 +220,16 @@ macro_rules! tuples {
             type Item = ($($part::Item,)+);
 
             #[inline]
+            #[allow(unsafe_code, reason = "a loop with one exit is unrolled and vectorised, and one with several is not")]
             fn next(&mut self) -> Option<Self::Item> {
-                Some(($(self.0.$index.next()?,)+))
+                self.left = self.left.checked_sub(1)?;
+                // SAFETY: `slices` cut every column to the count that `left` began at.
+                Some(unsafe { ($(self.columns.$index.next().unwrap_unchecked(),)+) })
             }
 
             #[inline]
             fn size_hint(&self) -> (usize, Option<usize>) {
-                self.0.0.size_hint()
+                (self.left, Some(self.left))
             }
         }
 
@@ -247,7 +254,7 @@ macro_rules! tuples {
 
             #[inline]
             fn iter<'a>(slices: Self::Slices<'a>, rows: usize) -> Self::Iter<'a> {
-                Together(($($part::iter(slices.$index, rows),)+))
+                Together { columns: ($($part::iter(slices.$index, rows),)+), left: rows }
             }
 
             #[inline]
