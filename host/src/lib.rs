@@ -41,6 +41,7 @@ mod deploy;
 mod driver;
 mod executor;
 mod host;
+mod overload;
 mod rejection;
 mod schedule;
 mod schema;
@@ -54,20 +55,22 @@ pub use clock::{
     TickStats, VirtualClock,
 };
 pub use config::{
-    Config, ConfigError, EventSettings, Limits, ReloadSettings, ScheduleSettings, WasmSettings,
+    Config, ConfigError, Deferral, EventSettings, Limits, Priority, ReloadSettings,
+    ScheduleSettings, SystemOverride, WasmSettings,
 };
 pub use deploy::Deploy;
 pub use driver::{Driver, DriverEvent, FolderError, PluginFolder, Remote, RemoteError};
 pub use executor::{Outcome, Skip, SystemReport};
 pub use host::{
-    Deployed, Deployer, Host, HostBuilder, Inbox, InjectError, Loaded, StartError, TickReport,
-    Track,
+    Deployed, Deployer, Host, HostBuilder, Inbox, InjectError, LevelChange, Loaded, StartError,
+    TickReport, Track,
 };
+pub use overload::{Level, LoadState, OverloadSettings, Policy, Signal};
 pub use rejection::Rejection;
 pub use schedule::{Edge, Note, NoteKind, Plan, PlannedSystem, Reason};
 pub use schema::{DataKind, Entity, FieldType, FieldValue, ParseTypeError, Scalar, View};
 pub use system::{
-    Assets, Batch, Failure, Fault, FaultKind, Mode, Moment, NativeSystem, Port, Priority, Rows,
-    Source, SystemSpec,
+    Assets, Batch, Failure, Fault, FaultKind, Mode, Moment, NativeSystem, Port, Rows, Source,
+    SystemSpec,
 };
 pub use world::{Digest, World};

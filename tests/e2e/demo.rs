@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use tempfile::TempDir;
-use tickwright::{PluginFolder, VirtualClock};
+use tickwright::{Deploy, Level, PluginFolder, VirtualClock};
 
 use crate::support::*;
 
@@ -70,6 +70,36 @@ fn creatures_fight_die_and_are_replaced_and_no_gold_is_lost() {
         column(&host, "arena.purse", "gold").iter().map(|gold| gold.as_u64().unwrap()).sum();
     assert!(in_purses > 0);
     assert_eq!(in_purses + resource(&host, "arena.treasury")["gold"].as_u64().unwrap(), 1_000_000);
+}
+
+#[test]
+fn a_stampede_overloads_even_an_infinitely_fast_machine_and_passes() {
+    let dir = demo_folder();
+    let mut host = PluginFolder::open(dir.path())
+        .unwrap()
+        .host_builder()
+        .clock(VirtualClock::default())
+        .build()
+        .unwrap();
+    for _ in 0..120 {
+        assert_eq!(host.tick().load.level, Level::Normal);
+    }
+    let mut config = host.config().clone();
+    config
+        .plugins
+        .get_mut("stampede")
+        .unwrap()
+        .extend([("wave".to_owned(), 1.into()), ("seconds".to_owned(), 1.into())]);
+    host.deploy(&Deploy::new().config(config)).unwrap();
+
+    let mut levels = vec![Level::Normal];
+    while levels.len() == 1 || levels.last() != Some(&Level::Normal) {
+        run(&mut host, 1);
+        levels.extend(host.report().level_change.iter().map(|change| change.to.level));
+        assert!(host.ticks() < 1000, "{levels:?}");
+    }
+    assert_eq!(levels.iter().max(), Some(&Level::TickRateModulation), "{levels:?}");
+    assert_eq!(host.world().entities_with("arena.stampeder"), []);
 }
 
 /// Copies the demo's sources. Libraries get other names, to share a target folder with the real ones.

@@ -55,6 +55,11 @@ pub fn derive_settings(input: TokenStream) -> TokenStream {
 /// | `name = "…"` | Its name, if not the function's |
 /// | `priority = "critical"` | Or `"high"`, `"normal"` (the default), `"low"` |
 /// | `can_shed` | A `low` system may stop under overload |
+/// | `tick_divisor = 4` | Runs on one tick in four |
+/// | `throttled_tick_divisor = 3` | Under overload, a `normal` system obeys this divisor as well |
+/// | `tick_offset = 1` | Which of those ticks; by default the host spreads systems out |
+/// | `entity_budget = 500` | From `scope-reduction` on, the most entities in a run of a `normal` or `low` system |
+/// | `deferral = "drop"` | Time missed under the budget is not made up, as it is with `"round-robin"` |
 /// | `startup` | Runs until its first commit, when the plugin first joins a world |
 /// | `parallel` | Its batches run on all workers; it may write only its own rows |
 /// | `phase = "…"` | One of the config's phases |

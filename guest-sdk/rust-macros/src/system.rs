@@ -17,6 +17,11 @@ enum Value {
 const OPTIONS: &[(&str, Value)] = &[
     ("priority", Value::Choice("Priority", &["critical", "high", "normal", "low"])),
     ("can_shed", Value::Nothing),
+    ("tick_divisor", Value::Expression),
+    ("throttled_tick_divisor", Value::Expression),
+    ("tick_offset", Value::Expression),
+    ("entity_budget", Value::Expression),
+    ("deferral", Value::Choice("Deferral", &["round-robin", "drop"])),
     ("startup", Value::Nothing),
     ("parallel", Value::Nothing),
     ("phase", Value::Expression),

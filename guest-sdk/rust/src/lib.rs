@@ -38,8 +38,12 @@
 //! Keep state in the world. A plugin's own memory is lost on a reload or a fault, and a parallel
 //! system has a separate one on each worker.
 
+// The derive macros name this crate, also when they are used inside it.
+extern crate self as tickwright_sdk;
+
 pub mod assets;
 mod bounded;
+mod builtin;
 mod commands;
 mod data;
 mod events;
@@ -66,6 +70,7 @@ pub mod bindings {
 
 use bindings::tickwright::plugin as host;
 pub use bounded::{Bytes, List, Text, TooLong};
+pub use builtin::CriticalOverload;
 pub use commands::{Bundle, Despawner, Inserter, Remover, Spawned, Spawner};
 pub use data::{Component, Data, Entity, Event, Field, Resource, Settings};
 pub use events::{Emitter, Events};
@@ -74,15 +79,16 @@ pub use plugin::Param;
 pub use query::{Access, Fetch, Filter, Query, Snapshot, With, Without};
 pub use random::Random;
 pub use resource::{Config, Res, ResMut, ResSnapshot, State};
-pub use tick::Tick;
+pub use tick::{Level, Tick};
 pub use tickwright_sdk_macros::{Component, Event, Resource, Settings, system};
 
 /// All that most plugins need.
 pub mod prelude {
     pub use crate::{
-        Bytes, Component, Config, Data, Despawner, Emitter, Entity, Event, Events, Inserter, List,
-        Lookup, Query, Random, Remover, Res, ResMut, ResSnapshot, Resource, Settings, Snapshot,
-        Spawner, State, Text, Tick, With, Without, assets, log, plugin, system,
+        Bytes, Component, Config, CriticalOverload, Data, Despawner, Emitter, Entity, Event,
+        Events, Inserter, Level, List, Lookup, Query, Random, Remover, Res, ResMut, ResSnapshot,
+        Resource, Settings, Snapshot, Spawner, State, Text, Tick, With, Without, assets, log,
+        plugin, system,
     };
 }
 

@@ -6,6 +6,21 @@ use crate::{
     plugin::Call,
 };
 
+/// How far the shard has degraded. Each level keeps the effects of those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// Everything runs.
+    Normal,
+    /// Low systems that can be shed stop, and Normal ones obey their throttled divisor.
+    SystemThrottling,
+    /// Entity budgets are enforced.
+    ScopeReduction,
+    /// Ticks come less often, so the game slows down.
+    TickRateModulation,
+    /// The game should shed players.
+    PlayerShedding,
+}
+
 /// The tick that is running.
 #[derive(Clone, Copy, Debug)]
 pub struct Tick {
@@ -32,6 +47,22 @@ impl Tick {
     /// The wall time that this tick stands for. Pace autosaves and rate limits by it.
     pub fn real_time(&self) -> Duration {
         Duration::from_nanos(context::real_time_ns())
+    }
+
+    /// How far the shard has degraded.
+    pub fn level(&self) -> Level {
+        match context::overload_level() {
+            context::Level::Normal => Level::Normal,
+            context::Level::SystemThrottling => Level::SystemThrottling,
+            context::Level::ScopeReduction => Level::ScopeReduction,
+            context::Level::TickRateModulation => Level::TickRateModulation,
+            context::Level::PlayerShedding => Level::PlayerShedding,
+        }
+    }
+
+    /// Intervals from one tick to the next: 1 unless the game is being slowed down.
+    pub fn multiplier(&self) -> u32 {
+        context::multiplier()
     }
 
     /// When the tick began, as time since 1970 UTC.

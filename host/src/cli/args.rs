@@ -25,6 +25,8 @@ pub enum Command {
     Build(BuildArgs),
     /// Load plugins without running them, and print the plan
     Check(CheckArgs),
+    /// Run the clock, schedule and overload detector on modelled costs
+    Simulate(SimulateArgs),
 }
 
 #[derive(Args)]
@@ -68,6 +70,21 @@ pub struct CheckArgs {
     /// Print a Graphviz graph
     #[arg(long)]
     pub dot: bool,
+}
+
+#[derive(Args)]
+pub struct SimulateArgs {
+    /// A TOML scenario: `ticks`, [tick], [overload] and some [[system]] tables
+    pub file: PathBuf,
+    /// Print one JSON object per tick
+    #[arg(long)]
+    pub json: bool,
+    /// Draw the timeline into this file, or to standard output
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    pub svg: Option<PathBuf>,
+    /// Run it under both policies
+    #[arg(long, conflicts_with = "json")]
+    pub compare: bool,
 }
 
 #[derive(Args)]

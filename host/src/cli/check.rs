@@ -37,7 +37,12 @@ fn as_table(plan: &Plan) -> String {
             it.priority.to_string(),
             it.kind.to_owned(),
             source,
-            it.options.join(", "),
+            it.options
+                .iter()
+                .cloned()
+                .chain(it.offset.map(|offset| format!("tick_offset = {offset}")))
+                .collect::<Vec<_>>()
+                .join(", "),
         ]
     };
     let header = ["SYSTEM", "PHASE", "PRIORITY", "KIND", "SOURCE", "OPTIONS"].map(String::from);
@@ -74,7 +79,7 @@ fn aligned<const COLUMNS: usize>(rows: Vec<[String; COLUMNS]>) -> String {
 }
 
 fn as_json(plan: &Plan) -> Value {
-    let system = |it: &PlannedSystem| json!({"name": it.name, "phase": it.phase, "priority": it.priority, "kind": it.kind, "options": it.options, "source": it.source});
+    let system = |it: &PlannedSystem| json!({"name": it.name, "phase": it.phase, "priority": it.priority, "kind": it.kind, "options": it.options, "offset": it.offset, "source": it.source});
     let edge = |Edge { from, to, reason, .. }: &Edge| json!({"from": plan.systems[*from].name, "to": plan.systems[*to].name, "reason": reason.kind(), "data": reason.data()});
     let notes = |warning: bool| -> Vec<&str> {
         let notes = plan.notes.iter().filter(|note| (note.kind != NoteKind::TickBehind) == warning);

@@ -7,6 +7,7 @@ mod console;
 mod dev;
 mod reporter;
 mod run;
+mod simulate;
 
 use std::process::ExitCode;
 
@@ -21,6 +22,7 @@ fn main() -> ExitCode {
         Command::Run(args) => run::run(args, &console),
         Command::Dev(args) => dev::dev(args, &console),
         Command::Build(args) => build::build(args, &console),
+        Command::Simulate(args) => simulate::simulate(args, &console),
         Command::Check(args) => check::check(args, &console),
     };
     if let Err(error) = &result {

@@ -3,7 +3,9 @@
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use tickwright::{Deployed, Host, Loaded, Note, NoteKind, Rejection, Remote};
+use tickwright::{
+    Deployed, Host, LevelChange, Loaded, Note, NoteKind, Rejection, Remote, Signal, SystemReport,
+};
 
 use crate::console::Console;
 
@@ -103,6 +105,7 @@ impl Reporter {
                 })
             });
         }
+        report.level_change.iter().for_each(|change| self.level_changed(report.tick, change));
         self.lost = (self.lost.0 + report.dropped_events, self.lost.1 + report.refused_commands);
         if self.lost != (0, 0) && Instant::now() >= self.next_loss_warning {
             self.warn_of_losses();
@@ -111,6 +114,28 @@ impl Reporter {
             self.next_status = Some(Instant::now() + STATUS_PERIOD);
             self.console.status(self.status(host));
         }
+    }
+
+    fn level_changed(
+        &self,
+        tick: u64,
+        LevelChange { from, to, signal, costliest, .. }: &LevelChange,
+    ) {
+        let cost = |system: &SystemReport| match signal {
+            Signal::Fuel => format!("{} ({} fuel)", system.name, system.fuel),
+            Signal::Backlog => format!("{} ({} events)", system.name, system.backlog),
+            _ => format!("{} ({:.2?})", system.name, system.time),
+        };
+        let systems = costliest.iter().map(cost).collect::<Vec<_>>().join(", ");
+        if to > from {
+            tracing::warn!(tick, %signal, "up to {to}; the costliest are {systems}");
+        } else {
+            tracing::info!(tick, %signal, "down to {to}");
+        }
+        self.event(|| {
+            let costliest: Vec<&str> = costliest.iter().map(|system| &*system.name).collect();
+            json!({"event": "level", "tick": tick, "level": to.level, "multiplier": to.multiplier, "signal": signal, "costliest": costliest})
+        });
     }
 
     fn warn_of_losses(&mut self) {
@@ -133,8 +158,9 @@ impl Reporter {
         let [mean, p99] =
             [stats.duration.mean, stats.duration.p99].map(|time| time.as_secs_f64() * 1e3);
         format!(
-            "tick {} · {:.1} Hz · {mean:.2} ms, p99 {p99:.2} · {} entities · {} dropped · {} faults",
+            "tick {} · {} · {:.1} Hz · {mean:.2} ms, p99 {p99:.2} · {} entities · {} dropped · {} faults",
             host.ticks(),
+            host.load_state(),
             stats.measured_rate,
             host.world().entity_count(),
             stats.dropped,

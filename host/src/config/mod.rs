@@ -2,6 +2,7 @@
 
 mod limits;
 mod parse;
+mod systems;
 mod validate;
 
 use std::collections::BTreeMap;
@@ -10,7 +11,9 @@ pub use limits::{EventSettings, Limits};
 pub use parse::ConfigError;
 use serde::Deserialize;
 
-use crate::clock::TickSettings;
+pub use systems::{Deferral, Priority, SystemOverride};
+
+use crate::{clock::TickSettings, overload::OverloadSettings};
 
 /// Every setting of a host. Each has a default, so an empty file is a valid one.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -23,6 +26,8 @@ pub struct Config {
     pub workers: Option<usize>,
     /// The clock.
     pub tick: TickSettings,
+    /// When and how the shard degrades.
+    pub overload: OverloadSettings,
     /// Phases and the splitting of parallel work.
     pub schedule: ScheduleSettings,
     /// The bounds of event queues.
@@ -33,6 +38,8 @@ pub struct Config {
     pub reload: ReloadSettings,
     /// How plugins are compiled.
     pub wasm: WasmSettings,
+    /// Overrides of what systems declare, by full name.
+    pub systems: BTreeMap<String, SystemOverride>,
     /// Each plugin's own settings, as a JSON object under its name.
     #[serde(deserialize_with = "parse::plugin_tables")]
     pub plugins: BTreeMap<String, serde_json::Map<String, serde_json::Value>>,

@@ -29,6 +29,11 @@ impl fmt::Display for ConfigError {
 }
 
 impl Config {
+    /// Reads a file of another shape as tolerantly as a config, with the same kind of errors.
+    pub fn parse_like<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ConfigError> {
+        parse_toml(bytes)
+    }
+
     /// Parses and validates the contents of a `tickwright.toml`, in UTF-8 or UTF-16.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ConfigError> {
         let config: Self = parse_toml(bytes)?;
@@ -46,7 +51,7 @@ impl FromStr for Config {
 }
 
 /// Reads TOML as editors save it, and explains unknown keys.
-pub(crate) fn parse_toml<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ConfigError> {
+fn parse_toml<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ConfigError> {
     let text = decode(bytes)?.replace("\r\n", "\n").replace('\r', "\n");
     toml::from_str(&text).map_err(|error| {
         let before = error.span().and_then(|span| text.get(..span.start));

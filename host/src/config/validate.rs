@@ -35,6 +35,13 @@ impl Config {
             tick.max_catch_up in 1..=1000;
             tick.sprint_slice_ms in 1..=1000;
             tick.sleep_lead_us in 0..=20_000;
+            overload.overrun_threshold in 0.01..=1000.0;
+            overload.deescalation_ratio in 0.001..=1000.0;
+            overload.escalation_ticks in 1..=10_000;
+            overload.deescalation_ticks in 1..=10_000;
+            overload.min_tick_rate_hz in 0.01..=1000.0;
+            overload.queue_growth_ticks in 0..=1_000_000;
+            overload.fuel_per_tick in 1..=u64::MAX;
             events.per_run in 1..=1 << 24;
             events.queue_length in 1..=1 << 24;
             events.queue_mb in 1..=1024;
@@ -61,6 +68,14 @@ impl Config {
             reload.absence_ms in 0..=3_600_000;
         }
         within("workers", self.worker_count(), 1..=256)?;
+        let (threshold, ratio) =
+            (self.overload.overrun_threshold, self.overload.deescalation_ratio);
+        if threshold <= ratio {
+            return Err(format!(
+                "`overload.overrun_threshold` is {threshold}; it must be above \
+                 `overload.deescalation_ratio`, which is {ratio}"
+            ));
+        }
         self.check_phases()
     }
 

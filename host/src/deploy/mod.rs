@@ -10,8 +10,8 @@ pub use request::Deploy;
 use crate::{
     config::Config,
     rejection::Rejection,
-    schedule::{self, Plan},
-    schema::{Catalog, DataKind},
+    schedule::{self, Offsets, Plan},
+    schema::{Catalog, DataKind, builtin},
     system::{Assets, Bindings, Declared},
     world::Digest,
 };
@@ -43,6 +43,7 @@ pub(crate) struct Release {
     pub catalog: Arc<Catalog>,
     pub plan: Arc<Plan>,
     pub bindings: Bindings,
+    offsets: Offsets,
 }
 
 impl Release {
@@ -56,8 +57,12 @@ impl Release {
             );
             return Err(Rejection::new([], reason));
         }
-        let systems: Vec<Declared> =
-            builds.values().flat_map(|build| &build.systems).cloned().collect();
+        let overridden = |system: &Declared| match config.systems.get(&*system.name) {
+            Some(with) => system.overridden(with),
+            None => Ok(system.clone()),
+        };
+        let systems = builds.values().flat_map(|build| &build.systems).map(overridden);
+        let systems = systems.collect::<Result<Vec<_>, _>>()?;
         if systems.len() > MAX_SYSTEMS {
             let reason =
                 format!("the plugins declare more than {MAX_SYSTEMS} systems in all; remove some");
@@ -67,15 +72,19 @@ impl Release {
         let views = systems
             .iter()
             .flat_map(|system| system.spec.uses().map(|(_, view)| (&*system.plugin, view)));
-        let catalog =
-            self.catalog.with_views(views.filter(|(_, view)| view.kind != DataKind::Settings))?;
-        let (mut plan, ordered) = schedule::plan(systems, &config.schedule)?;
+        let (builtin, views) =
+            (builtin::views(), views.filter(|(_, view)| view.kind != DataKind::Settings));
+        let catalog = self
+            .catalog
+            .with_views(builtin.iter().map(|view| ("tickwright", view)).chain(views))?;
+        let mut offsets = self.offsets.clone();
+        let (mut plan, ordered) = schedule::plan(systems, &config.schedule, &mut offsets)?;
         plan.notes.extend(settings::check(&lineup)?);
 
         let mut bindings = Bindings::default();
         for system in &ordered {
             bindings.bind(system, &catalog, config, assets)?;
         }
-        Ok(Self { lineup, catalog: Arc::new(catalog), plan: Arc::new(plan), bindings })
+        Ok(Self { lineup, catalog: Arc::new(catalog), plan: Arc::new(plan), bindings, offsets })
     }
 }

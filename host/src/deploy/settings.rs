@@ -1,4 +1,4 @@
-//! Holds the config's per-plugin tables against what the plugins declare.
+//! Holds the config's tables for plugins and systems against what the plugins declare.
 
 use std::collections::BTreeSet;
 
@@ -27,6 +27,25 @@ pub(super) fn check(Lineup { builds, config, .. }: &Lineup) -> Result<Vec<Note>,
             let reason = format!("unknown setting `{shown}` in `[plugins.{plugin}]`; {remedy}");
             return Err(Rejection::new([plugin.as_str()], reason));
         }
+    }
+    for name in config.systems.keys() {
+        let systems = || builds.values().flat_map(|build| &build.systems);
+        if systems().any(|system| *system.name == **name) {
+            continue;
+        }
+        let plugin = name.split_once('/').map(|(plugin, _)| plugin);
+        if plugin.is_some_and(|plugin| !builds.contains_key(plugin)) {
+            notes.push(unused("systems", name, systems().map(|system| &*system.name)));
+            continue;
+        }
+        let namesake =
+            systems().find(|system| system.spec.name == *name).map(|system| &*system.name);
+        let remedy = suggest(namesake.unwrap_or(name), systems().map(|system| &*system.name));
+        let reason = format!(
+            "`[systems]` names `{}`, which is not a system; {remedy}",
+            printable(name, 200)
+        );
+        return Err(Rejection::new(plugin, reason));
     }
     Ok(notes)
 }

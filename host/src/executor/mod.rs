@@ -56,8 +56,8 @@ impl GraphMaker {
         bindings: &Bindings,
         is_new: impl Fn(&System) -> bool,
     ) -> Result<Graph, Rejection> {
-        let node = |system: &Arc<System>| Node::new(system.clone(), self.workers, is_new(system));
-        let nodes = bindings.systems.iter().map(node).collect::<Result<_, _>>()?;
+        let node = |it: (usize, &Arc<System>)| Node::new(it, self.workers, is_new(it.1));
+        let nodes = bindings.systems.iter().enumerate().map(node).collect::<Result<_, _>>()?;
         let Self { workers, clock, nursery } = self.clone();
         Ok(Graph { plan: plan.clone(), nodes, workers, clock, nursery })
     }
@@ -130,6 +130,7 @@ impl Executor {
         self.absent
             .extend(old.into_values().take(room).map(|node| (node.name().clone(), node.memory())));
 
+        world.rewire_ledgers(graph.nodes.iter().map(Node::name));
         let replaced = std::mem::replace(&mut self.graph, Arc::new(graph));
         self.retire(replaced);
     }
@@ -147,6 +148,7 @@ impl Executor {
         faults: &mut Vec<Fault>,
     ) -> CommandCounts {
         let mut counts = CommandCounts::default();
+        world.begin_commands();
         for (node, report) in self.graph.nodes.iter().zip(reports) {
             faults.extend(node.settle(world, report, &mut counts));
         }

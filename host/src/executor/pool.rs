@@ -127,8 +127,8 @@ impl Pool {
 
     fn run_alone(&mut self, job: &Job) {
         self.own.lap(job);
-        for (index, node) in job.graph.nodes.iter().enumerate() {
-            let mut step = node.begin(job, index, &mut self.own);
+        for node in &job.graph.nodes {
+            let mut step = node.begin(job, &mut self.own);
             while let Step::Chunks(count) = step {
                 (0..count).for_each(|chunk| node.run_chunk(job, chunk, &mut self.own));
                 step = node.finish(job, &mut self.own);
@@ -199,7 +199,7 @@ impl Shared {
 fn perform(task: Task, job: Job, worker: &mut Worker) -> Option<Step> {
     worker.lap(&job);
     match task {
-        Task::Begin(system) => Some(job.graph.nodes[system].begin(&job, system, worker)),
+        Task::Begin(system) => Some(job.graph.nodes[system].begin(&job, worker)),
         Task::Finish(system) => Some(job.graph.nodes[system].finish(&job, worker)),
         Task::Chunk(system, chunk) => {
             job.graph.nodes[system].run_chunk(&job, chunk, worker);

@@ -10,6 +10,12 @@ pub enum Skip {
     BackOff,
     /// A system that it requires is faulty.
     Requirement,
+    /// The tick is not one of its `tick_divisor`'s.
+    Divisor,
+    /// The shard is overloaded, and the tick is not one of its `throttled_tick_divisor`'s.
+    Throttled,
+    /// The shard is overloaded, and it is Low and can be shed.
+    Shed,
 }
 
 impl fmt::Display for Skip {
@@ -18,6 +24,9 @@ impl fmt::Display for Skip {
             Self::Started => "started",
             Self::BackOff => "back-off",
             Self::Requirement => "requirement",
+            Self::Divisor => "divisor",
+            Self::Throttled => "throttled",
+            Self::Shed => "shed",
         })
     }
 }
@@ -36,7 +45,7 @@ pub enum Outcome {
 }
 
 /// One system's part in one tick.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct SystemReport {
     /// `plugin/system`.
@@ -45,6 +54,8 @@ pub struct SystemReport {
     pub outcome: Outcome,
     /// Summed over workers, with the host's work of selecting its rows and committing them.
     pub time: Duration,
+    /// Seconds of simulated time since its previous run, and 0 if it was skipped.
+    pub dt: f64,
     /// The fuel that it burnt.
     pub fuel: u64,
     /// The entities that its query gave it.
@@ -55,11 +66,14 @@ pub struct SystemReport {
     pub chunks: usize,
     /// Events that it lost to overflow since its previous run.
     pub dropped_events: u64,
+    /// Events that were left waiting after its last turn. One that is shed or faulty has none.
+    pub backlog: u64,
+    /// For how many turns in a row that number has risen, or events were lost.
+    pub backlog_rising_for: u32,
 }
 
 impl SystemReport {
     pub(crate) fn new(name: Arc<str>) -> Self {
-        let (outcome, time) = Default::default();
-        Self { name, outcome, time, fuel: 0, entities: 0, batches: 0, chunks: 0, dropped_events: 0 }
+        Self { name, ..Self::default() }
     }
 }

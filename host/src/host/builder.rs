@@ -103,6 +103,8 @@ impl HostBuilder {
             clock,
             inbox,
             deployer,
+            detector: Default::default(),
+            on_critical_overload: None,
             ticks: 0,
             uptime: Duration::ZERO,
             report: TickReport::default(),

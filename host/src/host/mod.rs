@@ -3,6 +3,7 @@
 mod builder;
 mod deployer;
 mod inbox;
+mod load;
 mod report;
 mod tick;
 
@@ -11,13 +12,14 @@ use std::{sync::Arc, time::Duration};
 pub use builder::{HostBuilder, StartError};
 pub use deployer::{Deployed, Deployer, Loaded};
 pub use inbox::{Inbox, InjectError};
-pub use report::{TickReport, Track};
+pub use report::{LevelChange, TickReport, Track};
 
 use crate::{
     clock::Clock,
     config::Config,
     deploy::{Deploy, Release},
     executor::Executor,
+    overload::Detector,
     rejection::Rejection,
     schedule::Plan,
     world::World,
@@ -34,6 +36,8 @@ pub struct Host {
     clock: Arc<dyn Clock>,
     inbox: Inbox,
     deployer: Deployer,
+    detector: Detector,
+    on_critical_overload: Option<load::Callback>,
     ticks: u64,
     uptime: Duration,
     report: TickReport,

@@ -1,7 +1,11 @@
 use std::time::Duration;
 
 use super::Deployed;
-use crate::{executor::SystemReport, system::Fault};
+use crate::{
+    executor::SystemReport,
+    overload::{LoadState, Signal},
+    system::Fault,
+};
 
 /// The host's own work in a tick, around the graph of systems.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +35,20 @@ impl Track {
     }
 }
 
+/// One step along the line of overload states.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct LevelChange {
+    /// The state that the tick ran in.
+    pub from: LoadState,
+    /// The state from the next tick on.
+    pub to: LoadState,
+    /// What moved it.
+    pub signal: Signal,
+    /// Up to three systems that had the most of the signal's measure in this tick, most first.
+    pub costliest: Vec<SystemReport>,
+}
+
 /// What happened in one tick.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -41,6 +59,10 @@ pub struct TickReport {
     pub duration: Duration,
     /// The fuel of all systems.
     pub fuel: u64,
+    /// The overload state that it ran in.
+    pub load: LoadState,
+    /// The step that it caused, if any.
+    pub level_change: Option<LevelChange>,
     /// In plan order.
     pub systems: Vec<SystemReport>,
     /// Runs that were discarded.

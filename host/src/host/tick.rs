@@ -4,10 +4,11 @@ use super::{Host, TickReport, Track, exclusive};
 use crate::{clock::TickSlot, system::Moment};
 
 impl Host {
-    /// Runs one tick, for a caller that keeps its own time.
+    /// Runs one tick, for a caller that keeps its own time. The next is due after as many
+    /// intervals as the multiplier of [`Self::load_state`] says.
     pub fn tick(&mut self) -> &TickReport {
         let interval = Duration::from_secs_f64(1.0 / self.config().tick.rate);
-        self.tick_in(&mut TickSlot::on_time(interval, 1))
+        self.tick_in(&mut TickSlot::on_time(interval, self.load_state().multiplier))
     }
 
     /// Runs the tick that a [`Pacer`](crate::Pacer) found due.
@@ -25,6 +26,7 @@ impl Host {
             fixed_dt: 1.0 / self.config().tick.rate,
             real_time: slot.real_time,
             utc: self.clock.utc(),
+            load: self.load_state(),
             uptime: self.uptime,
         };
         self.executor.run(&self.world, moment);
@@ -34,10 +36,12 @@ impl Host {
         self.report.tracks[Track::Commands as usize] = self.lap(&mut lap_start);
 
         self.report.tick = self.ticks;
+        self.report.load = moment.load;
         self.report.duration = lap_start.saturating_sub(start);
         self.report.deploys = std::mem::take(&mut self.unreported);
         self.ticks += 1;
         self.uptime += slot.real_time;
+        self.judge_load(slot);
         &self.report
     }
 

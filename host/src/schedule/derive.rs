@@ -8,14 +8,12 @@ use std::{
 
 use fixedbitset::FixedBitSet;
 
-use super::{Edge, Note, NoteKind, Plan, PlannedSystem, Reason, reach::Reach};
+use super::{Edge, MAX_NOTES, Note, NoteKind, Plan, PlannedSystem, Reason, reach::Reach};
 use crate::{
     config::ScheduleSettings,
     rejection::Rejection,
     system::{Declared, Mode, Usage},
 };
-
-const MAX_NOTES: usize = 200;
 
 /// The systems that use one name. For an event, givers emit and takers consume. For other data,
 /// givers write and takers only read.
@@ -244,7 +242,8 @@ impl<'a> Draft<'a> {
             PlannedSystem {
                 name: name.clone(),
                 phase: self.settings.phases[self.phases[system]].clone(),
-                priority: spec.priority,
+                priority: spec.rates.priority,
+                offset: None,
                 kind: spec.kind(),
                 options: spec.options(),
                 source: spec.source.clone(),

@@ -2,20 +2,25 @@
 
 mod derive;
 mod explicit;
+mod offsets;
 mod plan;
 mod reach;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use offsets::Offsets;
 pub use plan::{Edge, Note, NoteKind, Plan, PlannedSystem, Reason};
 
 use self::derive::Draft;
 use crate::{config::ScheduleSettings, rejection::Rejection, system::Declared, text::suggest};
 
+const MAX_NOTES: usize = 200;
+
 /// Plans the systems, and gives them back in the plan's order.
 pub(crate) fn plan(
     mut systems: Vec<Declared>,
     settings: &ScheduleSettings,
+    offsets: &mut Offsets,
 ) -> Result<(Plan, Vec<Declared>), Rejection> {
     // From here on, a lower index means an earlier name.
     systems.sort_by(|a, b| a.name.cmp(&b.name));
@@ -28,7 +33,16 @@ pub(crate) fn plan(
     let mut draft = Draft::new(&systems, phases, settings);
     draft.add_explicit_edges()?;
     draft.add_derived_edges();
-    draft.finish()
+    for system in &systems {
+        for (option, why) in system.spec.idle_options() {
+            draft.note(NoteKind::NoEffect, || {
+                format!("`{option}` has no effect on {system}, as {why}")
+            });
+        }
+    }
+    let (mut plan, ordered) = draft.finish()?;
+    offsets::assign(&mut plan, &ordered, offsets);
+    Ok((plan, ordered))
 }
 
 fn phase_of(system: &Declared, settings: &ScheduleSettings) -> Result<usize, Rejection> {

@@ -1,6 +1,6 @@
 use std::{fmt, sync::Arc};
 
-use crate::system::{Priority, Source};
+use crate::{config::Priority, system::Source};
 
 /// Why one system goes before another. Where there is a name, it is of the data between them.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -82,6 +82,8 @@ pub enum NoteKind {
     EdgeLeftOut,
     /// Phases or explicit order put a consumer or reader first, so it is a tick behind.
     TickBehind,
+    /// Two gated systems share an edge, but not their offset.
+    OffsetMismatch,
     /// Something that was declared has no effect.
     NoEffect,
 }
@@ -106,6 +108,8 @@ pub struct PlannedSystem {
     pub phase: String,
     /// Its priority.
     pub priority: Priority,
+    /// Which of its divisors' ticks it runs on, if it has a divisor.
+    pub offset: Option<u32>,
     /// `callback` or `query`.
     pub kind: &'static str,
     /// Its other options, each as it would be declared.

@@ -23,6 +23,9 @@ fn declare(lines: &[&str]) -> Vec<Declared> {
                 "before" => _ = spec.before(value),
                 "requires" => _ = spec.requires(value),
                 "phase" => _ = spec.phase(value),
+                "every" => _ = spec.tick_divisor(value.parse().unwrap()),
+                "throttled" => _ = spec.throttled_tick_divisor(value.parse().unwrap()),
+                "offset" => _ = spec.tick_offset(value.parse().unwrap()),
                 _ => panic!("{key}"),
             }
         }
@@ -32,12 +35,15 @@ fn declare(lines: &[&str]) -> Vec<Declared> {
 }
 
 fn planned(lines: &[&str]) -> Plan {
-    plan(declare(lines), &ScheduleSettings::default()).unwrap().0
+    plan(declare(lines), &ScheduleSettings::default(), &mut Offsets::new()).unwrap().0
 }
 
 fn refusal(lines: &[&str]) -> String {
     let strict = ScheduleSettings { strict: true, ..ScheduleSettings::default() };
-    plan(declare(lines), &strict).err().map(|rejection| rejection.reason).unwrap_or_default()
+    plan(declare(lines), &strict, &mut Offsets::new())
+        .err()
+        .map(|rejection| rejection.reason)
+        .unwrap_or_default()
 }
 
 fn edges(plan: &Plan) -> Vec<String> {
@@ -130,4 +136,46 @@ fn refusals_name_the_systems_their_lines_and_a_remedy() {
     assert!(
         refusal(&["p/a after:b", "p/b phase:last"]).contains("its phase `last` follows `update`")
     );
+}
+
+/// The offsets in name order, and the kinds of the notes.
+fn offsets(lines: &[&str], remembered: &mut Offsets) -> (Vec<Option<u32>>, Vec<NoteKind>) {
+    let mut plan = plan(declare(lines), &ScheduleSettings::default(), remembered).unwrap().0;
+    plan.systems.sort_by_key(|system| system.name.clone());
+    (plan.systems.iter().map(|system| system.offset).collect(), note_kinds(&plan))
+}
+
+#[test]
+fn automatic_offsets_spread_systems_over_the_ticks() {
+    let lines = ["p/a every:2", "p/b every:4", "p/c throttled:4", "p/d every:4 offset:2", "p/e"];
+    let (offsets, notes) = offsets(&lines, &mut Offsets::new());
+    assert_eq!((offsets, notes), (vec![Some(1), Some(0), Some(0), Some(2), None], vec![]));
+}
+
+#[test]
+fn gated_systems_with_a_direct_edge_share_an_offset_below_all_their_gates() {
+    let lines = [
+        "p/a every:8",
+        "p/b every:8 emit:e",
+        "p/c every:8 throttled:2 take:e",
+        "p/d after:c",
+        "p/e every:8 after:d",
+    ];
+    assert_eq!(offsets(&lines, &mut Offsets::new()).0, [Some(0), Some(1), Some(1), None, Some(2)]);
+}
+
+#[test]
+fn an_offset_never_moves_and_a_newcomer_takes_its_first_neighbours() {
+    let mut remembered = Offsets::new();
+    assert_eq!(
+        offsets(&["p/x every:4", "p/y every:4", "p/z every:4"], &mut remembered).0,
+        [0, 1, 2].map(Some)
+    );
+    assert_eq!(offsets(&["p/z every:4"], &mut remembered).0, [Some(2)]);
+    let joined = ["p/a every:4 after:z after:y", "p/y every:4", "p/z every:4"];
+    assert_eq!(
+        offsets(&joined, &mut remembered),
+        ([1, 1, 2].map(Some).into(), vec![NoteKind::OffsetMismatch])
+    );
+    assert_eq!(offsets(&["p/z every:2"], &mut remembered).0, [Some(0)], "unless it no longer fits");
 }

@@ -1,5 +1,6 @@
 //! What data looks like: field types, the views that plugins declare, and their stored union.
 
+pub(crate) mod builtin;
 mod catalog;
 mod entity;
 mod field_type;

@@ -150,7 +150,7 @@ impl View {
     }
 
     /// Whether this view is enough for the name to exist.
-    pub(super) fn defines_name(&self) -> bool {
+    pub(crate) fn defines_name(&self) -> bool {
         !self.requires_name
             && (self.fields.is_empty() || self.fields.iter().any(|field| field.default.is_some()))
     }

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use super::{Failure, FaultKind, System, call::LogGate, selection::Selection};
 use crate::{
     config::Limits,
+    overload::LoadState,
     world::{EventLot, IdLane},
 };
 
@@ -28,6 +29,8 @@ pub struct Moment {
     pub real_time: Duration,
     /// When the tick began, as time since 1970 UTC.
     pub utc: Duration,
+    /// The overload state that it runs in.
+    pub load: LoadState,
     /// The real time of all earlier ticks.
     pub(crate) uptime: Duration,
 }

@@ -1,29 +1,9 @@
 use std::{fmt, panic::Location, sync::Arc};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use crate::{schema::View, text::printable};
-
-/// Who gives way under overload.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Priority {
-    /// Never throttled, shed or budgeted.
-    Critical,
-    /// Never throttled, shed or budgeted.
-    High,
-    /// Can be throttled and budgeted.
-    #[default]
-    Normal,
-    /// Can be shed and budgeted.
-    Low,
-}
-
-impl fmt::Display for Priority {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+use super::Rates;
+use crate::{config::Deferral, schema::View, text::printable};
 
 /// How a system uses a component or resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,8 +93,7 @@ impl fmt::Display for Source {
 pub struct SystemSpec {
     pub(crate) name: String,
     pub(crate) source: Option<Source>,
-    pub(crate) priority: Priority,
-    pub(crate) can_shed: bool,
+    pub(crate) rates: Rates,
     pub(crate) startup: bool,
     pub(crate) parallel: bool,
     pub(crate) phase: Option<String>,
@@ -135,22 +114,11 @@ impl SystemSpec {
         spec
     }
 
-    /// Says where the system is written.
+    /// Says where the system is written. With no file, errors show no place.
     pub fn source(&mut self, file: &str, line: u32, function: &str) -> &mut Self {
         let (file, function) = (printable(file, 256).into(), printable(function, 128).into());
-        self.source = Some(Source { file, line, function });
-        self
-    }
-
-    /// The default is [`Priority::Normal`].
-    pub fn priority(&mut self, priority: Priority) -> &mut Self {
-        self.priority = priority;
-        self
-    }
-
-    /// Lets a [`Priority::Low`] system stop under overload.
-    pub fn can_shed(&mut self) -> &mut Self {
-        self.can_shed = true;
+        self.source =
+            Some(Source { file, line, function }).filter(|source| !source.file.is_empty());
         self
     }
 
@@ -294,9 +262,21 @@ impl SystemSpec {
 
     /// The options that differ from their defaults, for display.
     pub(crate) fn options(&self) -> Vec<String> {
-        let flags =
-            [("startup", self.startup), ("parallel", self.parallel), ("can_shed", self.can_shed)];
-        flags.into_iter().filter(|&(_, on)| on).map(|(name, _)| name.to_owned()).collect()
+        let rates = &self.rates;
+        let flags = [
+            ("startup", self.startup),
+            ("parallel", self.parallel),
+            ("can_shed", rates.can_shed),
+            ("deferral = drop", rates.deferral == Deferral::Drop),
+        ];
+        let numbers = [
+            ("tick_divisor", rates.tick_divisor, 1),
+            ("throttled_tick_divisor", rates.throttled_tick_divisor, 1),
+            ("entity_budget", rates.entity_budget, 0),
+        ];
+        let flags = flags.into_iter().filter(|&(_, on)| on).map(|(name, _)| name.to_owned());
+        let numbers = numbers.into_iter().filter(|(_, value, default)| value != default);
+        flags.chain(numbers.map(|(name, value, _)| format!("{name} = {value}"))).collect()
     }
 
     /// Every view with its use.

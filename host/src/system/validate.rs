@@ -2,7 +2,7 @@
 
 use super::{Mode, SystemSpec, Usage};
 use crate::{
-    schema::{DataKind, View},
+    schema::{DataKind, View, builtin},
     text::check_name,
 };
 
@@ -21,6 +21,7 @@ impl SystemSpec {
         if self.orderings().count() > MAX_ORDERINGS {
             return Err(format!("it has more than {MAX_ORDERINGS} orderings; use phases"));
         }
+        self.rates.validate()?;
         let widest = self.accesses.iter().map(|access| access.views.len()).max().unwrap_or(0);
         if self.accesses.len().max(widest) > MAX_PORTS {
             return Err(format!("it declares more than {MAX_PORTS} accesses; split it"));
@@ -50,7 +51,20 @@ impl SystemSpec {
         Ok(())
     }
 
-    fn check_use(&self, usage: Usage, View { kind, name, .. }: &View) -> Result<(), String> {
+    fn check_use(&self, usage: Usage, view: &View) -> Result<(), String> {
+        let View { kind, name, .. } = view;
+        if name.starts_with(builtin::PREFIX) {
+            if view.defines_name() || view.fields.iter().any(|field| field.default.is_some()) {
+                return Err(format!(
+                    "it defines `{name}`, but such names are the host's; require it, or choose another"
+                ));
+            }
+            if usage == Usage::Emit {
+                return Err(format!(
+                    "it emits `{name}`, which only the host sends; use an event of its own"
+                ));
+            }
+        }
         let expected = match usage {
             Usage::Resource { .. } => DataKind::Resource,
             Usage::Settings => DataKind::Settings,

@@ -4,16 +4,14 @@ use std::sync::Arc;
 
 use wasmtime::{
     Result, StoreContextMut,
-    component::{
-        ComponentNamedList, ComponentType, Lift, Linker, LinkerInstance, Resource, ResourceType,
-    },
+    component::{ComponentNamedList, Lift, Linker, LinkerInstance, Resource, ResourceType},
 };
 
-use super::{guest::Guest, interface};
+use super::{enums::wit_enum, guest::Guest, interface};
 use crate::{
-    config::Limits,
+    config::{Deferral, Limits, Priority},
     schema::{DataKind, MAX_FIELDS, View, ViewField},
-    system::{Failure, FaultKind, MAX_ORDERINGS, MAX_PORTS, Mode, Priority, SystemSpec, Usage},
+    system::{Failure, FaultKind, MAX_ORDERINGS, MAX_PORTS, Mode, SystemSpec, Usage},
     text::MAX_NAME_BYTES,
 };
 
@@ -119,30 +117,10 @@ impl Draft {
     }
 }
 
-macro_rules! wit_enum {
-    ($wit:ident => $host:ident { $($case:ident = $name:literal),* }) => {
-        #[derive(Clone, Copy, ComponentType, Lift)]
-        #[component(enum)]
-        #[repr(u8)]
-        #[allow(dead_code, reason = "made by lifting")]
-        enum $wit {
-            $(#[component(name = $name)] $case),*
-        }
-
-        impl From<$wit> for $host {
-            fn from(value: $wit) -> Self {
-                match value {
-                    $($wit::$case => Self::$case),*
-                }
-            }
-        }
-    };
-}
-pub(super) use wit_enum;
-
 wit_enum!(WitKind => DataKind { Component = "component", Resource = "resource", Event = "event", Settings = "settings" });
 wit_enum!(WitMode => Mode { Read = "read", Snapshot = "snapshot", Write = "write" });
 wit_enum!(WitPriority => Priority { Critical = "critical", High = "high", Normal = "normal", Low = "low" });
+wit_enum!(WitDeferral => Deferral { RoundRobin = "round-robin", Drop = "drop" });
 
 pub(super) fn define(linker: &mut Linker<Guest>) -> Result<()> {
     let mut declarations = linker.instance(&interface("declarations"))?;
@@ -224,6 +202,11 @@ fn define_options(it: &mut LinkerInstance<'_, Guest>) -> Result<()> {
         "source" => source(file: String => &file, line: u32 => line, function: String => &function),
         "priority" => priority(priority: WitPriority => priority.into()),
         "can-shed" => can_shed(),
+        "tick-divisor" => tick_divisor(divisor: u32 => divisor),
+        "throttled-tick-divisor" => throttled_tick_divisor(divisor: u32 => divisor),
+        "tick-offset" => tick_offset(offset: u32 => offset),
+        "entity-budget" => entity_budget(entities: u32 => entities),
+        "deferral" => deferral(deferral: WitDeferral => deferral.into()),
         "startup" => startup(),
         "parallel" => parallel(),
         "phase" => phase(name: String => clip(&name)),

@@ -5,11 +5,12 @@
 
 use wasmtime::{
     Result, StoreContext, StoreContextMut,
-    component::{ComponentType, Lift, Linker, WasmList, WasmStr},
+    component::{Linker, WasmList, WasmStr},
 };
 
-use super::{declarations::wit_enum, guest::Guest, interface};
+use super::{enums::wit_enum, guest::Guest, interface};
 use crate::{
+    overload::Level,
     schema::Entity,
     system::{Call, Failure, FaultKind, Severity},
 };
@@ -56,6 +57,14 @@ fn ids<'a>(list: &Ids, memory: impl Into<StoreContext<'a, Guest>>) -> &'a [Entit
     bytemuck::cast_slice(list.as_le_slice(memory))
 }
 
+wit_enum!(WitLevel => Level {
+    Normal = "normal",
+    SystemThrottling = "system-throttling",
+    ScopeReduction = "scope-reduction",
+    TickRateModulation = "tick-rate-modulation",
+    PlayerShedding = "player-shedding"
+});
+
 fn define_context(linker: &mut Linker<Guest>) -> Result<()> {
     let mut context = linker.instance(&interface("context"))?;
     macro_rules! getters {
@@ -71,6 +80,8 @@ fn define_context(linker: &mut Linker<Guest>) -> Result<()> {
         "fixed-dt" => |call| call.moment().fixed_dt as f32,
         "real-time-ns" => |call| call.moment().real_time.as_nanos() as u64,
         "utc-us" => |call| call.moment().utc.as_micros() as u64,
+        "overload-level" => |call| WitLevel::from(call.moment().load.level),
+        "multiplier" => |call| call.moment().load.multiplier,
         "random-seed" => |call| call.random_seed(),
     }
     Ok(())

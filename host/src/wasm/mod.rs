@@ -1,6 +1,7 @@
 //! Compiles plugins and runs them in a sandbox. Nothing outside this module names wasmtime.
 
 mod declarations;
+mod enums;
 mod guest;
 mod imports;
 mod inspect;

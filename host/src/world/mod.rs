@@ -8,6 +8,7 @@ mod digest;
 mod events;
 mod ids;
 mod inspect;
+mod ledger;
 #[cfg(test)]
 mod model_test;
 mod store;
@@ -21,6 +22,7 @@ pub use digest::Digest;
 pub(crate) use events::{EventLot, EventQueue, EventRows};
 use foldhash::HashMap;
 pub(crate) use ids::{IdLane, IdRange};
+pub(crate) use ledger::{Arrears, RowTable};
 use parking_lot::{MappedRwLockReadGuard, RwLock, RwLockReadGuard};
 use store::Store;
 pub(crate) use store::{Buffer, Columns};
@@ -99,6 +101,7 @@ pub struct World {
     free_pages: Vec<u32>,
     locations: ids::Locations,
     lanes_taken: u16,
+    ledgers: ledger::Ledgers,
     /// This and the next two are indexed by `DataId`.
     stores: Vec<RwLock<Store>>,
     tick_start: Vec<Columns>,
@@ -201,6 +204,11 @@ impl World {
     /// Lets commands change the columns in place again.
     pub(crate) fn release_tick_start(&mut self, data: DataId) {
         self.tick_start[data.index()].clear();
+    }
+
+    /// Comes between the systems' runs and their commands.
+    pub(crate) fn begin_commands(&mut self) {
+        self.ledgers.forget_use();
     }
 
     /// Ends the tick for every queue, and gives the number of events dropped for want of room.

@@ -78,7 +78,10 @@ impl World {
 
     /// Whether the entity was alive.
     pub(super) fn despawn(&mut self, entity: Entity) -> bool {
-        self.locations.remove(entity).map(|at| self.close_gap(at)).is_some()
+        let Some(at) = self.locations.remove(entity) else { return false };
+        self.ledgers.move_row(at, None);
+        self.close_gap(at);
+        true
     }
 
     /// Moves an entity to an archetype that differs by one component. `added` is that component's
@@ -99,6 +102,7 @@ impl World {
         }
         Arc::make_mut(&mut self.pages[to.page as usize].ids).push(entity.0);
         self.locations.set(entity, to);
+        self.ledgers.move_row(from, Some(to));
         self.close_gap(from);
     }
 
@@ -141,6 +145,7 @@ impl World {
         if last != gap {
             Arc::make_mut(&mut self.pages[gap.page as usize].ids)[usize::from(gap.row)] = moved;
             self.locations.set(Entity(moved), gap);
+            self.ledgers.move_row(last, Some(gap));
         }
         if last.row == 0 {
             archetype.pages.pop();

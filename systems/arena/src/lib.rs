@@ -62,6 +62,11 @@ pub struct Creature {
     pub strength: f32,
 }
 
+impl Creature {
+    /// The species of a stampede's herd, which is in no table.
+    pub const BEAST: u32 = u32::MAX;
+}
+
 #[derive(Component)]
 #[component(name = "arena.health")]
 pub struct Health {

@@ -65,7 +65,8 @@ fn wound(
     }
 }
 
-#[system(phase = "upkeep")]
+/// `dt` grows with the divisor, so throttling does not slow the healing.
+#[system(phase = "upkeep", throttled_tick_divisor = 3)]
 fn heal(mut living: Query<&mut Health>) {
     let dt = living.dt();
     for health in &mut living {

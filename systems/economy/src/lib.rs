@@ -24,16 +24,19 @@ struct Treasury {
 
 #[system(phase = "upkeep")]
 fn open_purses(
-    mut newcomers: Query<Entity, (With<Creature>, Without<Purse>)>,
+    mut newcomers: Query<(Entity, &Creature), Without<Purse>>,
     mut purses: Inserter<Purse>,
 ) {
-    for creature in &mut newcomers {
-        purses.insert(creature, Purse { gold: 0 });
+    // Beasts leave without dying, and would take their gold along.
+    for (entity, _) in
+        newcomers.iter_mut().filter(|(_, creature)| creature.species != Creature::BEAST)
+    {
+        purses.insert(entity, Purse { gold: 0 });
     }
 }
 
-/// Before `loot`, or it would pay wages to the dead.
-#[system(phase = "upkeep", before = "loot")]
+/// Once a second. It comes before `loot`, or it would pay wages to the dead.
+#[system(phase = "upkeep", before = "loot", tick_divisor = 60)]
 fn sweep(mut purses: Query<&mut Purse>, mut treasury: ResMut<Treasury>) {
     for purse in &mut purses {
         let (tax, wage) = (purse.gold / TAX_DIVISOR, WAGE.min(treasury.gold));

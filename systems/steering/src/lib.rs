@@ -13,7 +13,7 @@ struct Queue {
     waiting: Entity,
 }
 
-#[system]
+#[system(tick_divisor = 4, entity_budget = 2000)]
 fn pick_prey(
     mut hunters: Query<(Entity, &mut Hunt)>,
     living: Lookup<&Creature>,
@@ -28,7 +28,7 @@ fn pick_prey(
     }
 }
 
-#[system(parallel)]
+#[system(parallel, throttled_tick_divisor = 2, entity_budget = 4000)]
 fn chase(
     mut hunters: Query<(&Position, &mut Velocity, &Creature, &Hunt)>,
     positions: Lookup<&Position>,

@@ -1,3 +1,4 @@
+mod load;
 mod process;
 
 use std::{
@@ -5,6 +6,7 @@ use std::{
     sync::LazyLock,
 };
 
+pub use load::Load;
 pub use process::{Server, tickwright};
 use serde_json::Value;
 use tempfile::TempDir;

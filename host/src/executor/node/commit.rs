@@ -1,6 +1,6 @@
 //! The end of a run: all of it lands, or none.
 
-use super::{Node, State};
+use super::{Backlog, Node, State};
 use crate::{
     executor::{Job, Outcome, pool::Step},
     system::{Failure, FaultKind},
@@ -48,6 +48,18 @@ impl State {
         if let Some(ids) = &mut self.memory.ids {
             ids.advance(most_spawned, self.run.selection.batches.len() as u32);
         }
+        if system.query.is_some() {
+            self.selector.commit(world, self.index);
+        }
+        let (before, events) =
+            (self.memory.backlog, self.run.lots.iter().map(|lot| lot.left).sum());
+        // A queue that is full cannot grow, so losing events counts as rising.
+        let rising = events > before.events
+            || (events > 0 && self.run.lots.iter().any(|lot| lot.dropped > 0));
+        self.memory.backlog = Backlog {
+            events,
+            rising_for: if rising { before.rising_for.saturating_add(1) } else { 0 },
+        };
         self.memory.runs += 1;
         self.memory.started = true;
         self.instances.faults_in_a_row = 0;
@@ -56,6 +68,7 @@ impl State {
     /// A trap can leave an instance in any state, so the system gets new ones.
     fn discard(&mut self, job: &Job) {
         self.progress.outcome = Outcome::Faulted;
+        self.memory.backlog = Backlog::default();
         // Not kept for reuse: a flood may have made them huge.
         job.graph.nursery.retire(std::mem::take(&mut self.outputs));
         self.outputs.resize_with(self.progress.chunks, || None);

@@ -30,8 +30,17 @@ use crate::{
 pub(super) struct Memory {
     /// Runs that committed.
     runs: u64,
+    /// Ticks that the next run has to make up for, once that tick itself is added.
+    owed: u32,
     started: bool,
+    backlog: Backlog,
     ids: Option<IdLane>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Backlog {
+    events: u64,
+    rising_for: u32,
 }
 
 type Instantiated = Result<Vec<Box<dyn Runner>>, Failure>;
@@ -53,11 +62,14 @@ struct Instances {
 struct Progress {
     outcome: Outcome,
     time: Duration,
+    owed: u32,
     chunks: usize,
     failure: Option<Failure>,
 }
 
 struct State {
+    /// The place in the plan.
+    index: usize,
     memory: Memory,
     instances: Instances,
     selector: Selector,
@@ -84,11 +96,11 @@ impl Node {
         &self.system.declared.plugin
     }
 
-    /// Starts the run of the system at `index` in the plan, and completes it if it is one chunk.
-    pub(super) fn begin(&self, job: &Job, index: usize, worker: &mut Worker) -> Step {
+    /// Starts the system's run, and completes it if it is one chunk.
+    pub(super) fn begin(&self, job: &Job, worker: &mut Worker) -> Step {
         let state = &mut *self.state.lock();
         state.progress = Progress::default();
-        let step = match state.admit(job, index) {
+        let step = match state.admit(job) {
             Err(skip) => {
                 state.progress.outcome = Outcome::Skipped(skip);
                 Step::Done
@@ -160,6 +172,9 @@ impl State {
         let run = (!matches!(outcome, Outcome::Skipped(_))).then_some(&self.run);
         report.outcome = outcome;
         report.time = time;
+        report.dt = run.map_or(0.0, |run| run.moment.fixed_dt * f64::from(self.progress.owed));
+        report.backlog = self.memory.backlog.events;
+        report.backlog_rising_for = self.memory.backlog.rising_for;
         report.chunks = chunks;
         report.fuel = run.map_or(0, |run| run.fuel_spent());
         report.entities = run.map_or(0, |run| run.selection.entities);

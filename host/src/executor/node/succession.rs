@@ -14,16 +14,17 @@ use crate::{
 impl Node {
     /// Unless it `is_new`, the node has no instances until it inherits some.
     pub(in crate::executor) fn new(
-        system: Arc<System>,
+        (index, system): (usize, &Arc<System>),
         workers: usize,
         is_new: bool,
     ) -> Result<Self, Rejection> {
-        let count = if is_new { Self::instance_count(&system, workers) } else { 0 };
+        let count = if is_new { Self::instance_count(system, workers) } else { 0 };
         let runners =
             (system.declared.instantiate(count, &system.config.limits)).map_err(|failure| {
                 system.declared.refuse(format_args!("it failed to start: {failure}"))
             })?;
         let state = State {
+            index,
             memory: Memory::default(),
             instances: Instances {
                 runners: runners.into_iter().map(Some).collect(),
@@ -34,7 +35,11 @@ impl Node {
             outputs: Vec::new(),
             progress: Default::default(),
         };
-        Ok(Self { system, state: Mutex::new(state), faulty: AtomicBool::new(false) })
+        Ok(Self {
+            system: system.clone(),
+            state: Mutex::new(state),
+            faulty: AtomicBool::new(false),
+        })
     }
 
     pub(super) fn instance_count(system: &System, workers: usize) -> usize {

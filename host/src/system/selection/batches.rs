@@ -1,55 +1,13 @@
-//! Which rows a run gets, and how they are cut into batches.
-//!
-//! The result depends on the world and the system alone, never on the number of workers.
+//! Cutting selected rows into batches.
 
 use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::{Usage, binding::BoundPort};
-use crate::{
-    schema::DataId,
-    world::{Archetype, PAGE_ROWS, Stretch, World},
-};
+use crate::world::{Stretch, World};
 
-/// Keeps a batch of wide rows in the cache, and within a guest's memory.
-const MAX_BATCH_BYTES: usize = 256 << 10;
 /// Below this, a page is cheaper to gather with others than to give a call of its own.
 const MIN_LONE_PAGE_ROWS: usize = 256;
-
-pub(crate) struct Query {
-    required: Vec<DataId>,
-    excluded: Vec<DataId>,
-    optional: Vec<DataId>,
-    batch_rows: usize,
-}
-
-impl Query {
-    pub(super) fn new(ports: &[BoundPort]) -> Self {
-        let (mut required, mut excluded, mut optional) = (Vec::new(), Vec::new(), Vec::new());
-        let mut row_bytes = 0;
-        for port in ports {
-            match port.usage {
-                Usage::With | Usage::Column { optional: false, .. } => required.push(port.data().0),
-                Usage::Column { optional: true, .. } => optional.push(port.data().0),
-                Usage::Without => excluded.push(port.data().0),
-                _ => {}
-            }
-            if matches!(port.usage, Usage::Column { .. }) {
-                row_bytes += port.shape.view_bytes();
-            }
-        }
-        let batch_rows = (MAX_BATCH_BYTES / row_bytes.max(1)).clamp(1, PAGE_ROWS);
-        Self { required, excluded, optional, batch_rows }
-    }
-
-    /// If the archetype matches, a bit for each optional component that it has.
-    fn matches(&self, archetype: &Archetype) -> Option<u128> {
-        let has = |component: &DataId| archetype.has(*component);
-        let presence = self.optional.iter().fold(0, |bits, it| bits << 1 | u128::from(has(it)));
-        (self.required.iter().all(has) && !self.excluded.iter().any(has)).then_some(presence)
-    }
-}
 
 /// The rows of one call.
 #[derive(Clone, Debug, Default)]
@@ -118,9 +76,9 @@ impl Selection {
 
 /// What the rows of a batch have in common.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-struct GroupKey {
-    presence: u128,
-    owed: u32,
+pub(super) struct GroupKey {
+    pub presence: u128,
+    pub owed: u32,
 }
 
 #[derive(Debug, Default)]
@@ -131,7 +89,7 @@ struct Group {
 
 /// Selected rows by key, in order of first appearance. Emptied groups keep their memory.
 #[derive(Debug, Default)]
-struct Groups {
+pub(super) struct Groups {
     groups: Vec<Group>,
     index_of: HashMap<GroupKey, usize>,
     latest: usize,
@@ -139,7 +97,7 @@ struct Groups {
 
 impl Groups {
     #[inline]
-    fn add(&mut self, key: GroupKey, stretch: Stretch) {
+    pub(super) fn add(&mut self, key: GroupKey, stretch: Stretch) {
         if self.index_of.is_empty() || self.groups[self.latest].key != key {
             let unused = self.index_of.len();
             self.latest = *self.index_of.entry(key).or_insert(unused);
@@ -157,44 +115,16 @@ impl Groups {
         }
     }
 
-    fn drain_into(&mut self, selection: &mut Selection, world: &World, batch_rows: usize) {
+    pub(super) fn drain_into(
+        &mut self,
+        selection: &mut Selection,
+        world: &World,
+        batch_rows: usize,
+    ) {
         for group in &mut self.groups[..self.index_of.len()] {
             selection.cut(world, group, batch_rows);
             group.stretches.clear();
         }
         self.index_of.clear();
-    }
-}
-
-/// What one system's query remembers between runs, to select without searching or allocating.
-#[derive(Debug, Default)]
-pub(crate) struct Selector {
-    /// The archetypes that match, each with its optional components' presence.
-    matched: Vec<(usize, u128)>,
-    examined: usize,
-    groups: Groups,
-}
-
-impl Selector {
-    pub(crate) fn select(
-        &mut self,
-        world: &World,
-        query: &Query,
-        owed: u32,
-        selection: &mut Selection,
-    ) {
-        let archetypes = world.archetypes();
-        for (index, archetype) in archetypes.iter().enumerate().skip(self.examined) {
-            self.matched.extend(query.matches(archetype).map(|presence| (index, presence)));
-        }
-        self.examined = archetypes.len();
-
-        for &(index, presence) in &self.matched {
-            for &page in &archetypes[index].pages {
-                let whole = Stretch { page, start: 0, len: world.ids(page).len() as u16 };
-                self.groups.add(GroupKey { presence, owed }, whole);
-            }
-        }
-        self.groups.drain_into(selection, world, query.batch_rows);
     }
 }

@@ -1,0 +1,165 @@
+//! How often a system runs and on how much, as it declared and as the operator overrides.
+
+use super::{Declared, SystemSpec};
+use crate::{
+    config::{Deferral, Priority, SystemOverride},
+    overload::Level,
+    rejection::Rejection,
+};
+
+const MAX_DIVISOR: u32 = 1 << 24;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Rates {
+    pub priority: Priority,
+    pub can_shed: bool,
+    pub tick_divisor: u32,
+    pub throttled_tick_divisor: u32,
+    /// `None` leaves it to the schedule.
+    pub tick_offset: Option<u32>,
+    /// 0 is none.
+    pub entity_budget: u32,
+    pub deferral: Deferral,
+}
+
+impl Default for Rates {
+    fn default() -> Self {
+        Self {
+            priority: Priority::default(),
+            can_shed: false,
+            tick_divisor: 1,
+            throttled_tick_divisor: 1,
+            tick_offset: None,
+            entity_budget: 0,
+            deferral: Deferral::default(),
+        }
+    }
+}
+
+impl Rates {
+    /// The smallest divisor above 1, which the offset stays below.
+    pub(crate) fn tightest_gate(&self) -> Option<u32> {
+        [self.tick_divisor, self.throttled_tick_divisor].into_iter().filter(|&gate| gate > 1).min()
+    }
+
+    pub(crate) fn is_shed(&self, level: Level) -> bool {
+        level > Level::Normal && self.priority == Priority::Low && self.can_shed
+    }
+
+    pub(crate) fn is_throttled(&self, level: Level) -> bool {
+        level > Level::Normal && self.priority == Priority::Normal
+    }
+
+    pub(crate) fn budget(&self, level: Level) -> Option<usize> {
+        let enforced = level >= Level::ScopeReduction && self.priority >= Priority::Normal;
+        (enforced && self.entity_budget > 0).then_some(self.entity_budget as usize)
+    }
+
+    pub(super) fn validate(&self) -> Result<(), String> {
+        for (name, divisor) in [
+            ("tick_divisor", self.tick_divisor),
+            ("throttled_tick_divisor", self.throttled_tick_divisor),
+        ] {
+            if !(1..=MAX_DIVISOR).contains(&divisor) {
+                return Err(format!("its `{name}` is {divisor}; make it 1 to {MAX_DIVISOR}"));
+            }
+        }
+        match (self.tick_offset, self.tightest_gate()) {
+            (Some(offset @ 1..), None) => Err(format!(
+                "its `tick_offset` is {offset}, but it has no divisor; give it one, or drop the offset"
+            )),
+            (Some(offset), Some(gate)) if offset >= gate => Err(format!(
+                "its `tick_offset` is {offset}, so it would never run; make it less than its smallest divisor, {gate}"
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Rates.
+impl SystemSpec {
+    /// The default is [`Priority::Normal`].
+    pub fn priority(&mut self, priority: Priority) -> &mut Self {
+        self.rates.priority = priority;
+        self
+    }
+
+    /// Lets a [`Priority::Low`] system stop under overload.
+    pub fn can_shed(&mut self) -> &mut Self {
+        self.rates.can_shed = true;
+        self
+    }
+
+    /// Runs on one tick in this many.
+    pub fn tick_divisor(&mut self, divisor: u32) -> &mut Self {
+        self.rates.tick_divisor = divisor;
+        self
+    }
+
+    /// Under overload, a [`Priority::Normal`] system obeys this divisor as well.
+    pub fn throttled_tick_divisor(&mut self, divisor: u32) -> &mut Self {
+        self.rates.throttled_tick_divisor = divisor;
+        self
+    }
+
+    /// Which of its divisors' ticks it runs on. By default the schedule spreads systems out.
+    pub fn tick_offset(&mut self, offset: u32) -> &mut Self {
+        self.rates.tick_offset = Some(offset);
+        self
+    }
+
+    /// From `scope-reduction` on, a Normal or Low system gets at most this many entities a run.
+    pub fn entity_budget(&mut self, entities: u32) -> &mut Self {
+        self.rates.entity_budget = entities;
+        self
+    }
+
+    /// What becomes of the time that entities miss under the budget.
+    pub fn deferral(&mut self, deferral: Deferral) -> &mut Self {
+        self.rates.deferral = deferral;
+        self
+    }
+
+    /// Declarations that its priority or kind leaves without effect. They are not refused, since
+    /// the operator may change the priority.
+    pub(crate) fn idle_options(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let Rates { priority, can_shed, throttled_tick_divisor, entity_budget, deferral, .. } =
+            self.rates;
+        [
+            (can_shed && priority != Priority::Low, "can_shed", "only low systems are shed"),
+            (
+                throttled_tick_divisor > 1 && priority != Priority::Normal,
+                "throttled_tick_divisor",
+                "only normal systems are throttled",
+            ),
+            (
+                entity_budget > 0 && priority < Priority::Normal,
+                "entity_budget",
+                "only normal and low systems are budgeted",
+            ),
+            (entity_budget > 0 && !self.has_query(), "entity_budget", "it has no query"),
+            (
+                entity_budget == 0 && deferral != Deferral::default(),
+                "deferral",
+                "it has no `entity_budget`",
+            ),
+        ]
+        .into_iter()
+        .filter_map(|(idle, option, why)| idle.then_some((option, why)))
+    }
+}
+
+impl Declared {
+    pub(crate) fn overridden(&self, with: &SystemOverride) -> Result<Self, Rejection> {
+        let mut spec = SystemSpec::clone(&self.spec);
+        macro_rules! apply {
+            ($($key:ident)*) => {$(spec.rates.$key = with.$key.unwrap_or(spec.rates.$key);)*};
+        }
+        apply!(priority can_shed tick_divisor throttled_tick_divisor entity_budget deferral);
+        spec.rates.tick_offset = with.tick_offset.or(spec.rates.tick_offset);
+        spec.validate().map_err(|why| {
+            self.refuse(format_args!("with `[systems.\"{}\"]` applied, {why}", self.name))
+        })?;
+        Ok(Self { spec: spec.into(), ..self.clone() })
+    }
+}

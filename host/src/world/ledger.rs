@@ -1,0 +1,124 @@
+//! What each system is owed by each row. It lives in the world because it has to follow rows as
+//! they move.
+
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::{Location, World};
+
+/// What an entity has missed in one system since its last turn there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Arrears {
+    /// Simulated time, up to the system's last run.
+    pub ticks: u32,
+    /// Runs in which it was due, but over the entity budget.
+    pub deferrals: u32,
+}
+
+/// A value for each row. Most are the default, and those take no room at the end of a page.
+#[derive(Debug, Default)]
+pub(crate) struct RowTable<T> {
+    pages: Vec<Vec<T>>,
+    used: bool,
+}
+
+impl<T: Copy + Default + PartialEq> RowTable<T> {
+    /// It may be shorter than the page.
+    #[inline]
+    pub(crate) fn page(&self, page: u32) -> &[T] {
+        self.pages.get(page as usize).map_or(&[], Vec::as_slice)
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, at: Location) -> T {
+        self.page(at.page).get(usize::from(at.row)).copied().unwrap_or_default()
+    }
+
+    #[inline]
+    pub(crate) fn set(&mut self, at: Location, value: T) {
+        let (page, row) = (at.page as usize, usize::from(at.row));
+        if row >= self.page(at.page).len() {
+            if value == T::default() {
+                return;
+            }
+            if page >= self.pages.len() {
+                self.pages.resize_with(page + 1, Vec::new);
+            }
+            self.pages[page].resize(row + 1, T::default());
+            self.used = true;
+        }
+        self.pages[page][row] = value;
+    }
+
+    pub(crate) fn is_used(&self) -> bool {
+        self.used
+    }
+
+    pub(crate) fn clear(&mut self) {
+        if std::mem::take(&mut self.used) {
+            self.pages.iter_mut().for_each(Vec::clear);
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Ledger {
+    owner: Arc<str>,
+    pub arrears: RowTable<Arrears>,
+}
+
+#[derive(Default)]
+pub(super) struct Ledgers {
+    /// One for each system, in plan order.
+    all: Vec<Mutex<Ledger>>,
+    /// Those that hold anything, so that a moving row does not visit the rest.
+    in_use: Vec<usize>,
+    in_use_is_known: bool,
+}
+
+impl Ledgers {
+    /// Runs may have written to any of them.
+    pub(super) fn forget_use(&mut self) {
+        self.in_use_is_known = false;
+    }
+
+    /// Moves a row's entries, or drops them if it has nowhere to go.
+    pub(super) fn move_row(&mut self, from: Location, to: Option<Location>) {
+        if !std::mem::replace(&mut self.in_use_is_known, true) {
+            self.in_use.clear();
+            self.in_use.extend(
+                (0..self.all.len()).filter(|&index| self.all[index].get_mut().arrears.is_used()),
+            );
+        }
+        for &index in &self.in_use {
+            let ledger = self.all[index].get_mut();
+            let arrears = ledger.arrears.get(from);
+            ledger.arrears.set(from, Arrears::default());
+            if let Some(to) = to {
+                ledger.arrears.set(to, arrears);
+            }
+        }
+    }
+}
+
+impl World {
+    /// The ledger of the system at this place in the plan.
+    pub(crate) fn ledger(&self, system: usize) -> MutexGuard<'_, Ledger> {
+        self.ledgers.all[system].lock()
+    }
+
+    /// Sets up for a new plan. A system keeps its ledger by name.
+    pub(crate) fn rewire_ledgers<'a>(&mut self, systems: impl Iterator<Item = &'a Arc<str>>) {
+        let old = self.ledgers.all.drain(..).map(Mutex::into_inner);
+        let mut old: foldhash::HashMap<Arc<str>, Ledger> =
+            old.map(|it| (it.owner.clone(), it)).collect();
+        for name in systems {
+            let ledger = old
+                .remove(name)
+                .unwrap_or_else(|| Ledger { owner: name.clone(), ..Ledger::default() });
+            self.ledgers.all.push(Mutex::new(ledger));
+        }
+        self.ledgers.forget_use();
+    }
+}

@@ -1,0 +1,73 @@
+//! A herd that is several times too big for the arena's fuel budget, and soon gone again.
+
+use arena::{Bounds, Creature, Health, Hunt, Position, Velocity};
+use tickwright_sdk::prelude::*;
+
+const SPEED: f32 = 60.0;
+const ARRIVALS_PER_TICK: u32 = 1000;
+
+/// `[plugins.stampede]` in the config.
+#[derive(Settings)]
+struct Tuning {
+    /// Any new number but 0 sets off a stampede.
+    wave: u32,
+    #[field(default = 15_000)]
+    herd: u32,
+    /// Of the game's time, which slows down meanwhile.
+    #[field(default = 4.0)]
+    seconds: f32,
+}
+
+#[derive(Resource)]
+#[resource(name = "gate")]
+struct Gate {
+    wave: u32,
+    waiting: u32,
+}
+
+#[derive(Component)]
+#[component(name = "arena.stampeder")]
+struct Stampeder {
+    seconds_left: f32,
+}
+
+#[system(priority = "high", phase = "spawn")]
+fn release(
+    tuning: Config<Tuning>,
+    bounds: ResSnapshot<Bounds>,
+    mut gate: State<Gate>,
+    mut random: Random,
+    mut herd: Spawner<(Position, Velocity, Creature, Health, Hunt, Stampeder)>,
+) {
+    if tuning.wave != gate.wave {
+        *gate = Gate { wave: tuning.wave, waiting: if tuning.wave == 0 { 0 } else { tuning.herd } };
+        log::info!("{} beasts are at the gate", gate.waiting);
+    }
+    let arrivals = gate.waiting.min(ARRIVALS_PER_TICK);
+    gate.waiting -= arrivals;
+    herd.spawn_many((0..arrivals).map(|_| {
+        let position = Position::random(&mut random, bounds.radius);
+        (
+            position,
+            position.heading(Position::CENTRE, SPEED),
+            Creature { species: Creature::BEAST, speed: SPEED, strength: 1.0 },
+            Health { points: 60.0, limit: 60.0 },
+            Hunt::defaults(),
+            Stampeder { seconds_left: tuning.seconds },
+        )
+    }));
+}
+
+/// High, because the system that ends an overload must not be held back by it.
+#[system(priority = "high", phase = "upkeep")]
+fn disperse(mut herd: Query<(Entity, &mut Stampeder)>, mut despawner: Despawner) {
+    let dt = herd.dt();
+    for (entity, stampeder) in &mut herd {
+        stampeder.seconds_left -= dt;
+        if stampeder.seconds_left <= 0.0 {
+            despawner.despawn(entity);
+        }
+    }
+}
+
+plugin!(release, disperse);
