@@ -55,8 +55,8 @@ pub use clock::{
     TickStats, VirtualClock,
 };
 pub use config::{
-    Config, ConfigError, Deferral, EventSettings, Limits, Priority, ReloadSettings,
-    ScheduleSettings, SystemOverride, WasmSettings,
+    Config, ConfigError, Deferral, EventSettings, Limits, Priority, RealmRate, ReloadSettings,
+    ScheduleSettings, SpaceSettings, SystemOverride, WasmSettings,
 };
 pub use deploy::Deploy;
 pub use driver::{Driver, DriverEvent, FolderError, PluginFolder, Remote, RemoteError};
@@ -70,7 +70,11 @@ pub use rejection::Rejection;
 pub use schedule::{Edge, Note, NoteKind, Plan, PlannedSystem, Reason};
 pub use schema::{DataKind, Entity, FieldType, FieldValue, ParseTypeError, Scalar, View};
 pub use system::{
-    Assets, Batch, Failure, Fault, FaultKind, Mode, Moment, NativeSystem, Port, Rows, Source,
-    SystemSpec,
+    Assets, Batch, Failure, Fault, FaultKind, Mode, Moment, NativeSystem, Neighbour, Port, Rows,
+    Source, SystemSpec,
 };
 pub use world::{Digest, World};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct ManualExamples;

@@ -96,7 +96,7 @@ fn check_prints_the_plan_with_a_reason_for_every_edge() {
     let words: Vec<String> =
         table.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
     assert_eq!(words[1], "engine:input engine");
-    assert_eq!(words[3], "counter/spawn update normal callback plugins/counter/lib.rs:18 startup");
+    assert_eq!(words[4], "counter/spawn update normal callback plugins/counter/lib.rs:18 startup");
     assert!(
         words.contains(&"counter-mod/label counter/count declared `after`".to_owned()),
         "{table}"

@@ -51,7 +51,7 @@ fn creatures_fight_die_and_are_replaced_and_no_gold_is_lost() {
         let spawning = config.plugins.get_mut("spawning").unwrap();
         spawning.extend([
             ("population".to_owned(), 400.into()),
-            ("arena_radius".to_owned(), 80.into()),
+            ("arena_radius".to_owned(), 150.into()),
         ]);
     };
     let folder = PluginFolder::open_with(dir.path(), None, small).unwrap();
@@ -61,11 +61,19 @@ fn creatures_fight_die_and_are_replaced_and_no_gold_is_lost() {
         "{:?}",
         host.plan().notes
     );
-    run(&mut host, 1200);
+    run(&mut host, 600);
 
     assert!(resource(&host, "arena.census")["born"].as_u64().unwrap() > 500);
     assert!((380..=400).contains(&host.world().entities_with("arena.creature").len()));
     assert!(!host.world().entities_with("arena.spark").is_empty());
+    assert!(
+        column(&host, "arena.scent", "strength")
+            .iter()
+            .filter(|it| it.as_f64().unwrap() > 0.01)
+            .count()
+            > 20
+    );
+    assert!(!host.world().entities_with("arena.champion").is_empty());
     let in_purses: u64 =
         column(&host, "arena.purse", "gold").iter().map(|gold| gold.as_u64().unwrap()).sum();
     assert!(in_purses > 0);

@@ -22,7 +22,11 @@ fn starts(driver: &mut Driver, ticks: u64, mut after_tick: impl FnMut(u64)) -> V
 fn a_live_change_of_rate_alters_the_pace_and_real_time_but_not_dt() {
     let mut driver = Driver::new(host(&["world"], "tick.rate = 50"));
     let remote = driver.remote();
-    let slow_down = |tick| (tick == 1).then(|| remote.set_rate(10.0).unwrap()).unwrap_or_default();
+    let slow_down = |tick| {
+        if tick == 1 {
+            remote.set_rate(10.0).unwrap();
+        }
+    };
     assert_eq!(starts(&mut driver, 4, slow_down), [0, 20, 120, 220]);
     let notes = resource(driver.host(), "world/observe:notes");
     assert_eq!((&notes["dt"], &notes["real_ms"]), (&0.02f32.into(), &100.into()));

@@ -62,9 +62,21 @@ pub fn derive_settings(input: TokenStream) -> TokenStream {
 /// | `deferral = "drop"` | Time missed under the budget is not made up, as it is with `"round-robin"` |
 /// | `startup` | Runs until its first commit, when the plugin first joins a world |
 /// | `parallel` | Its batches run on all workers; it may write only its own rows |
+/// | `chunks_per_worker = 2.0`, `min_chunk_size = 128` | Finer chunks, and smaller batches, for a parallel query |
+/// | `chunks = 8` | A pipeline: chunks on any workers, each with a slice of the query if there is one |
+/// | `should_run = …` | The run is skipped when this is false |
+/// | `tier = 0` | Only entities in this tier, from 0 by an observer to 3. It can repeat |
+/// | `cell_amortize = 4` | A quarter of those tiers' entities in each run, by turns |
+/// | `checkerboard` | Parallel on red cells and then on black; it may write by id to adjacent cells |
+/// | `realm = "…"` | Only entities in this kind of realm; the first realm's is `"main"`. It can repeat |
+/// | `realm_rate = "full"` | Does not slow down in unobserved realms, as it does with `"follow"` |
 /// | `phase = "…"` | One of the config's phases |
 /// | `after = "…"`, `before = "…"` | A system of this plugin, `plugin/system`, or a plugin. They can repeat |
 /// | `requires = "…"` | Like `after`, but the other must be there, and this one waits while it is faulty |
+///
+/// `should_run` and `chunks` are expressions that may read the function's own parameters, apart
+/// from its query: `should_run = tuning.enabled && !orders.is_empty()`. They are worked out
+/// before each run.
 #[proc_macro_attribute]
 pub fn system(options: TokenStream, function: TokenStream) -> TokenStream {
     finish(system::expand(options.into(), &parse_macro_input!(function)))

@@ -1,14 +1,15 @@
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{
-    Error, Expr, FnArg, ItemFn, LitStr, Result, ext::IdentExt, meta::ParseNestedMeta,
-    parse::Parser, spanned::Spanned,
+    Error, Expr, FnArg, Ident, ItemFn, LitStr, Pat, PatIdent, PatType, Result, Signature,
+    ext::IdentExt, meta::ParseNestedMeta, parse::Parser, spanned::Spanned,
 };
 
 /// What follows an option's name.
 enum Value {
     Nothing,
     Expression,
+    Float,
     /// A string that names a case of this enum in the bindings.
     Choice(&'static str, &'static [&'static str]),
 }
@@ -24,6 +25,13 @@ const OPTIONS: &[(&str, Value)] = &[
     ("deferral", Value::Choice("Deferral", &["round-robin", "drop"])),
     ("startup", Value::Nothing),
     ("parallel", Value::Nothing),
+    ("chunks_per_worker", Value::Float),
+    ("min_chunk_size", Value::Expression),
+    ("tier", Value::Expression),
+    ("cell_amortize", Value::Expression),
+    ("checkerboard", Value::Nothing),
+    ("realm", Value::Expression),
+    ("realm_rate", Value::Choice("RealmRate", &["follow", "full"])),
     ("phase", Value::Expression),
     ("after", Value::Expression),
     ("before", Value::Expression),
@@ -41,10 +49,26 @@ pub(crate) fn expand(options: TokenStream, function: &ItemFn) -> Result<TokenStr
     }
 
     let function_name = ident.unraw().to_string();
-    let (mut name, mut settings) = (function_name.clone(), Vec::new());
+    let (mut name, mut settings, mut questions) = (function_name.clone(), Vec::new(), Vec::new());
     syn::meta::parser(|meta| {
         if meta.path.is_ident("name") {
             name = meta.value()?.parse::<LitStr>()?.value();
+        } else if meta.path.is_ident("should_run") {
+            settings.push(quote!(system.predicate();));
+            questions.push(question(
+                signature,
+                quote!(should_run),
+                quote!(bool),
+                &meta.value()?.parse()?,
+            ));
+        } else if meta.path.is_ident("chunks") {
+            let chunks: Expr = meta.value()?.parse()?;
+            let fixed = matches!(chunks, Expr::Lit(_)).then_some(&chunks);
+            settings.push(fixed.map_or_else(
+                || quote!(system.pipeline(0);),
+                |chunks| quote!(system.pipeline(#chunks);),
+            ));
+            questions.push(question(signature, quote!(count_chunks), quote!(u32), &chunks));
         } else {
             settings.push(option(&meta)?);
         }
@@ -94,6 +118,55 @@ pub(crate) fn expand(options: TokenStream, function: &ItemFn) -> Result<TokenStr
             fn run(call: &mut ::tickwright_sdk::__private::Call) {
                 ::tickwright_sdk::__private::Outcome::check(#ident(#(#arguments),*));
             }
+
+            #(#questions)*
+        }
+    })
+}
+
+/// A method that answers with `expression`, having fetched just the parameters that it names.
+fn question(
+    signature: &Signature,
+    method: TokenStream,
+    answer: TokenStream,
+    expression: &Expr,
+) -> TokenStream {
+    // Hygienic, so that it cannot clash with a parameter of the same name.
+    let call = Ident::new("call", Span::mixed_site());
+    let fetches = signature.inputs.iter().map(|input| {
+        let FnArg::Typed(PatType { pat, ty, .. }) = input else { return quote!() };
+        match &**pat {
+            Pat::Ident(PatIdent { ident, .. }) if mentions(quote!(#expression), ident) => quote! {
+                const _: () = assert!(<#ty as ::tickwright_sdk::Param>::QUERIES == 0, "this is worked out before the query, so it cannot use it");
+                #[allow(unused_mut)]
+                let mut #ident = <#ty as ::tickwright_sdk::Param>::fetch(#call);
+            },
+            _ => quote!(#call.skip_ports(<#ty as ::tickwright_sdk::Param>::PORTS);),
+        }
+    });
+    quote! {
+        #[allow(unused_variables)]
+        fn #method(#call: &mut ::tickwright_sdk::__private::Call) -> #answer {
+            #(#fetches)*
+            #expression
+        }
+    }
+}
+
+/// Whether the name occurs other than as a field or method.
+fn mentions(tokens: TokenStream, name: &Ident) -> bool {
+    let mut dots = 0;
+    tokens.into_iter().any(|token| {
+        let is_member = dots == 1;
+        dots = if matches!(&token, TokenTree::Punct(mark) if mark.as_char() == '.') {
+            dots + 1
+        } else {
+            0
+        };
+        match token {
+            TokenTree::Ident(ident) => ident == *name && !is_member,
+            TokenTree::Group(group) => mentions(group.stream(), name),
+            _ => false,
         }
     })
 }
@@ -101,15 +174,20 @@ pub(crate) fn expand(options: TokenStream, function: &ItemFn) -> Result<TokenStr
 fn option(meta: &ParseNestedMeta<'_>) -> Result<TokenStream> {
     let Some((name, value)) = OPTIONS.iter().find(|(name, _)| meta.path.is_ident(name)) else {
         let known: Vec<&str> = OPTIONS.iter().map(|&(name, _)| name).collect();
-        return Err(
-            meta.error(format!("unknown option; the options are name, {}", known.join(", ")))
-        );
+        return Err(meta.error(format!(
+            "unknown option; the options are name, should_run, chunks, {}",
+            known.join(", ")
+        )));
     };
     let argument = match value {
         Value::Nothing => quote!(),
         Value::Expression => {
             let value: Expr = meta.value()?.parse()?;
             quote!(#value)
+        }
+        Value::Float => {
+            let value: Expr = meta.value()?.parse()?;
+            quote!(::core::primitive::f64::from(#value))
         }
         Value::Choice(ty, cases) => {
             let given: LitStr = meta.value()?.parse()?;

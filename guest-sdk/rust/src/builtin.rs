@@ -1,6 +1,6 @@
 //! The data that the host defines.
 
-use crate::Event;
+use crate::{Component, Entity, Event, Text};
 
 /// Sent once each time the shard enters [`Level::PlayerShedding`](crate::Level::PlayerShedding).
 #[derive(Event, Clone, Copy, Debug)]
@@ -10,3 +10,36 @@ pub struct CriticalOverload {
     /// How many times slower than its rate the shard is ticking.
     pub multiplier: u32,
 }
+
+/// Makes an entity a realm: a separate space with a grid of its own. Despawning it despawns all
+/// that is in it.
+#[derive(Component, Clone, Copy, Debug)]
+#[component(name = "tickwright.realm", require)]
+#[non_exhaustive]
+#[repr(C)]
+pub struct Realm {
+    /// While no observer is in it, its entities get a turn in one run out of this many.
+    pub divisor: u32,
+    /// What systems name in order to be narrowed to it.
+    pub kind: Text<32>,
+}
+
+impl Realm {
+    /// A kind is at most 32 bytes.
+    pub fn new(kind: &str, divisor: u32) -> Self {
+        Self { divisor, kind: Text::truncated(kind) }
+    }
+}
+
+/// Puts an entity in a realm. Insert it to move the entity, and remove it to move it to the main realm.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[component(name = "tickwright.in-realm", require)]
+pub struct InRealm {
+    /// An entity with [`Realm`], or [`Entity::NONE`] for the main realm.
+    pub realm: Entity,
+}
+
+/// Tiers are measured from entities with this tag, and a realm that holds one runs at full rate.
+#[derive(Component, Clone, Copy, Debug)]
+#[component(name = "tickwright.observer", require)]
+pub struct Observer;

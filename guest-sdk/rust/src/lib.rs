@@ -28,12 +28,13 @@
 //! |---|---|
 //! | [`Query`] | A batch of entities, by row or as slices. The function is called once per batch |
 //! | [`Lookup`] | A component of any entity, by id |
+//! | [`Nearby`] | Entities by distance |
 //! | [`Res`], [`ResMut`], [`ResSnapshot`] | A resource |
 //! | [`State`] | A resource that only this system sees |
 //! | [`Config`] | The plugin's settings |
 //! | [`Events`], [`Emitter`] | Events in and out |
 //! | [`Spawner`], [`Inserter`], [`Remover`], [`Despawner`] | Commands, applied at the end of the tick |
-//! | [`Tick`], [`Random`] | The time, and a seeded random stream |
+//! | [`Tick`], [`Random`], [`Chunk`] | The time, a seeded random stream, and the part of a pipeline |
 //!
 //! Keep state in the world. A plugin's own memory is lost on a reload or a fault, and a parallel
 //! system has a separate one on each worker.
@@ -49,6 +50,7 @@ mod data;
 mod events;
 pub mod log;
 mod lookup;
+mod nearby;
 mod plugin;
 mod query;
 mod random;
@@ -70,25 +72,26 @@ pub mod bindings {
 
 use bindings::tickwright::plugin as host;
 pub use bounded::{Bytes, List, Text, TooLong};
-pub use builtin::CriticalOverload;
+pub use builtin::{CriticalOverload, InRealm, Observer, Realm};
 pub use commands::{Bundle, Despawner, Inserter, Remover, Spawned, Spawner};
 pub use data::{Component, Data, Entity, Event, Field, Resource, Settings};
 pub use events::{Emitter, Events};
 pub use lookup::{Found, Lookup};
+pub use nearby::{Nearby, Neighbour, Neighbourhoods};
 pub use plugin::Param;
-pub use query::{Access, Fetch, Filter, Query, Snapshot, With, Without};
+pub use query::{Access, Changed, Fetch, Filter, Query, Snapshot, With, Without};
 pub use random::Random;
 pub use resource::{Config, Res, ResMut, ResSnapshot, State};
-pub use tick::{Level, Tick};
+pub use tick::{Chunk, Level, Tick};
 pub use tickwright_sdk_macros::{Component, Event, Resource, Settings, system};
 
 /// All that most plugins need.
 pub mod prelude {
     pub use crate::{
-        Bytes, Component, Config, CriticalOverload, Data, Despawner, Emitter, Entity, Event,
-        Events, Inserter, Level, List, Lookup, Query, Random, Remover, Res, ResMut, ResSnapshot,
-        Resource, Settings, Snapshot, Spawner, State, Text, Tick, With, Without, assets, log,
-        plugin, system,
+        Bytes, Changed, Chunk, Component, Config, CriticalOverload, Data, Despawner, Emitter,
+        Entity, Event, Events, InRealm, Inserter, Level, List, Lookup, Nearby, Neighbour, Observer,
+        Query, Random, Realm, Remover, Res, ResMut, ResSnapshot, Resource, Settings, Snapshot,
+        Spawner, State, Text, Tick, With, Without, assets, log, plugin, system,
     };
 }
 
@@ -101,3 +104,8 @@ pub mod __private {
         plugin::{Call, Outcome, SystemFn, report_panics},
     };
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/plugins.md")]
+struct ManualExamples;

@@ -12,6 +12,9 @@ use crate::host::{declarations::System, logging};
 pub trait Param {
     #[doc(hidden)]
     const QUERIES: usize = 0;
+    /// How many ports `declare` makes.
+    #[doc(hidden)]
+    const PORTS: u32 = 1;
 
     #[doc(hidden)]
     fn declare(system: &System);
@@ -38,6 +41,11 @@ impl Call {
     }
 
     #[inline]
+    pub fn skip_ports(&mut self, count: u32) {
+        self.next_port += count;
+    }
+
+    #[inline]
     pub(crate) fn port(&mut self) -> u32 {
         self.next_port += 1;
         self.next_port - 1
@@ -48,6 +56,14 @@ impl Call {
 pub trait SystemFn {
     fn declare();
     fn run(call: &mut Call);
+
+    fn should_run(_: &mut Call) -> bool {
+        true
+    }
+
+    fn count_chunks(_: &mut Call) -> u32 {
+        1
+    }
 }
 
 #[diagnostic::on_unimplemented(message = "a system returns `()` or `Result<(), E>`, not `{Self}`")]
@@ -101,6 +117,18 @@ macro_rules! plugin {
                     const SYSTEMS: &[fn(&mut Call)] = &[$(<$system as SystemFn>::run),*];
                     report_panics();
                     SYSTEMS[system as usize](&mut Call::new(rows, dt));
+                }
+
+                fn should_run(system: u32, dt: f32) -> bool {
+                    const SYSTEMS: &[fn(&mut Call) -> bool] = &[$(<$system as SystemFn>::should_run),*];
+                    report_panics();
+                    SYSTEMS[system as usize](&mut Call::new(0, dt))
+                }
+
+                fn count_chunks(system: u32, dt: f32) -> u32 {
+                    const SYSTEMS: &[fn(&mut Call) -> u32] = &[$(<$system as SystemFn>::count_chunks),*];
+                    report_panics();
+                    SYSTEMS[system as usize](&mut Call::new(0, dt))
                 }
             }
 

@@ -55,6 +55,8 @@ impl Random {
 }
 
 impl Param for Random {
+    const PORTS: u32 = 0;
+
     fn declare(_: &System) {}
 
     fn fetch(call: &mut Call) -> Self {

@@ -72,10 +72,33 @@ impl Tick {
 }
 
 impl Param for Tick {
+    const PORTS: u32 = 0;
+
     fn declare(_: &System) {}
 
     #[inline]
     fn fetch(call: &mut Call) -> Self {
         Self { dt: call.dt }
+    }
+}
+
+/// Which part of a pipeline's work this call is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Chunk {
+    /// From 0. A chunk whose slice of the query is large gets several calls.
+    pub index: u32,
+    /// How many chunks this run has.
+    pub count: u32,
+}
+
+impl Param for Chunk {
+    const PORTS: u32 = 0;
+
+    fn declare(_: &System) {}
+
+    fn fetch(_: &mut Call) -> Self {
+        let (index, count) = context::chunk();
+        Self { index, count }
     }
 }

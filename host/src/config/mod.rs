@@ -11,7 +11,7 @@ pub use limits::{EventSettings, Limits};
 pub use parse::ConfigError;
 use serde::Deserialize;
 
-pub use systems::{Deferral, Priority, SystemOverride};
+pub use systems::{Deferral, Priority, RealmRate, SystemOverride};
 
 use crate::{clock::TickSettings, overload::OverloadSettings};
 
@@ -30,6 +30,8 @@ pub struct Config {
     pub overload: OverloadSettings,
     /// Phases and the splitting of parallel work.
     pub schedule: ScheduleSettings,
+    /// The grid of cells.
+    pub space: SpaceSettings,
     /// The bounds of event queues.
     pub events: EventSettings,
     /// What a plugin may use.
@@ -78,6 +80,12 @@ pub struct ScheduleSettings {
     pub default_phase: String,
     /// Refuses a plan in which only names decide who goes first. Off by default.
     pub strict: bool,
+    /// The fewest entities in a chunk until a system's cost is known, 64 by default.
+    pub chunk_floor: u32,
+    /// A chunk with less work than this is not worth handing over, 25 by default.
+    pub chunk_least_us: u32,
+    /// With more work than this in each, a run gets up to twice the chunks, 100 by default.
+    pub chunk_most_us: u32,
 }
 
 impl Default for ScheduleSettings {
@@ -88,6 +96,43 @@ impl Default for ScheduleSettings {
                 .into(),
             default_phase: "update".to_owned(),
             strict: false,
+            chunk_floor: 64,
+            chunk_least_us: 25,
+            chunk_most_us: 100,
+        }
+    }
+}
+
+/// The `[space]` table. Only systems that use tiers, a checkerboard or distances need it.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct SpaceSettings {
+    /// The component that holds an entity's position.
+    pub position: Option<String>,
+    /// Two or three of its fields, such as `x` or `at[2]`. Cells divide the first two, and
+    /// distances use all. By default `x`, `y` and `z`, or else the items of its one array.
+    pub axes: Vec<String>,
+    /// The width of a cell, 32 by default.
+    pub cell_size: f64,
+    /// How far tiers 0, 1 and 2 reach from an observer's cell, in cells. By default 2, 4 and 8.
+    pub tier_radii: [u32; 3],
+    /// Observers that count for tiers, 4,096 by default. Any more are passed over.
+    pub max_observers: u32,
+    /// A search that has enough results looks at no more than this many entities in a cell, 128
+    /// by default.
+    pub crowd_size: u32,
+}
+
+impl Default for SpaceSettings {
+    fn default() -> Self {
+        Self {
+            position: None,
+            axes: Vec::new(),
+            cell_size: 32.0,
+            tier_radii: [2, 4, 8],
+            max_observers: 4096,
+            crowd_size: 128,
         }
     }
 }

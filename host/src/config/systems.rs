@@ -36,6 +36,17 @@ pub enum Deferral {
     Drop,
 }
 
+/// How a query treats a realm that nobody observes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RealmRate {
+    /// Its entities get a turn in one run out of the realm's divisor, with `dt` to match.
+    #[default]
+    Follow,
+    /// They get a turn in every run.
+    Full,
+}
+
 /// A `[systems."plugin/system"]` table. Each key replaces what the system declared, as the
 /// [`SystemSpec`](crate::SystemSpec) method of the same name describes.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -56,4 +67,12 @@ pub struct SystemOverride {
     pub entity_budget: Option<u32>,
     /// What becomes of the time that entities miss.
     pub deferral: Option<Deferral>,
+    /// Each run takes one in this many of its tiers' entities.
+    pub cell_amortize: Option<u32>,
+    /// Whether it slows down in realms that nobody observes.
+    pub realm_rate: Option<RealmRate>,
+    /// How finely a parallel query is divided.
+    pub chunks_per_worker: Option<f64>,
+    /// The entities in a batch of a parallel query. 0 leaves it to the host.
+    pub min_chunk_size: Option<u32>,
 }

@@ -6,7 +6,10 @@ use crate::{
     text::{check_name, suggest},
 };
 
-pub(super) fn within<T: PartialOrd + Display>(
+/// Bounds the observers that each occupied cell is held against.
+const MAX_TIER_RADIUS: u32 = 64;
+
+fn within<T: PartialOrd + Display>(
     name: &str,
     value: T,
     range: RangeInclusive<T>,
@@ -42,6 +45,12 @@ impl Config {
             overload.min_tick_rate_hz in 0.01..=1000.0;
             overload.queue_growth_ticks in 0..=1_000_000;
             overload.fuel_per_tick in 1..=u64::MAX;
+            schedule.chunk_floor in 1..=1 << 24;
+            schedule.chunk_least_us in 1..=1_000_000;
+            schedule.chunk_most_us in self.schedule.chunk_least_us..=1_000_000;
+            space.cell_size in 1e-6..=1e12;
+            space.max_observers in 1..=1 << 16;
+            space.crowd_size in 1..=1 << 24;
             events.per_run in 1..=1 << 24;
             events.queue_length in 1..=1 << 24;
             events.queue_mb in 1..=1024;
@@ -75,6 +84,15 @@ impl Config {
                 "`overload.overrun_threshold` is {threshold}; it must be above \
                  `overload.deescalation_ratio`, which is {ratio}"
             ));
+        }
+        if !self.space.tier_radii.is_sorted() || self.space.tier_radii[2] > MAX_TIER_RADIUS {
+            let radii = self.space.tier_radii;
+            return Err(format!(
+                "`space.tier_radii` is {radii:?}; they must rise, up to at most {MAX_TIER_RADIUS} cells"
+            ));
+        }
+        if !self.space.axes.is_empty() {
+            within("the number of space.axes", self.space.axes.len(), 2..=3)?;
         }
         self.check_phases()
     }

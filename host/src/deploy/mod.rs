@@ -78,7 +78,7 @@ impl Release {
             .catalog
             .with_views(builtin.iter().map(|view| ("tickwright", view)).chain(views))?;
         let mut offsets = self.offsets.clone();
-        let (mut plan, ordered) = schedule::plan(systems, &config.schedule, &mut offsets)?;
+        let (mut plan, ordered) = schedule::plan(systems, config, &mut offsets)?;
         plan.notes.extend(settings::check(&lineup)?);
 
         let mut bindings = Bindings::default();

@@ -2,23 +2,22 @@
 
 use std::{ops::Range, time::Duration};
 
-/// A chunk with less work than this costs more to hand over than it saves.
-const LEAST_CHUNK_WORK: Duration = Duration::from_micros(25);
-/// With more work than this, one slow chunk holds up the others.
-const MOST_CHUNK_WORK: Duration = Duration::from_micros(100);
+use crate::config::ScheduleSettings;
 
 /// `floor` is the fewest entities that are worth a chunk, for want of an `estimate` of the work.
 pub(super) fn chunk_count(
     width: usize,
-    entities: usize,
-    floor: usize,
+    (entities, floor): (usize, usize),
     estimate: Option<Duration>,
+    settings: &ScheduleSettings,
 ) -> usize {
-    let chunks = match estimate.map(|work| work.as_nanos()) {
+    let chunks = match estimate.map(|work| work.as_micros()) {
         None => width.min(entities.div_ceil(floor)),
         Some(work) => {
-            let (most, fewest) =
-                (work / LEAST_CHUNK_WORK.as_nanos(), work.div_ceil(MOST_CHUNK_WORK.as_nanos()));
+            let (most, fewest) = (
+                work / u128::from(settings.chunk_least_us),
+                work.div_ceil(settings.chunk_most_us.into()),
+            );
             (width as u128).clamp(fewest.min(most), most).min(2 * width as u128) as usize
         }
     };
@@ -37,14 +36,26 @@ mod tests {
     #[test]
     fn entities_decide_until_the_cost_is_known() {
         assert_eq!(
-            [0, 64, 65, 320, 9999].map(|entities| chunk_count(8, entities, 64, None)),
+            [0, 64, 65, 320, 9999].map(|entities| chunk_count(
+                8,
+                (entities, 64),
+                None,
+                &ScheduleSettings::default()
+            )),
             [1, 1, 2, 5, 8]
         );
     }
 
     #[test]
     fn cost_gives_the_width_in_the_band_fewer_below_and_up_to_twice_above() {
-        let chunks = |micros| chunk_count(8, 9999, 64, Some(Duration::from_micros(micros)));
+        let chunks = |micros| {
+            chunk_count(
+                8,
+                (9999, 64),
+                Some(Duration::from_micros(micros)),
+                &ScheduleSettings::default(),
+            )
+        };
         assert_eq!(
             [0, 24, 75, 199, 200, 800, 801, 1200, 99_999].map(chunks),
             [1, 1, 3, 7, 8, 8, 9, 12, 16]

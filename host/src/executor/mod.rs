@@ -130,7 +130,7 @@ impl Executor {
         self.absent
             .extend(old.into_values().take(room).map(|node| (node.name().clone(), node.memory())));
 
-        world.rewire_ledgers(graph.nodes.iter().map(Node::name));
+        world.rewire_ledgers(graph.nodes.iter().map(|node| (node.name(), node.watched())));
         let replaced = std::mem::replace(&mut self.graph, Arc::new(graph));
         self.retire(replaced);
     }
@@ -152,6 +152,7 @@ impl Executor {
         for (node, report) in self.graph.nodes.iter().zip(reports) {
             faults.extend(node.settle(world, report, &mut counts));
         }
+        world.clear_dead_realms();
         counts
     }
 }

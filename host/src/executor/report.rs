@@ -16,6 +16,10 @@ pub enum Skip {
     Throttled,
     /// The shard is overloaded, and it is Low and can be shed.
     Shed,
+    /// Its predicate said no, or its pipeline chose to have no chunks.
+    Declined,
+    /// Its change filter found nothing.
+    Unchanged,
 }
 
 impl fmt::Display for Skip {
@@ -27,6 +31,8 @@ impl fmt::Display for Skip {
             Self::Divisor => "divisor",
             Self::Throttled => "throttled",
             Self::Shed => "shed",
+            Self::Declined => "declined",
+            Self::Unchanged => "unchanged",
         })
     }
 }

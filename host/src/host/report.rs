@@ -13,18 +13,21 @@ use crate::{
 pub enum Track {
     /// Before the graph: swapping in deploys and queueing events from outside.
     Input,
+    /// Before the graph: finding each entity's realm, cell and tier.
+    Space,
     /// After the graph: applying commands and trimming event queues.
     Commands,
 }
 
 impl Track {
     /// All tracks, in the order they run.
-    pub const ALL: &[Self] = &[Self::Input, Self::Commands];
+    pub const ALL: &[Self] = &[Self::Input, Self::Space, Self::Commands];
 
     /// Its name in plans and telemetry.
     pub fn name(self) -> &'static str {
         match self {
             Self::Input => "engine:input",
+            Self::Space => "engine:space",
             Self::Commands => "engine:commands",
         }
     }

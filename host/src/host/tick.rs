@@ -21,6 +21,9 @@ impl Host {
         self.release.bindings.snapshots.iter().for_each(|&data| world.hold_tick_start(data));
         self.report.tracks[Track::Input as usize] = self.lap(&mut lap_start);
 
+        exclusive(&mut self.world).survey(self.release.bindings.cell_grid());
+        self.report.tracks[Track::Space as usize] = self.lap(&mut lap_start);
+
         let moment = Moment {
             tick: self.ticks,
             fixed_dt: 1.0 / self.config().tick.rate,

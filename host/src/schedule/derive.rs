@@ -10,7 +10,7 @@ use fixedbitset::FixedBitSet;
 
 use super::{Edge, MAX_NOTES, Note, NoteKind, Plan, PlannedSystem, Reason, reach::Reach};
 use crate::{
-    config::ScheduleSettings,
+    config::{Config, ScheduleSettings},
     rejection::Rejection,
     system::{Declared, Mode, Usage},
 };
@@ -44,12 +44,9 @@ pub(super) struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub(super) fn new(
-        systems: &'a [Declared],
-        phases: Vec<usize>,
-        settings: &'a ScheduleSettings,
-    ) -> Self {
-        let users = users_by_name(systems);
+    pub(super) fn new(systems: &'a [Declared], phases: Vec<usize>, config: &'a Config) -> Self {
+        let (users, settings) =
+            (users_by_name(systems, config.space.position.as_deref()), &config.schedule);
         let mut gives = vec![Vec::new(); systems.len()];
         for (index, users) in users.iter().enumerate() {
             users.givers.iter().for_each(|&giver| gives[giver].push(index));
@@ -262,10 +259,15 @@ impl<'a> Draft<'a> {
     }
 }
 
-fn users_by_name(systems: &[Declared]) -> Vec<Users> {
+fn users_by_name<'a>(systems: &'a [Declared], position: Option<&'a str>) -> Vec<Users> {
     let mut by_name: BTreeMap<&str, Users> = BTreeMap::new();
     for (index, system) in systems.iter().enumerate() {
-        for (usage, view) in system.spec.uses() {
+        // A search by distance reads the position too.
+        let searches = system.spec.uses().filter(|(usage, _)| matches!(usage, Usage::Nearby(_)));
+        let implied = searches.filter_map(|(usage, _)| Some((usage, position?)));
+        for (usage, name) in
+            system.spec.uses().map(|(usage, view)| (usage, view.name.as_str())).chain(implied)
+        {
             let (is_event, gives) = match (usage, usage.mode()) {
                 (Usage::Emit, _) => (true, true),
                 (Usage::Consume { .. }, _) => (true, false),
@@ -273,8 +275,8 @@ fn users_by_name(systems: &[Declared]) -> Vec<Users> {
                 (_, Some(Mode::Read)) => (false, false),
                 _ => continue,
             };
-            let users = by_name.entry(&view.name).or_insert_with(|| Users {
-                name: view.name.as_str().into(),
+            let users = by_name.entry(name).or_insert_with(|| Users {
+                name: name.into(),
                 is_event,
                 givers: Vec::new(),
                 takers: Vec::new(),

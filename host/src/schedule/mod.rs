@@ -12,16 +12,22 @@ pub(crate) use offsets::Offsets;
 pub use plan::{Edge, Note, NoteKind, Plan, PlannedSystem, Reason};
 
 use self::derive::Draft;
-use crate::{config::ScheduleSettings, rejection::Rejection, system::Declared, text::suggest};
+use crate::{
+    config::{Config, ScheduleSettings},
+    rejection::Rejection,
+    system::Declared,
+    text::suggest,
+};
 
 const MAX_NOTES: usize = 200;
 
 /// Plans the systems, and gives them back in the plan's order.
 pub(crate) fn plan(
     mut systems: Vec<Declared>,
-    settings: &ScheduleSettings,
+    config: &Config,
     offsets: &mut Offsets,
 ) -> Result<(Plan, Vec<Declared>), Rejection> {
+    let settings = &config.schedule;
     // From here on, a lower index means an earlier name.
     systems.sort_by(|a, b| a.name.cmp(&b.name));
     if let Some([first, second]) = systems.array_windows().find(|[a, b]| a.name == b.name) {
@@ -30,7 +36,7 @@ pub(crate) fn plan(
     let phases =
         systems.iter().map(|system| phase_of(system, settings)).collect::<Result<_, _>>()?;
 
-    let mut draft = Draft::new(&systems, phases, settings);
+    let mut draft = Draft::new(&systems, phases, config);
     draft.add_explicit_edges()?;
     draft.add_derived_edges();
     for system in &systems {

@@ -110,7 +110,7 @@ pub struct PlannedSystem {
     pub priority: Priority,
     /// Which of its divisors' ticks it runs on, if it has a divisor.
     pub offset: Option<u32>,
-    /// `callback` or `query`.
+    /// `callback`, `query` or `pipeline`.
     pub kind: &'static str,
     /// Its other options, each as it would be declared.
     pub options: Vec<String>,

@@ -35,11 +35,11 @@ fn declare(lines: &[&str]) -> Vec<Declared> {
 }
 
 fn planned(lines: &[&str]) -> Plan {
-    plan(declare(lines), &ScheduleSettings::default(), &mut Offsets::new()).unwrap().0
+    plan(declare(lines), &Config::default(), &mut Offsets::new()).unwrap().0
 }
 
 fn refusal(lines: &[&str]) -> String {
-    let strict = ScheduleSettings { strict: true, ..ScheduleSettings::default() };
+    let strict = "schedule.strict = true".parse().unwrap();
     plan(declare(lines), &strict, &mut Offsets::new())
         .err()
         .map(|rejection| rejection.reason)
@@ -140,7 +140,7 @@ fn refusals_name_the_systems_their_lines_and_a_remedy() {
 
 /// The offsets in name order, and the kinds of the notes.
 fn offsets(lines: &[&str], remembered: &mut Offsets) -> (Vec<Option<u32>>, Vec<NoteKind>) {
-    let mut plan = plan(declare(lines), &ScheduleSettings::default(), remembered).unwrap().0;
+    let mut plan = plan(declare(lines), &Config::default(), remembered).unwrap().0;
     plan.systems.sort_by_key(|system| system.name.clone());
     (plan.systems.iter().map(|system| system.offset).collect(), note_kinds(&plan))
 }

@@ -126,11 +126,14 @@ impl Projection {
         })
     }
 
-    /// Copies the view's fields from one stored row to another.
-    pub(crate) fn copy_fields(&self, from: &[u8], to: &mut [u8]) {
+    /// Copies the view's fields from one stored row to another, and says whether that altered it.
+    pub(crate) fn copy_fields(&self, from: &[u8], to: &mut [u8]) -> bool {
+        let mut altered = false;
         for &Span { stored, len, .. } in &self.spans {
+            altered |= to[stored..stored + len] != from[stored..stored + len];
             to[stored..stored + len].copy_from_slice(&from[stored..stored + len]);
         }
+        altered
     }
 
     fn canonicalise(&self, stored: &mut [u8]) -> Result<(), String> {

@@ -7,7 +7,7 @@ use crate::{
     config::Config,
     rejection::Rejection,
     schema::{Catalog, DataId, Layout, Projection, View, encode_field},
-    world::{Buffer, Digest, Shape},
+    world::{Buffer, Digest, Grid, Shape},
 };
 
 /// The most that one run takes of one kind of event, in size.
@@ -16,7 +16,7 @@ const MAX_LOT_BYTES: usize = 4 << 20;
 pub(crate) struct BoundPort {
     pub usage: Usage,
     pub shape: Shape,
-    /// Its place in the system's `consumes`, `emits` or `settings`.
+    /// Its place in the system's `consumes`, `emits` or `settings`, or among its `searches`.
     pub slot: usize,
 }
 
@@ -53,6 +53,9 @@ pub(crate) struct System {
     /// Each kind of event that it sends, and its lane there.
     pub emits: Vec<(DataId, usize)>,
     pub settings: Vec<Buffer>,
+    /// How many ports look up by distance.
+    pub searches: usize,
+    pub grid: Option<Arc<Grid>>,
     pub quota: Quota,
     pub config: Arc<Config>,
     pub assets: Arc<Assets>,
@@ -74,6 +77,9 @@ pub(crate) struct Bindings {
     pub events: BTreeMap<DataId, EventWiring>,
     /// Data that somebody reads as of the start of the tick.
     pub snapshots: Vec<DataId>,
+    /// There once some system uses space.
+    grid: Option<Arc<Grid>>,
+    uses_cells: bool,
 }
 
 impl Bindings {
@@ -85,6 +91,13 @@ impl Bindings {
         config: &Arc<Config>,
         assets: &Arc<Assets>,
     ) -> Result<(), Rejection> {
+        if declared.spec.uses_space() && self.grid.is_none() {
+            let grid = Grid::new(&config.space, catalog).map_err(|why| {
+                declared.refuse(format_args!("it uses cells or distances, but {why}"))
+            })?;
+            self.grid = Some(Arc::new(grid));
+        }
+        self.uses_cells |= declared.spec.uses_cells();
         let name_hash = Digest::of(declared.name.as_bytes()).as_bytes().as_chunks().0[0];
         let mut system = System {
             declared: declared.clone(),
@@ -93,6 +106,8 @@ impl Bindings {
             consumes: Vec::new(),
             emits: Vec::new(),
             settings: Vec::new(),
+            searches: 0,
+            grid: self.grid.clone(),
             quota: Quota::new(&config.limits, declared.spec.startup),
             config: config.clone(),
             assets: assets.clone(),
@@ -117,9 +132,14 @@ impl Bindings {
         for &(event, _) in &system.emits {
             self.events.entry(event).or_default().producers += 1;
         }
-        system.query = declared.spec.has_query().then(|| Query::new(&system.ports));
+        system.query = declared.spec.has_query().then(|| Query::new(&declared.spec, &system.ports));
         self.systems.push(Arc::new(system));
         Ok(())
+    }
+
+    /// The grid, if some system needs to know each row's cell.
+    pub(crate) fn cell_grid(&self) -> Option<&Grid> {
+        self.grid.as_deref().filter(|_| self.uses_cells)
     }
 
     fn wire(&mut self, system: &mut System, port: &mut BoundPort) {
@@ -148,13 +168,20 @@ impl Bindings {
                         system.emits.len() - 1
                     });
             }
-            usage
-                if usage.mode() == Some(Mode::Snapshot)
-                    && !self.snapshots.contains(&port.data().0) =>
-            {
-                self.snapshots.push(port.data().0);
+            Usage::Nearby(_) => {
+                (port.slot, system.searches) = (system.searches, system.searches + 1)
             }
             _ => {}
+        }
+        if port.usage.mode() == Some(Mode::Snapshot) {
+            let position = self
+                .grid
+                .as_ref()
+                .filter(|_| port.usage == Usage::Nearby(Mode::Snapshot))
+                .map(|grid| grid.position);
+            self.snapshots.extend(position.into_iter().chain([port.data().0]));
+            self.snapshots.sort_unstable();
+            self.snapshots.dedup();
         }
     }
 }

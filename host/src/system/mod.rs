@@ -3,6 +3,7 @@
 mod assets;
 mod binding;
 mod call;
+mod facts;
 mod fault;
 mod native;
 mod program;
@@ -14,10 +15,10 @@ mod validate;
 
 pub use assets::Assets;
 pub(crate) use binding::{Bindings, System};
-pub(crate) use call::{Call, Output, Scratch, Severity};
+pub(crate) use call::{Call, Entry, Neighbourhoods, Output, Scratch, Severity};
 pub use fault::{Failure, Fault, FaultKind};
 pub(crate) use native::NativeProgram;
-pub use native::{Batch, NativeSystem, Rows};
+pub use native::{Batch, NativeSystem, Neighbour, Rows};
 pub(crate) use program::{Declared, Program, Runner};
 use rates::Rates;
 pub use run::Moment;
@@ -25,4 +26,4 @@ pub(crate) use run::{Quota, Run};
 pub(crate) use selection::{Selector, Turn};
 pub(crate) use spec::Usage;
 pub use spec::{Mode, Port, Source, SystemSpec};
-pub(crate) use validate::{MAX_ORDERINGS, MAX_PORTS};
+pub(crate) use validate::{MAX_CHUNKS, MAX_ORDERINGS, MAX_PORTS};

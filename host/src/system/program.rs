@@ -5,8 +5,8 @@ use crate::{config::Limits, rejection::Rejection, text::printable};
 
 /// One instance of one system. After a failure it is never called again.
 pub(crate) trait Runner: Send {
-    /// Runs the call's batch. The call comes back whatever happens.
-    fn run(&mut self, call: Call) -> (Call, Result<(), Failure>);
+    /// Makes the call, which comes back whatever happens. The number is the answer to a question.
+    fn run(&mut self, call: Call) -> (Call, Result<u32, Failure>);
 }
 
 /// The code of a plugin, native or wasm.

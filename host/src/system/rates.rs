@@ -2,7 +2,7 @@
 
 use super::{Declared, SystemSpec};
 use crate::{
-    config::{Deferral, Priority, SystemOverride},
+    config::{Deferral, Priority, RealmRate, SystemOverride},
     overload::Level,
     rejection::Rejection,
 };
@@ -20,6 +20,11 @@ pub(crate) struct Rates {
     /// 0 is none.
     pub entity_budget: u32,
     pub deferral: Deferral,
+    pub cell_amortize: u32,
+    pub realm_rate: RealmRate,
+    pub chunks_per_worker: f64,
+    /// 0 is none.
+    pub min_chunk_size: u32,
 }
 
 impl Default for Rates {
@@ -32,6 +37,10 @@ impl Default for Rates {
             tick_offset: None,
             entity_budget: 0,
             deferral: Deferral::default(),
+            cell_amortize: 1,
+            realm_rate: RealmRate::default(),
+            chunks_per_worker: 1.0,
+            min_chunk_size: 0,
         }
     }
 }
@@ -59,10 +68,17 @@ impl Rates {
         for (name, divisor) in [
             ("tick_divisor", self.tick_divisor),
             ("throttled_tick_divisor", self.throttled_tick_divisor),
+            ("cell_amortize", self.cell_amortize),
         ] {
             if !(1..=MAX_DIVISOR).contains(&divisor) {
                 return Err(format!("its `{name}` is {divisor}; make it 1 to {MAX_DIVISOR}"));
             }
+        }
+        if !(1.0..=64.0).contains(&self.chunks_per_worker) {
+            return Err(format!(
+                "its `chunks_per_worker` is {}; make it 1 to 64",
+                self.chunks_per_worker
+            ));
         }
         match (self.tick_offset, self.tightest_gate()) {
             (Some(offset @ 1..), None) => Err(format!(
@@ -120,11 +136,36 @@ impl SystemSpec {
         self
     }
 
+    /// Each run takes one in this many of the entities in its tiers, by turns, with `dt` to match.
+    pub fn cell_amortize(&mut self, parts: u32) -> &mut Self {
+        self.rates.cell_amortize = parts;
+        self
+    }
+
+    /// Whether it slows down in realms that nobody observes. By default it does.
+    pub fn realm_rate(&mut self, rate: RealmRate) -> &mut Self {
+        self.rates.realm_rate = rate;
+        self
+    }
+
+    /// A parallel query is dealt out in about this many chunks for each worker: 1 to 64.
+    pub fn chunks_per_worker(&mut self, chunks: f64) -> &mut Self {
+        self.rates.chunks_per_worker = chunks;
+        self
+    }
+
+    /// Cuts a parallel query into batches of this many entities, each worth a chunk of its own.
+    pub fn min_chunk_size(&mut self, entities: u32) -> &mut Self {
+        self.rates.min_chunk_size = entities;
+        self
+    }
+
     /// Declarations that its priority or kind leaves without effect. They are not refused, since
     /// the operator may change the priority.
     pub(crate) fn idle_options(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
         let Rates { priority, can_shed, throttled_tick_divisor, entity_budget, deferral, .. } =
             self.rates;
+        let by_cost = self.is_parallel() && self.pipeline.is_none();
         [
             (can_shed && priority != Priority::Low, "can_shed", "only low systems are shed"),
             (
@@ -138,6 +179,21 @@ impl SystemSpec {
                 "only normal and low systems are budgeted",
             ),
             (entity_budget > 0 && !self.has_query(), "entity_budget", "it has no query"),
+            (
+                self.rates.chunks_per_worker != 1.0 && !by_cost,
+                "chunks_per_worker",
+                "it is not a parallel query",
+            ),
+            (
+                self.rates.min_chunk_size > 0 && !by_cost,
+                "min_chunk_size",
+                "it is not a parallel query",
+            ),
+            (
+                self.rates.realm_rate != RealmRate::default() && !self.has_query(),
+                "realm_rate",
+                "it has no query",
+            ),
             (
                 entity_budget == 0 && deferral != Deferral::default(),
                 "deferral",
@@ -156,8 +212,9 @@ impl Declared {
             ($($key:ident)*) => {$(spec.rates.$key = with.$key.unwrap_or(spec.rates.$key);)*};
         }
         apply!(priority can_shed tick_divisor throttled_tick_divisor entity_budget deferral);
+        apply!(cell_amortize realm_rate chunks_per_worker min_chunk_size);
         spec.rates.tick_offset = with.tick_offset.or(spec.rates.tick_offset);
-        spec.validate().map_err(|why| {
+        spec.check_options().map_err(|why| {
             self.refuse(format_args!("with `[systems.\"{}\"]` applied, {why}", self.name))
         })?;
         Ok(Self { spec: spec.into(), ..self.clone() })

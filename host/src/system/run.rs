@@ -8,13 +8,13 @@ use std::{
     time::Duration,
 };
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
 use super::{Failure, FaultKind, System, call::LogGate, selection::Selection};
 use crate::{
     config::Limits,
     overload::LoadState,
-    world::{EventLot, IdLane},
+    world::{EventLot, IdLane, NearbyIndex},
 };
 
 /// The tick that is running, as systems see it.
@@ -85,6 +85,8 @@ pub(crate) struct Run {
     pub selection: Selection,
     /// One for each of the system's `consumes`.
     pub lots: Vec<EventLot>,
+    /// One for each of the system's `searches`, built by the first batch that needs it.
+    pub(super) indexes: Vec<RwLock<NearbyIndex>>,
     pub ids: Option<IdLane>,
     /// Some batch has failed, so the others may as well stop.
     pub doomed: AtomicBool,
@@ -96,6 +98,7 @@ impl Run {
     pub(crate) fn new(system: Arc<System>) -> Self {
         Self {
             lots: system.consumes.iter().map(|_| EventLot::default()).collect(),
+            indexes: (0..system.searches).map(|_| RwLock::default()).collect(),
             system,
             moment: Moment::default(),
             selection: Selection::default(),
@@ -110,6 +113,7 @@ impl Run {
         self.moment = *moment;
         self.ids = ids;
         self.selection.clear();
+        self.indexes.iter_mut().for_each(|index| index.get_mut().is_built = false);
         self.doomed = AtomicBool::new(false);
         self.spent = Default::default();
     }

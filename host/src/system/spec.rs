@@ -3,7 +3,7 @@ use std::{fmt, panic::Location, sync::Arc};
 use serde::Serialize;
 
 use super::Rates;
-use crate::{config::Deferral, schema::View, text::printable};
+use crate::{schema::View, text::printable};
 
 /// How a system uses a component or resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +29,9 @@ pub(crate) enum Usage {
     },
     With,
     Without,
+    Changed,
     Lookup(Mode),
+    Nearby(Mode),
     Resource {
         mode: Mode,
         private: bool,
@@ -50,15 +52,20 @@ impl Usage {
     /// How it touches stored rows during the tick, if it does.
     pub(crate) fn mode(self) -> Option<Mode> {
         match self {
-            Self::Column { mode, .. } | Self::Lookup(mode) | Self::Resource { mode, .. } => {
-                Some(mode)
-            }
+            Self::Column { mode, .. }
+            | Self::Lookup(mode)
+            | Self::Nearby(mode)
+            | Self::Resource { mode, .. } => Some(mode),
+            Self::Changed => Some(Mode::Read),
             _ => None,
         }
     }
 
     pub(crate) fn is_query(self) -> bool {
-        matches!(self, Self::Entities | Self::Column { .. } | Self::With | Self::Without)
+        matches!(
+            self,
+            Self::Entities | Self::Column { .. } | Self::With | Self::Without | Self::Changed
+        )
     }
 }
 
@@ -96,6 +103,15 @@ pub struct SystemSpec {
     pub(crate) rates: Rates,
     pub(crate) startup: bool,
     pub(crate) parallel: bool,
+    pub(crate) checkerboard: bool,
+    /// The number of chunks, or 0 if it chooses each tick.
+    pub(crate) pipeline: Option<u32>,
+    /// It is asked before each run whether it wants to.
+    pub(crate) has_predicate: bool,
+    /// A bit for each tier that its query takes. With none, it takes all.
+    pub(crate) tiers: u8,
+    /// The kinds of realm that its query takes. With none, it takes all.
+    pub(crate) realms: Vec<String>,
     pub(crate) phase: Option<String>,
     pub(crate) after: Vec<String>,
     pub(crate) before: Vec<String>,
@@ -131,6 +147,37 @@ impl SystemSpec {
     /// Spreads the query's batches over the workers. It may then write only its own rows.
     pub fn parallel(&mut self) -> &mut Self {
         self.parallel = true;
+        self
+    }
+
+    /// Calls it for each of this many chunks, on any workers. Each owns a slice of the query, if
+    /// there is one. To choose the number each tick, see [`NativeSystem::chunks`](super::NativeSystem::chunks).
+    pub fn pipeline(&mut self, chunks: u32) -> &mut Self {
+        self.pipeline = Some(chunks);
+        self
+    }
+
+    /// Runs the query in parallel on red cells and then on black ones, which see red's writes. A
+    /// batch may write by id to its own cells and to those that share an edge with them.
+    pub fn checkerboard(&mut self) -> &mut Self {
+        self.checkerboard = true;
+        self
+    }
+
+    /// Narrows the query to the tiers that are named this way: 0, the nearest to an observer, to 3.
+    pub fn tier(&mut self, tier: u8) -> &mut Self {
+        self.tiers |= 1 << tier.min(7);
+        self
+    }
+
+    /// Narrows the query to the kinds of realm that are named this way. The first is `main`.
+    pub fn realm(&mut self, kind: impl Into<String>) -> &mut Self {
+        self.realms.push(kind.into());
+        self
+    }
+
+    pub(crate) fn predicate(&mut self) -> &mut Self {
+        self.has_predicate = true;
         self
     }
 
@@ -187,6 +234,18 @@ impl SystemSpec {
     pub fn without(&mut self, view: View) -> &mut Self {
         self.access(Usage::Without, [view.into()]);
         self
+    }
+
+    /// The query takes only entities on which one of the components named this way was added, or
+    /// altered by another system, since this one last ran. With none, the system is skipped.
+    pub fn changed(&mut self, view: View) -> &mut Self {
+        self.access(Usage::Changed, [view.into()]);
+        self
+    }
+
+    /// Entities that have this component, by distance. The mode is not [`Mode::Write`].
+    pub fn nearby(&mut self, view: View, mode: Mode) -> Port {
+        self.access(Usage::Nearby(mode), [view.into()])
     }
 
     /// A component of any entity, by id.
@@ -246,43 +305,5 @@ impl SystemSpec {
     ) -> Port {
         self.accesses.push(Access { usage, views: views.into_iter().collect() });
         Port(self.accesses.len() as u32 - 1)
-    }
-
-    pub(crate) fn orderings(&self) -> impl Iterator<Item = &String> {
-        self.after.iter().chain(&self.before).chain(&self.requires)
-    }
-
-    pub(crate) fn has_query(&self) -> bool {
-        self.accesses.iter().any(|access| access.usage.is_query())
-    }
-
-    pub(crate) fn kind(&self) -> &'static str {
-        if self.has_query() { "query" } else { "callback" }
-    }
-
-    /// The options that differ from their defaults, for display.
-    pub(crate) fn options(&self) -> Vec<String> {
-        let rates = &self.rates;
-        let flags = [
-            ("startup", self.startup),
-            ("parallel", self.parallel),
-            ("can_shed", rates.can_shed),
-            ("deferral = drop", rates.deferral == Deferral::Drop),
-        ];
-        let numbers = [
-            ("tick_divisor", rates.tick_divisor, 1),
-            ("throttled_tick_divisor", rates.throttled_tick_divisor, 1),
-            ("entity_budget", rates.entity_budget, 0),
-        ];
-        let flags = flags.into_iter().filter(|&(_, on)| on).map(|(name, _)| name.to_owned());
-        let numbers = numbers.into_iter().filter(|(_, value, default)| value != default);
-        flags.chain(numbers.map(|(name, value, _)| format!("{name} = {value}"))).collect()
-    }
-
-    /// Every view with its use.
-    pub(crate) fn uses(&self) -> impl Iterator<Item = (Usage, &View)> {
-        self.accesses
-            .iter()
-            .flat_map(|access| access.views.iter().map(|view| (access.usage, &**view)))
     }
 }

@@ -4,12 +4,16 @@ use super::{Mode, SystemSpec, Usage};
 use crate::{
     schema::{DataKind, View, builtin},
     text::check_name,
+    world::TIERS,
 };
 
 /// The accesses of one system, and the components of one spawn.
 pub(crate) const MAX_PORTS: usize = 128;
-/// The `after`, `before` and `requires` of one system.
+/// The `after`, `before` and `requires` of one system, and its kinds of realm.
 pub(crate) const MAX_ORDERINGS: usize = 128;
+
+/// The chunks of a pipeline.
+pub(crate) const MAX_CHUNKS: u32 = 4096;
 
 impl SystemSpec {
     pub(super) fn validate(&self) -> Result<(), String> {
@@ -21,14 +25,11 @@ impl SystemSpec {
         if self.orderings().count() > MAX_ORDERINGS {
             return Err(format!("it has more than {MAX_ORDERINGS} orderings; use phases"));
         }
-        self.rates.validate()?;
         let widest = self.accesses.iter().map(|access| access.views.len()).max().unwrap_or(0);
         if self.accesses.len().max(widest) > MAX_PORTS {
             return Err(format!("it declares more than {MAX_PORTS} accesses; split it"));
         }
-        if self.parallel && !self.has_query() {
-            return Err("it is parallel but has no query; add one, or drop `parallel`".to_owned());
-        }
+        self.check_options()?;
         for (index, (usage, view)) in self.uses().enumerate() {
             view.validate()?;
             self.check_use(usage, view)?;
@@ -51,12 +52,65 @@ impl SystemSpec {
         Ok(())
     }
 
+    pub(super) fn check_options(&self) -> Result<(), String> {
+        self.rates.validate()?;
+        for kind in &self.realms {
+            check_name("kind of realm", kind)?;
+            if kind.len() > builtin::REALM_KIND_BYTES {
+                return Err(format!(
+                    "the kind of realm `{kind}` is over {} bytes; shorten it",
+                    builtin::REALM_KIND_BYTES
+                ));
+            }
+        }
+        let for_queries = [
+            ("parallel", self.parallel && self.pipeline.is_none()),
+            ("checkerboard", self.checkerboard),
+            ("tier", self.tiers != 0),
+            ("realm", !self.realms.is_empty()),
+        ];
+        if let Some((option, _)) =
+            for_queries.iter().find(|&&(_, declared)| declared && !self.has_query())
+        {
+            return Err(format!(
+                "it declares `{option}` but has no query; add one, or drop `{option}`"
+            ));
+        }
+        if self.pipeline.is_some_and(|chunks| chunks > MAX_CHUNKS) {
+            return Err(format!("it has more than {MAX_CHUNKS} chunks; use fewer"));
+        }
+        let refusals = [
+            (self.tiers >> TIERS != 0, "it names a tier above 3; use 0 to 3"),
+            (
+                self.pipeline.is_some() && self.checkerboard,
+                "it is both a pipeline and a checkerboard; drop one",
+            ),
+            (
+                self.rates.cell_amortize > 1 && self.tiers == 0,
+                "it has `cell_amortize` but no `tier`; name the tiers that it is for, or use `tick_divisor`",
+            ),
+            (
+                self.has_change_filter() && self.rates.tightest_gate().is_some(),
+                "it has both a change filter and a divisor; drop the divisor, and spread its cost with `cell_amortize` or `entity_budget`",
+            ),
+        ];
+        refusals
+            .into_iter()
+            .find(|&(refused, _)| refused)
+            .map_or(Ok(()), |(_, why)| Err(why.to_owned()))
+    }
+
     fn check_use(&self, usage: Usage, view: &View) -> Result<(), String> {
         let View { kind, name, .. } = view;
         if name.starts_with(builtin::PREFIX) {
             if view.defines_name() || view.fields.iter().any(|field| field.default.is_some()) {
                 return Err(format!(
                     "it defines `{name}`, but such names are the host's; require it, or choose another"
+                ));
+            }
+            if name == builtin::IN_REALM && usage.mode() == Some(Mode::Write) {
+                return Err(format!(
+                    "it writes `{name}`, but entities change realm only between ticks; insert it instead"
                 ));
             }
             if usage == Usage::Emit {
@@ -74,17 +128,20 @@ impl SystemSpec {
         if *kind != expected {
             return Err(format!("it uses the {kind} `{name}` where only {expected} data will do"));
         }
-        match usage {
-            Usage::Lookup(Mode::Write) | Usage::Resource { mode: Mode::Write, .. }
-                if self.parallel =>
-            {
-                Err(format!(
-                    "it is parallel, so it may write only its own rows and not `{name}`; emit an \
-                     event for a serial system, or drop `parallel`"
-                ))
+        let beyond_own_rows = match usage {
+            Usage::Nearby(Mode::Write) => {
+                return Err(format!("it would write `{name}` by distance; write by id instead"));
             }
-            _ => Ok(()),
+            Usage::Lookup(Mode::Write) => !self.checkerboard,
+            _ => matches!(usage, Usage::Resource { mode: Mode::Write, .. }),
+        };
+        if beyond_own_rows && self.is_parallel() {
+            return Err(format!(
+                "it is parallel, so it may write only its own rows and not `{name}`; emit an \
+                 event for a serial system, or make it serial"
+            ));
         }
+        Ok(())
     }
 
     /// A guest works on copies, so two ways to the same rows would hide each other's writes.
@@ -108,8 +165,9 @@ impl SystemSpec {
             {
                 Err(format!("it writes the resource `{name}` and has it a second time; drop one"))
             }
-            (Usage::Column { .. }, Usage::Lookup(_)) | (Usage::Lookup(_), Usage::Column { .. })
-                if aliased && !self.parallel =>
+            (Usage::Column { .. }, Usage::Lookup(_) | Usage::Nearby(_))
+            | (Usage::Lookup(_) | Usage::Nearby(_), Usage::Column { .. })
+                if aliased && !self.is_parallel() =>
             {
                 Err(format!(
                     "it has `{name}` both as a column and by id, so one would miss the other's \

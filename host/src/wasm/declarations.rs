@@ -9,7 +9,7 @@ use wasmtime::{
 
 use super::{enums::wit_enum, guest::Guest, interface};
 use crate::{
-    config::{Deferral, Limits, Priority},
+    config::{Deferral, Limits, Priority, RealmRate},
     schema::{DataKind, MAX_FIELDS, View, ViewField},
     system::{Failure, FaultKind, MAX_ORDERINGS, MAX_PORTS, Mode, SystemSpec, Usage},
     text::MAX_NAME_BYTES,
@@ -121,6 +121,7 @@ wit_enum!(WitKind => DataKind { Component = "component", Resource = "resource", 
 wit_enum!(WitMode => Mode { Read = "read", Snapshot = "snapshot", Write = "write" });
 wit_enum!(WitPriority => Priority { Critical = "critical", High = "high", Normal = "normal", Low = "low" });
 wit_enum!(WitDeferral => Deferral { RoundRobin = "round-robin", Drop = "drop" });
+wit_enum!(WitRealmRate => RealmRate { Follow = "follow", Full = "full" });
 
 pub(super) fn define(linker: &mut Linker<Guest>) -> Result<()> {
     let mut declarations = linker.instance(&interface("declarations"))?;
@@ -191,8 +192,8 @@ fn define_options(it: &mut LinkerInstance<'_, Guest>) -> Result<()> {
         ($($name:literal => $method:ident($($argument:ident: $ty:ty => $value:expr),*),)*) => {$(
             function(it, concat!("[method]system.", $name), |draft, (system, $($argument,)*): (SystemHandle, $($ty,)*)| {
                 let spec = draft.systems[system.rep() as usize].$method($($value),*);
-                if spec.orderings().count() > MAX_ORDERINGS {
-                    return Err(excess(format_args!("more than {MAX_ORDERINGS} orderings in one system; use phases")).into());
+                if spec.orderings().count().max(spec.realms.len()) > MAX_ORDERINGS {
+                    return Err(excess(format_args!("more than {MAX_ORDERINGS} orderings or realms in one system; name fewer")).into());
                 }
                 Ok(())
             })?;
@@ -209,6 +210,15 @@ fn define_options(it: &mut LinkerInstance<'_, Guest>) -> Result<()> {
         "deferral" => deferral(deferral: WitDeferral => deferral.into()),
         "startup" => startup(),
         "parallel" => parallel(),
+        "chunks-per-worker" => chunks_per_worker(chunks: f64 => chunks),
+        "min-chunk-size" => min_chunk_size(entities: u32 => entities),
+        "pipeline" => pipeline(chunks: u32 => chunks),
+        "predicate" => predicate(),
+        "checkerboard" => checkerboard(),
+        "tier" => tier(tier: u8 => tier),
+        "cell-amortize" => cell_amortize(parts: u32 => parts),
+        "realm" => realm(kind: String => clip(&kind)),
+        "realm-rate" => realm_rate(rate: WitRealmRate => rate.into()),
         "phase" => phase(name: String => clip(&name)),
         "after" => after(other: String => clip(&other)),
         "before" => before(other: String => clip(&other)),
@@ -235,6 +245,8 @@ fn define_accesses(it: &mut LinkerInstance<'_, Guest>) -> Result<()> {
         "column"(view: ViewHandle, mode: WitMode, optional: bool) => Usage::Column { mode: mode.into(), optional }, [view];
         "with"(view: ViewHandle) => Usage::With, [view];
         "without"(view: ViewHandle) => Usage::Without, [view];
+        "changed"(view: ViewHandle) => Usage::Changed, [view];
+        "nearby"(view: ViewHandle, mode: WitMode) => Usage::Nearby(mode.into()), [view];
         "lookup"(view: ViewHandle, mode: WitMode) => Usage::Lookup(mode.into()), [view];
         "shared-resource"(view: ViewHandle, mode: WitMode) => Usage::Resource { mode: mode.into(), private: false }, [view];
         "private-resource"(view: ViewHandle) => Usage::Resource { mode: Mode::Write, private: true }, [view];

@@ -22,6 +22,7 @@ type Bytes = WasmList<u8>;
 pub(super) fn define(linker: &mut Linker<Guest>) -> Result<()> {
     define_context(linker)?;
     define_data(linker)?;
+    define_space(linker)?;
     define_events(linker)?;
     define_commands(linker)?;
     define_assets(linker)?;
@@ -82,6 +83,7 @@ fn define_context(linker: &mut Linker<Guest>) -> Result<()> {
         "utc-us" => |call| call.moment().utc.as_micros() as u64,
         "overload-level" => |call| WitLevel::from(call.moment().load.level),
         "multiplier" => |call| call.moment().load.multiplier,
+        "chunk" => |call| call.chunk(),
         "random-seed" => |call| call.random_seed(),
     }
     Ok(())
@@ -112,6 +114,34 @@ fn define_data(linker: &mut Linker<Guest>) -> Result<()> {
     data.func_wrap("write-value", |store, (port, row): (u32, Bytes)| {
         with_memory(store, |call, memory| Ok(call.write_value(port, row.as_le_slice(memory))?))
     })
+}
+
+fn define_space(linker: &mut Linker<Guest>) -> Result<()> {
+    type Points = WasmList<(f64, f64, f64)>;
+    let mut space = linker.instance(&interface("space"))?;
+    space.func_wrap("around", |store, (port, entities, radius, limit): (u32, Ids, f64, u32)| {
+        with_memory(store, |call, memory| {
+            Ok((call.around(port, ids(&entities, memory), (radius, limit))?,))
+        })
+    })?;
+    space.func_wrap(
+        "near",
+        |mut store: Context<'_>,
+         (port, realm, points, radius, limit): (u32, u64, Points, f64, u32)| {
+            let mut call = store.data_mut().call.take().ok_or_else(not_running)?;
+            let found = points.iter(&mut store).map(|points| {
+                // Any bytes are floats, so lifting one cannot fail.
+                call.near(
+                    port,
+                    Entity(realm),
+                    points.map(|point| point.unwrap_or_default().into()),
+                    (radius, limit),
+                )
+            });
+            store.data_mut().call = Some(call);
+            Ok((found??,))
+        },
+    )
 }
 
 fn define_events(linker: &mut Linker<Guest>) -> Result<()> {

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     config::Limits,
-    system::{Call, Failure, Program, Quota, Runner, SystemSpec},
+    system::{Call, Entry, Failure, Program, Quota, Runner, SystemSpec},
 };
 
 /// The most that one host call may carry while a plugin declares, when it is all copied.
@@ -25,6 +25,8 @@ pub(super) struct WasmProgram {
     linked: InstancePre<Guest>,
     declare: ComponentExportIndex,
     run: ComponentExportIndex,
+    should_run: ComponentExportIndex,
+    count_chunks: ComponentExportIndex,
     ticker: Arc<Ticker>,
 }
 
@@ -45,6 +47,8 @@ impl WasmProgram {
             linked: linker.instantiate_pre(component)?,
             declare: export("declare")?,
             run: export("run")?,
+            should_run: export("should-run")?,
+            count_chunks: export("count-chunks")?,
             ticker,
         })
     }
@@ -78,10 +82,18 @@ impl Program for WasmProgram {
     fn instantiate(&self, system: u32, limits: &Limits) -> Result<Box<dyn Runner>, Failure> {
         self.start(limits, |mut store, instance| {
             let run = instance.get_typed_func(&mut store, self.run)?;
+            let should_run = instance.get_typed_func(&mut store, self.should_run)?;
+            let count_chunks = instance.get_typed_func(&mut store, self.count_chunks)?;
             // Rows are borrowed from the guest's memory, and charged for before they are copied.
             store.set_hostcall_fuel(usize::MAX);
-            Ok(Box::new(WasmRunner { store, run, system, _ticker: self.ticker.clone() })
-                as Box<dyn Runner>)
+            Ok(Box::new(WasmRunner {
+                store,
+                run,
+                should_run,
+                count_chunks,
+                system,
+                _ticker: self.ticker.clone(),
+            }) as Box<dyn Runner>)
         })
     }
 }
@@ -89,20 +101,33 @@ impl Program for WasmProgram {
 struct WasmRunner {
     store: Store<Guest>,
     run: TypedFunc<(u32, u32, f32), ()>,
+    should_run: TypedFunc<(u32, f32), (bool,)>,
+    count_chunks: TypedFunc<(u32, f32), (u32,)>,
     system: u32,
     _ticker: Arc<Ticker>,
 }
 
 impl Runner for WasmRunner {
-    fn run(&mut self, call: Call) -> (Call, Result<(), Failure>) {
-        let arguments = (self.system, call.rows() as u32, call.dt() as f32);
+    fn run(&mut self, call: Call) -> (Call, Result<u32, Failure>) {
+        let (entry, system, rows, dt) =
+            (call.entry, self.system, call.rows() as u32, call.dt() as f32);
         let armed = Guest::arm(&mut self.store, call.quota());
         self.store.data_mut().call = Some(call);
-        let result = armed.and_then(|()| self.run.call(&mut self.store, arguments));
+        let result = armed.and_then(|()| match entry {
+            Entry::Run => self.run.call(&mut self.store, (system, rows, dt)).map(|()| 0),
+            Entry::ShouldRun => {
+                self.should_run.call(&mut self.store, (system, dt)).map(|(yes,)| yes.into())
+            }
+            Entry::CountChunks => {
+                self.count_chunks.call(&mut self.store, (system, dt)).map(|(chunks,)| chunks)
+            }
+        });
         let call = self.store.data_mut().call.take().expect("imports put the call back");
 
         let charged = call.charge_fuel(call.quota().call_fuel - self.store.get_fuel().unwrap_or(0));
-        let result = result.map_err(|error| failure(&error, call.quota())).and(charged);
+        let result = result
+            .map_err(|error| failure(&error, call.quota()))
+            .and_then(|answer| charged.map(|()| answer));
         (call, result)
     }
 }

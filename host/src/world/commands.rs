@@ -1,6 +1,6 @@
 //! Changes of structure, queued by a run and applied at the end of the tick.
 
-use super::{IdRange, World};
+use super::{IdRange, Stretch, World};
 use crate::schema::{DataId, Entity, Projection};
 
 /// The data that a command carries or removes.
@@ -90,10 +90,18 @@ impl Commands {
     }
 }
 
+/// Whose commands are being applied.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Author {
+    /// The place in the plan.
+    pub system: usize,
+    pub max_archetypes: usize,
+}
+
 /// Commands that did nothing, counted by entity.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct CommandCounts {
-    /// The entity was dead.
+    /// The entity, or the realm that it was to move to, was dead.
     pub stale: u64,
     /// It would have needed an archetype beyond the limit.
     pub refused: u64,
@@ -105,7 +113,7 @@ impl World {
         &mut self,
         queued: &mut Commands,
         shapes: impl Fn(u32) -> &'a Shape,
-        max_archetypes: usize,
+        author: Author,
         counts: &mut CommandCounts,
     ) {
         let mut bytes = &queued.bytes[..];
@@ -116,7 +124,7 @@ impl World {
                     let shape = shapes(shape);
                     let columns = take(count as usize * shape.stored_bytes());
                     let components = shape.parts.iter().map(|&(data, _)| data);
-                    match self.archetype_for(&shape.sorted, max_archetypes) {
+                    match self.archetype_for(&shape.sorted, author.max_archetypes) {
                         Some(archetype) => {
                             self.spawn(archetype, ids, count as usize, components, columns)
                         }
@@ -134,7 +142,7 @@ impl World {
                 }
                 Command::Remove { component, entity } => (entity, (component, None)),
             };
-            self.set_component(entity, change, max_archetypes, counts);
+            self.set_component(entity, change, author, counts);
         }
         queued.clear();
     }
@@ -144,19 +152,33 @@ impl World {
         &mut self,
         entity: Entity,
         (component, value): (DataId, Option<(&Projection, &[u8])>),
-        max_archetypes: usize,
+        author: Author,
         counts: &mut CommandCounts,
     ) {
-        let Some(at) = self.locate(entity) else { return counts.stale += 1 };
+        let is_stale = value.is_some_and(|(_, row)| self.names_a_dead_realm(component, row));
+        let Some(at) = self.locate(entity).filter(|_| !is_stale) else { return counts.stale += 1 };
         match (self.archetype_at(at).has(component), value) {
             (false, None) => {}
             (true, Some((projection, row))) => {
-                projection.copy_fields(row, self.stores[component.index()].get_mut().row_mut(at));
+                if projection.copy_fields(row, self.stores[component.index()].get_mut().row_mut(at))
+                {
+                    self.ledgers.mark(component, Stretch::of_row(at), Some(author.system));
+                }
             }
-            _ => match self.archetype_toggling(at, component, max_archetypes) {
-                Some(to) => self.relocate(entity, at, to, value.map_or(&[], |(_, row)| row)),
-                None => counts.refused += 1,
-            },
+            _ => {
+                let Some(archetype) = self.archetype_toggling(at, component, author.max_archetypes)
+                else {
+                    return counts.refused += 1;
+                };
+                let to = self.relocate(entity, at, archetype, value.map_or(&[], |(_, row)| row));
+                match value {
+                    Some(_) => self.ledgers.mark(component, Stretch::of_row(to), None),
+                    None => {
+                        self.may_have_orphans |=
+                            self.builtin.is_some_and(|builtin| builtin.realm == component)
+                    }
+                }
+            }
         }
     }
 }

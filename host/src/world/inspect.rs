@@ -19,10 +19,8 @@ impl World {
     /// The entities that have a component, in id order.
     pub fn entities_with(&self, component: &str) -> Vec<Entity> {
         let Some(data) = self.find(DataKind::Component, component) else { return Vec::new() };
-        let holders = self.archetypes.iter().filter(|archetype| archetype.has(data));
-        let pages = holders.flat_map(|archetype| &archetype.pages);
         let mut entities: Vec<Entity> =
-            pages.flat_map(|&page| self.ids(page).iter().copied()).collect();
+            self.pages_with(data).flat_map(|it| self.ids(it.page).iter().copied()).collect();
         entities.sort_unstable();
         entities
     }

@@ -1,11 +1,12 @@
-//! What each system is owed by each row. It lives in the world because it has to follow rows as
-//! they move.
+//! What each system has outstanding with each row: time that is owed, and changes not yet seen.
+//! It lives in the world because it has to follow rows as they move.
 
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Location, World};
+use super::{Location, Stretch, World, changes::Marks};
+use crate::schema::DataId;
 
 /// What an entity has missed in one system since its last turn there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -66,12 +67,18 @@ impl<T: Copy + Default + PartialEq> RowTable<T> {
 pub(crate) struct Ledger {
     owner: Arc<str>,
     pub arrears: RowTable<Arrears>,
+    /// The components of its change filter.
+    watched: Vec<DataId>,
+    /// The rows that the filter has yet to deliver.
+    pub changed: Marks,
 }
 
 #[derive(Default)]
 pub(super) struct Ledgers {
     /// One for each system, in plan order.
     all: Vec<Mutex<Ledger>>,
+    /// By `DataId`, the systems that watch it.
+    watchers: Vec<Vec<usize>>,
     /// Those that hold anything, so that a moving row does not visit the rest.
     in_use: Vec<usize>,
     in_use_is_known: bool,
@@ -83,20 +90,40 @@ impl Ledgers {
         self.in_use_is_known = false;
     }
 
+    #[inline]
+    pub(super) fn watchers(&self, data: DataId) -> &[usize] {
+        self.watchers.get(data.index()).map_or(&[], Vec::as_slice)
+    }
+
+    /// Tells every watcher but `except` that these rows have gained or changed the component.
+    pub(super) fn mark(&mut self, component: DataId, rows: Stretch, except: Option<usize>) {
+        for &watcher in self.watchers.get(component.index()).into_iter().flatten() {
+            if Some(watcher) != except {
+                self.all[watcher].get_mut().changed.set(rows, true);
+            }
+        }
+    }
+
     /// Moves a row's entries, or drops them if it has nowhere to go.
     pub(super) fn move_row(&mut self, from: Location, to: Option<Location>) {
         if !std::mem::replace(&mut self.in_use_is_known, true) {
+            let holds_anything =
+                |ledger: &Ledger| ledger.arrears.is_used() || !ledger.watched.is_empty();
             self.in_use.clear();
             self.in_use.extend(
-                (0..self.all.len()).filter(|&index| self.all[index].get_mut().arrears.is_used()),
+                (0..self.all.len()).filter(|&index| holds_anything(self.all[index].get_mut())),
             );
         }
         for &index in &self.in_use {
             let ledger = self.all[index].get_mut();
-            let arrears = ledger.arrears.get(from);
+            let (arrears, changed) =
+                (ledger.arrears.get(from), !ledger.watched.is_empty() && ledger.changed.take(from));
             ledger.arrears.set(from, Arrears::default());
             if let Some(to) = to {
                 ledger.arrears.set(to, arrears);
+                if changed {
+                    ledger.changed.set(Stretch::of_row(to), true);
+                }
             }
         }
     }
@@ -108,17 +135,31 @@ impl World {
         self.ledgers.all[system].lock()
     }
 
-    /// Sets up for a new plan. A system keeps its ledger by name.
-    pub(crate) fn rewire_ledgers<'a>(&mut self, systems: impl Iterator<Item = &'a Arc<str>>) {
-        let old = self.ledgers.all.drain(..).map(Mutex::into_inner);
+    /// Sets up for a new plan, given each system's name and what it watches. A system keeps its
+    /// ledger by name. To a new watcher, every row counts as added.
+    pub(crate) fn rewire_ledgers<'a>(
+        &mut self,
+        systems: impl Iterator<Item = (&'a Arc<str>, &'a [DataId])>,
+    ) {
+        let old = std::mem::take(&mut self.ledgers).all.into_iter().map(Mutex::into_inner);
         let mut old: foldhash::HashMap<Arc<str>, Ledger> =
             old.map(|it| (it.owner.clone(), it)).collect();
-        for name in systems {
-            let ledger = old
+        self.ledgers.watchers.resize(self.stores.len(), Vec::new());
+        for (index, (name, watched)) in systems.enumerate() {
+            let mut ledger = old
                 .remove(name)
                 .unwrap_or_else(|| Ledger { owner: name.clone(), ..Ledger::default() });
+            if watched.is_empty() {
+                ledger.changed = Marks::default();
+            }
+            for &component in watched {
+                self.ledgers.watchers[component.index()].push(index);
+                if !ledger.watched.contains(&component) {
+                    self.pages_with(component).for_each(|page| ledger.changed.set(page, true));
+                }
+            }
+            ledger.watched = watched.to_vec();
             self.ledgers.all.push(Mutex::new(ledger));
         }
-        self.ledgers.forget_use();
     }
 }

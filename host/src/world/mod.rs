@@ -3,6 +3,7 @@
 //! While systems run, the world is shared and its structure stands still: only whole runs commit
 //! to it, each under the locks of the data that it wrote. Between ticks it has one owner.
 
+mod changes;
 mod commands;
 mod digest;
 mod events;
@@ -11,19 +12,21 @@ mod inspect;
 mod ledger;
 #[cfg(test)]
 mod model_test;
+mod space;
 mod store;
 mod structure;
 mod writes;
 
 use std::sync::Arc;
 
-pub(crate) use commands::{CommandCounts, Commands, Shape};
+pub(crate) use commands::{Author, CommandCounts, Commands, Shape};
 pub use digest::Digest;
 pub(crate) use events::{EventLot, EventQueue, EventRows};
 use foldhash::HashMap;
 pub(crate) use ids::{IdLane, IdRange};
-pub(crate) use ledger::{Arrears, RowTable};
+pub(crate) use ledger::{Arrears, Ledger, RowTable};
 use parking_lot::{MappedRwLockReadGuard, RwLock, RwLockReadGuard};
+pub(crate) use space::{Cell, Grid, Hit, MAIN_KIND, NearbyIndex, Point, Search, Space, TIERS};
 use store::Store;
 pub(crate) use store::{Buffer, Columns};
 pub(crate) use writes::Writes;
@@ -59,6 +62,11 @@ pub(crate) struct Stretch {
 impl Stretch {
     pub(crate) fn of_row(at: Location) -> Self {
         Self { page: at.page, start: at.row, len: 1 }
+    }
+
+    #[inline]
+    pub(crate) fn rows(self) -> impl Iterator<Item = Location> {
+        (self.start..self.start + self.len).map(move |row| Location { page: self.page, row })
     }
 
     /// The stretch's place in a column whose rows take `row_bytes`.
@@ -101,6 +109,10 @@ pub struct World {
     free_pages: Vec<u32>,
     locations: ids::Locations,
     lanes_taken: u16,
+    space: Space,
+    builtin: Option<space::Builtin>,
+    /// A realm has gone, or entities were spawned into one, since the last check.
+    may_have_orphans: bool,
     ledgers: ledger::Ledgers,
     /// This and the next two are indexed by `DataId`.
     stores: Vec<RwLock<Store>>,
@@ -165,11 +177,32 @@ impl World {
                 .convert(layout.row_bytes(), |page, rows| convert(rows_in(page), rows));
             self.queues[index].convert(layout.row_bytes(), convert);
         }
+        self.builtin = space::Builtin::find(&catalog);
         self.catalog = catalog;
     }
 
     pub(crate) fn archetypes(&self) -> &[Archetype] {
         &self.archetypes
+    }
+
+    /// Each page that has the component, whole.
+    pub(crate) fn pages_with(&self, component: DataId) -> impl Iterator<Item = Stretch> {
+        let holders = self.archetypes.iter().filter(move |archetype| archetype.has(component));
+        holders.flat_map(|archetype| &archetype.pages).map(|&page| self.all_of(page))
+    }
+
+    pub(crate) fn rows_with(&self, component: DataId) -> impl Iterator<Item = Location> {
+        self.pages_with(component).flat_map(Stretch::rows)
+    }
+
+    #[inline]
+    pub(crate) fn all_of(&self, page: u32) -> Stretch {
+        Stretch { page, start: 0, len: self.ids(page).len() as u16 }
+    }
+
+    /// Whether entities of this archetype can be in a realm other than the main one.
+    pub(crate) fn can_be_in_a_realm(&self, archetype: &Archetype) -> bool {
+        self.builtin.is_some_and(|builtin| archetype.has(builtin.in_realm))
     }
 
     #[inline]
@@ -199,6 +232,15 @@ impl World {
     /// Keeps the present columns readable while later runs replace them. It copies no rows.
     pub(crate) fn hold_tick_start(&mut self, data: DataId) {
         self.tick_start[data.index()].share(self.stores[data.index()].get_mut().columns());
+    }
+
+    /// Remembers the present columns in `into`, so that later commits can be taken back.
+    pub(crate) fn checkpoint(&self, data: DataId, into: &mut Columns) {
+        into.share(&self.columns(data));
+    }
+
+    pub(crate) fn restore(&self, data: DataId, checkpoint: &Columns) {
+        self.stores[data.index()].write().restore(checkpoint);
     }
 
     /// Lets commands change the columns in place again.

@@ -100,7 +100,12 @@ impl Pair {
     fn command(&mut self, shape: &Shape, expect_stale: usize, queue: impl FnOnce(&mut Commands)) {
         let (mut commands, mut counts) = (Commands::default(), CommandCounts::default());
         queue(&mut commands);
-        self.world.apply(&mut commands, |_| shape, 99, &mut counts);
+        self.world.apply(
+            &mut commands,
+            |_| shape,
+            Author { system: 0, max_archetypes: 99 },
+            &mut counts,
+        );
         assert_eq!(counts, CommandCounts { stale: expect_stale as u64, refused: 0 });
     }
 
@@ -181,7 +186,7 @@ impl Pair {
         });
         assert_eq!(found, self.model.get(&entity).is_some_and(|row| row[component].is_some()));
         if commit && found {
-            self.world.commit(&mut writes);
+            self.world.commit(&mut writes, None);
             self.set_in_model(entity, component, Some(value));
         }
     }
@@ -209,7 +214,7 @@ impl Pair {
             written.extend(ids.copied());
         }
         if commit {
-            self.world.commit(&mut writes);
+            self.world.commit(&mut writes, None);
             for entity in written {
                 self.set_in_model(entity, component, Some(value ^ entity.0 as u32));
             }

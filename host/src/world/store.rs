@@ -31,7 +31,7 @@ impl Columns {
         self.by_page.clone_from(&other.by_page);
     }
 
-    pub(super) fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         self.by_page.clear();
     }
 }
@@ -97,6 +97,10 @@ impl Store {
         let column = self.column_mut(page);
         reserve_rows(column, column.len() + rows.len(), row_bytes);
         column.extend_from_slice(rows);
+    }
+
+    pub(super) fn restore(&mut self, checkpoint: &Columns) {
+        self.columns.share(checkpoint);
     }
 
     pub(super) fn drop_page(&mut self, page: u32) {

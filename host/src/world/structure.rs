@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Archetype, IdRange, Location, PAGE_ROWS, Page, World};
+use super::{Archetype, IdRange, Location, PAGE_ROWS, Page, Stretch, World};
 use crate::schema::{DataId, Entity};
 
 impl World {
@@ -64,6 +64,13 @@ impl World {
                 let row_bytes = store.row_bytes();
                 store.append(first.page, &rest[done * row_bytes..][..fitting * row_bytes]);
                 rest = &rest[count * row_bytes..];
+                self.ledgers.mark(
+                    component,
+                    Stretch { len: fitting as u16, ..Stretch::of_row(first) },
+                    None,
+                );
+                self.may_have_orphans |=
+                    self.builtin.is_some_and(|builtin| builtin.in_realm == component);
             }
             let page_ids = Arc::make_mut(&mut self.pages[first.page as usize].ids);
             for n in 0..fitting {
@@ -79,20 +86,22 @@ impl World {
     /// Whether the entity was alive.
     pub(super) fn despawn(&mut self, entity: Entity) -> bool {
         let Some(at) = self.locations.remove(entity) else { return false };
+        self.may_have_orphans |=
+            self.builtin.is_some_and(|builtin| self.archetype_at(at).has(builtin.realm));
         self.ledgers.move_row(at, None);
         self.close_gap(at);
         true
     }
 
-    /// Moves an entity to an archetype that differs by one component. `added` is that component's
-    /// stored row, if it is a gain.
+    /// Moves an entity to an archetype that differs by one component, and gives its new place.
+    /// `added` is that component's stored row, if it is a gain.
     pub(super) fn relocate(
         &mut self,
         entity: Entity,
         from: Location,
         archetype: u32,
         added: &[u8],
-    ) {
+    ) -> Location {
         let to = self.next_row(archetype);
         for component in &self.archetypes[archetype as usize].components {
             let store = self.stores[component.index()].get_mut();
@@ -104,6 +113,7 @@ impl World {
         self.locations.set(entity, to);
         self.ledgers.move_row(from, Some(to));
         self.close_gap(from);
+        to
     }
 
     /// Where the archetype's next row goes. The caller must put one there.

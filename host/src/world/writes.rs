@@ -4,7 +4,11 @@ use std::{collections::hash_map::Entry, ops::Range, sync::Arc};
 
 use foldhash::HashMap;
 
-use super::{Buffer, Columns, Location, Stretch, World, store::reserve_rows};
+use super::{
+    Buffer, Columns, Location, Stretch, World,
+    changes::{NO_MARKS, mark_differences},
+    store::reserve_rows,
+};
 use crate::schema::{DataId, Projection};
 
 enum Write {
@@ -105,7 +109,16 @@ impl Writes {
         }
     }
 
-    pub(crate) fn clear(&mut self) {
+    /// Hides the writes so far from [`Self::read_row`], as a parallel batch must not see another's.
+    pub(crate) fn begin_isolated_batch(&mut self) {
+        self.by_id.clear();
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.writes.is_empty()
+    }
+
+    fn clear(&mut self) {
         self.writes.clear();
         self.stretches.clear();
         self.bytes.clear();
@@ -124,24 +137,43 @@ impl World {
     }
 
     /// Lands the writes and empties them. It cannot fail, which is what makes a run all or nothing.
-    pub(crate) fn commit(&self, staged: &mut Writes) {
+    /// Given a `writer`, it marks the altered rows for other systems' change filters.
+    pub(crate) fn commit(&self, staged: &mut Writes, writer: Option<usize>) {
         for write in staged.writes.drain(..) {
+            let (Write::Column { data, .. } | Write::Rows { data, .. }) = write;
+            let watched = writer.filter(|&writer| self.watchers(data, writer).next().is_some());
+            let mut store = self.stores[data.index()].write();
+            let row_bytes = store.row_bytes();
             match write {
-                Write::Column { data, page, column } => {
-                    self.stores[data.index()].write().replace(page, column);
+                Write::Column { page, column, .. } => {
+                    if let Some((writer, old)) = watched.zip(store.columns().page(page)) {
+                        let mut marks = NO_MARKS;
+                        mark_differences(&mut marks, 0, row_bytes, old, &column);
+                        self.publish_marks(data, writer, page, &marks);
+                    }
+                    store.replace(page, column);
                 }
-                Write::Rows { data, stretches, offset } => {
-                    let mut store = self.stores[data.index()].write();
-                    let row_bytes = store.row_bytes();
+                Write::Rows { stretches, offset, .. } => {
                     let mut rows = &staged.bytes[offset..];
                     for of_page in staged.stretches[stretches].chunk_by(|a, b| a.page == b.page) {
-                        let column = store.column_mut(of_page[0].page);
+                        let (column, mut marks) = (store.column_mut(of_page[0].page), NO_MARKS);
                         for stretch in of_page {
-                            let target = &mut column[stretch.span(row_bytes)];
-                            let (new, rest) = rows.split_at(target.len());
-                            target.copy_from_slice(new);
-                            rows = rest;
+                            let old = &mut column[stretch.span(row_bytes)];
+                            let new = rows.split_off(..old.len()).unwrap_or_default();
+                            if watched.is_some() {
+                                mark_differences(
+                                    &mut marks,
+                                    stretch.start.into(),
+                                    row_bytes,
+                                    old,
+                                    new,
+                                );
+                            }
+                            old.copy_from_slice(new);
                         }
+                        watched.into_iter().for_each(|writer| {
+                            self.publish_marks(data, writer, of_page[0].page, &marks)
+                        });
                     }
                 }
             }

@@ -19,7 +19,8 @@ fn scatter(
     mut random: Random,
     mut sparks: Spawner<(Position, Velocity, Spark)>,
 ) {
-    for &Died { at: [x, y], .. } in deaths.iter().rev().take(MOST_BURSTS_PER_TICK) {
+    let in_arena = deaths.iter().filter(|death| death.realm == Entity::NONE);
+    for &Died { at: [x, y], .. } in in_arena.rev().take(MOST_BURSTS_PER_TICK) {
         sparks.spawn_many((0..SPARKS_PER_DEATH).map(|_| {
             let seconds_left = random.range(0.3..0.9);
             (Position { x, y }, Velocity::random(&mut random, 25.0), Spark { seconds_left })

@@ -26,6 +26,12 @@ impl Position {
         Velocity { x: (goal.x - self.x) * scale, y: (goal.y - self.y) * scale }
     }
 
+    /// The nearest point that is within `radius` of the centre.
+    pub fn within(self, radius: f32) -> Self {
+        let scale = (radius / length(self.x, self.y)).min(1.0);
+        Self { x: self.x * scale, y: self.y * scale }
+    }
+
     /// Anywhere within `radius` of the centre.
     pub fn random(random: &mut Random, radius: f32) -> Self {
         loop {
@@ -74,12 +80,10 @@ pub struct Health {
     pub limit: f32,
 }
 
-/// Whom a creature is after.
 #[derive(Component)]
-#[component(name = "arena.hunt")]
-pub struct Hunt {
-    pub prey: Entity,
-    /// Until it can strike again.
+#[component(name = "arena.stamina")]
+pub struct Stamina {
+    /// Until the creature can strike again.
     pub rest_seconds: f32,
 }
 
@@ -97,6 +101,8 @@ pub struct Died {
     pub victim: Entity,
     pub killer: Entity,
     pub at: [f32; 2],
+    /// `Entity::NONE` for the arena itself.
+    pub realm: Entity,
 }
 
 pub fn length(x: f32, y: f32) -> f32 {

@@ -3,7 +3,7 @@
 //! Finding who strikes is parallel, and a parallel system writes only its own rows. So it sends
 //! events, and a serial system applies them one at a time.
 
-use arena::{Creature, Died, Health, Hunt, Position};
+use arena::{Creature, Died, Health, Position, Stamina};
 use tickwright_sdk::prelude::*;
 
 const REACH: f32 = 6.0;
@@ -20,24 +20,23 @@ struct Strike {
 
 #[system(priority = "high", phase = "fight", parallel)]
 fn strike(
-    mut hunters: Query<(Entity, &Position, &Creature, &mut Hunt)>,
-    positions: Lookup<&Position>,
+    mut fighters: Query<(Entity, &Creature, &mut Stamina)>,
+    creatures: Nearby<&Creature>,
     mut random: Random,
     mut strikes: Emitter<Strike>,
 ) {
-    let dt = hunters.dt();
-    // One look-up for the batch costs far less than one for each row.
-    let prey =
-        positions.get_many(&hunters.iter_mut().map(|(.., hunt)| hunt.prey).collect::<Vec<_>>());
-    for ((attacker, position, creature, hunt), prey) in hunters.iter_mut().zip(prey.iter()) {
-        hunt.rest_seconds = (hunt.rest_seconds - dt).max(0.0);
-        if hunt.rest_seconds == 0.0 && prey.is_some_and(|&prey| position.distance(prey) < REACH) {
-            hunt.rest_seconds = REST_SECONDS;
-            strikes.emit(Strike {
-                attacker,
-                victim: hunt.prey,
-                damage: creature.strength * random.range(0.5..1.5),
-            });
+    let dt = fighters.dt();
+    fighters.iter_mut().for_each(|(.., stamina)| stamina.rest_seconds -= dt);
+    let mut rested: Vec<_> =
+        fighters.iter_mut().filter(|(.., stamina)| stamina.rest_seconds <= 0.0).collect();
+
+    let in_reach =
+        creatures.around(&rested.iter().map(|&(entity, ..)| entity).collect::<Vec<_>>(), REACH, 4);
+    for ((attacker, creature, stamina), mut others) in rested.iter_mut().zip(in_reach.iter()) {
+        stamina.rest_seconds = REST_SECONDS * random.range(0.5..1.5);
+        if let Some(victim) = others.find(|other| other.value.species != creature.species) {
+            let damage = creature.strength * random.range(0.5..1.5);
+            strikes.emit(Strike { attacker: *attacker, victim: victim.entity, damage });
         }
     }
 }
@@ -48,6 +47,7 @@ fn wound(
     strikes: Events<Strike>,
     mut healths: Lookup<&mut Health>,
     positions: Lookup<&Position>,
+    realms: Lookup<&InRealm>,
     mut deaths: Emitter<Died>,
     mut despawner: Despawner,
 ) {
@@ -59,7 +59,8 @@ fn wound(
         });
         if killed == Some(true) {
             let at = positions.get(victim).unwrap_or(Position::CENTRE);
-            deaths.emit(Died { victim, killer: attacker, at: [at.x, at.y] });
+            let realm = realms.get(victim).map_or(Entity::NONE, |it| it.realm);
+            deaths.emit(Died { victim, killer: attacker, at: [at.x, at.y], realm });
             despawner.despawn(victim);
         }
     }

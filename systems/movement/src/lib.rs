@@ -7,10 +7,8 @@ use tickwright_sdk::prelude::*;
 fn advance(mut moving: Query<(&mut Position, &Velocity)>, bounds: Res<Bounds>) {
     let dt = moving.dt();
     for (position, velocity) in &mut moving {
-        let (x, y) = (position.x + velocity.x * dt, position.y + velocity.y * dt);
-        // Whatever would cross the wall slides along it.
-        let scale = (bounds.radius / arena::length(x, y)).min(1.0);
-        *position = Position { x: x * scale, y: y * scale };
+        let moved = Position { x: position.x + velocity.x * dt, y: position.y + velocity.y * dt };
+        *position = moved.within(bounds.radius);
     }
 }
 

@@ -2,7 +2,7 @@
 
 mod species;
 
-use arena::{Bounds, Creature, Health, Hunt, Position, Velocity};
+use arena::{Bounds, Creature, Health, Position, Stamina, Velocity};
 use tickwright_sdk::prelude::*;
 
 /// `[plugins.spawning]` in the config.
@@ -25,7 +25,7 @@ struct Census {
     born: u64,
 }
 
-type Newborn = (Position, Velocity, Creature, Health, Hunt);
+type Newborn = (Position, Velocity, Creature, Health, Stamina);
 
 fn newborn(random: &mut Random, arena_radius: f32) -> Newborn {
     let table = species::table();
@@ -36,7 +36,7 @@ fn newborn(random: &mut Random, arena_radius: f32) -> Newborn {
         Velocity::random(random, species.speed),
         Creature { species: index, speed: species.speed, strength: species.strength },
         Health { points: species.health, limit: species.health },
-        Hunt::defaults(),
+        Stamina::defaults(),
     )
 }
 
@@ -56,8 +56,25 @@ fn populate(
     log::info!("{} creatures enter the arena: {}", tuning.population, names.join(", "));
 }
 
+/// The host spends the most on what is near an observer, so the arena has a few.
+#[system(startup, phase = "spawn")]
+fn post_wardens(
+    tuning: Config<Tuning>,
+    mut random: Random,
+    mut wardens: Spawner<(Position, Observer)>,
+) {
+    wardens
+        .spawn_many((0..3).map(|_| (Position::random(&mut random, tuning.arena_radius), Observer)));
+}
+
 /// A query system is called once per batch, so it adds to the count and does not set it.
-#[system(priority = "high", phase = "spawn", before = "populate", before = "replenish")]
+#[system(
+    priority = "high",
+    phase = "spawn",
+    realm_rate = "full",
+    before = "populate",
+    before = "replenish"
+)]
 fn count(creatures: Query<(), With<Creature>>, mut census: ResMut<Census>) {
     census.creatures += creatures.len() as u32;
 }
@@ -78,4 +95,4 @@ fn replenish(
     census.born += u64::from(births);
 }
 
-plugin!(populate, count, replenish);
+plugin!(populate, post_wardens, count, replenish);

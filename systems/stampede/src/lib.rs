@@ -1,6 +1,6 @@
 //! A herd that is several times too big for the arena's fuel budget, and soon gone again.
 
-use arena::{Bounds, Creature, Health, Hunt, Position, Velocity};
+use arena::{Bounds, Creature, Health, Position, Stamina, Velocity};
 use tickwright_sdk::prelude::*;
 
 const SPEED: f32 = 60.0;
@@ -11,7 +11,7 @@ const ARRIVALS_PER_TICK: u32 = 1000;
 struct Tuning {
     /// Any new number but 0 sets off a stampede.
     wave: u32,
-    #[field(default = 15_000)]
+    #[field(default = 30_000)]
     herd: u32,
     /// Of the game's time, which slows down meanwhile.
     #[field(default = 4.0)]
@@ -37,7 +37,7 @@ fn release(
     bounds: ResSnapshot<Bounds>,
     mut gate: State<Gate>,
     mut random: Random,
-    mut herd: Spawner<(Position, Velocity, Creature, Health, Hunt, Stampeder)>,
+    mut herd: Spawner<(Position, Velocity, Creature, Health, Stamina, Stampeder)>,
 ) {
     if tuning.wave != gate.wave {
         *gate = Gate { wave: tuning.wave, waiting: if tuning.wave == 0 { 0 } else { tuning.herd } };
@@ -52,7 +52,7 @@ fn release(
             position.heading(Position::CENTRE, SPEED),
             Creature { species: Creature::BEAST, speed: SPEED, strength: 1.0 },
             Health { points: 60.0, limit: 60.0 },
-            Hunt::defaults(),
+            Stamina::defaults(),
             Stampeder { seconds_left: tuning.seconds },
         )
     }));

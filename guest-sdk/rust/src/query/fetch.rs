@@ -59,6 +59,8 @@ accesses! {
 )]
 pub trait Fetch {
     #[doc(hidden)]
+    const PORTS: u32 = 1;
+    #[doc(hidden)]
     type Columns;
     /// The batch as slices.
     type Slices<'a>;
@@ -234,6 +236,7 @@ macro_rules! tuples {
         }
 
         impl<$($part: Fetch),+> Fetch for ($($part,)+) {
+            const PORTS: u32 = 0 $(+ $part::PORTS)+;
             type Columns = ($($part::Columns,)+);
             type Slices<'a> = ($($part::Slices<'a>,)+);
             type Iter<'a> = Together<($($part::Iter<'a>,)+)>;

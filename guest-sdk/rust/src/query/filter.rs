@@ -1,14 +1,14 @@
 use std::marker::PhantomData;
 
-use crate::{Component, host::declarations::System, plugin::Call};
+use crate::{Component, host::declarations::System};
 
 /// Narrows a query without adding a column to it.
 pub trait Filter {
     #[doc(hidden)]
-    fn declare(system: &System);
+    const PORTS: u32 = 1;
 
     #[doc(hidden)]
-    fn skip_ports(call: &mut Call);
+    fn declare(system: &System);
 }
 
 macro_rules! filters {
@@ -20,11 +20,6 @@ macro_rules! filters {
             fn declare(system: &System) {
                 system.$method(&T::describe());
             }
-
-            #[inline]
-            fn skip_ports(call: &mut Call) {
-                call.port();
-            }
         }
     )*};
 }
@@ -34,19 +29,19 @@ filters! {
     With => with;
     /// Only entities that lack `T`.
     Without => without;
+    /// Only entities on which `T` was added, or altered by another system, since this one last
+    /// ran. Of several such filters, any one is enough. With no such entity the system is skipped.
+    Changed => changed;
 }
 
 macro_rules! tuples {
     ($(($($part:ident)*))*) => {$(
         #[allow(unused_variables, reason = "in the empty tuple")]
         impl<$($part: Filter),*> Filter for ($($part,)*) {
+            const PORTS: u32 = 0 $(+ $part::PORTS)*;
+
             fn declare(system: &System) {
                 $($part::declare(system);)*
-            }
-
-            #[inline]
-            fn skip_ports(call: &mut Call) {
-                $($part::skip_ports(call);)*
             }
         }
     )*};

@@ -6,7 +6,7 @@ mod filter;
 use std::marker::PhantomData;
 
 pub use fetch::{Access, Fetch, Snapshot};
-pub use filter::{Filter, With, Without};
+pub use filter::{Changed, Filter, With, Without};
 
 use crate::{Param, host::declarations::System, plugin::Call};
 
@@ -23,7 +23,7 @@ use crate::{Param, host::declarations::System, plugin::Call};
 /// | `&mut T` | `&mut T` | `&mut [T]` |
 /// | `Option<&T>`, `Option<&mut T>` | an `Option` of the row | an `Option` of the slice |
 ///
-/// `F` is [`With`], [`Without`], or a tuple of them. Writes go to the host when the query drops.
+/// `F` is [`With`], [`Without`], [`Changed`], or a tuple of them. Writes go to the host when the query drops.
 pub struct Query<Q: Fetch, F: Filter = ()> {
     columns: Q::Columns,
     rows: usize,
@@ -89,6 +89,7 @@ impl<Q: Fetch, F: Filter> Drop for Query<Q, F> {
 
 impl<Q: Fetch, F: Filter> Param for Query<Q, F> {
     const QUERIES: usize = 1;
+    const PORTS: u32 = Q::PORTS + F::PORTS;
 
     fn declare(system: &System) {
         Q::declare(system);
@@ -98,7 +99,7 @@ impl<Q: Fetch, F: Filter> Param for Query<Q, F> {
     #[inline]
     fn fetch(call: &mut Call) -> Self {
         let columns = Q::fetch(call);
-        F::skip_ports(call);
+        call.skip_ports(F::PORTS);
         Self { columns, rows: call.rows, dt: call.dt, lent: false, filter: PhantomData }
     }
 }

@@ -1,74 +1,62 @@
-//! Whether a system runs in this tick, and on what.
+//! Setting up a run: what the system says to it, its events, its rows and its chunks.
 
-use std::{
-    sync::{Arc, atomic::Ordering::Relaxed},
-    time::Duration,
-};
+use std::{ops::Range, sync::Arc, time::Duration};
 
-use super::{Backlog, Instances, State};
+use super::{Backlog, Instances, Pass, State};
 use crate::{
-    executor::{Job, Skip, chunking::chunk_count},
-    overload::Policy,
-    system::{Failure, Moment, Run, Turn},
+    executor::{Job, Skip, chunking::chunk_count, pool::Worker},
+    system::{Entry, Failure, FaultKind, MAX_CHUNKS, Run, Turn},
 };
 
-/// The fewest entities in a chunk while their cost is not known.
-const CHUNK_FLOOR: usize = 64;
+/// More chunks of a pipeline than this share their claims, and with them their buffers.
+const MAX_PIPELINE_CLAIMS: usize = 256;
+
+/// What ends a run before it has a batch.
+enum Halt {
+    Skip(Skip),
+    Fail(Failure),
+}
+
+fn exclusive(run: &mut Arc<Run>) -> &mut Run {
+    Arc::get_mut(run).expect("no call outlives its run")
+}
 
 impl State {
-    /// Reasons that stop the system's time, which is then not made up.
-    fn check_available(&self, job: &Job) -> Result<(), Skip> {
-        let spec = &self.run.system.declared.spec;
-        let requires = &job.graph.plan.systems[self.index].requires;
-        if spec.startup && self.memory.started {
-            Err(Skip::Started)
-        } else if job.moment.tick < self.instances.retry_on_tick {
-            Err(Skip::BackOff)
-        } else if requires.iter().any(|&other| job.graph.nodes[other].faulty.load(Relaxed)) {
-            Err(Skip::Requirement)
-        } else if spec.rates.is_shed(job.moment.load.level) {
-            Err(Skip::Shed)
-        } else {
-            Ok(())
-        }
-    }
-
-    /// Reasons that only put the system's work off to a later tick.
-    fn check_gates(&self, job: &Job) -> Result<(), Skip> {
-        let Some(offset) = job.graph.plan.systems[self.index].offset else { return Ok(()) };
-        let (system, Moment { tick, load, .. }) = (&self.run.system, job.moment);
-        let rates = &system.declared.spec.rates;
-        let closed = |gate: u32| gate > 1 && tick % u64::from(gate) != u64::from(offset);
-        // Throttling a consumer that is behind would only put it further behind.
-        let excused =
-            self.memory.backlog.events > 0 && system.config.overload.policy == Policy::Adaptive;
-        if closed(rates.tick_divisor) {
-            Err(Skip::Divisor)
-        } else if rates.is_throttled(load.level) && !excused && closed(rates.throttled_tick_divisor)
-        {
-            Err(Skip::Throttled)
-        } else {
-            Ok(())
-        }
-    }
-
-    /// Fills in the run and the number of its chunks, or says why there is none.
-    pub(super) fn admit(&mut self, job: &Job) -> Result<(), Skip> {
+    /// Fills in the run and its first pass, or says why there is none.
+    pub(super) fn admit(&mut self, job: &Job, worker: &mut Worker) -> Result<(), Skip> {
         self.check_available(job).inspect_err(|_| self.memory.backlog = Backlog::default())?;
         self.memory.owed = self.memory.owed.saturating_add(1);
         self.check_gates(job)?;
         // Whatever comes of the turn, its time is spent.
-        let owed = std::mem::take(&mut self.memory.owed);
-        self.progress.owed = owed;
+        self.progress.owed = std::mem::take(&mut self.memory.owed);
+        self.progress.began = true;
 
-        let run = Arc::get_mut(&mut self.run).expect("no call outlives its run");
-        run.reset(&job.moment, self.memory.ids);
-        if let Err(failure) = self.instances.await_replacements() {
-            self.progress.failure = Some(failure);
-            return Ok(());
+        match self.set_up(job, worker) {
+            Ok(()) => {
+                let Run { selection, .. } = &*self.run;
+                self.begin_pass(
+                    0..if selection.first_pass > 0 {
+                        selection.first_pass
+                    } else {
+                        selection.batches.len()
+                    },
+                    job,
+                );
+            }
+            Err(Halt::Fail(failure)) => self.progress.failure = Some(failure),
+            Err(Halt::Skip(skip)) => {
+                self.memory.backlog = Backlog::default();
+                return Err(skip);
+            }
         }
+        Ok(())
+    }
 
-        let Run { system, selection, lots, .. } = run;
+    fn set_up(&mut self, job: &Job, worker: &mut Worker) -> Result<(), Halt> {
+        let run = exclusive(&mut self.run);
+        run.reset(&job.moment, self.memory.ids);
+        self.instances.await_replacements().map_err(Halt::Fail)?;
+        let Run { system, lots, .. } = run;
         for (consumption, lot) in system.consumes.iter().zip(&mut *lots) {
             let (event, projection) = system.ports[consumption.port].data();
             job.world.queue(event).read(
@@ -79,34 +67,94 @@ impl State {
                 lot,
             );
         }
+
+        let (has_predicate, pipeline) =
+            (system.declared.spec.has_predicate, system.declared.spec.pipeline);
+        if has_predicate && self.ask(Entry::ShouldRun, job, worker)? == 0 {
+            return Err(Halt::Skip(Skip::Declined));
+        }
+        let slices = match pipeline {
+            Some(0) => self.ask_for_chunks(job, worker)?,
+            fixed => fixed.unwrap_or(0),
+        };
+        self.select(slices, job)
+    }
+
+    fn select(&mut self, slices: u32, job: &Job) -> Result<(), Halt> {
+        let (Run { system, selection, lots, .. }, owed) =
+            (exclusive(&mut self.run), self.progress.owed);
+        let has_news = lots.iter().any(|lot| lot.count > 0 || lot.dropped > 0);
+        selection.slices = slices;
         if let Some(query) = &system.query {
-            let rates = &system.declared.spec.rates;
+            let spec = &*system.declared.spec;
             let turn = Turn {
                 system: self.index,
+                runs: self.memory.runs,
                 owed,
-                budget: rates.budget(job.moment.load.level),
-                deferral: rates.deferral,
+                budget: spec.rates.budget(job.moment.load.level),
             };
-            self.selector.select(&job.world, query, &turn, selection);
+            self.selector.select(&job.world, (spec, query), turn, selection);
+            if selection.entities == 0 && !has_news && !query.watched.is_empty() {
+                // The rotation goes on, or changes that wait for their turn would never get it.
+                self.selector.commit(&job.world, (self.index, query), selection);
+                self.memory.runs += 1;
+                return Err(Halt::Skip(Skip::Unchanged));
+            }
         }
-        let has_news = lots.iter().any(|lot| lot.count > 0 || lot.dropped > 0);
-        if selection.batches.is_empty() && (system.query.is_none() || has_news) {
-            selection.open_batch(owed);
+        if system.query.is_none() || has_news || slices > 0 {
+            selection.ensure_calls(owed);
         }
+        Ok(())
+    }
 
-        let wanted = if system.declared.spec.parallel {
-            let work = |each: f64| Duration::from_nanos((each * selection.entities as f64) as u64);
-            chunk_count(
-                job.graph.workers,
-                selection.entities,
-                CHUNK_FLOOR,
-                self.instances.nanos_per_entity.map(work),
-            )
+    fn ask_for_chunks(&mut self, job: &Job, worker: &mut Worker) -> Result<u32, Halt> {
+        match self.ask(Entry::CountChunks, job, worker)? {
+            0 => Err(Halt::Skip(Skip::Declined)),
+            chunks @ 1..=MAX_CHUNKS => Ok(chunks),
+            chunks => Err(Halt::Fail(Failure::of(
+                FaultKind::Quota,
+                format_args!("it chose {chunks} chunks; choose at most {MAX_CHUNKS}"),
+            ))),
+        }
+    }
+
+    fn ask(&mut self, question: Entry, job: &Job, worker: &mut Worker) -> Result<u32, Halt> {
+        exclusive(&mut self.run).selection.ensure_calls(self.progress.owed);
+        self.progress.pass = Pass { batches: 0..1, chunks: 0..1 };
+        let done = self.lease(job, 0, worker).asking(question).execute();
+        let answer = self.take_back(done, worker);
+        exclusive(&mut self.run).selection.clear();
+        if let Some(failure) = self.progress.failure.take() {
+            return Err(Halt::Fail(failure));
+        }
+        if self.outputs[0].as_ref().is_some_and(|output| !output.is_empty()) {
+            let why = "it changed the world while deciding whether or how to run; only read there";
+            return Err(Halt::Fail(Failure::of(FaultKind::Access, why)));
+        }
+        Ok(answer)
+    }
+
+    pub(super) fn begin_pass(&mut self, batches: Range<usize>, job: &Job) {
+        let Run { system, selection, .. } = &*self.run;
+        let (spec, settings) = (&system.declared.spec, &system.config.schedule);
+        let wanted = if spec.pipeline.is_some() {
+            (selection.slices as usize).min(MAX_PIPELINE_CLAIMS)
+        } else if spec.is_parallel() {
+            let entities: usize =
+                selection.batches[batches.clone()].iter().map(|batch| batch.rows).sum();
+            let width = (job.graph.workers as f64 * spec.rates.chunks_per_worker).round() as usize;
+            let work = |each: f64| Duration::from_nanos((each * entities as f64) as u64);
+            let (floor, estimate) = match spec.rates.min_chunk_size {
+                0 => (settings.chunk_floor, self.instances.nanos_per_entity.map(work)),
+                declared => (declared, None),
+            };
+            chunk_count(width, (entities, floor as usize), estimate, settings)
         } else {
             1
         };
-        self.progress.chunks = wanted.min(selection.batches.len());
-        Ok(())
+        let first = self.progress.chunks;
+        self.progress.chunks += wanted.min(batches.len());
+        self.progress.pass = Pass { batches, chunks: first..self.progress.chunks };
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::{ops::Range, sync::atomic::Ordering::Relaxed};
 
-use super::State;
+use super::{Pass, State};
 use crate::{
     executor::{Job, chunking::share, pool::Worker},
-    system::{Call, Failure, Output, Runner},
+    system::{Call, Entry, Failure, Output, Runner},
 };
 
 /// All that a chunk needs, taken out of the system's state for as long as it runs.
@@ -15,10 +15,16 @@ pub(super) struct Lease {
     batches: Range<usize>,
     runner: Box<dyn Runner>,
     call: Call,
+    answer: u32,
     failure: Option<Failure>,
 }
 
 impl Lease {
+    pub(super) fn asking(mut self, question: Entry) -> Self {
+        self.call.entry = question;
+        self
+    }
+
     pub(super) fn execute(mut self) -> Self {
         for batch in self.batches.clone() {
             if self.call.run().doomed.load(Relaxed) {
@@ -27,10 +33,12 @@ impl Lease {
             self.call.begin_batch(batch);
             let result;
             (self.call, result) = self.runner.run(self.call);
-            if let Err(failure) = result {
+            match result {
+                Ok(answer) => self.answer = answer,
                 // Later failures may only be batches that were cut short because of the first.
-                let first = !self.call.run().doomed.swap(true, Relaxed);
-                self.failure = first.then_some(failure);
+                Err(failure) => {
+                    self.failure = (!self.call.run().doomed.swap(true, Relaxed)).then_some(failure)
+                }
             }
         }
         self
@@ -38,7 +46,11 @@ impl Lease {
 }
 
 impl State {
-    pub(super) fn lease(&mut self, job: &Job, chunk: usize, worker: &mut Worker) -> Lease {
+    /// `nth` counts the chunks of the present pass.
+    pub(super) fn lease(&mut self, job: &Job, nth: usize, worker: &mut Worker) -> Lease {
+        let Pass { batches, chunks } = &self.progress.pass;
+        let (chunk, part) = (chunks.start + nth, share(nth, chunks.len(), batches.len()));
+        let batches = batches.start + part.start..batches.start + part.end;
         if self.outputs.len() <= chunk {
             self.outputs.resize_with(chunk + 1, || None);
         }
@@ -49,14 +61,16 @@ impl State {
         Lease {
             chunk,
             slot,
-            batches: share(chunk, self.progress.chunks, self.run.selection.batches.len()),
+            batches,
             runner: self.instances.runners[slot].take().expect("a worker runs one chunk at a time"),
             call: Call::new(job.world.clone(), self.run.clone(), output, scratch),
+            answer: 0,
             failure: None,
         }
     }
 
-    pub(super) fn take_back(&mut self, lease: Lease, worker: &mut Worker) {
+    /// Gives the answer of its last call.
+    pub(super) fn take_back(&mut self, lease: Lease, worker: &mut Worker) -> u32 {
         let (output, scratch) = lease.call.finish();
         self.outputs[lease.chunk] = Some(output);
         self.instances.runners[lease.slot] = Some(lease.runner);
@@ -64,5 +78,6 @@ impl State {
         if lease.failure.is_some() {
             self.progress.failure = lease.failure;
         }
+        lease.answer
     }
 }

@@ -3,20 +3,49 @@
 use super::{Backlog, Node, State};
 use crate::{
     executor::{Job, Outcome, pool::Step},
-    system::{Failure, FaultKind},
-    world::{CommandCounts, World},
+    schema::DataId,
+    system::{Failure, FaultKind, Mode},
+    world::{Author, Columns, CommandCounts, World},
 };
 
 impl State {
+    /// Follows a pass.
     pub(super) fn conclude(&mut self, job: &Job) -> Step {
         if self.progress.failure.is_none() {
             self.progress.failure = self.check_population(&job.world).err();
         }
-        match self.progress.failure {
-            None => self.commit(&job.world),
-            Some(_) => self.discard(job),
+        let rest = self.progress.pass.batches.end..self.run.selection.batches.len();
+        if self.progress.failure.is_some() {
+            self.discard(job);
+        } else if rest.is_empty() {
+            self.commit(&job.world);
+        } else {
+            self.land_first_pass(&job.world);
+            self.begin_pass(rest, job);
+            return Step::Chunks(self.progress.pass.chunks.len());
         }
+        self.checkpoints.iter_mut().for_each(|(_, columns)| columns.clear());
         Step::Done
+    }
+
+    /// Lets black cells see red's writes. Nobody else can see them yet, since whoever uses that
+    /// data waits for this system, so they can still be taken back.
+    fn land_first_pass(&mut self, world: &World) {
+        if self.checkpoints.is_empty() {
+            let written =
+                self.run.system.ports.iter().filter(|port| port.usage.mode() == Some(Mode::Write));
+            self.checkpoints.extend(written.map(|port| (port.data().0, Columns::default())));
+        }
+        self.checkpoints.iter_mut().for_each(|(data, columns)| world.checkpoint(*data, columns));
+        self.outputs[..self.progress.chunks]
+            .iter_mut()
+            .flatten()
+            .for_each(|output| world.commit(&mut output.writes, None));
+    }
+
+    /// The checkpoints, if a first pass has landed in this run.
+    fn live_checkpoints(&self) -> &[(DataId, Columns)] {
+        if self.progress.pass.batches.start > 0 { &self.checkpoints } else { &[] }
     }
 
     fn check_population(&self, world: &World) -> Result<(), Failure> {
@@ -32,14 +61,18 @@ impl State {
 
     fn commit(&mut self, world: &World) {
         let system = &self.run.system;
-        let mut most_spawned = 0;
+        let (mut most_spawned, writer) =
+            (0, self.live_checkpoints().is_empty().then_some(self.index));
         for output in self.outputs[..self.progress.chunks].iter_mut().flatten() {
-            world.commit(&mut output.writes);
+            world.commit(&mut output.writes, writer);
             for (&(event, lane), emitted) in system.emits.iter().zip(&mut output.events) {
                 world.queue(event).commit(lane, emitted);
             }
             most_spawned = output.most_spawned_by_a_batch.max(most_spawned);
         }
+        self.live_checkpoints()
+            .iter()
+            .for_each(|(data, before)| world.mark_changes_since(*data, before, self.index));
         for (consumption, lot) in system.consumes.iter().zip(&self.run.lots) {
             world
                 .queue(system.ports[consumption.port].data().0)
@@ -48,8 +81,8 @@ impl State {
         if let Some(ids) = &mut self.memory.ids {
             ids.advance(most_spawned, self.run.selection.batches.len() as u32);
         }
-        if system.query.is_some() {
-            self.selector.commit(world, self.index);
+        if let Some(query) = &system.query {
+            self.selector.commit(world, (self.index, query), &self.run.selection);
         }
         let (before, events) =
             (self.memory.backlog, self.run.lots.iter().map(|lot| lot.left).sum());
@@ -67,6 +100,7 @@ impl State {
 
     /// A trap can leave an instance in any state, so the system gets new ones.
     fn discard(&mut self, job: &Job) {
+        self.live_checkpoints().iter().for_each(|(data, before)| job.world.restore(*data, before));
         self.progress.outcome = Outcome::Faulted;
         self.memory.backlog = Backlog::default();
         // Not kept for reuse: a flood may have made them huge.
@@ -91,15 +125,12 @@ impl State {
 
     pub(super) fn apply_commands(&mut self, world: &mut World, counts: &mut CommandCounts) {
         let system = &self.run.system;
+        let author =
+            Author { system: self.index, max_archetypes: system.config.limits.archetypes as usize };
         let shapes = |port: u32| &system.ports[port as usize].shape;
         for output in self.outputs[..self.progress.chunks].iter_mut().flatten() {
             if !output.commands.is_empty() {
-                world.apply(
-                    &mut output.commands,
-                    shapes,
-                    system.config.limits.archetypes as usize,
-                    counts,
-                );
+                world.apply(&mut output.commands, shapes, author, counts);
             }
         }
         if self.memory.ids.is_some_and(|ids| ids.is_worn()) {

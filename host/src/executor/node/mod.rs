@@ -3,9 +3,11 @@
 mod admit;
 mod chunk;
 mod commit;
+mod gates;
 mod succession;
 
 use std::{
+    ops::Range,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -21,8 +23,9 @@ use super::{
     pool::{Step, Worker},
 };
 use crate::{
+    schema::DataId,
     system::{Failure, Fault, Output, Run, Runner, Selector, System},
-    world::{CommandCounts, IdLane, World},
+    world::{Columns, CommandCounts, IdLane, World},
 };
 
 /// What the host remembers about a system. It is plain data, kept by name across reloads.
@@ -57,13 +60,24 @@ struct Instances {
     nanos_per_entity: Option<f64>,
 }
 
+/// Batches that can run at the same time: all of a run's, or one colour of a checkerboard.
+#[derive(Default)]
+struct Pass {
+    batches: Range<usize>,
+    chunks: Range<usize>,
+}
+
 /// What has happened in the present tick.
 #[derive(Default)]
 struct Progress {
     outcome: Outcome,
     time: Duration,
     owed: u32,
+    /// Whether the run was set up, if only to ask the system something.
+    began: bool,
+    /// Of all passes so far.
     chunks: usize,
+    pass: Pass,
     failure: Option<Failure>,
 }
 
@@ -77,6 +91,8 @@ struct State {
     run: Arc<Run>,
     /// One per chunk. A slot is empty while the chunk runs.
     outputs: Vec<Option<Box<Output>>>,
+    /// What a checkerboard writes, as it was before its first pass landed.
+    checkpoints: Vec<(DataId, Columns)>,
     progress: Progress,
 }
 
@@ -96,11 +112,16 @@ impl Node {
         &self.system.declared.plugin
     }
 
+    /// The components of its change filter.
+    pub(super) fn watched(&self) -> &[DataId] {
+        self.system.query.as_ref().map_or(&[], |query| &query.watched)
+    }
+
     /// Starts the system's run, and completes it if it is one chunk.
     pub(super) fn begin(&self, job: &Job, worker: &mut Worker) -> Step {
         let state = &mut *self.state.lock();
         state.progress = Progress::default();
-        let step = match state.admit(job) {
+        let step = match state.admit(job, worker) {
             Err(skip) => {
                 state.progress.outcome = Outcome::Skipped(skip);
                 Step::Done
@@ -176,7 +197,7 @@ impl State {
         report.backlog = self.memory.backlog.events;
         report.backlog_rising_for = self.memory.backlog.rising_for;
         report.chunks = chunks;
-        report.fuel = run.map_or(0, |run| run.fuel_spent());
+        report.fuel = if self.progress.began { self.run.fuel_spent() } else { 0 };
         report.entities = run.map_or(0, |run| run.selection.entities);
         report.batches = run.map_or(0, |run| run.selection.batches.len());
         let lots = run.filter(|_| outcome == Outcome::Ran).map_or(&[][..], |run| &run.lots);

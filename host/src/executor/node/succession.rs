@@ -33,6 +33,7 @@ impl Node {
             selector: Default::default(),
             run: Arc::new(Run::new(system.clone())),
             outputs: Vec::new(),
+            checkpoints: Vec::new(),
             progress: Default::default(),
         };
         Ok(Self {
@@ -43,7 +44,7 @@ impl Node {
     }
 
     pub(super) fn instance_count(system: &System, workers: usize) -> usize {
-        if system.declared.spec.parallel { workers } else { 1 }
+        if system.declared.spec.is_parallel() { workers } else { 1 }
     }
 
     pub(in crate::executor) fn inherit(&mut self, namesake: &Self) {

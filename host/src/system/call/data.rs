@@ -4,16 +4,21 @@ use std::sync::Arc;
 
 use super::{Call, check_length, invalid};
 use crate::{
-    schema::Entity,
+    schema::{DataId, Entity},
     system::{Failure, Mode, Usage, binding::BoundPort, run::Meter},
     world::{Buffer, ColumnsRef, Ids, Location, World},
 };
 
-fn columns<'a>(world: &'a World, bound: &BoundPort) -> ColumnsRef<'a> {
+/// The columns of `data` as of the time that the port's mode sees.
+pub(super) fn columns_of<'a>(world: &'a World, bound: &BoundPort, data: DataId) -> ColumnsRef<'a> {
     match bound.usage.mode() {
-        Some(Mode::Snapshot) => world.tick_start_columns(bound.data().0),
-        _ => world.columns(bound.data().0),
+        Some(Mode::Snapshot) => world.tick_start_columns(data),
+        _ => world.columns(data),
     }
+}
+
+pub(super) fn columns<'a>(world: &'a World, bound: &BoundPort) -> ColumnsRef<'a> {
+    columns_of(world, bound, bound.data().0)
 }
 
 impl Call {
@@ -126,6 +131,13 @@ impl Call {
         let mut found = 0;
         for (n, &entity) in entities.iter().enumerate() {
             let Some(at) = self.world.locate(entity) else { continue };
+            if self.run.system.declared.spec.checkerboard && columns.row(at).is_some() {
+                self.scratch.space.check_writable(
+                    &self.world,
+                    self.run.selection.stretches(self.batch),
+                    at,
+                )?;
+            }
             let row = &rows[n * size..][..size];
             found += u32::from(
                 self.output.writes.write_row(&columns, bound.data(), at, row).map_err(invalid)?,

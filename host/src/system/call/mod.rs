@@ -6,16 +6,29 @@
 mod data;
 mod effects;
 mod logging;
+mod space;
 
 use std::{sync::Arc, time::Duration};
 
 pub(super) use logging::LogGate;
 pub(crate) use logging::Severity;
+pub(crate) use space::Neighbourhoods;
 
 use super::{
     Failure, FaultKind, Moment, Quota, Run, System, Usage, binding::BoundPort, run::Meter,
 };
 use crate::world::{Buffer, Commands, EventRows, Ids, World, Writes};
+
+/// What a system is called for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Entry {
+    /// To do a batch.
+    Run,
+    /// To say whether it wants this run: 0 or 1.
+    ShouldRun,
+    /// To say how many chunks its pipeline has in this run.
+    CountChunks,
+}
 
 /// What some batches in a row have produced, held until the run commits.
 #[derive(Default)]
@@ -35,6 +48,12 @@ impl Output {
             ..Self::default()
         }
     }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.writes.is_empty()
+            && self.commands.is_empty()
+            && self.events.iter().all(|events| events.count == 0)
+    }
 }
 
 /// A worker's buffers for what it hands to systems.
@@ -43,6 +62,7 @@ pub(crate) struct Scratch {
     buffers: Buffers,
     found: Buffer,
     ids: Ids,
+    space: space::SpaceScratch,
     /// Aligned for any field, for a native system's writable column.
     pub(super) words: Vec<u64>,
 }
@@ -74,6 +94,7 @@ pub(crate) struct Call {
     run: Arc<Run>,
     output: Box<Output>,
     pub(super) scratch: Box<Scratch>,
+    pub entry: Entry,
     batch: usize,
     spawned: u32,
     /// A bit for each port whose column this batch has written.
@@ -91,13 +112,27 @@ impl Call {
     ) -> Self {
         output.spawned = 0;
         output.most_spawned_by_a_batch = 0;
-        Self { world, run, output, scratch, batch: 0, spawned: 0, written: 0, cpu_mark: None }
+        Self {
+            world,
+            run,
+            output,
+            scratch,
+            entry: Entry::Run,
+            batch: 0,
+            spawned: 0,
+            written: 0,
+            cpu_mark: None,
+        }
     }
 
     pub(crate) fn begin_batch(&mut self, batch: usize) {
         self.batch = batch;
         self.spawned = 0;
         self.written = 0;
+        if self.run.system.declared.spec.checkerboard {
+            self.output.writes.begin_isolated_batch();
+            self.scratch.space.writable_cells.clear();
+        }
     }
 
     pub(crate) fn finish(self) -> (Box<Output>, Box<Scratch>) {
@@ -125,6 +160,11 @@ impl Call {
         self.run.moment.fixed_dt * f64::from(self.run.selection.batches[self.batch].owed)
     }
 
+    /// The batch's chunk of a pipeline, and the number of chunks. Any other system has one.
+    pub(crate) fn chunk(&self) -> (u32, u32) {
+        (self.run.selection.batches[self.batch].slice, self.run.selection.slices.max(1))
+    }
+
     pub(crate) fn random_seed(&self) -> u64 {
         // The output function of SplitMix64.
         let mix = |mut bits: u64| {
@@ -133,7 +173,12 @@ impl Call {
             bits ^ bits >> 31
         };
         let system = &self.run.system;
-        let parts = [system.config.seed, system.name_hash, self.run.moment.tick, self.batch as u64];
+        let parts = [
+            system.config.seed,
+            system.name_hash,
+            self.run.moment.tick,
+            self.batch as u64 | (self.entry as u64) << 32,
+        ];
         parts
             .into_iter()
             .fold(0, |seed, part| mix((seed ^ part).wrapping_add(0x9e37_79b9_7f4a_7c15)))

@@ -16,13 +16,21 @@ pub(crate) struct BatchPlan {
     pub rows: usize,
     /// Ticks of simulated time that its entities are owed.
     pub owed: u32,
+    /// Its chunk of a pipeline.
+    pub slice: u32,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Selection {
-    stretches: Vec<Stretch>,
+    pub(super) stretches: Vec<Stretch>,
     pub batches: Vec<BatchPlan>,
     pub entities: usize,
+    /// The batches of a checkerboard's red cells, which come first. Otherwise, all.
+    pub first_pass: usize,
+    /// The chunks of a pipeline, and 0 for any other system.
+    pub slices: u32,
+    /// The chunk that is being filled.
+    slice: u32,
 }
 
 impl Selection {
@@ -34,13 +42,27 @@ impl Selection {
     pub(crate) fn clear(&mut self) {
         self.stretches.clear();
         self.batches.clear();
-        self.entities = 0;
+        (self.entities, self.first_pass, self.slices, self.slice) = (0, 0, 0, 0);
     }
 
-    /// Starts a batch, which is a call with no rows unless some are added.
-    pub(crate) fn open_batch(&mut self, owed: u32) {
+    /// Gives a call with no rows to the system, or to each chunk of a pipeline, that has none yet.
+    pub(crate) fn ensure_calls(&mut self, owed: u32) {
+        while self.slice < self.slices.max(1) {
+            self.close_slice(owed);
+        }
+    }
+
+    fn close_slice(&mut self, owed: u32) {
+        if self.batches.last().is_none_or(|last| last.slice != self.slice) {
+            self.open_batch(GroupKey { owed, ..GroupKey::default() });
+        }
+        self.slice += 1;
+    }
+
+    fn open_batch(&mut self, GroupKey { owed, black, .. }: GroupKey) {
         let start = self.stretches.len();
-        self.batches.push(BatchPlan { stretches: start..start, rows: 0, owed });
+        self.batches.push(BatchPlan { stretches: start..start, rows: 0, owed, slice: self.slice });
+        self.first_pass += usize::from(!black);
     }
 
     fn add(&mut self, stretch: Stretch) {
@@ -51,8 +73,19 @@ impl Selection {
         self.entities += usize::from(stretch.len);
     }
 
+    /// How many of `total` rows the present chunk still has room for.
+    fn room_in_slice(&self, total: usize) -> usize {
+        (self.slice as usize + 1) * total / self.slices.max(1) as usize - self.entities
+    }
+
     /// A large page gets a batch to itself, which crosses without a gather. The rest are packed.
-    fn cut(&mut self, world: &World, group: &Group, batch_rows: usize) {
+    fn cut(
+        &mut self,
+        world: &World,
+        group: &Group,
+        batch_rows: usize,
+        (total, owed): (usize, u32),
+    ) {
         let mut room = 0;
         for &(mut stretch) in &group.stretches {
             let lone = (MIN_LONE_PAGE_ROWS..=batch_rows).contains(&usize::from(stretch.len))
@@ -62,8 +95,11 @@ impl Selection {
             }
             while stretch.len > 0 {
                 if room == 0 {
-                    self.open_batch(group.key.owed);
-                    room = batch_rows as u16;
+                    while self.room_in_slice(total) == 0 {
+                        self.close_slice(owed);
+                    }
+                    self.open_batch(group.key);
+                    room = batch_rows.min(self.room_in_slice(total)) as u16;
                 }
                 let len = stretch.len.min(room);
                 self.add(Stretch { len, ..stretch });
@@ -79,6 +115,7 @@ impl Selection {
 pub(super) struct GroupKey {
     pub presence: u128,
     pub owed: u32,
+    pub black: bool,
 }
 
 #[derive(Debug, Default)]
@@ -93,6 +130,7 @@ pub(super) struct Groups {
     groups: Vec<Group>,
     index_of: HashMap<GroupKey, usize>,
     latest: usize,
+    rows: usize,
 }
 
 impl Groups {
@@ -106,6 +144,7 @@ impl Groups {
             }
             self.groups[self.latest].key = key;
         }
+        self.rows += usize::from(stretch.len);
         let stretches = &mut self.groups[self.latest].stretches;
         match stretches.last_mut() {
             Some(last) if last.page == stretch.page && last.start + last.len == stretch.start => {
@@ -115,15 +154,21 @@ impl Groups {
         }
     }
 
+    /// `owed` is for the calls of chunks that get no rows.
     pub(super) fn drain_into(
         &mut self,
         selection: &mut Selection,
         world: &World,
         batch_rows: usize,
+        owed: u32,
     ) {
-        for group in &mut self.groups[..self.index_of.len()] {
-            selection.cut(world, group, batch_rows);
-            group.stretches.clear();
+        let (groups, total) =
+            (&mut self.groups[..self.index_of.len()], std::mem::take(&mut self.rows));
+        for black in [false, true] {
+            for group in groups.iter_mut().filter(|group| group.key.black == black) {
+                selection.cut(world, group, batch_rows, (total, owed));
+                group.stretches.clear();
+            }
         }
         self.index_of.clear();
     }

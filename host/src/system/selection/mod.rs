@@ -3,72 +3,101 @@
 //! The result depends on the world and the system alone, never on the number of workers.
 
 mod batches;
+mod query;
+mod rules;
 
 pub(crate) use batches::Selection;
+pub(crate) use query::Query;
 
-use self::batches::{GroupKey, Groups};
-use super::{Usage, binding::BoundPort};
+use self::{
+    batches::{GroupKey, Groups},
+    rules::{Rules, Standing},
+};
+use super::SystemSpec;
 use crate::{
     config::Deferral,
-    schema::DataId,
-    world::{Archetype, Arrears, Location, PAGE_ROWS, RowTable, Stretch, World},
+    world::{Arrears, Ledger, Location, RowTable, Stretch, World},
 };
-
-/// Keeps a batch of wide rows in the cache, and within a guest's memory.
-const MAX_BATCH_BYTES: usize = 256 << 10;
-
-pub(crate) struct Query {
-    required: Vec<DataId>,
-    excluded: Vec<DataId>,
-    optional: Vec<DataId>,
-    batch_rows: usize,
-}
-
-impl Query {
-    pub(super) fn new(ports: &[BoundPort]) -> Self {
-        let (mut required, mut excluded, mut optional) = (Vec::new(), Vec::new(), Vec::new());
-        let mut row_bytes = 0;
-        for port in ports {
-            match port.usage {
-                Usage::With | Usage::Column { optional: false, .. } => required.push(port.data().0),
-                Usage::Column { optional: true, .. } => optional.push(port.data().0),
-                Usage::Without => excluded.push(port.data().0),
-                _ => {}
-            }
-            if matches!(port.usage, Usage::Column { .. }) {
-                row_bytes += port.shape.view_bytes();
-            }
-        }
-        let batch_rows = (MAX_BATCH_BYTES / row_bytes.max(1)).clamp(1, PAGE_ROWS);
-        Self { required, excluded, optional, batch_rows }
-    }
-
-    /// If the archetype matches, a bit for each optional component that it has.
-    fn matches(&self, archetype: &Archetype) -> Option<u128> {
-        let has = |component: &DataId| archetype.has(*component);
-        let presence = self.optional.iter().fold(0, |bits, it| bits << 1 | u128::from(has(it)));
-        (self.required.iter().all(has) && !self.excluded.iter().any(has)).then_some(presence)
-    }
-}
 
 /// What decides who gets a turn in one run.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Turn {
     /// The system's place in the plan.
     pub system: usize,
-    /// Ticks since the system's last run.
+    /// Its runs before this one.
+    pub runs: u64,
+    /// Ticks since the last of them.
     pub owed: u32,
     pub budget: Option<usize>,
-    pub deferral: Deferral,
 }
 
 /// An entity that is due, while it is not known whether the budget has room for it.
 #[derive(Clone, Copy, Debug)]
 struct Candidate {
+    key: GroupKey,
     at: Location,
-    /// Its place among the matched archetypes.
-    matched: u32,
-    arrears: Arrears,
+    deferrals: u32,
+}
+
+/// Sorts rows into those that get their turn and those that are owed one.
+#[derive(Debug, Default)]
+struct Sorter {
+    groups: Groups,
+    candidates: Vec<Candidate>,
+    deferrals: Vec<u32>,
+    /// The arrears as they will be if the run commits.
+    next_arrears: RowTable<Arrears>,
+}
+
+impl Sorter {
+    #[inline]
+    fn sort_rows(
+        &mut self,
+        (world, ledger, rules, turn): (&World, &Ledger, &Rules<'_>, &Turn),
+        presence: u128,
+        rows: impl Iterator<Item = Location>,
+    ) {
+        for at in rows {
+            let standing = rules.standing(at, || world.ids(at.page)[usize::from(at.row)]);
+            if standing == Standing::Outside {
+                continue;
+            }
+            let Arrears { ticks, deferrals } = ledger.arrears.get(at);
+            let owed = ticks.saturating_add(turn.owed);
+            let key = GroupKey { presence, owed, black: rules.is_black(at) };
+            match (standing, turn.budget) {
+                // One that the budget has put off need not wait for its turn to come round again.
+                (Standing::Waiting, _) if deferrals == 0 => {
+                    self.next_arrears.set(at, Arrears { ticks: owed, deferrals })
+                }
+                (_, Some(_)) => self.candidates.push(Candidate { key, at, deferrals }),
+                (_, None) => self.groups.add(key, Stretch::of_row(at)),
+            }
+        }
+    }
+
+    /// Those that have waited longest go first. Unlike a cursor, that cannot pass over an entity
+    /// whose row has moved.
+    fn admit_candidates(&mut self, budget: usize, deferral: Deferral) {
+        let (mut least_wait, mut ties) = (0, usize::MAX);
+        if self.candidates.len() > budget {
+            self.deferrals.clear();
+            self.deferrals.extend(self.candidates.iter().map(|candidate| candidate.deferrals));
+            let (ahead, last, _) =
+                self.deferrals.select_nth_unstable_by(budget - 1, |a, b| b.cmp(a));
+            (least_wait, ties) = (*last, 1 + ahead.iter().filter(|&wait| wait == last).count());
+        }
+        for Candidate { key, at, deferrals } in self.candidates.drain(..) {
+            if deferrals > least_wait || (deferrals == least_wait && ties > 0) {
+                ties -= usize::from(deferrals == least_wait);
+                self.groups.add(key, Stretch::of_row(at));
+            } else {
+                let ticks = if deferral == Deferral::Drop { 0 } else { key.owed };
+                self.next_arrears
+                    .set(at, Arrears { ticks, deferrals: deferrals.saturating_add(1) });
+            }
+        }
+    }
 }
 
 /// What one system's query remembers between runs, to select without searching or allocating.
@@ -77,19 +106,16 @@ pub(crate) struct Selector {
     /// The archetypes that match, each with its optional components' presence.
     matched: Vec<(usize, u128)>,
     examined: usize,
-    groups: Groups,
-    candidates: Vec<Candidate>,
-    deferrals: Vec<u32>,
-    /// The arrears as they will be if the run commits.
-    next_arrears: RowTable<Arrears>,
+    realms: Vec<Standing>,
+    sorter: Sorter,
 }
 
 impl Selector {
     pub(crate) fn select(
         &mut self,
         world: &World,
-        query: &Query,
-        turn: &Turn,
+        (spec, query): (&SystemSpec, &Query),
+        mut turn: Turn,
         selection: &mut Selection,
     ) {
         let archetypes = world.archetypes();
@@ -97,65 +123,59 @@ impl Selector {
             self.matched.extend(query.matches(archetype).map(|presence| (index, presence)));
         }
         self.examined = archetypes.len();
-        self.next_arrears.clear();
-
-        let ledger = world.ledger(turn.system);
-        let pages = || self.matched.iter().flat_map(|&(index, _)| &archetypes[index].pages);
-        let budget = turn
+        let pages = self.matched.iter().flat_map(|&(index, _)| &archetypes[index].pages);
+        turn.budget = turn
             .budget
-            .filter(|&budget| pages().map(|&page| world.ids(page).len()).sum::<usize>() > budget);
-        for (matched, &(index, presence)) in (0..).zip(&self.matched) {
-            for &page in &archetypes[index].pages {
-                let len = world.ids(page).len() as u16;
-                if budget.is_none() && ledger.arrears.page(page).is_empty() {
-                    self.groups.add(
-                        GroupKey { presence, owed: turn.owed },
-                        Stretch { page, start: 0, len },
+            .filter(|&budget| pages.map(|&page| world.ids(page).len()).sum::<usize>() > budget);
+
+        let (ledger, sorter) = (world.ledger(turn.system), &mut self.sorter);
+        let rules = Rules::new(spec, world.space(), &turn, &mut self.realms);
+        let (context, commons) = (
+            (world, &*ledger, &rules, &turn),
+            [false, true].map(|in_realms| rules.common(in_realms)),
+        );
+        sorter.next_arrears.clear();
+        for &(index, presence) in &self.matched {
+            let common = commons[usize::from(world.can_be_in_a_realm(&archetypes[index]))];
+            for &page in
+                archetypes[index].pages.iter().filter(|_| common != Some(Standing::Outside))
+            {
+                if !query.watched.is_empty() {
+                    sorter.sort_rows(
+                        context,
+                        presence,
+                        ledger.changed.rows(page).map(|row| Location { page, row }),
                     );
-                    continue;
+                } else if common.is_some()
+                    && turn.budget.is_none()
+                    && ledger.arrears.page(page).is_empty()
+                {
+                    sorter.groups.add(
+                        GroupKey { presence, owed: turn.owed, black: false },
+                        world.all_of(page),
+                    );
+                } else {
+                    sorter.sort_rows(context, presence, world.all_of(page).rows());
                 }
-                let rows = (0..len).map(|row| Location { page, row });
-                self.candidates.extend(rows.map(|at| Candidate {
-                    at,
-                    matched,
-                    arrears: ledger.arrears.get(at),
-                }));
             }
         }
-        self.admit_candidates(turn, budget.unwrap_or(usize::MAX));
-        self.groups.drain_into(selection, world, query.batch_rows);
+        if let Some(budget) = turn.budget {
+            sorter.admit_candidates(budget, spec.rates.deferral);
+        }
+        sorter.groups.drain_into(selection, world, query.batch_rows, turn.owed);
     }
 
-    /// Those that have waited longest go first. Unlike a cursor, that cannot pass over an entity
-    /// whose row has moved.
-    fn admit_candidates(&mut self, turn: &Turn, budget: usize) {
-        let (mut least_wait, mut ties) = (0, usize::MAX);
-        if self.candidates.len() > budget {
-            self.deferrals.clear();
-            self.deferrals
-                .extend(self.candidates.iter().map(|candidate| candidate.arrears.deferrals));
-            let (ahead, last, _) =
-                self.deferrals.select_nth_unstable_by(budget - 1, |a, b| b.cmp(a));
-            (least_wait, ties) = (*last, 1 + ahead.iter().filter(|&wait| wait == last).count());
+    /// Records that the selected entities have had their turn, and the others have waited.
+    pub(crate) fn commit(
+        &mut self,
+        world: &World,
+        (system, query): (usize, &Query),
+        selection: &Selection,
+    ) {
+        let mut ledger = world.ledger(system);
+        std::mem::swap(&mut ledger.arrears, &mut self.sorter.next_arrears);
+        if !query.watched.is_empty() {
+            selection.stretches.iter().for_each(|&stretch| ledger.changed.set(stretch, false));
         }
-        for Candidate { at, matched, arrears } in self.candidates.drain(..) {
-            let owed = arrears.ticks.saturating_add(turn.owed);
-            if arrears.deferrals > least_wait || (arrears.deferrals == least_wait && ties > 0) {
-                ties -= usize::from(arrears.deferrals == least_wait);
-                self.groups.add(
-                    GroupKey { presence: self.matched[matched as usize].1, owed },
-                    Stretch::of_row(at),
-                );
-            } else {
-                let ticks = if turn.deferral == Deferral::Drop { 0 } else { owed };
-                self.next_arrears
-                    .set(at, Arrears { ticks, deferrals: arrears.deferrals.saturating_add(1) });
-            }
-        }
-    }
-
-    /// Records that the selected entities have had their turn.
-    pub(crate) fn commit(&mut self, world: &World, system: usize) {
-        std::mem::swap(&mut world.ledger(system).arrears, &mut self.next_arrears);
     }
 }

@@ -1,72 +1,32 @@
-//! Systems written in the embedder's own Rust.
+//! What a native system can do in one call.
 
-use std::{
-    any::type_name,
-    ops::Deref,
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
-};
+use std::{any::type_name, ops::Deref};
 
 use bytemuck::Pod;
 
-use super::{Call, Failure, FaultKind, Moment, Port, Program, Runner, SystemSpec};
 use crate::{
-    config::Limits,
     schema::Entity,
+    system::{Call, Failure, FaultKind, Moment, Neighbourhoods, Port},
     world::{Buffer, Ids},
 };
 
-type Body = Arc<dyn Fn(&mut Batch<'_>) -> Result<(), Failure> + Send + Sync>;
-
-/// A system that runs in the host's own code, in the same graph and transactions as plugins.
-///
-/// Native systems form the plugin `native`. They are trusted: nothing stops one that never ends.
-pub struct NativeSystem {
-    pub(crate) spec: SystemSpec,
-    body: Body,
+/// An entity that a search by distance found.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Neighbour<T> {
+    /// Its id.
+    pub entity: Entity,
+    /// Its position minus the centre's, along `space.axes`.
+    pub offset: [f32; 3],
+    /// Its component.
+    pub value: T,
 }
 
-impl SystemSpec {
-    /// Gives the system its code, which is called once for each batch. An error or a panic
-    /// discards the whole run.
-    pub fn native(
-        self,
-        body: impl Fn(&mut Batch<'_>) -> Result<(), Failure> + Send + Sync + 'static,
-    ) -> NativeSystem {
-        NativeSystem { spec: self, body: Arc::new(body) }
-    }
-}
-
-pub(crate) struct NativeProgram(Vec<Body>);
-
-impl NativeProgram {
-    pub(crate) fn of(systems: Vec<NativeSystem>) -> (Vec<SystemSpec>, Arc<dyn Program>) {
-        let (specs, bodies) = systems.into_iter().map(|system| (system.spec, system.body)).unzip();
-        (specs, Arc::new(Self(bodies)))
-    }
-}
-
-impl Program for NativeProgram {
-    fn instantiate(&self, system: u32, _: &Limits) -> Result<Box<dyn Runner>, Failure> {
-        Ok(Box::new(NativeRunner(self.0[system as usize].clone())))
-    }
-}
-
-struct NativeRunner(Body);
-
-impl Runner for NativeRunner {
-    fn run(&mut self, mut call: Call) -> (Call, Result<(), Failure>) {
-        let mut batch = Batch { call: &mut call, failure: None };
-        let result =
-            catch_unwind(AssertUnwindSafe(|| self.0(&mut batch))).unwrap_or_else(|panic| {
-                let text = panic.downcast_ref::<String>().map(String::as_str);
-                Err(Failure::new(
-                    text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("it panicked"),
-                ))
-            });
-        let result = batch.failure.map_or(result, Err);
-        (call, result)
-    }
+fn neighbours<T: Pod>((_, ids, offsets, rows): Neighbourhoods) -> Vec<Neighbour<T>> {
+    let (values, offsets) = (Rows::<T>::new(ids.len(), rows), offsets.as_chunks().0);
+    (0..ids.len())
+        .map(|n| Neighbour { entity: Entity(ids[n]), offset: offsets[n], value: values[n] })
+        .collect()
 }
 
 /// Rows from the world. They deref to a slice, and are copied only if `T` needs more alignment.
@@ -109,8 +69,8 @@ impl<T: Pod> Deref for Rows<T> {
 /// Each `T` is a `#[repr(C)]` type with the fields of the port's view, in order. Any error from
 /// these methods faults the run, even if the system ignores it.
 pub struct Batch<'a> {
-    call: &'a mut Call,
-    failure: Option<Failure>,
+    pub(super) call: &'a mut Call,
+    pub(super) failure: Option<Failure>,
 }
 
 impl Batch<'_> {
@@ -122,6 +82,11 @@ impl Batch<'_> {
     /// Seconds of simulated time since these entities, or this system, last had a turn.
     pub fn dt(&self) -> f64 {
         self.call.dt()
+    }
+
+    /// Which chunk of a pipeline this is, and how many there are.
+    pub fn chunk(&self) -> (u32, u32) {
+        self.call.chunk()
     }
 
     /// The tick that is running.
@@ -184,6 +149,34 @@ impl Batch<'_> {
     /// Writes one entity's component, and says whether it has it.
     pub fn set<T: Pod>(&mut self, port: Port, entity: Entity, value: T) -> Result<bool, Failure> {
         Ok(self.attempt(|call| call.set(port.0, &[entity], bytemuck::bytes_of(&value)))? == 1)
+    }
+
+    /// The nearest entities within `radius` of a point, nearest first. A `realm` of
+    /// [`Entity::NONE`] is the main one.
+    pub fn near<T: Pod>(
+        &mut self,
+        port: Port,
+        realm: Entity,
+        point: [f64; 3],
+        radius: f64,
+        limit: u32,
+    ) -> Result<Vec<Neighbour<T>>, Failure> {
+        self.typed::<T, _>(port, |call| {
+            call.near(port.0, realm, [point].into_iter(), (radius, limit))
+        })
+        .map(neighbours)
+    }
+
+    /// The nearest others within `radius` of an entity, in its own realm.
+    pub fn around<T: Pod>(
+        &mut self,
+        port: Port,
+        entity: Entity,
+        radius: f64,
+        limit: u32,
+    ) -> Result<Vec<Neighbour<T>>, Failure> {
+        self.typed::<T, _>(port, |call| call.around(port.0, &[entity], (radius, limit)))
+            .map(neighbours)
     }
 
     /// A resource, or settings.

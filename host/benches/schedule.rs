@@ -1,0 +1,86 @@
+//! What change filters save, and what planning costs.
+
+#[allow(dead_code, reason = "the benchmarks use different parts")]
+mod support;
+
+use std::time::{Duration, Instant};
+
+use support::{host, tick};
+use tickwright::{Config, Deploy, Host, Mode, NativeSystem, SystemSpec, View};
+
+fn median(mut samples: Vec<Duration>) -> Duration {
+    samples.sort_unstable();
+    samples[samples.len() / 2]
+}
+
+/// Both systems run in the same ticks, and their times include selecting and committing rows.
+fn change_filter() {
+    const ENTITIES: u32 = 1_000_000;
+    let mut watched = host(&["sparse", "move-rows"], ENTITIES, 1);
+    tick(&mut watched);
+    let mut times = [const { Vec::new() }; 3];
+    let mut delivered = 0;
+    for _ in 0..101 {
+        tick(&mut watched);
+        for (name, times) in
+            ["sparse/react", "move-rows/advance", "sparse/kick"].iter().zip(&mut times)
+        {
+            times.extend(watched.report().system(name).map(|system| system.time));
+        }
+        delivered = watched.report().system("sparse/react").map_or(0, |system| system.entities);
+        assert!(delivered.abs_diff(ENTITIES as usize / 100) < 100, "{delivered} is not 1%");
+    }
+    let [filtered, full, writer] = times.map(median);
+    println!(
+        "change_filter_vs_full_pass   {:>6.3}   ({filtered:.1?} for {delivered} entities against {full:.1?})",
+        filtered.div_duration_f64(full)
+    );
+    println!(
+        "watched_writer_vs_full_pass  {:>6.3}   ({writer:.1?} to write and compare a column)",
+        writer.div_duration_f64(full)
+    );
+}
+
+/// Each reads three components and writes one, and some use events, phases, divisors and order.
+fn system(number: u32, components: u32) -> NativeSystem {
+    let mut spec = SystemSpec::new(format!("system-{number}"));
+    let first = number.wrapping_mul(2_654_435_761) >> 8;
+    for (step, mode) in (0..).zip([Mode::Write, Mode::Read, Mode::Read, Mode::Read]) {
+        let name = format!("component-{}", (first + step * (1 + number % 3)) % components);
+        spec.column(View::component(name).define("value", 0f32), mode);
+    }
+    spec.phase(["first", "pre-update", "update", "post-update", "last"][number as usize % 5]);
+    match number % 7 {
+        0 => _ = spec.emits(View::event(format!("event-{}", number % 20))),
+        1 => _ = spec.consumes(View::event(format!("event-{}", number % 20)), None),
+        2 => _ = spec.after(format!("system-{}", number.checked_sub(5).unwrap_or(number + 5))),
+        3 => _ = spec.tick_divisor(2 + number % 6),
+        _ => {}
+    }
+    spec.native(|_| Ok(()))
+}
+
+/// A changed setting makes the host plan and bind all systems again, and instantiate none.
+fn planning(components: u32) {
+    let systems = (0..1000).map(|number| system(number, components));
+    let mut host =
+        systems.fold(Host::builder(), tickwright::HostBuilder::system).build().expect("it plans");
+    let plan_again = |round: u32| {
+        let mut config: Config = host.config().clone();
+        config.events.per_run = round;
+        let start = Instant::now();
+        host.deploy(&Deploy::new().config(config)).expect("it plans");
+        start.elapsed()
+    };
+    let time = median((1..=21).map(plan_again).collect());
+    println!(
+        "plan_1000_systems            {time:.1?} over {components} components, with {} edges",
+        host.plan().edges.len()
+    );
+}
+
+fn main() {
+    change_filter();
+    planning(300);
+    planning(30);
+}
