@@ -48,6 +48,7 @@ impl Call {
         if let Some(page) = self.world.whole_page(stretches).filter(|_| projection.is_identical()) {
             return Ok(columns.page(page).cloned());
         }
+        columns.prefetch(stretches);
         Ok(Some(self.scratch.buffers.fill(|out| {
             for of_page in stretches.chunk_by(|a, b| a.page == b.page) {
                 let column = columns.page(of_page[0].page).map_or(&[][..], |column| column);
