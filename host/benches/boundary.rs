@@ -1,6 +1,7 @@
 //! Whole host ticks through the public SDK, with fuel, the deadline and transactions on, beside
 //! native code. `cargo bench --bench boundary -- ratios` prints only the ratios.
 
+#[allow(dead_code, reason = "the benchmarks use different parts")]
 mod support;
 
 use criterion::{Criterion, Throughput};

@@ -3,41 +3,31 @@
 #[allow(dead_code, reason = "the benchmarks use different parts")]
 mod support;
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use support::{host, tick};
+use support::{host, median, tick};
 use tickwright::{Config, Deploy, Host, Mode, NativeSystem, SystemSpec, View};
 
-fn median(mut samples: Vec<Duration>) -> Duration {
-    samples.sort_unstable();
-    samples[samples.len() / 2]
-}
-
 /// Both systems run in the same ticks, and their times include selecting and committing rows.
-fn change_filter() {
+fn change_filter(work: &str, [sparse, full_pass]: [&str; 2]) {
     const ENTITIES: u32 = 1_000_000;
-    let mut watched = host(&["sparse", "move-rows"], ENTITIES, 1);
+    let mut watched =
+        host(&[sparse, full_pass.split_once('/').map_or(full_pass, |it| it.0)], ENTITIES, 1);
     tick(&mut watched);
-    let mut times = [const { Vec::new() }; 3];
-    let mut delivered = 0;
-    for _ in 0..101 {
+    let names = [format!("{sparse}/react"), full_pass.to_owned(), format!("{sparse}/kick")];
+    let (mut times, mut delivered) = ([const { Vec::new() }; 3], 0);
+    for _ in 0..51 {
         tick(&mut watched);
-        for (name, times) in
-            ["sparse/react", "move-rows/advance", "sparse/kick"].iter().zip(&mut times)
-        {
+        for (name, times) in names.iter().zip(&mut times) {
             times.extend(watched.report().system(name).map(|system| system.time));
         }
-        delivered = watched.report().system("sparse/react").map_or(0, |system| system.entities);
+        delivered = watched.report().system(&names[0]).map_or(0, |system| system.entities);
         assert!(delivered.abs_diff(ENTITIES as usize / 100) < 100, "{delivered} is not 1%");
     }
     let [filtered, full, writer] = times.map(median);
     println!(
-        "change_filter_vs_full_pass   {:>6.3}   ({filtered:.1?} for {delivered} entities against {full:.1?})",
+        "filtered_{work}_vs_full_pass  {:>6.3}   ({filtered:.1?} for {delivered} entities against {full:.1?}; the writer takes {writer:.1?})",
         filtered.div_duration_f64(full)
-    );
-    println!(
-        "watched_writer_vs_full_pass  {:>6.3}   ({writer:.1?} to write and compare a column)",
-        writer.div_duration_f64(full)
     );
 }
 
@@ -80,7 +70,8 @@ fn planning(components: u32) {
 }
 
 fn main() {
-    change_filter();
+    change_filter("move", ["sparse", "move-rows/advance"]);
+    change_filter("steer", ["sparse-steer", "steer/steer"]);
     planning(300);
     planning(30);
 }

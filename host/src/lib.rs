@@ -35,6 +35,7 @@
 
 #[cfg(feature = "build")]
 pub mod build;
+mod cache;
 mod clock;
 mod config;
 mod deploy;
@@ -55,15 +56,15 @@ pub use clock::{
     TickStats, VirtualClock,
 };
 pub use config::{
-    Config, ConfigError, Deferral, EventSettings, Limits, Priority, RealmRate, ReloadSettings,
-    ScheduleSettings, SpaceSettings, SystemOverride, WasmSettings,
+    Config, ConfigError, Deferral, EventSettings, LimitedPlugin, Limits, Priority, RealmRate,
+    ReloadSettings, SandboxSettings, ScheduleSettings, SpaceSettings, SystemOverride, WasmSettings,
 };
 pub use deploy::Deploy;
 pub use driver::{Driver, DriverEvent, FolderError, PluginFolder, Remote, RemoteError};
 pub use executor::{Outcome, Skip, SystemReport};
 pub use host::{
-    Deployed, Deployer, Host, HostBuilder, Inbox, InjectError, LevelChange, Loaded, StartError,
-    TickReport, Track,
+    Changes, Deployed, Deployer, Host, HostBuilder, Inbox, InjectError, LevelChange, Loaded,
+    Rollback, Staging, StartError, TickReport, Track,
 };
 pub use overload::{Level, LoadState, OverloadSettings, Policy, Signal};
 pub use rejection::Rejection;
@@ -71,7 +72,7 @@ pub use schedule::{Edge, Note, NoteKind, Plan, PlannedSystem, Reason};
 pub use schema::{DataKind, Entity, FieldType, FieldValue, ParseTypeError, Scalar, View};
 pub use system::{
     Assets, Batch, Failure, Fault, FaultKind, Mode, Moment, NativeSystem, Neighbour, Port, Rows,
-    Source, SystemSpec,
+    SetAside, Source, SystemSpec,
 };
 pub use world::{Digest, World};
 

@@ -15,7 +15,7 @@ fn traces(host: &Host) -> impl PartialEq + std::fmt::Debug + use<> {
 fn fault_of(misdeed: &str, limits: &str) -> Fault {
     let mut host = host(
         &["faulty", "counter"],
-        &format!("plugins.faulty.misdeed = '{misdeed}'\n[limits]\n{limits}"),
+        &format!("plugins.faulty.misdeed = '{misdeed}'\n[limits]\nmax_backoff_ticks = 1\n{limits}"),
     );
     run(&mut host, 2);
     let before = traces(&host);

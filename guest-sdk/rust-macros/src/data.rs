@@ -77,16 +77,20 @@ fn expand_field(field: &syn::Field, all_required: bool) -> Result<(TokenStream, 
         &field.ty,
     );
     let (mut name, mut default, mut required) = (ident.unraw().to_string(), None::<Expr>, false);
+    let mut formers = Vec::<LitStr>::new();
     for attr in field.attrs.iter().filter(|attr| attr.path().is_ident("field")) {
         attr.parse_nested_meta(|meta| {
             if meta.path.is_ident("name") {
                 name = meta.value()?.parse::<LitStr>()?.value();
+            } else if meta.path.is_ident("was") {
+                formers.push(meta.value()?.parse()?);
             } else if meta.path.is_ident("default") {
                 default = Some(meta.value()?.parse()?);
             } else if meta.path.is_ident("require") {
                 required = true;
             } else {
-                return Err(meta.error("expected `default = …`, `require` or `name = \"…\"`"));
+                return Err(meta
+                    .error("expected `default = …`, `require`, `name = \"…\"` or `was = \"…\"`"));
             }
             Ok(())
         })?;
@@ -114,5 +118,5 @@ fn expand_field(field: &syn::Field, all_required: bool) -> Result<(TokenStream, 
         || quote_spanned!(ty.span()=> <#ty as ::tickwright_sdk::Field>::ZERO),
         |value| quote!(#value),
     );
-    Ok((description, quote!(#ident: #value)))
+    Ok((quote!(#description #(view.renamed_from(#name, #formers);)*), quote!(#ident: #value)))
 }

@@ -19,6 +19,7 @@ fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 /// | `#[component(name = "…", require)]` | Another plugin defines it, and every field without a default |
 /// | `#[field(default = 100.0)]` | The field's default, which is otherwise zero or empty |
 /// | `#[field(require)]` | Another plugin defines this field |
+/// | `#[field(was = "hp")]` | The field's former name, whose data it takes over. It can repeat |
 /// | `#[field(name = "type")]` | The field's shared name, if not the one in Rust |
 #[proc_macro_derive(Component, attributes(component, field))]
 pub fn derive_component(input: TokenStream) -> TokenStream {
@@ -60,6 +61,8 @@ pub fn derive_settings(input: TokenStream) -> TokenStream {
 /// | `tick_offset = 1` | Which of those ticks; by default the host spreads systems out |
 /// | `entity_budget = 500` | From `scope-reduction` on, the most entities in a run of a `normal` or `low` system |
 /// | `deferral = "drop"` | Time missed under the budget is not made up, as it is with `"round-robin"` |
+/// | `fuel_budget = 2_000_000` | A run that burns more is counted and reported, and still commits |
+/// | `migration` | Runs once, alone, as its deploy goes live, to fill in fields that are new |
 /// | `startup` | Runs until its first commit, when the plugin first joins a world |
 /// | `parallel` | Its batches run on all workers; it may write only its own rows |
 /// | `chunks_per_worker = 2.0`, `min_chunk_size = 128` | Finer chunks, and smaller batches, for a parallel query |

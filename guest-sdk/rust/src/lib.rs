@@ -108,4 +108,5 @@ pub mod __private {
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/plugins.md")]
+#[doc = include_str!("../../../docs/reloading.md")]
 struct ManualExamples;

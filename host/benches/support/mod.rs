@@ -22,14 +22,21 @@ static GUESTS: LazyLock<Built> = LazyLock::new(|| {
     project.build(&|line| eprintln!("{line}")).expect("the guests build")
 });
 
+pub fn guest(name: &str) -> &'static [u8] {
+    &GUESTS.plugins()[name]
+}
+
+pub fn median(mut samples: Vec<Duration>) -> Duration {
+    samples.sort_unstable();
+    samples[samples.len() / 2]
+}
+
 /// A host with the default limits, whose crowd has been spawned.
 pub fn host(plugins: &[&str], entities: u32, workers: usize) -> Host {
     let config: Config = format!("workers = {workers}\nplugins.crowd.entities = {entities}")
         .parse()
         .expect("it is valid");
-    let add = |builder: tickwright::HostBuilder, name: &&str| {
-        builder.plugin(*name, &GUESTS.plugins()[*name][..])
-    };
+    let add = |builder: tickwright::HostBuilder, name: &&str| builder.plugin(*name, guest(name));
     let mut host = ["crowd"]
         .iter()
         .chain(plugins)

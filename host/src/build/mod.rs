@@ -11,7 +11,7 @@ use std::{
 };
 
 pub use output::Built;
-pub use toolchain::Toolchain;
+pub use toolchain::{Toolchain, cache_dir};
 
 /// Why a build failed, with the remedy. A compiler's own messages have gone to the log.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -15,6 +15,7 @@ use super::BuildError;
 
 pub(super) const TARGET: &str = "wasm32-unknown-unknown";
 const OVERRIDE_VARIABLE: &str = "TICKWRIGHT_RUST_TOOLCHAIN";
+const CACHE_VARIABLE: &str = "TICKWRIGHT_CACHE";
 /// The first version that has the wasm target on conda-forge and builds the SDK.
 const CONDA_RUST: &str = "1.96.0";
 /// Without a network rustup may never answer, so it gets less time when there is another way.
@@ -129,11 +130,14 @@ impl Toolchain {
     }
 }
 
-fn cache_dir() -> Result<PathBuf, BuildError> {
+/// Where toolchains and compiled code are kept: `TICKWRIGHT_CACHE`, or else `tickwright` in the
+/// user's cache folder.
+pub fn cache_dir() -> Result<PathBuf, BuildError> {
+    if let Some(dir) = env::var_os(CACHE_VARIABLE).filter(|dir| !dir.is_empty()) {
+        return std::path::absolute(&dir).map_err(BuildError::io("find", Path::new(&dir)));
+    }
     let base = etcetera::choose_base_strategy().map_err(|_| {
-        BuildError(format!(
-            "there is no home folder to keep a toolchain in; set {OVERRIDE_VARIABLE}"
-        ))
+        BuildError(format!("there is no home folder to keep a toolchain in; set {CACHE_VARIABLE}"))
     })?;
     Ok(base.cache_dir().join("tickwright"))
 }

@@ -132,6 +132,14 @@ impl RunOptions {
         config.tick.rate = self.rate.unwrap_or(config.tick.rate);
         config.workers = self.workers.map(usize::from).or(config.workers);
         config.seed = self.seed.unwrap_or(config.seed);
+        use_cache(config);
+    }
+}
+
+/// Gives compiled code a place in the user's cache folder, unless the config has one for it.
+pub fn use_cache(config: &mut Config) {
+    if config.wasm.cache_dir.is_none() {
+        config.wasm.cache_dir = tickwright::build::cache_dir().ok().map(|dir| dir.join("compiled"));
     }
 }
 

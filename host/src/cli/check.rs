@@ -6,10 +6,13 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use tickwright::{Edge, NoteKind, Plan, PlannedSystem, PluginFolder, Reason, Track};
 
-use crate::{args::CheckArgs, console::Console};
+use crate::{
+    args::{CheckArgs, use_cache},
+    console::Console,
+};
 
 pub fn check(args: &CheckArgs, console: &Console) -> Result<()> {
-    let host = PluginFolder::open_with(&args.dir, args.config.as_deref(), |_| {})?
+    let host = PluginFolder::open_with(&args.dir, args.config.as_deref(), use_cache)?
         .host_builder()
         .build()?;
     console.print(match args {

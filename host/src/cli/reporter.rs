@@ -1,15 +1,21 @@
 //! Tells what a running host does: in the log, as JSON lines, and on the status line.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::BTreeMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use serde_json::{Value, json};
 use tickwright::{
-    Deployed, Host, LevelChange, Loaded, Note, NoteKind, Rejection, Remote, Signal, SystemReport,
+    Deployed, Host, LevelChange, Loaded, Note, NoteKind, Outcome, Rejection, Remote, Rollback,
+    Signal, Skip, SystemReport,
 };
 
 use crate::console::Console;
 
 const STATUS_PERIOD: Duration = Duration::from_millis(250);
+const STRAIN_WARNING_PERIOD: Duration = Duration::from_secs(30);
 const LOSS_WARNING_PERIOD: Duration = Duration::from_secs(5);
 
 pub struct Reporter {
@@ -25,6 +31,8 @@ pub struct Reporter {
     /// Events and commands lost since the last warning.
     lost: (u64, u64),
     next_loss_warning: Instant,
+    /// The systems that were lately said to be over their budget or share, and when.
+    strained: BTreeMap<Arc<str>, Instant>,
 }
 
 impl Reporter {
@@ -41,6 +49,7 @@ impl Reporter {
             next_status,
             lost: (0, 0),
             next_loss_warning: now,
+            strained: BTreeMap::new(),
         }
     }
 
@@ -60,6 +69,23 @@ impl Reporter {
 
     pub fn deployed(&mut self, host: &Host, deploy: &Deployed) {
         let tick = deploy.tick;
+        if let Some(rollback) = &deploy.rollback {
+            let culprit = match rollback {
+                Rollback::Fault(fault) => Some(fault),
+                _ => None,
+            };
+            let reason = culprit.map_or("the operator asked".to_owned(), |it| {
+                format!("`{}` faulted on probation", it.system)
+            });
+            tracing::warn!(tick, "rolled a deploy back, as {reason}");
+            let plugins: Vec<&String> =
+                deploy.loaded.iter().map(|it| &it.plugin).chain(&deploy.removed).collect();
+            self.event(|| json!({"event": "rolled-back", "tick": tick, "plugin": culprit.map(|it| &it.plugin), "plugins": plugins, "reason": reason}));
+        }
+        for system in &deploy.migrations {
+            tracing::info!(tick, "ran the migration `{system}`");
+            self.event(|| json!({"event": "migrated", "tick": tick, "system": system}));
+        }
         for Loaded { plugin, generation, sha256, .. } in &deploy.loaded {
             tracing::info!(tick, generation, "loaded `{plugin}`");
             self.event(|| json!({"event": "loaded", "tick": tick, "plugin": plugin, "generation": generation, "sha256": sha256.to_string()}));
@@ -102,9 +128,12 @@ impl Reporter {
                 json!({
                     "event": "fault", "tick": fault.tick, "plugin": fault.plugin, "system": fault.system,
                     "kind": fault.kind.to_string(), "message": fault.message, "backtrace": fault.backtrace,
+                    "quarantined": fault.quarantined,
+                    "set_aside": fault.set_aside.as_ref().map(|it| json!({"event": it.event, "fields": it.fields})),
                 })
             });
         }
+        report.systems.iter().for_each(|system| self.warn_of_strain(report.tick, system));
         report.level_change.iter().for_each(|change| self.level_changed(report.tick, change));
         self.lost = (self.lost.0 + report.dropped_events, self.lost.1 + report.refused_commands);
         if self.lost != (0, 0) && Instant::now() >= self.next_loss_warning {
@@ -138,6 +167,33 @@ impl Reporter {
         });
     }
 
+    fn warn_of_strain(&mut self, tick: u64, system: &SystemReport) {
+        let SystemReport { name, fuel, overruns, .. } = system;
+        if !system.over_budget && system.outcome != Outcome::Skipped(Skip::OverShare) {
+            return;
+        }
+        if self.strained.get(name).is_some_and(|said| said.elapsed() < STRAIN_WARNING_PERIOD) {
+            return;
+        }
+        self.strained.retain(|_, said| said.elapsed() < STRAIN_WARNING_PERIOD);
+        self.strained.insert(name.clone(), Instant::now());
+        if system.over_budget {
+            tracing::warn!(
+                tick,
+                fuel,
+                overruns,
+                "`{name}` is over its fuel budget; make it cheaper, or raise its `fuel_budget`"
+            );
+            self.event(|| json!({"event": "overrun", "tick": tick, "system": name, "fuel": fuel, "overruns": overruns}));
+        } else {
+            tracing::warn!(
+                tick,
+                "`{name}` is slowed, as its plugin is limited and over its share of the tick"
+            );
+            self.event(|| json!({"event": "over-share", "tick": tick, "system": name}));
+        }
+    }
+
     fn warn_of_losses(&mut self) {
         let (events, commands) = std::mem::take(&mut self.lost);
         self.next_loss_warning = Instant::now() + LOSS_WARNING_PERIOD;
@@ -148,7 +204,7 @@ impl Reporter {
         }
         if commands > 0 {
             tracing::warn!(
-                "refused {commands} commands that needed a new set of components; raise `limits.archetypes`"
+                "refused {commands} commands that needed a new set of components; raise `limits.archetypes` or `limits.archetypes_per_plugin`"
             );
         }
     }

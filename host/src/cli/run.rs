@@ -40,7 +40,7 @@ pub fn serve(dir: &Path, options: &RunOptions, watch: bool, console: &Console) -
     .context("cannot handle signals")?;
 
     let mut reporter = Reporter::new(console.clone(), options.json, driver.remote());
-    for deploy in driver.host_mut().idle() {
+    for deploy in driver.host_mut().idle().deploys {
         reporter.deployed(driver.host(), &deploy);
     }
     reporter.ready(driver.host());

@@ -25,14 +25,32 @@ pub struct Limits {
     pub lookups_per_run: u64,
     /// Data passed either way, apart from the query's columns, 256 by default.
     pub transfer_mb_per_run: u32,
-    /// Multiplies the limits on fuel, time and work for start-up systems, 20 by default.
+    /// Multiplies the limits on work for start-up systems and migrations, 20 by default. On tick 0,
+    /// when nobody waits yet, it multiplies a start-up system's fuel and time as well.
     pub startup_factor: u32,
     /// Log lines per system per second of real time, 20 by default. More are counted and dropped.
     pub log_lines_per_second: u32,
     /// The longest that a faulty system waits before its next try, 256 by default.
     pub max_backoff_ticks: u32,
+    /// Faults after which a system is quarantined, 8 by default.
+    pub quarantine_after: u32,
+    /// Good runs in a row that cancel one of those faults, 120 by default.
+    pub forgive_after_runs: u32,
+    /// The soft budget of a system that declares none, 50 million by default. A run that burns
+    /// more is counted and reported, and commits all the same.
+    pub fuel_budget: u64,
     /// Systems in one plugin, 256 by default.
     pub systems_per_plugin: u32,
+    /// Components, resources and events that one plugin defines, 1,024 by default.
+    pub names_per_plugin: u32,
+    /// Living entities that one plugin has spawned, 4 million by default.
+    pub entities_per_plugin: u64,
+    /// All rows of the components that one plugin owns, 2,048 by default.
+    pub world_mb_per_plugin: u32,
+    /// Memory of all of one plugin's instances, 4,096 by default.
+    pub memory_mb_per_plugin: u32,
+    /// Sets of components that one plugin's commands have made, 1,024 by default.
+    pub archetypes_per_plugin: u32,
     /// The size of a plugin's file, 64 by default.
     pub plugin_mb: u32,
     /// The size of all assets together, which are held in memory, 256 by default.
@@ -59,7 +77,15 @@ impl Default for Limits {
             startup_factor: 20,
             log_lines_per_second: 20,
             max_backoff_ticks: 256,
+            quarantine_after: 8,
+            forgive_after_runs: 120,
+            fuel_budget: 50_000_000,
             systems_per_plugin: 256,
+            names_per_plugin: 1024,
+            entities_per_plugin: 4_000_000,
+            world_mb_per_plugin: 2048,
+            memory_mb_per_plugin: 4096,
+            archetypes_per_plugin: 1024,
             plugin_mb: 64,
             assets_mb: 256,
             entities: 16_000_000,

@@ -2,13 +2,15 @@
 
 mod limits;
 mod parse;
+mod sandbox;
 mod systems;
 mod validate;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::PathBuf};
 
 pub use limits::{EventSettings, Limits};
 pub use parse::ConfigError;
+pub use sandbox::{LimitedPlugin, SandboxSettings};
 use serde::Deserialize;
 
 pub use systems::{Deferral, Priority, RealmRate, SystemOverride};
@@ -36,7 +38,9 @@ pub struct Config {
     pub events: EventSettings,
     /// What a plugin may use.
     pub limits: Limits,
-    /// Watching the plugin folder.
+    /// Which plugins are not trusted.
+    pub sandbox: SandboxSettings,
+    /// Watching the plugin folder, and probation.
     pub reload: ReloadSettings,
     /// How plugins are compiled.
     pub wasm: WasmSettings,
@@ -63,6 +67,8 @@ impl Config {
             ("tick.sprint_slice_ms", self.tick.sprint_slice_ms == next.tick.sprint_slice_ms),
             ("tick.sleep_lead_us", self.tick.sleep_lead_us == next.tick.sleep_lead_us),
             ("wasm.canonical_nans", self.wasm.canonical_nans == next.wasm.canonical_nans),
+            ("wasm.cache_dir", self.wasm.cache_dir == next.wasm.cache_dir),
+            ("wasm.cache_mb", self.wasm.cache_mb == next.wasm.cache_mb),
         ]
         .into_iter()
         .find_map(|(name, same)| (!same).then_some(name))
@@ -149,19 +155,40 @@ pub struct ReloadSettings {
     pub rescan_ms: u32,
     /// How long a file must be gone to count as removed, 2,000 by default.
     pub absence_ms: u32,
+    /// Whether file events are used to notice changes before the next scan. On by default.
+    pub file_events: bool,
+    /// A deploy that faults within this many ticks is rolled back, 120 by default. 0 is never.
+    pub probation_ticks: u32,
 }
 
 impl Default for ReloadSettings {
     fn default() -> Self {
-        Self { quiet_ms: 100, rescan_ms: 1000, absence_ms: 2000 }
+        Self {
+            quiet_ms: 100,
+            rescan_ms: 1000,
+            absence_ms: 2000,
+            file_events: true,
+            probation_ticks: 120,
+        }
     }
 }
 
 /// The `[wasm]` table.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct WasmSettings {
     /// Gives NaNs the same bits on every processor, at a heavy cost to float code. Off by default.
     pub canonical_nans: bool,
+    /// Where compiled code is kept between runs. Whoever can write there can run code as the host.
+    /// The library has none by default, and the command line uses the user's cache folder.
+    pub cache_dir: Option<PathBuf>,
+    /// The size of that cache, 1,024 by default. What was used longest ago goes first. 0 turns it off.
+    pub cache_mb: u32,
+}
+
+impl Default for WasmSettings {
+    fn default() -> Self {
+        Self { canonical_nans: false, cache_dir: None, cache_mb: 1024 }
+    }
 }

@@ -65,6 +65,8 @@ pub struct SystemOverride {
     pub tick_offset: Option<u32>,
     /// Entities a run from `scope-reduction` on. 0 removes the budget.
     pub entity_budget: Option<u32>,
+    /// The fuel above which a run counts as an overrun. 0 leaves it to `limits.fuel_budget`.
+    pub fuel_budget: Option<u64>,
     /// What becomes of the time that entities miss.
     pub deferral: Option<Deferral>,
     /// Each run takes one in this many of its tiers' entities.

@@ -8,6 +8,7 @@ use crate::{
 
 /// Bounds the observers that each occupied cell is held against.
 const MAX_TIER_RADIUS: u32 = 64;
+const SHARE_RANGE: RangeInclusive<f64> = 0.001..=1.0;
 
 fn within<T: PartialOrd + Display>(
     name: &str,
@@ -67,7 +68,15 @@ impl Config {
             limits.startup_factor in 1..=100;
             limits.log_lines_per_second in 0..=1_000_000;
             limits.max_backoff_ticks in 1..=1 << 20;
+            limits.quarantine_after in 1..=1 << 20;
+            limits.forgive_after_runs in 1..=1 << 20;
+            limits.fuel_budget in 1..=1 << 50;
             limits.systems_per_plugin in 1..=4096;
+            limits.names_per_plugin in 1..=1 << 14;
+            limits.entities_per_plugin in 1..=1 << 30;
+            limits.world_mb_per_plugin in 1..=1 << 20;
+            limits.memory_mb_per_plugin in 1..=1 << 20;
+            limits.archetypes_per_plugin in 1..=1 << 20;
             limits.plugin_mb in 1..=1024;
             limits.assets_mb in 1..=1 << 16;
             limits.entities in 1..=1 << 30;
@@ -75,6 +84,9 @@ impl Config {
             reload.quiet_ms in 1..=60_000;
             reload.rescan_ms in 10..=3_600_000;
             reload.absence_ms in 0..=3_600_000;
+            reload.probation_ticks in 0..=1 << 24;
+            sandbox.share in SHARE_RANGE;
+            wasm.cache_mb in 0..=1 << 20;
         }
         within("workers", self.worker_count(), 1..=256)?;
         let (threshold, ratio) =
@@ -94,7 +106,36 @@ impl Config {
         if !self.space.axes.is_empty() {
             within("the number of space.axes", self.space.axes.len(), 2..=3)?;
         }
+        self.check_sandbox()?;
         self.check_phases()
+    }
+
+    fn check_sandbox(&self) -> Result<(), String> {
+        let sandbox = &self.sandbox;
+        sandbox.trusted.iter().try_for_each(|plugin| check_name("plugin", plugin))?;
+        if !sandbox.trusted.is_empty() && !sandbox.limit_unnamed {
+            return Err("`sandbox.trusted` lists plugins, but the others are not limited; set \
+            `sandbox.limit_unnamed = true`, or drop the list"
+                .to_owned());
+        }
+        for (plugin, terms) in &sandbox.limited {
+            check_name("plugin", plugin)?;
+            if sandbox.trusted.contains(plugin) {
+                return Err(format!(
+                    "`{plugin}` is in both `sandbox.trusted` and `sandbox.limited`; drop one"
+                ));
+            }
+            within(
+                &format!("sandbox.limited.{plugin}.share"),
+                terms.share.unwrap_or(sandbox.share),
+                SHARE_RANGE,
+            )?;
+            let mut grants = terms.grants.iter().filter(|&grant| grant != "*");
+            grants.try_for_each(|grant| {
+                check_name("grant", grant.strip_suffix('*').unwrap_or(grant))
+            })?;
+        }
+        Ok(())
     }
 
     fn check_phases(&self) -> Result<(), String> {

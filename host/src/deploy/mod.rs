@@ -1,18 +1,25 @@
 //! Checks that a set of builds, assets and settings can run together, and plans them.
 
+mod history;
+mod migration;
+mod ownership;
 mod request;
 mod settings;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+pub(crate) use history::{Change, History};
+pub(crate) use migration::Migration;
+pub(crate) use ownership::restraint_of;
 pub use request::Deploy;
 
+use self::ownership::Owners;
 use crate::{
     config::Config,
     rejection::Rejection,
     schedule::{self, Offsets, Plan},
-    schema::{Catalog, DataKind, builtin},
-    system::{Assets, Bindings, Declared},
+    schema::{Catalog, DataId, DataKind, View, builtin},
+    system::{Assets, Bindings, Declared, Surroundings},
     world::Digest,
 };
 
@@ -21,11 +28,20 @@ pub(crate) const NATIVE_PLUGIN: &str = "native";
 /// Planning takes memory in proportion to the square of this.
 const MAX_SYSTEMS: usize = 8192;
 
-/// The systems that one file declares.
+/// What one file declares.
 pub(crate) struct Build {
     /// Of the file. Native systems have none.
     pub sha256: Option<Digest>,
     pub systems: Vec<Declared>,
+    /// In the order that they run.
+    migrations: Vec<Declared>,
+}
+
+impl Build {
+    pub(crate) fn new(sha256: Option<Digest>, declared: Vec<Declared>) -> Arc<Self> {
+        let (migrations, systems) = declared.into_iter().partition(|it| it.spec.migration);
+        Arc::new(Self { sha256, systems, migrations })
+    }
 }
 
 /// The ingredients of a release.
@@ -36,55 +52,101 @@ pub(crate) struct Lineup {
     pub assets: Arc<Assets>,
 }
 
-/// Everything that is swapped between two ticks, apart from instances. It never changes.
-#[derive(Default)]
-pub(crate) struct Release {
-    pub lineup: Lineup,
-    pub catalog: Arc<Catalog>,
-    pub plan: Arc<Plan>,
-    pub bindings: Bindings,
-    offsets: Offsets,
-}
+impl Lineup {
+    /// With the operator's overrides and restraints on them.
+    fn systems(&self) -> Result<Vec<Declared>, Rejection> {
+        let adjusted = |system: &Declared| {
+            let system = match self.config.systems.get(&*system.name) {
+                Some(with) => system.overridden(with)?,
+                None => system.clone(),
+            };
+            Ok(ownership::restrain(system, &self.config))
+        };
+        let systems = self.builds.values().flat_map(|build| &build.systems);
+        if systems.clone().count() > MAX_SYSTEMS {
+            let reason =
+                format!("the plugins declare more than {MAX_SYSTEMS} systems in all; remove some");
+            return Err(Rejection::new([], reason));
+        }
+        systems.map(adjusted).collect()
+    }
 
-impl Release {
-    /// The release that follows this one, if the lineup holds together.
-    pub(crate) fn succeed(&self, lineup: Lineup) -> Result<Self, Rejection> {
-        let Lineup { builds, config, assets } = &lineup;
-        if assets.total_bytes() > u64::from(config.limits.assets_mb) << 20 {
-            let limit = config.limits.assets_mb;
+    fn check_assets(&self) -> Result<(), Rejection> {
+        let limit = self.config.limits.assets_mb;
+        if self.assets.total_bytes() > u64::from(limit) << 20 {
             let reason = format!(
                 "the assets take more than {limit} MiB; remove some, or raise `limits.assets_mb`"
             );
             return Err(Rejection::new([], reason));
         }
-        let overridden = |system: &Declared| match config.systems.get(&*system.name) {
-            Some(with) => system.overridden(with),
-            None => Ok(system.clone()),
-        };
-        let systems = builds.values().flat_map(|build| &build.systems).map(overridden);
-        let systems = systems.collect::<Result<Vec<_>, _>>()?;
-        if systems.len() > MAX_SYSTEMS {
-            let reason =
-                format!("the plugins declare more than {MAX_SYSTEMS} systems in all; remove some");
-            return Err(Rejection::new([], reason));
-        }
+        Ok(())
+    }
+}
 
-        let views = systems
-            .iter()
-            .flat_map(|system| system.spec.uses().map(|(_, view)| (&*system.plugin, view)));
-        let (builtin, views) =
-            (builtin::views(), views.filter(|(_, view)| view.kind != DataKind::Settings));
-        let catalog = self
+/// A system's views of what the world stores.
+fn stored_views(system: &Declared) -> impl Iterator<Item = &View> {
+    system.spec.uses().map(|(_, view)| view).filter(|view| view.kind != DataKind::Settings)
+}
+
+/// Everything that is swapped between two ticks, apart from instances. It never changes.
+#[derive(Default)]
+pub(crate) struct Release {
+    pub lineup: Lineup,
+    pub history: History,
+    pub catalog: Arc<Catalog>,
+    pub plan: Arc<Plan>,
+    pub bindings: Bindings,
+    /// Each plugin's own components, sorted.
+    pub owned: BTreeMap<Arc<str>, Arc<[DataId]>>,
+    owners: Owners,
+    offsets: Offsets,
+}
+
+/// A release, and what it takes to get there from the one before.
+pub(crate) struct Succession {
+    pub release: Release,
+    pub migrations: Vec<Migration>,
+    /// Names, and fields as `name:field`.
+    pub pruned: Vec<String>,
+}
+
+impl Release {
+    /// What follows this release, if the lineup holds together.
+    pub(crate) fn succeed(
+        &self,
+        lineup: Lineup,
+        mut history: History,
+        prune: bool,
+    ) -> Result<Succession, Rejection> {
+        lineup.check_assets()?;
+        let (systems, builtin) = (lineup.systems()?, builtin::views());
+        let Lineup { config, assets, .. } = &lineup;
+        let mut owners = self.owners.succeed(&systems, config)?;
+        let views = owners.effective_views(&systems, config);
+        let views = views.iter().map(|(plugin, view)| (*plugin, &**view));
+        let mut catalog = self
             .catalog
             .with_views(builtin.iter().map(|view| ("tickwright", view)).chain(views))?;
+        let mut pruned = Vec::new();
+        if prune {
+            (catalog, pruned) =
+                catalog.pruned(builtin.iter().chain(systems.iter().flat_map(stored_views)));
+        }
+        let due = migration::due(self, &lineup, &mut history, &mut catalog, &mut owners)?;
+        let owned = owners.settle(&catalog);
+
         let mut offsets = self.offsets.clone();
         let (mut plan, ordered) = schedule::plan(systems, config, &mut offsets)?;
-        plan.notes.extend(settings::check(&lineup)?);
-
+        plan.notes.extend(settings::check(&lineup, &catalog)?);
+        let surroundings = Surroundings { catalog: &catalog, config, assets, owned: &owned };
         let mut bindings = Bindings::default();
-        for system in &ordered {
-            bindings.bind(system, &catalog, config, assets)?;
-        }
-        Ok(Self { lineup, catalog: Arc::new(catalog), plan: Arc::new(plan), bindings, offsets })
+        ordered.iter().try_for_each(|system| bindings.bind(system, &surroundings))?;
+        let migrations = due
+            .into_iter()
+            .map(|it| Migration::new(it, self, &surroundings))
+            .collect::<Result<_, _>>()?;
+        let (catalog, plan) = (Arc::new(catalog), Arc::new(plan));
+        let release = Self { lineup, history, catalog, plan, bindings, owned, owners, offsets };
+        Ok(Succession { release, migrations, pruned })
     }
 }

@@ -9,6 +9,7 @@ pub struct Deploy {
     pub(crate) plugins: BTreeMap<String, Option<Arc<[u8]>>>,
     pub(crate) assets: Option<Assets>,
     pub(crate) config: Option<Config>,
+    pub(crate) force: bool,
 }
 
 impl Deploy {
@@ -22,6 +23,13 @@ impl Deploy {
     #[must_use]
     pub fn plugin(mut self, name: impl Into<String>, wasm: impl Into<Arc<[u8]>>) -> Self {
         self.plugins.insert(name.into(), Some(wasm.into()));
+        self
+    }
+
+    /// Loads bytes even if they were rolled back before.
+    #[must_use]
+    pub fn force(mut self) -> Self {
+        self.force = true;
         self
     }
 

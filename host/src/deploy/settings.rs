@@ -6,19 +6,24 @@ use super::Lineup;
 use crate::{
     rejection::Rejection,
     schedule::{Note, NoteKind},
+    schema::Catalog,
     system::Usage,
     text::{closest, printable, suggest},
 };
 
 /// Refuses unknown keys. A table for an absent plugin is only noted, since it may come later.
-pub(super) fn check(Lineup { builds, config, .. }: &Lineup) -> Result<Vec<Note>, Rejection> {
+pub(super) fn check(
+    Lineup { builds, config, .. }: &Lineup,
+    catalog: &Catalog,
+) -> Result<Vec<Note>, Rejection> {
     let mut notes = Vec::new();
     for (plugin, table) in &config.plugins {
         let Some(build) = builds.get(plugin) else {
             notes.push(unused("plugins", plugin, builds.keys().map(String::as_str)));
             continue;
         };
-        let views = build.systems.iter().flat_map(|system| system.spec.uses());
+        let views =
+            build.systems.iter().chain(&build.migrations).flat_map(|system| system.spec.uses());
         let fields =
             views.filter(|&(usage, _)| usage == Usage::Settings).flat_map(|(_, view)| &view.fields);
         let known: BTreeSet<&str> = fields.map(|field| field.name.as_str()).collect();
@@ -46,6 +51,27 @@ pub(super) fn check(Lineup { builds, config, .. }: &Lineup) -> Result<Vec<Note>,
             printable(name, 200)
         );
         return Err(Rejection::new(plugin, reason));
+    }
+    for (plugin, terms) in &config.sandbox.limited {
+        if !builds.contains_key(plugin) {
+            notes.push(unused("sandbox.limited", plugin, builds.keys().map(String::as_str)));
+            continue;
+        }
+        let names = || catalog.by_name().map(|(_, layout)| layout.name.as_str());
+        for grant in
+            terms.grants.iter().filter(|grant| !grant.ends_with('*') && catalog.id(grant).is_none())
+        {
+            let guess = closest(grant, names())
+                .map(|other| format!("; did you mean `{other}`?"))
+                .unwrap_or_default();
+            notes.push(Note {
+                kind: NoteKind::NoEffect,
+                message: format!("`{plugin}` is granted `{grant}`, which no plugin defines{guess}"),
+            });
+        }
+    }
+    for plugin in config.sandbox.trusted.iter().filter(|&plugin| !builds.contains_key(plugin)) {
+        notes.push(unused("sandbox", plugin, builds.keys().map(String::as_str)));
     }
     Ok(notes)
 }

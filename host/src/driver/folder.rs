@@ -25,6 +25,8 @@ pub struct PluginFolder {
     pub(super) scanner: Scanner,
     pub(super) listing: Listing,
     pub(super) config: Config,
+    /// The config file was asked for by name, so its absence is an error.
+    needs_config: bool,
     adjust: Adjust,
 }
 
@@ -66,16 +68,11 @@ impl PluginFolder {
             scanner,
             listing: Listing::new(),
             config: Config::default(),
+            needs_config: config.is_some(),
             adjust: Box::new(adjust),
         };
         // The config comes first, as it holds the limits on the other files.
         let file = folder.scanner.scan_config();
-        if let (Some(path), None) = (config, &file) {
-            return Err(FolderError(format!(
-                "there is no config file `{}`; check the path",
-                shown(path)
-            )));
-        }
         folder.config = folder.parse_config(file.as_ref()).map_err(FolderError)?;
         folder.listing = folder.scanner.scan(&folder.config.limits).map_err(unreadable)?;
         folder.listing.remove(&Entry::Config);
@@ -103,6 +100,12 @@ impl PluginFolder {
         &self,
         file: Option<&Result<Contents, String>>,
     ) -> Result<Config, String> {
+        if self.needs_config && file.is_none() {
+            return Err(format!(
+                "there is no config file `{}`; check the path",
+                shown(&self.scanner.config)
+            ));
+        }
         let bytes =
             file.map(|file| file.as_ref().map(|contents| &contents.bytes[..])).transpose()?;
         let mut config = Config::from_bytes(bytes.unwrap_or_default())

@@ -39,7 +39,7 @@ pub enum DriverEvent<'a> {
         /// What changed.
         deploy: &'a Deployed,
     },
-    /// A change in the watched folder was refused.
+    /// A deploy was refused, or failed as it went live.
     #[non_exhaustive]
     Rejected {
         /// The next tick to run.
@@ -110,10 +110,12 @@ impl Driver {
             let Self { host, pacer, remote, .. } = self;
             let next_due = pacer.run_due(&*clock, |slot| {
                 host.tick_in(slot);
-                host.report()
-                    .deploys
-                    .iter()
-                    .for_each(|deploy| observe(DriverEvent::Deployed { host, deploy }));
+                announce(
+                    host,
+                    host.report().tick,
+                    (&host.report().deploys, &host.report().rejections),
+                    &mut observe,
+                );
                 observe(DriverEvent::Ticked { host, slot });
                 ticks -= 1;
                 if ticks == 0 || remote.has_orders() {
@@ -146,8 +148,17 @@ impl Driver {
                 None => break,
             }
         }
-        for deploy in &host.idle() {
-            observe(DriverEvent::Deployed { host, deploy });
-        }
+        let changes = host.idle();
+        announce(host, host.ticks(), (&changes.deploys, &changes.rejections), observe);
     }
+}
+
+fn announce(
+    host: &Host,
+    tick: u64,
+    (deploys, rejections): (&[Deployed], &[Rejection]),
+    observe: &mut impl FnMut(DriverEvent<'_>),
+) {
+    deploys.iter().for_each(|deploy| observe(DriverEvent::Deployed { host, deploy }));
+    rejections.iter().for_each(|rejection| observe(DriverEvent::Rejected { tick, rejection }));
 }

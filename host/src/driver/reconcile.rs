@@ -1,6 +1,6 @@
 //! Decides which changed files to deploy together, and when to try rejected ones again.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 
 use super::{
     PluginFolder,
@@ -9,15 +9,20 @@ use super::{
 };
 use crate::{config::Config, deploy::Deploy, host::Deployer, rejection::Rejection};
 
+/// As many as can be rolled back.
+const MAX_RECENT: usize = 8;
+
 type Group = BTreeSet<Entry>;
 
 pub(super) struct Reconciler {
-    /// Its listing and config are what is live.
+    /// Its listing and config are what was last deployed.
     pub folder: PluginFolder,
     /// The listing that was last acted on.
     pub seen: Listing,
     /// Files that were rejected together.
     waiting: Vec<Group>,
+    /// Files that went live together, and so may have been rolled back together.
+    recent: VecDeque<Group>,
     deployer: Deployer,
 }
 
@@ -27,26 +32,49 @@ fn differences(a: &Listing, b: &Listing) -> Group {
 
 impl Reconciler {
     pub(super) fn new(folder: PluginFolder, deployer: Deployer) -> Self {
-        Self { seen: folder.listing.clone(), folder, waiting: Vec::new(), deployer }
+        Self {
+            seen: folder.listing.clone(),
+            folder,
+            waiting: Vec::new(),
+            recent: VecDeque::new(),
+            deployer,
+        }
     }
 
     /// Acts on a new listing. An error is about what changed since the one before.
     pub(super) fn reconcile(&mut self, listing: Listing) -> Result<(), Rejection> {
         let touched = differences(&self.seen, &listing);
         let not_live = differences(&self.folder.listing, &listing);
-        let changed = &touched & &not_live;
         self.seen = listing;
+        let changed = self.with_former_companions(&touched & &not_live, &not_live);
         self.waiting.iter_mut().for_each(|group| group.retain(|entry| !touched.contains(entry)));
         self.waiting.retain(|group| !group.is_empty());
 
         let result = if changed.is_empty() { Ok(()) } else { self.deploy_with_waiting(changed) };
         // What went live, or went away, may be what a waiting file lacked.
-        while let Some(index) = (0..self.waiting.len())
+        while let Some(index) = (0..self.waiting.len() - usize::from(result.is_err()))
             .find(|&index| self.attempt(&self.waiting[index].clone()).is_ok())
         {
             self.waiting.remove(index);
         }
         result
+    }
+
+    /// What was rolled back for another file's fault gets a new try along with that file. If it is
+    /// still live, that changes nothing.
+    fn with_former_companions(&self, changed: Group, not_live: &Group) -> Group {
+        let is_held = |entry: &Entry| match (entry, self.seen.get(entry)) {
+            (Entry::Plugin(name), Some(Ok(contents))) => {
+                self.deployer.is_held(name, contents.sha256)
+            }
+            _ => false,
+        };
+        let companions = self.recent.iter().filter(|group| !group.is_disjoint(&changed)).flatten();
+        companions
+            .filter(|&entry| !not_live.contains(entry) && !is_held(entry))
+            .chain(&changed)
+            .cloned()
+            .collect()
     }
 
     /// The changed files may need waiting ones, but must not be held back by those that are bad.
@@ -80,7 +108,10 @@ impl Reconciler {
             };
         }
         let (deploy, config) = self.deploy_of(entries, &next)?;
-        self.deployer.stage(&deploy)?;
+        self.deployer.stage(&deploy)?.wait()?;
+        self.recent.retain(|group| !group.is_subset(entries));
+        self.recent.truncate(MAX_RECENT - 1);
+        self.recent.push_front(entries.clone());
         self.folder.listing = next;
         self.folder.config = config;
         Ok(())

@@ -30,7 +30,7 @@ pub(super) enum Entry {
 #[derive(Clone, Debug)]
 pub(super) struct Contents {
     pub bytes: Arc<[u8]>,
-    sha256: Digest,
+    pub sha256: Digest,
 }
 
 impl PartialEq for Contents {

@@ -72,7 +72,10 @@ impl Watch {
         let mut events = FileEvents::default();
         let mut unreadable = false;
         while !self.closed.load(SeqCst) {
-            events.follow(&self.reconciler.folder.scanner);
+            match self.reconciler.folder.config.reload.file_events {
+                true => events.follow(&self.reconciler.folder.scanner),
+                false => events = FileEvents::default(),
+            }
             let outcome = match self.settled_listing() {
                 Ok(listing) => {
                     unreadable = false;
@@ -104,7 +107,7 @@ impl Watch {
     fn settled_listing(&mut self) -> io::Result<Option<Listing>> {
         let Reconciler { folder: PluginFolder { scanner, config, .. }, seen, .. } =
             &mut self.reconciler;
-        let (noticed, mut changes) = (Instant::now(), 0);
+        let (mut missing_since, mut changes) = (None, 0);
         let mut listing = scanner.scan(&config.limits);
         while !listing.as_ref().is_ok_and(|listing| listing == seen) && !self.closed.load(SeqCst) {
             thread::sleep(millis(config.reload.quiet_ms));
@@ -116,8 +119,10 @@ impl Watch {
             let complete = listing
                 .as_ref()
                 .is_ok_and(|listing| seen.keys().all(|entry| listing.contains_key(entry)));
-            let patience_over = noticed.elapsed() >= millis(config.reload.absence_ms);
-            if (quiet || changes >= MAX_QUIET_PERIODS) && (complete || patience_over) {
+            missing_since = (!complete).then(|| missing_since.unwrap_or_else(Instant::now));
+            let patient = missing_since
+                .is_some_and(|since| since.elapsed() < millis(config.reload.absence_ms));
+            if (quiet || changes >= MAX_QUIET_PERIODS) && !patient {
                 return listing.map(|listing| Some(listing).filter(|listing| listing != seen));
             }
         }

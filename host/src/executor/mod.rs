@@ -5,35 +5,42 @@ mod node;
 mod nursery;
 mod pool;
 mod report;
+mod share;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     io,
     sync::Arc,
+    time::Duration,
 };
 
+pub(crate) use nursery::Nursery;
 pub use report::{Outcome, Skip, SystemReport};
 
 use self::{
     node::{Memory, Node},
-    nursery::Nursery,
     pool::Pool,
+    share::Share,
 };
 use crate::{
     clock::Clock,
     rejection::Rejection,
     schedule::Plan,
-    system::{Bindings, Fault, Moment, System},
+    system::{Bindings, Declared, Fault, Moment, System},
     world::{CommandCounts, World},
 };
 
 /// How many removed systems are remembered in case they come back.
 const MAX_ABSENT_SYSTEMS: usize = 16_384;
+/// Each takes several memory mappings, of which Linux allows a process 65,530 by default.
+const MAX_INSTANCES: usize = 8192;
 
 /// A plan with the state and instances of its systems.
 pub(crate) struct Graph {
     plan: Arc<Plan>,
     nodes: Vec<Node>,
+    /// One for each limited plugin.
+    shares: Vec<Arc<Share>>,
     workers: usize,
     clock: Arc<dyn Clock>,
     nursery: Nursery,
@@ -56,10 +63,34 @@ impl GraphMaker {
         bindings: &Bindings,
         is_new: impl Fn(&System) -> bool,
     ) -> Result<Graph, Rejection> {
-        let node = |it: (usize, &Arc<System>)| Node::new(it, self.workers, is_new(it.1));
+        let count = |system: &Arc<System>| Node::instance_count(system, self.workers);
+        if bindings.systems.iter().map(count).sum::<usize>() > MAX_INSTANCES {
+            let reason = format!(
+                "the plugins need more than {MAX_INSTANCES} instances, counting one for each worker of a parallel system; remove some, or lower `workers`"
+            );
+            return Err(Rejection::new([], reason));
+        }
+        let mut shares = BTreeMap::new();
+        let node = |(index, system): (usize, &Arc<System>)| {
+            let Declared { plugin, restraint, .. } = &system.declared;
+            let share = restraint.map(|it| {
+                shares
+                    .entry(plugin.clone())
+                    .or_insert_with(|| Arc::new(Share::new(it.share)))
+                    .clone()
+            });
+            Node::new((index, system), self.workers, is_new(system), share)
+        };
         let nodes = bindings.systems.iter().enumerate().map(node).collect::<Result<_, _>>()?;
         let Self { workers, clock, nursery } = self.clone();
-        Ok(Graph { plan: plan.clone(), nodes, workers, clock, nursery })
+        Ok(Graph {
+            plan: plan.clone(),
+            nodes,
+            shares: shares.into_values().collect(),
+            workers,
+            clock,
+            nursery,
+        })
     }
 }
 
@@ -69,6 +100,8 @@ struct Job {
     graph: Arc<Graph>,
     world: Arc<World>,
     moment: Moment,
+    /// The ×1 interval.
+    interval: Duration,
 }
 
 pub(crate) struct Executor {
@@ -84,9 +117,10 @@ impl Executor {
         let graph = Graph {
             plan: Arc::default(),
             nodes: Vec::new(),
+            shares: Vec::new(),
             workers,
             clock,
-            nursery: Nursery::start()?,
+            nursery: Nursery::start("tw-nursery")?,
         };
         let (absent, joined) = Default::default();
         Ok(Self { graph: Arc::new(graph), pool: Pool::start(workers)?, absent, joined })
@@ -103,7 +137,8 @@ impl Executor {
     }
 
     /// Swaps graphs between ticks. What is known about a system carries over by name.
-    pub(crate) fn install(&mut self, mut graph: Graph, world: &mut World) {
+    /// With `reprieve`, faulty systems get another try at once.
+    pub(crate) fn install(&mut self, mut graph: Graph, world: &mut World, reprieve: bool) {
         let old_nodes = &self.graph.nodes;
         let unstarted: BTreeSet<&str> = old_nodes
             .iter()
@@ -124,6 +159,9 @@ impl Executor {
             if self.joined.contains(node.plugin()) {
                 node.cancel_startup();
             }
+            if reprieve {
+                node.reprieve();
+            }
             node.provide_ids(world);
         }
         let room = MAX_ABSENT_SYSTEMS.saturating_sub(self.absent.len());
@@ -136,23 +174,67 @@ impl Executor {
     }
 
     /// Runs every system. When it returns, no worker holds the world any more.
-    pub(crate) fn run(&mut self, world: &Arc<World>, moment: Moment) {
-        self.pool.run(Job { graph: self.graph.clone(), world: world.clone(), moment });
+    pub(crate) fn run(&mut self, world: &Arc<World>, moment: Moment, interval: Duration) {
+        self.pool.run(Job { graph: self.graph.clone(), world: world.clone(), moment, interval });
+    }
+
+    /// Runs a graph of one system outside the plan. `review` sees its writes before its commands apply.
+    pub(crate) fn run_aside<E: From<Fault>>(
+        &mut self,
+        graph: Graph,
+        world: &mut Arc<World>,
+        moment: Moment,
+        review: impl FnOnce(&World) -> Result<(), E>,
+    ) -> Result<CommandCounts, E> {
+        let (planned, interval) = (
+            std::mem::replace(&mut self.graph, Arc::new(graph)),
+            Duration::from_secs_f64(moment.fixed_dt),
+        );
+        exclusive(world).lend_first_ledger();
+        self.run(world, moment, interval);
+        let (reviewed, mut faults) = (review(world), Vec::new());
+        let counts =
+            self.settle(exclusive(world), interval, &mut [SystemReport::default()], &mut faults);
+        let used = std::mem::replace(&mut self.graph, planned);
+        self.retire(used);
+        faults.pop().map_or(reviewed, |fault| Err(fault.into())).map(|()| counts)
+    }
+
+    /// Deals out the part of the next tick that limited plugins can have between them.
+    pub(crate) fn refill_shares(&self, spare: f64) {
+        Share::refill_all(&self.graph.shares, spare);
+    }
+
+    /// Switches a system, or all of a plugin's, off or on.
+    pub(crate) fn switch(&self, name: &str, on: bool) {
+        let named = |node: &&Node| **node.name() == *name || **node.plugin() == *name;
+        self.graph.nodes.iter().filter(named).for_each(|node| node.switch(on));
+    }
+
+    /// Whether the system at this place in the plan has faulted lately.
+    pub(crate) fn has_strikes(&self, system: usize) -> bool {
+        self.graph.nodes[system].has_strikes()
     }
 
     /// Applies the commands of the runs that committed, in plan order, and reports on each system.
     pub(crate) fn settle(
         &mut self,
         world: &mut World,
+        interval: Duration,
         reports: &mut [SystemReport],
         faults: &mut Vec<Fault>,
     ) -> CommandCounts {
         let mut counts = CommandCounts::default();
         world.begin_commands();
         for (node, report) in self.graph.nodes.iter().zip(reports) {
-            faults.extend(node.settle(world, report, &mut counts));
+            faults.extend(node.settle(world, report, &mut counts, (&*self.graph.clock, interval)));
         }
         world.clear_dead_realms();
         counts
     }
+}
+
+/// The world, between runs of a graph.
+pub(crate) fn exclusive(world: &mut Arc<World>) -> &mut World {
+    Arc::get_mut(world).expect("workers let go of the world before the graph ends")
 }

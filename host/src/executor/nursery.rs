@@ -13,18 +13,18 @@ type Task = Box<dyn FnOnce() + Send>;
 
 /// The thread ends when the last clone is dropped.
 #[derive(Clone)]
-pub(super) struct Nursery(SyncSender<Task>);
+pub(crate) struct Nursery(SyncSender<Task>);
 
 impl Nursery {
-    pub(super) fn start() -> io::Result<Self> {
+    pub(crate) fn start(name: &str) -> io::Result<Self> {
         let (sender, tasks) = mpsc::sync_channel::<Task>(MAX_WAITING);
         thread::Builder::new()
-            .name("tw-nursery".into())
+            .name(name.into())
             .spawn(|| tasks.into_iter().for_each(|task| task()))?;
         Ok(Self(sender))
     }
 
-    pub(super) fn make<T: Send + 'static>(
+    pub(crate) fn make<T: Send + 'static>(
         &self,
         make: impl FnOnce() -> T + Send + 'static,
     ) -> Receiver<T> {

@@ -17,7 +17,7 @@ use std::{
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::Job;
-use crate::system::Scratch;
+use crate::system::{Scratch, with_room_for_guests};
 
 /// About what it costs to put a thread to sleep and wake it again.
 const SPIN_BEFORE_SLEEP: Duration = Duration::from_micros(50);
@@ -103,6 +103,10 @@ impl Pool {
     }
 
     pub(super) fn run(&mut self, job: Job) {
+        with_room_for_guests(|| self.run_here(job));
+    }
+
+    fn run_here(&mut self, job: Job) {
         if self.threads.is_empty() {
             return self.run_alone(&job);
         }

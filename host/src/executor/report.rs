@@ -8,7 +8,13 @@ pub enum Skip {
     Started,
     /// It faulted lately, and waits before its next try.
     BackOff,
-    /// A system that it requires is faulty.
+    /// It kept faulting, and waits for a new build or the operator.
+    Quarantined,
+    /// The operator has switched it off.
+    Disabled,
+    /// Its plugin is limited, and has used up its share of the tick.
+    OverShare,
+    /// A system that it requires is faulty or disabled.
     Requirement,
     /// The tick is not one of its `tick_divisor`'s.
     Divisor,
@@ -27,6 +33,9 @@ impl fmt::Display for Skip {
         f.write_str(match self {
             Self::Started => "started",
             Self::BackOff => "back-off",
+            Self::Quarantined => "quarantined",
+            Self::Disabled => "disabled",
+            Self::OverShare => "over-share",
             Self::Requirement => "requirement",
             Self::Divisor => "divisor",
             Self::Throttled => "throttled",
@@ -76,6 +85,14 @@ pub struct SystemReport {
     pub backlog: u64,
     /// For how many turns in a row that number has risen, or events were lost.
     pub backlog_rising_for: u32,
+    /// Whether this run burnt more than its soft fuel budget.
+    pub over_budget: bool,
+    /// How many of its runs have done so.
+    pub overruns: u64,
+    /// Whether its latest run, in this tick or an earlier one, was a fault.
+    pub failing: bool,
+    /// Whether its plugin is limited.
+    pub limited: bool,
 }
 
 impl SystemReport {

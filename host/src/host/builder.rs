@@ -5,7 +5,7 @@ use crate::{
     clock::{Clock, SystemClock},
     config::{Config, ConfigError},
     deploy::{Build, Deploy, Lineup, NATIVE_PLUGIN},
-    executor::Executor,
+    executor::{Executor, Nursery},
     rejection::Rejection,
     system::{Assets, Declared, NativeProgram, NativeSystem},
 };
@@ -88,9 +88,7 @@ impl HostBuilder {
         if !self.systems.is_empty() {
             let (specs, program) = NativeProgram::of(self.systems);
             let systems = Declared::all_of(NATIVE_PLUGIN, specs, &program)?;
-            lineup
-                .builds
-                .insert(NATIVE_PLUGIN.to_owned(), Arc::new(Build { sha256: None, systems }));
+            lineup.builds.insert(NATIVE_PLUGIN.to_owned(), Build::new(None, systems));
         }
         let inbox = Inbox::default();
         let deployer = Deployer::new(executor.graph_maker(), inbox.clone(), &lineup.config);
@@ -108,7 +106,9 @@ impl HostBuilder {
             ticks: 0,
             uptime: Duration::ZERO,
             report: TickReport::default(),
-            unreported: Vec::new(),
+            unreported: Default::default(),
+            probations: Vec::new(),
+            bailiff: Nursery::start("tw-rollback").map_err(StartError::Threads)?,
         };
         host.take_inputs();
         Ok(host)

@@ -1,257 +1,268 @@
-//! Prepares deploys away from the tick thread, and swaps them in on it.
+//! Prepares deploys away from the tick thread.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::sync::{
+    Arc,
+    mpsc::{self, Receiver, SyncSender},
+};
 
 use parking_lot::Mutex;
 
 use super::{
-    Host, Inbox, exclusive,
-    inbox::{Input, MAX_STAGED},
+    Deployed, Inbox, Loaded, Rollback,
+    workshop::{Builds, Workshop},
 };
 use crate::{
-    config::{Config, WasmSettings},
-    deploy::{Build, Deploy, Lineup, NATIVE_PLUGIN, Release},
-    executor::{Graph, GraphMaker, SystemReport},
+    config::Config,
+    deploy::{Change, Deploy, History, Lineup, Migration, Release, Succession},
+    executor::{Graph, GraphMaker},
     rejection::Rejection,
-    schema::DataId,
-    system::Declared,
-    text::check_name,
-    wasm::Compiler,
+    system::Fault,
+    text::printable,
     world::Digest,
 };
 
-/// Builds from rejected deploys that are kept, so that another try need not compile them again.
-const MAX_BENCHED: usize = 64;
-/// Deploys that are remembered for a report, if no tick comes to take them.
-const MAX_UNREPORTED: usize = 256;
+type Verdict = Result<Deployed, Rejection>;
 
-/// A build of a plugin that went live.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Loaded {
-    /// The plugin's name.
-    pub plugin: String,
-    /// Counts the builds that have run under this name, from 1.
-    pub generation: u64,
-    /// Of the plugin's file.
-    pub sha256: Digest,
-}
-
-/// A deploy that went live.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Deployed {
-    /// The first tick that runs with it.
-    pub tick: u64,
-    /// Plugins that it added or replaced.
-    pub loaded: Vec<Loaded>,
-    /// Plugins that it removed.
-    pub removed: Vec<String>,
-    /// Whether it changed the config.
-    pub config_changed: bool,
-    /// Whether it changed the assets.
-    pub assets_changed: bool,
-    /// How long the swap held the tick thread.
-    pub pause: Duration,
-}
-
+/// A deploy that is ready to be swapped in.
 pub(super) struct Staged {
+    /// The release that it follows from. The first deploy has none.
+    pub base: Option<Arc<Release>>,
     pub release: Arc<Release>,
-    graph: Graph,
-    summary: Deployed,
+    pub graph: Graph,
+    pub migrations: Vec<(Migration, Graph)>,
+    /// There if it goes on probation.
+    pub change: Option<Arc<Change>>,
+    pub summary: Deployed,
+    pub verdict: SyncSender<Verdict>,
 }
 
-struct Workshop {
-    graphs: GraphMaker,
-    wasm: WasmSettings,
-    /// Started for the first plugin, since a host of native systems needs none.
-    compiler: Option<Compiler>,
-    generations: BTreeMap<String, u64>,
-    benched: BTreeMap<String, Arc<Build>>,
+/// A deploy that waits for the tick thread. If this is dropped, a failure goes to the tick's report.
+#[derive(Debug)]
+pub struct Staging(Option<Receiver<Verdict>>);
+
+impl Staging {
+    /// Waits until the host has tried the deploy, which can still fail in a migration. Gives
+    /// `None` if it had nothing to change. On the thread that ticks, call
+    /// [`Host::idle`](super::Host::idle) first.
+    pub fn wait(self) -> Result<Option<Deployed>, Rejection> {
+        let gone =
+            || Err(Rejection::new([], "the host stopped before the deploy went live".to_owned()));
+        self.0.map(|verdict| verdict.recv().unwrap_or_else(|_| gone())).transpose()
+    }
 }
 
-/// Prepares deploys for one host. It can be cloned and sent to any thread.
+/// What a deploy is for.
+enum Purpose {
+    First,
+    Change,
+    Rollback(Rollback),
+    Prune,
+}
+
+/// Prepares deploys for one host, on the calling thread. It can be cloned and sent to any thread.
+///
+/// What it accepts goes live before the host's next tick, whose report tells of it.
 #[derive(Clone)]
 pub struct Deployer {
-    /// Its lock makes deploys follow one another.
     workshop: Arc<Mutex<Workshop>>,
+    /// Its lock makes releases follow one another. Compiling is done outside it, so that a
+    /// rollback does not wait for that.
+    graphs: Arc<Mutex<GraphMaker>>,
     inbox: Inbox,
 }
 
 impl Deployer {
     pub(super) fn new(graphs: GraphMaker, inbox: Inbox, config: &Config) -> Self {
-        let (generations, benched) = Default::default();
-        let workshop =
-            Workshop { graphs, wasm: config.wasm.clone(), compiler: None, generations, benched };
-        Self { workshop: Arc::new(Mutex::new(workshop)), inbox }
+        let workshop = Arc::new(Mutex::new(Workshop::new(&config.wasm)));
+        Self { workshop, graphs: Arc::new(Mutex::new(graphs)), inbox }
     }
 
-    /// Compiles, instantiates and checks the changes on the calling thread. If all is well they
-    /// go live before the host's next tick, whose report tells of them.
-    pub fn stage(&self, deploy: &Deploy) -> Result<(), Rejection> {
+    /// Compiles, instantiates and checks the changes.
+    pub fn stage(&self, deploy: &Deploy) -> Result<Staging, Rejection> {
         let mut workshop = self.workshop.lock();
-        if !self.inbox.has_room_for_a_deploy() {
-            return Err(Rejection::new(
-                [],
-                format!("{MAX_STAGED} deploys wait for a tick already; try again after one"),
-            ));
-        }
         let base = self.inbox.newest();
-        let staged = workshop.prepare(&base, base.lineup.clone(), deploy)?;
-        let Deployed { loaded, removed, config_changed, assets_changed, .. } = &staged.summary;
-        if !loaded.is_empty() || !removed.is_empty() || *config_changed || *assets_changed {
-            self.inbox.stage(staged);
+        if let Some(config) = &deploy.config {
+            check_config(&base.lineup.config, config)?;
         }
-        Ok(())
+        let builds = workshop.make(
+            deploy,
+            &base,
+            &deploy.config.as_ref().unwrap_or(&base.lineup.config).limits,
+        )?;
+        self.assemble(Purpose::Change, |lineup, history| apply(deploy, builds, lineup, history))
     }
 
-    pub(super) fn stage_first(&self, lineup: Lineup, deploy: &Deploy) -> Result<(), Rejection> {
-        self.inbox.stage(self.workshop.lock().prepare(&Release::default(), lineup, deploy)?);
-        Ok(())
+    /// Takes back the latest deploy, or the latest that changed `plugin`, of the last eight. Its
+    /// bytes are then loaded only by [`Deploy::force`].
+    pub fn roll_back(&self, plugin: Option<&str>) -> Result<Staging, Rejection> {
+        self.assemble(Purpose::Rollback(Rollback::Requested), |lineup, history| {
+            let wanted =
+                |change: &&Arc<Change>| plugin.is_none_or(|name| change.plugins.contains_key(name));
+            let Some(change) = history.changes().rfind(wanted).cloned() else {
+                let of = plugin
+                    .map(|name| format!(" of `{}`", printable(name, 200)))
+                    .unwrap_or_default();
+                return Err(Rejection::new(
+                    [],
+                    format!("there is no deploy{of} to roll back; deploy the old files instead"),
+                ));
+            };
+            history.undo(&change, None, lineup)
+        })
     }
-}
 
-impl Workshop {
-    fn prepare(
-        &mut self,
-        base: &Release,
-        mut lineup: Lineup,
-        deploy: &Deploy,
-    ) -> Result<Staged, Rejection> {
-        let mut summary = Deployed::default();
-        if let Some(config) = deploy.config.as_ref().filter(|&config| *config != *lineup.config) {
-            config.validate().map_err(|error| Rejection::new([], error.to_string()))?;
-            if let Some(setting) = lineup.config.needs_restart(config) {
-                let reason = format!(
-                    "`{setting}` cannot change in a running host; restart it, or put the old value back"
-                );
-                return Err(Rejection::new([], reason));
-            }
-            (lineup.config, summary.config_changed) = (Arc::new(config.clone()), true);
-        }
-        if let Some(assets) = deploy.assets.as_ref().filter(|&assets| *assets != *lineup.assets) {
-            (lineup.assets, summary.assets_changed) = (Arc::new(assets.clone()), true);
-        }
-        for (name, wasm) in &deploy.plugins {
-            self.change_plugin(name, wasm.as_deref(), &mut lineup, &mut summary)?;
-        }
+    /// Deletes for good the data that no running system declares, and entities that have nothing
+    /// else. Earlier deploys can no longer be rolled back.
+    pub fn prune(&self) -> Result<Staging, Rejection> {
+        self.assemble(Purpose::Prune, |_, history| {
+            history.forget_changes();
+            Ok(())
+        })
+    }
 
-        let release = Arc::new(base.succeed(lineup)?);
-        let unchanged = |plugin: &str| {
-            let builds = base.lineup.builds.get(plugin).zip(release.lineup.builds.get(plugin));
-            !summary.assets_changed && builds.is_some_and(|(old, new)| Arc::ptr_eq(old, new))
+    /// Whether these bytes were rolled back under this name.
+    pub fn is_held(&self, plugin: &str, sha256: Digest) -> bool {
+        self.inbox.newest().history.is_held(plugin, sha256)
+    }
+
+    pub(super) fn stage_first(&self, first: Lineup, deploy: &Deploy) -> Result<(), Rejection> {
+        let builds =
+            self.workshop.lock().make(deploy, &Release::default(), &first.config.limits)?;
+        let edit = |lineup: &mut Lineup, history: &mut History| {
+            *lineup = first;
+            apply(deploy, builds, lineup, history)
         };
-        let graph = self
-            .graphs
-            .make(&release.plan, &release.bindings, |system| !unchanged(&system.declared.plugin))?;
-
-        for Loaded { plugin, generation, .. } in &summary.loaded {
-            self.generations.insert(plugin.clone(), *generation);
-            self.benched.remove(plugin);
-        }
-        Ok(Staged { release, graph, summary })
+        self.assemble(Purpose::First, edit).map(drop)
     }
 
-    fn change_plugin(
-        &mut self,
-        name: &str,
-        wasm: Option<&[u8]>,
-        lineup: &mut Lineup,
-        summary: &mut Deployed,
-    ) -> Result<(), Rejection> {
-        check_name("plugin", name).map_err(|why| Rejection::new([name], why))?;
-        if name == NATIVE_PLUGIN {
-            return Err(Rejection::of_plugin(
-                name,
-                "that name is kept for the embedder's systems; rename the file",
+    /// Takes back a deploy that has failed its probation.
+    pub(super) fn revoke(&self, change: &Arc<Change>, fault: Fault) {
+        let culprit = fault.plugin.clone();
+        let edit = |lineup: &mut Lineup, history: &mut History| {
+            history.undo(change, Some(&culprit), lineup)
+        };
+        if let Err(why) = self.assemble(Purpose::Rollback(Rollback::Fault(fault)), edit) {
+            self.inbox.report(Rejection::of_plugin(
+                &culprit,
+                format_args!("it faulted on probation, but cannot be rolled back: {why}"),
             ));
         }
-        let Some(wasm) = wasm else {
-            summary.removed.extend(lineup.builds.remove(name).map(|_| name.to_owned()));
-            return Ok(());
-        };
-        let sha256 = Digest::of(wasm);
-        if lineup.builds.get(name).is_some_and(|build| build.sha256 == Some(sha256)) {
-            return Ok(());
-        }
-        let build = match self.benched.get(name).filter(|build| build.sha256 == Some(sha256)) {
-            Some(build) => build.clone(),
-            None => self.compile(name, wasm, sha256, &lineup.config)?,
-        };
-        lineup.builds.insert(name.to_owned(), build);
-        let generation = self.generations.get(name).map_or(1, |previous| previous + 1);
-        summary.loaded.push(Loaded { plugin: name.to_owned(), generation, sha256 });
-        Ok(())
     }
 
-    fn compile(
-        &mut self,
-        name: &str,
-        wasm: &[u8],
-        sha256: Digest,
-        config: &Config,
-    ) -> Result<Arc<Build>, Rejection> {
-        let refuse = |why: String| Rejection::new([name], format!("`{name}.wasm`: {why}"));
-        let compiler = match &mut self.compiler {
-            Some(compiler) => compiler,
-            empty => empty.insert(Compiler::new(&self.wasm).map_err(refuse)?),
-        };
-        let (specs, program) = compiler.load(wasm, &config.limits).map_err(refuse)?;
-        let build = Arc::new(Build {
-            sha256: Some(sha256),
-            systems: Declared::all_of(name, specs, &program)?,
-        });
-        if self.benched.len() >= MAX_BENCHED {
-            self.benched.pop_first();
+    fn assemble(
+        &self,
+        purpose: Purpose,
+        edit: impl FnOnce(&mut Lineup, &mut History) -> Result<(), Rejection>,
+    ) -> Result<Staging, Rejection> {
+        let graphs = self.graphs.lock();
+        self.inbox.check_room_for_a_deploy()?;
+        let base = self.inbox.newest();
+        let (mut lineup, mut history) = (base.lineup.clone(), base.history.clone());
+        edit(&mut lineup, &mut history)?;
+        let change = Arc::new(Change::between(&base.lineup, &lineup));
+        let mut summary = summarise(&change, &mut history);
+        let (is_first, is_prune) =
+            (matches!(purpose, Purpose::First), matches!(purpose, Purpose::Prune));
+        let on_probation = matches!(purpose, Purpose::Change).then(|| change.clone());
+        match purpose {
+            Purpose::First => {
+                (summary.config_changed, summary.assets_changed) =
+                    (false, lineup.assets.total_bytes() > 0)
+            }
+            Purpose::Change if change.is_empty() => return Ok(Staging(None)),
+            Purpose::Change => history.record(change.clone()),
+            Purpose::Rollback(cause) => summary.rollback = Some(cause),
+            Purpose::Prune => {}
         }
-        self.benched.insert(name.to_owned(), build.clone());
-        Ok(build)
+        let Succession { release, migrations, pruned } = base.succeed(lineup, history, is_prune)?;
+        if is_prune && pruned.is_empty() {
+            return Ok(Staging(None));
+        }
+        summary.pruned = pruned;
+        summary.migrations = migrations.iter().map(|it| it.declared.name.to_string()).collect();
+        let is_new = |plugin: &str| change.assets.is_some() || change.plugins.contains_key(plugin);
+        let graph = graphs
+            .make(&release.plan, &release.bindings, |system| is_new(&system.declared.plugin))?;
+        let with_graph =
+            |it: Migration| graphs.make(&it.plan, &it.bindings, |_| true).map(|graph| (it, graph));
+        let migrations = migrations.into_iter().map(with_graph).collect::<Result<_, _>>()?;
+        let (verdict, heard) = mpsc::sync_channel(1);
+        let (base, release) = ((!is_first).then_some(base), Arc::new(release));
+        self.inbox.stage(Staged {
+            base,
+            release,
+            graph,
+            migrations,
+            change: on_probation,
+            summary,
+            verdict,
+        });
+        Ok(Staging(Some(heard)))
     }
 }
 
-impl Host {
-    /// Takes in all that waits in the inbox.
-    pub(super) fn take_inputs(&mut self) {
-        for input in self.inbox.take() {
-            match input {
-                Input::Event(event, row) => {
-                    exclusive(&mut self.world).queue_mut(event).inject(&row)
-                }
-                Input::Deploy(staged) => self.swap(*staged),
-            }
+fn check_config(present: &Config, next: &Config) -> Result<(), Rejection> {
+    next.validate().map_err(|error| Rejection::new([], error.to_string()))?;
+    match present.needs_restart(next) {
+        Some(setting) => Err(Rejection::new(
+            [],
+            format!(
+                "`{setting}` cannot change in a running host; restart it, or put the old value back"
+            ),
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Leaves alone whatever has the same content as before.
+fn apply(
+    deploy: &Deploy,
+    builds: Builds,
+    lineup: &mut Lineup,
+    history: &mut History,
+) -> Result<(), Rejection> {
+    if let Some(config) = deploy.config.as_ref().filter(|&config| *config != *lineup.config) {
+        lineup.config = Arc::new(config.clone());
+    }
+    if let Some(assets) = deploy.assets.as_ref().filter(|&assets| *assets != *lineup.assets) {
+        lineup.assets = Arc::new(assets.clone());
+    }
+    for (name, build) in builds {
+        let Some((sha256, build)) = build.and_then(|build| Some((build.sha256?, build))) else {
+            lineup.builds.remove(&name);
+            continue;
+        };
+        if lineup.builds.get(&name).is_some_and(|running| running.sha256 == Some(sha256)) {
+            continue;
+        }
+        if history.is_held(&name, sha256) && !deploy.force {
+            return Err(Rejection::of_plugin(
+                &name,
+                "this very build was rolled back; deploy a mended one, or force it",
+            ));
+        }
+        history.release(&name, sha256);
+        lineup.builds.insert(name, build);
+    }
+    Ok(())
+}
+
+fn summarise(change: &Change, history: &mut History) -> Deployed {
+    let mut summary = Deployed {
+        config_changed: change.config.is_some(),
+        assets_changed: change.assets.is_some(),
+        ..Deployed::default()
+    };
+    for (plugin, (_, build)) in &change.plugins {
+        match build.as_ref().map(|build| build.sha256) {
+            Some(Some(sha256)) => summary.loaded.push(Loaded {
+                plugin: plugin.clone(),
+                generation: history.next_generation(plugin),
+                sha256,
+            }),
+            Some(None) => {}
+            None => summary.removed.push(plugin.clone()),
         }
     }
-
-    fn swap(&mut self, Staged { release, graph, summary }: Staged) {
-        let start = self.clock.now();
-        let world = exclusive(&mut self.world);
-        world.adopt(release.catalog.clone());
-        let events = &release.bindings.events;
-        let abandoned: Vec<DataId> = self
-            .release
-            .bindings
-            .events
-            .keys()
-            .copied()
-            .filter(|it| !events.contains_key(it))
-            .collect();
-        abandoned.into_iter().for_each(|event| world.queue_mut(event).rewire(0, &[]));
-        for (&event, wiring) in events {
-            world.queue_mut(event).rewire(wiring.producers, &wiring.consumers);
-        }
-        self.executor.install(graph, world);
-        self.report.systems = release
-            .plan
-            .systems
-            .iter()
-            .map(|system| SystemReport::new(system.name.clone()))
-            .collect();
-        self.executor.retire(std::mem::replace(&mut self.release, release));
-
-        if self.unreported.len() == MAX_UNREPORTED {
-            self.unreported.remove(0);
-        }
-        let pause = self.clock.now().saturating_sub(start);
-        self.unreported.push(Deployed { tick: self.ticks, pause, ..summary });
-    }
+    summary
 }

@@ -5,35 +5,41 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::deployer::Staged;
+use super::{Host, deployer::Staged, swap::remember};
 use crate::{
     deploy::Release,
-    schema::{DataId, DataKind},
+    executor::exclusive,
+    rejection::Rejection,
+    schema::{DataKind, Layout, Projection},
     text::{printable, suggest},
 };
 
 /// Deploys that can wait for a tick.
-pub(super) const MAX_STAGED: usize = 16;
+const MAX_STAGED: usize = 16;
 
-pub(super) enum Input {
-    /// A row in the layout of the deploy before it in the queue.
-    Event(DataId, Vec<u8>),
+enum Input {
+    Event(Arc<Layout>, Vec<u8>),
+    /// The name of a system or plugin, and whether it is to be on.
+    Switch(String, bool),
     Deploy(Box<Staged>),
+    Report(Rejection),
 }
 
 #[derive(Default)]
 struct Queue {
     inputs: Vec<Input>,
     deploys: usize,
-    /// The release that will be live once the queue has been taken.
+    /// The release that will be live once the queue has been taken, if its deploys succeed.
     newest: Arc<Release>,
+    /// The host is gone.
+    closed: bool,
 }
 
-/// Why an event was not injected.
+/// Why something was not queued for the next tick.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum InjectError {
-    /// No plugin has declared such an event, or the fields do not fit it.
+    /// There is nothing of that name, or the fields do not fit it.
     #[error("{0}")]
     Invalid(String),
     /// Too many wait for the next tick already.
@@ -41,7 +47,7 @@ pub enum InjectError {
     Full,
 }
 
-/// Sends events to a host's systems, from any thread.
+/// Sends events and orders to a host's systems, from any thread.
 #[derive(Clone, Default)]
 pub struct Inbox {
     queue: Arc<Mutex<Queue>>,
@@ -51,20 +57,64 @@ impl Inbox {
     /// Queues an event for the next tick. `fields` is an object, and those that it leaves out
     /// take their defaults.
     pub fn inject(&self, event: &str, fields: &Value) -> Result<(), InjectError> {
-        loop {
-            // Encoding happens outside the lock, which the tick thread needs.
-            let release = self.newest();
-            let (data, row) = encode(&release, event, fields).map_err(InjectError::Invalid)?;
-            let mut queue = self.queue.lock();
-            if queue.inputs.len() - queue.deploys
-                >= release.lineup.config.events.inbox_length as usize
-            {
-                return Err(InjectError::Full);
-            }
-            if Arc::ptr_eq(&queue.newest, &release) {
-                queue.inputs.push(Input::Event(data, row));
-                return Ok(());
-            }
+        let release = self.newest();
+        let layouts =
+            || release.catalog.by_name().map(|(data, _)| &release.catalog.layouts()[data.index()]);
+        let found = release.catalog.id(event).map(|data| &release.catalog.layouts()[data.index()]);
+        let Some(layout) = found.filter(|layout| layout.kind == DataKind::Event) else {
+            let remedy = suggest(
+                event,
+                layouts().filter(|it| it.kind == DataKind::Event).map(|it| it.name.as_str()),
+            );
+            return Err(InjectError::Invalid(format!(
+                "there is no event `{}`; {remedy}",
+                printable(event, 120)
+            )));
+        };
+        self.offer(Input::Event(
+            layout.clone(),
+            layout.encode(fields).map_err(InjectError::Invalid)?,
+        ))
+    }
+
+    /// Switches off a system, by its full name, or all of a plugin's. That outlasts reloads, and
+    /// systems that require it wait.
+    pub fn disable(&self, name: &str) -> Result<(), InjectError> {
+        self.switch(name, false)
+    }
+
+    /// Switches on what was disabled or quarantined, and forgets its faults.
+    pub fn enable(&self, name: &str) -> Result<(), InjectError> {
+        self.switch(name, true)
+    }
+
+    fn switch(&self, name: &str, on: bool) -> Result<(), InjectError> {
+        let release = self.newest();
+        let plugins = release.lineup.builds.keys().map(String::as_str);
+        let known = release.plan.systems.iter().map(|system| &*system.name).chain(plugins);
+        if !known.clone().any(|known| known == name) {
+            let (shown, remedy) = (printable(name, 200), suggest(name, known));
+            return Err(InjectError::Invalid(format!(
+                "there is no system or plugin `{shown}`; {remedy}"
+            )));
+        }
+        self.offer(Input::Switch(name.to_owned(), on))
+    }
+
+    fn offer(&self, input: Input) -> Result<(), InjectError> {
+        let mut queue = self.queue.lock();
+        if queue.inputs.len() - queue.deploys
+            >= queue.newest.lineup.config.events.inbox_length as usize
+        {
+            return Err(InjectError::Full);
+        }
+        queue.inputs.push(input);
+        Ok(())
+    }
+
+    pub(super) fn report(&self, rejection: Rejection) {
+        if self.offer(Input::Report(rejection.clone())).is_err() {
+            tracing::error!("{rejection}");
         }
     }
 
@@ -72,32 +122,79 @@ impl Inbox {
         self.queue.lock().newest.clone()
     }
 
-    pub(super) fn has_room_for_a_deploy(&self) -> bool {
-        self.queue.lock().deploys < MAX_STAGED
+    pub(super) fn check_room_for_a_deploy(&self) -> Result<(), Rejection> {
+        if self.queue.lock().deploys == MAX_STAGED {
+            return Err(Rejection::new(
+                [],
+                format!("{MAX_STAGED} deploys wait for a tick already; try again after one"),
+            ));
+        }
+        Ok(())
     }
 
     pub(super) fn stage(&self, staged: Staged) {
         let mut queue = self.queue.lock();
-        let _freed_outside_the_lock = std::mem::replace(&mut queue.newest, staged.release.clone());
-        queue.deploys += 1;
-        queue.inputs.push(Input::Deploy(Box::new(staged)));
-        drop(queue);
+        if !queue.closed {
+            let freed_outside_the_lock =
+                std::mem::replace(&mut queue.newest, staged.release.clone());
+            queue.deploys += 1;
+            queue.inputs.push(Input::Deploy(Box::new(staged)));
+            drop((queue, freed_outside_the_lock));
+        }
     }
 
-    pub(super) fn take(&self) -> Vec<Input> {
+    /// Makes later deploys follow from the `live` release, and not from one that has `failed`.
+    pub(super) fn withdraw(&self, failed: &Arc<Release>, live: &Arc<Release>) {
+        let newest = &mut self.queue.lock().newest;
+        if Arc::ptr_eq(newest, failed) {
+            newest.clone_from(live);
+        }
+    }
+
+    fn take(&self) -> Vec<Input> {
         let mut queue = self.queue.lock();
         queue.deploys = 0;
         std::mem::take(&mut queue.inputs)
     }
 }
 
-fn encode(release: &Release, event: &str, fields: &Value) -> Result<(DataId, Vec<u8>), String> {
-    let catalog = &release.catalog;
-    let Some(data) = catalog.id(event).filter(|&data| catalog.layout(data).kind == DataKind::Event)
-    else {
-        let events = catalog.by_name().filter(|(_, layout)| layout.kind == DataKind::Event);
-        let remedy = suggest(event, events.map(|(_, layout)| layout.name.as_str()));
-        return Err(format!("there is no event `{}`; {remedy}", printable(event, 120)));
-    };
-    Ok((data, catalog.layout(data).encode(fields)?))
+impl Host {
+    /// Takes in all that waits in the inbox.
+    pub(super) fn take_inputs(&mut self) {
+        for input in self.inbox.take() {
+            match input {
+                Input::Event(layout, row) => self.queue_event(&layout, &row),
+                Input::Switch(name, on) => self.executor.switch(&name, on),
+                Input::Deploy(staged) => self.swap(*staged),
+                Input::Report(rejection) => remember(&mut self.unreported.rejections, rejection),
+            }
+        }
+    }
+
+    /// A deploy may have come or failed since the row was laid out.
+    fn queue_event(&mut self, layout: &Layout, row: &[u8]) {
+        let catalog = &self.release.catalog;
+        let Some(event) =
+            catalog.id(&layout.name).filter(|&it| catalog.layout(it).kind == DataKind::Event)
+        else {
+            return;
+        };
+        let (queue, mut converted) = (exclusive(&mut self.world).queue_mut(event), Vec::new());
+        if std::ptr::eq(layout, catalog.layout(event)) {
+            queue.inject(row);
+        } else if Projection::new(&layout.as_view(), catalog.layout(event))
+            .append_new(1, row, &mut converted)
+            .is_ok()
+        {
+            queue.inject(&converted);
+        }
+    }
+}
+
+/// Whoever waits for a deploy hears that it will not happen.
+impl Drop for Host {
+    fn drop(&mut self) {
+        self.inbox.queue.lock().closed = true;
+        self.inbox.take();
+    }
 }

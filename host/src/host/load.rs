@@ -1,15 +1,20 @@
 //! Feeds the overload detector, and acts on what it decides.
 
+use std::time::Duration;
+
 use serde_json::json;
 
-use super::{Host, LevelChange, exclusive};
+use super::{Host, LevelChange, TickReport};
 use crate::{
     clock::TickSlot,
+    executor::{Outcome, SystemReport, exclusive},
     overload::{Level, LoadState, Sample, Signal},
     schema::builtin,
 };
 
 const COSTLIEST_NAMED: usize = 3;
+/// The part of a tick that limited plugins have between them, however busy it is.
+const LEAST_SPARE: f64 = 0.03;
 
 pub(super) type Callback = Box<dyn FnMut(&mut Host) + Send>;
 
@@ -27,17 +32,16 @@ impl Host {
 
     pub(super) fn judge_load(&mut self, slot: &mut TickSlot) {
         let (report, from) = (&mut self.report, self.detector.state());
-        let sample = Sample {
-            duration: report.duration,
-            interval: slot.base_interval,
-            fuel: report.fuel,
-            backlog_rising_for: report
-                .systems
-                .iter()
-                .map(|system| system.backlog_rising_for)
-                .max()
-                .unwrap_or(0),
-        };
+        let sample = sample_of(report, slot.base_interval);
+        // Limited plugins get what the others leave, and next to nothing while the shard is degraded.
+        let fuel_load =
+            sample.fuel as f64 / self.release.lineup.config.overload.fuel_per_tick as f64;
+        let spare = 1.0 - sample.duration.div_duration_f64(sample.interval).max(fuel_load);
+        self.executor.refill_shares(if from.level == Level::Normal {
+            spare.max(LEAST_SPARE)
+        } else {
+            LEAST_SPARE
+        });
         // A sprint has no interval to keep, so its ticks say nothing about load.
         let signal = (!slot.sprinting)
             .then(|| self.detector.observe(&sample, &self.release.lineup.config.overload))
@@ -46,13 +50,16 @@ impl Host {
         slot.set_multiplier(to.multiplier);
 
         report.level_change = signal.map(|signal| {
-            let cost = |system: &crate::executor::SystemReport| match signal {
+            let cost = |system: &SystemReport| match signal {
                 Signal::Fuel => u128::from(system.fuel),
                 Signal::Backlog => u128::from(system.backlog),
                 _ => system.time.as_nanos(),
             };
-            let mut costliest: Vec<_> =
-                report.systems.iter().filter(|system| cost(system) > 0).collect();
+            let mut costliest: Vec<_> = report
+                .systems
+                .iter()
+                .filter(|system| is_load(system) && cost(system) > 0)
+                .collect();
             costliest.sort_by_key(|system| std::cmp::Reverse(cost(system)));
             LevelChange {
                 from,
@@ -78,4 +85,22 @@ impl Host {
             self.on_critical_overload.get_or_insert(callback);
         }
     }
+}
+
+/// Faults are met by back-off, and limited plugins by their share. Neither degrades the shard.
+fn is_load(system: &SystemReport) -> bool {
+    !system.limited && system.outcome != Outcome::Faulted
+}
+
+fn sample_of(report: &TickReport, interval: Duration) -> Sample {
+    let mut sample = Sample { duration: report.duration, interval, fuel: 0, backlog_rising_for: 0 };
+    for system in &report.systems {
+        if is_load(system) {
+            sample.fuel += system.fuel;
+            sample.backlog_rising_for = sample.backlog_rising_for.max(system.backlog_rising_for);
+        } else {
+            sample.duration = sample.duration.saturating_sub(system.time);
+        }
+    }
+    sample
 }

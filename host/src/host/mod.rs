@@ -1,24 +1,29 @@
 //! One tick, from its inputs to a report.
 
 mod builder;
+mod changes;
 mod deployer;
 mod inbox;
 mod load;
+mod probation;
 mod report;
+mod swap;
 mod tick;
+mod workshop;
 
 use std::{sync::Arc, time::Duration};
 
 pub use builder::{HostBuilder, StartError};
-pub use deployer::{Deployed, Deployer, Loaded};
+pub use changes::{Changes, Deployed, Loaded, Rollback};
+pub use deployer::{Deployer, Staging};
 pub use inbox::{Inbox, InjectError};
 pub use report::{LevelChange, TickReport, Track};
 
 use crate::{
     clock::Clock,
-    config::Config,
+    config::{Config, Priority},
     deploy::{Deploy, Release},
-    executor::Executor,
+    executor::{Executor, Nursery},
     overload::Detector,
     rejection::Rejection,
     schedule::Plan,
@@ -26,8 +31,6 @@ use crate::{
 };
 
 /// A world and the systems that run on it. It does nothing until [`tick`](Self::tick) is called.
-///
-/// Guests run on the caller's stack, so tick it on a thread with at least 1 MiB to spare.
 pub struct Host {
     /// Shared with the workers only while the graph runs.
     world: Arc<World>,
@@ -36,13 +39,17 @@ pub struct Host {
     clock: Arc<dyn Clock>,
     inbox: Inbox,
     deployer: Deployer,
+    /// One for each deploy that can be rolled back, oldest first.
+    probations: Vec<probation::Probation>,
+    /// Prepares their rollbacks.
+    bailiff: Nursery,
     detector: Detector,
     on_critical_overload: Option<load::Callback>,
     ticks: u64,
     uptime: Duration,
     report: TickReport,
-    /// Deploys that went live since the last tick began.
-    unreported: Vec<Deployed>,
+    /// Since the last tick began.
+    unreported: Changes,
 }
 
 impl Host {
@@ -93,19 +100,22 @@ impl Host {
 
     /// Compiles and swaps on this thread. While ticks are due, use [`Self::deployer`] instead.
     pub fn deploy(&mut self, deploy: &Deploy) -> Result<(), Rejection> {
-        self.deployer.stage(deploy)?;
         self.take_inputs();
-        Ok(())
+        let staging = self.deployer.stage(deploy)?;
+        self.take_inputs();
+        staging.wait().map(drop)
     }
 
-    /// Lets staged deploys go live without a tick, as a frozen server needs. Gives those that no
+    /// Lets staged deploys go live without a tick, as a frozen server needs. Gives what no
     /// report has told of yet.
-    pub fn idle(&mut self) -> Vec<Deployed> {
+    pub fn idle(&mut self) -> Changes {
         self.take_inputs();
         std::mem::take(&mut self.unreported)
     }
-}
 
-fn exclusive(world: &mut Arc<World>) -> &mut World {
-    Arc::get_mut(world).expect("workers let go of the world before the graph ends")
+    /// False while a Critical system is failing, as of the last tick.
+    pub fn is_ready(&self) -> bool {
+        let mut systems = self.plan().systems.iter().zip(&self.report.systems);
+        !systems.any(|(planned, report)| report.failing && planned.priority == Priority::Critical)
+    }
 }

@@ -4,6 +4,7 @@ use super::Deployed;
 use crate::{
     executor::SystemReport,
     overload::{LoadState, Signal},
+    rejection::Rejection,
     system::Fault,
 };
 
@@ -72,6 +73,8 @@ pub struct TickReport {
     pub faults: Vec<Fault>,
     /// Deploys that went live before this tick's systems ran.
     pub deploys: Vec<Deployed>,
+    /// Deploys and rollbacks that failed late, with nobody waiting to hear.
+    pub rejections: Vec<Rejection>,
     /// Commands that named a dead entity.
     pub stale_commands: u64,
     /// Commands that would have gone past `limits.archetypes`.

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use super::{Host, TickReport, Track, exclusive};
-use crate::{clock::TickSlot, system::Moment};
+use super::{Changes, Host, TickReport, Track};
+use crate::{clock::TickSlot, executor::exclusive, system::Moment};
 
 impl Host {
     /// Runs one tick, for a caller that keeps its own time. The next is due after as many
@@ -32,18 +32,20 @@ impl Host {
             load: self.load_state(),
             uptime: self.uptime,
         };
-        self.executor.run(&self.world, moment);
+        self.executor.run(&self.world, moment, slot.base_interval);
         self.lap(&mut lap_start);
 
-        self.settle();
+        self.settle(slot.base_interval);
         self.report.tracks[Track::Commands as usize] = self.lap(&mut lap_start);
 
         self.report.tick = self.ticks;
         self.report.load = moment.load;
         self.report.duration = lap_start.saturating_sub(start);
-        self.report.deploys = std::mem::take(&mut self.unreported);
+        Changes { deploys: self.report.deploys, rejections: self.report.rejections } =
+            std::mem::take(&mut self.unreported);
         self.ticks += 1;
         self.uptime += slot.real_time;
+        self.judge_probations();
         self.judge_load(slot);
         &self.report
     }
@@ -53,12 +55,13 @@ impl Host {
         now.saturating_sub(std::mem::replace(start, now))
     }
 
-    fn settle(&mut self) {
+    fn settle(&mut self, interval: Duration) {
         let (world, report) = (exclusive(&mut self.world), &mut self.report);
         self.release.bindings.snapshots.iter().for_each(|&data| world.release_tick_start(data));
 
         report.faults.clear();
-        let commands = self.executor.settle(world, &mut report.systems, &mut report.faults);
+        let commands =
+            self.executor.settle(world, interval, &mut report.systems, &mut report.faults);
         (report.stale_commands, report.refused_commands) = (commands.stale, commands.refused);
         report.fuel = report.systems.iter().map(|system| system.fuel).sum();
 

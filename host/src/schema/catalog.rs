@@ -1,10 +1,13 @@
-use std::{collections::BTreeMap, sync::Arc};
-
-use super::{FieldType, Layout, MAX_FIELDS, View, value::decode_field};
-use crate::{
-    rejection::Rejection,
-    text::{closest, suggest},
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
 };
+
+use super::{
+    Layout, View,
+    union::{Declared, refuse, unite},
+};
+use crate::{rejection::Rejection, text::closest};
 
 /// Names that one world can hold, counting those that nobody declares any more.
 const MAX_NAMES: usize = 16_384;
@@ -18,13 +21,6 @@ impl DataId {
         self.0 as usize
     }
 }
-
-fn refuse<T>(plugins: &[&str], reason: String) -> Result<T, Rejection> {
-    Err(Rejection::new(plugins.iter().copied(), reason))
-}
-
-/// A view and the plugin that declared it.
-type Declared<'a> = (&'a str, &'a View);
 
 /// The stored layout of every name that the world has met.
 #[derive(Clone, Debug, Default)]
@@ -101,137 +97,84 @@ impl Catalog {
         }
         Ok(next)
     }
-}
 
-struct Definition<'a> {
-    plugin: &'a str,
-    ty: &'a FieldType,
-    default: Vec<u8>,
-}
-
-/// The layout that holds what is stored under one name and what its views define.
-fn unite(stored: Option<&Layout>, views: &[Declared<'_>]) -> Result<Layout, Rejection> {
-    check_kinds(stored, views)?;
-    let definitions = definitions(views)?;
-    check_fields(stored, views, &definitions)?;
-
-    let unchanged = stored.filter(|old| definitions.keys().all(|name| old.field(name).is_some()));
-    // Rows are stored as the widest view sees them, so that its columns cross with one copy.
-    let &(plugin, widest) =
-        views.iter().rev().max_by_key(|(_, view)| view.fields.len()).unwrap_or(&views[0]);
-    let mut layout = unchanged.cloned().unwrap_or_else(|| Layout::of_view(widest));
-    if let Some(old) = stored {
-        for field in &old.fields {
-            layout.define(&field.name, &field.ty, &old.defaults[field.span()]);
+    /// Adds a migration's view, which may require whatever is stored and changes no default.
+    pub(crate) fn with_migration_view(&self, plugin: &str, view: &View) -> Result<Self, Rejection> {
+        let Some(stored) =
+            self.id(&view.name).map(|id| self.layout(id)).filter(|it| it.kind == view.kind)
+        else {
+            return self.with_views([(plugin, view)]);
+        };
+        let mut view = view.clone();
+        for field in view.fields.iter_mut().filter(|field| stored.field(&field.name).is_some()) {
+            field.default = None;
         }
-    }
-    for (name, definition) in &definitions {
-        layout.define(name, definition.ty, &definition.default);
-    }
-
-    let limit = layout.kind.max_row_bytes();
-    if layout.row_bytes() > limit || layout.fields.len() > MAX_FIELDS {
-        let message = format!(
-            "the views of `{}` add up to more than {limit} bytes or {MAX_FIELDS} fields; \
-             move some fields to another name",
-            layout.name
-        );
-        return refuse(&[plugin], message);
-    }
-    Ok(layout)
-}
-
-fn check_kinds(stored: Option<&Layout>, views: &[Declared<'_>]) -> Result<(), Rejection> {
-    let (first_plugin, View { name, kind, .. }) = views[0];
-    if let Some(&(plugin, other)) = views.iter().find(|(_, view)| view.kind != *kind) {
-        let message = format!(
-            "`{name}` is declared as {kind} by plugin `{first_plugin}` and as {} by plugin \
-             `{plugin}`; rename one",
-            other.kind
-        );
-        return refuse(&[plugin, first_plugin], message);
-    }
-    match stored {
-        Some(stored) if stored.kind != *kind => refuse(
-            &[first_plugin],
-            format!(
-                "plugin `{first_plugin}` declares `{name}` as {kind}, but the world holds it as \
-                 {}; use a new name",
-                stored.kind
-            ),
-        ),
-        _ => Ok(()),
-    }
-}
-
-fn definitions<'a>(views: &[Declared<'a>]) -> Result<BTreeMap<&'a str, Definition<'a>>, Rejection> {
-    let mut found: BTreeMap<&str, Definition<'a>> = BTreeMap::new();
-    for &(plugin, view) in views {
-        for field in &view.fields {
-            let Ok(Some(default)) = field.default_value() else { continue };
-            match found.get(field.name.as_str()) {
-                Some(first) if *first.ty == field.ty && first.default != default => {
-                    let message = format!(
-                        "field `{}` of `{}` defaults to {} in plugin `{}` and to {} in plugin \
-                         `{plugin}`; make them agree, or let one require the field",
-                        field.name,
-                        view.name,
-                        decode_field(first.ty, &first.default),
-                        first.plugin,
-                        decode_field(&field.ty, &default),
-                    );
-                    return refuse(&[plugin, first.plugin], message);
-                }
-                Some(_) => {}
-                None => {
-                    _ = found.insert(&field.name, Definition { plugin, ty: &field.ty, default })
-                }
+        let mut held = stored.as_defining_view();
+        // Leaves a clash of types to be reported against the world, and not against a plugin.
+        for field in &mut held.fields {
+            let clash = view.fields.iter().find(|it| it.name == field.name && it.ty != field.ty);
+            if let Some(clash) = clash {
+                (field.ty, field.default) = (clash.ty.clone(), Some(Vec::new()));
             }
         }
+        self.with_views([(plugin, &held), (plugin, &view)])
     }
-    Ok(found)
-}
 
-fn check_fields(
-    stored: Option<&Layout>,
-    views: &[Declared<'_>],
-    definitions: &BTreeMap<&str, Definition<'_>>,
-) -> Result<(), Rejection> {
-    for &(plugin, view) in views {
-        for field in &view.fields {
-            let what = || format!("field `{}` of `{}`", field.name, view.name);
-            let Some(definition) = definitions.get(field.name.as_str()) else {
-                let remedy = suggest(&field.name, definitions.keys().copied());
-                let message = format!(
-                    "plugin `{plugin}` requires {}, which no plugin defines; {remedy}",
-                    what()
-                );
-                return refuse(&[plugin], message);
+    /// Whether all that the view requires is stored.
+    pub(crate) fn satisfies(&self, view: &View) -> bool {
+        let Some(layout) = self.id(&view.name).map(|id| self.layout(id)) else {
+            return view.defines_name();
+        };
+        view.fields
+            .iter()
+            .all(|field| field.default.is_some() || layout.field(&field.name).is_some())
+    }
+
+    /// Drops the names, fields and former names that none of the views has, and lists them. The
+    /// catalog must hold the views already.
+    pub(crate) fn pruned<'a>(
+        &self,
+        views: impl IntoIterator<Item = &'a View>,
+    ) -> (Self, Vec<String>) {
+        let mut used: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+        for view in views {
+            let fields = view.fields.iter().map(|field| field.name.as_str());
+            let formers = view.renames.iter().map(|(_, former)| former.as_str());
+            used.entry(&view.name).or_default().extend(fields.chain(formers));
+        }
+        let (mut next, mut dropped) = (self.clone(), Vec::new());
+        for (id, stored) in self.by_name() {
+            let mut kept = View::new(stored.kind, &stored.name);
+            let Some(used) = used.get(stored.name.as_str()) else {
+                next.ids.remove(&stored.name);
+                next.layouts[id.index()] = Arc::new(Layout::of_view(&kept));
+                dropped.push(stored.name.clone());
+                continue;
             };
-            if *definition.ty != field.ty {
-                let message = format!(
-                    "{} is {} in plugin `{}` and {} in plugin `{plugin}`; make them agree",
-                    what(),
-                    definition.ty,
-                    definition.plugin,
-                    field.ty,
-                );
-                return refuse(&[plugin, definition.plugin], message);
+            let (mut layout, before) = (stored.clone(), dropped.len());
+            let mut fields = stored.as_defining_view().fields;
+            fields.sort_by_key(|field| field.offset);
+            for field in fields {
+                match used.contains(field.name.as_str()) {
+                    true => kept = kept.append(&field.name, field.ty, field.default),
+                    false => dropped.push(format!("{}:{}", stored.name, field.name)),
+                }
             }
-            let held = stored.and_then(|stored| stored.field(&field.name));
-            if let Some(held) = held.filter(|held| held.ty != field.ty) {
-                let message = format!(
-                    "{} is {} in plugin `{plugin}`, but the world holds it as {}; give the new \
-                     type a new field name",
-                    what(),
-                    field.ty,
-                    held.ty,
-                );
-                return refuse(&[plugin], message);
+            if dropped.len() > before {
+                layout = Layout::of_view(&kept);
+            }
+            layout.aliases = stored.aliases.clone();
+            for (former, _) in
+                layout.aliases.extract_if(.., |former, _| !used.contains(former.as_str()))
+            {
+                dropped.push(format!("{}:{former}", stored.name));
+            }
+            if dropped.len() > before {
+                next.layouts[id.index()] = Arc::new(layout);
             }
         }
+        (next, dropped)
     }
-    Ok(())
 }
 
 #[cfg(test)]

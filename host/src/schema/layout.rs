@@ -1,4 +1,4 @@
-use std::ops::Range;
+use std::{collections::BTreeMap, ops::Range};
 
 use super::{DataKind, FieldType, View, ViewField};
 
@@ -24,6 +24,8 @@ pub(crate) struct Layout {
     pub fields: Vec<StoredField>,
     /// One row with every field at its default.
     pub defaults: Vec<u8>,
+    /// Other names that fields answer to, each with the field's present one.
+    pub aliases: BTreeMap<String, String>,
 }
 
 impl Layout {
@@ -34,6 +36,7 @@ impl Layout {
             name: view.name.clone(),
             fields: Vec::new(),
             defaults: vec![0; view.row_bytes],
+            aliases: BTreeMap::new(),
         };
         for field in &view.fields {
             let (name, ty) = (field.name.clone(), field.ty.clone());
@@ -60,11 +63,19 @@ impl Layout {
         }
     }
 
+    /// The view that defines these rows as they are.
+    pub(super) fn as_defining_view(&self) -> View {
+        let mut view = self.as_view();
+        view.fields.iter_mut().for_each(|it| it.default = Some(self.defaults[it.span()].to_vec()));
+        view
+    }
+
     pub(crate) fn row_bytes(&self) -> usize {
         self.defaults.len()
     }
 
     pub(crate) fn field(&self, name: &str) -> Option<&StoredField> {
+        let name = self.aliases.get(name).map_or(name, String::as_str);
         self.position(name).ok().map(|index| &self.fields[index])
     }
 

@@ -6,6 +6,8 @@ mod entity;
 mod field_type;
 mod layout;
 mod projection;
+mod renames;
+mod union;
 mod value;
 mod view;
 
@@ -16,4 +18,4 @@ pub(crate) use layout::Layout;
 pub(crate) use projection::Projection;
 pub(crate) use value::encode_field;
 pub use view::{DataKind, View};
-pub(crate) use view::{MAX_FIELDS, ViewField};
+pub(crate) use view::{MAX_FIELDS, MAX_RENAMES, ViewField};

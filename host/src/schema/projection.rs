@@ -27,10 +27,12 @@ pub(crate) struct Projection {
 }
 
 impl Projection {
-    /// Fields of the view that `layout` lacks are left out.
+    /// Fields of the view that `layout` lacks, or has with another type, are left out.
     pub(crate) fn new(view: &View, layout: &Layout) -> Self {
         let mut shared: Vec<(usize, &StoredField)> = (view.fields.iter())
-            .filter_map(|field| Some((field.offset, layout.field(&field.name)?)))
+            .filter_map(|field| {
+                Some((field.offset, layout.field(&field.name).filter(|it| it.ty == field.ty)?))
+            })
             .collect();
         shared.sort_by_key(|(_, stored)| stored.offset);
 

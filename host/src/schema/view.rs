@@ -4,6 +4,8 @@ use super::{FieldType, FieldValue};
 use crate::text::check_name;
 
 pub(crate) const MAX_FIELDS: usize = 256;
+/// Former names of the fields of one view, or of one stored name.
+pub(crate) const MAX_RENAMES: usize = 256;
 
 /// What a name stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,11 +83,20 @@ pub struct View {
     pub(crate) fields: Vec<ViewField>,
     /// Some other view has to define the name.
     pub(crate) requires_name: bool,
+    /// Each is a field's name and one that it had before.
+    pub(crate) renames: Vec<(String, String)>,
 }
 
 impl View {
     pub(crate) fn new(kind: DataKind, name: impl Into<String>) -> Self {
-        Self { kind, name: name.into(), row_bytes: 0, fields: Vec::new(), requires_name: false }
+        Self {
+            kind,
+            name: name.into(),
+            row_bytes: 0,
+            fields: Vec::new(),
+            requires_name: false,
+            renames: Vec::new(),
+        }
     }
 
     /// A view of a component. Left with no fields, it is a tag.
@@ -139,7 +150,21 @@ impl View {
         self
     }
 
-    fn append(mut self, name: &str, ty: FieldType, default: Option<Vec<u8>>) -> Self {
+    /// Says that a field of this view used to have another name. Both then name the same data.
+    #[must_use]
+    pub fn renamed_from(mut self, name: &str, former: &str) -> Self {
+        self.renames.push((name.to_owned(), former.to_owned()));
+        self
+    }
+
+    /// The same rows, but with no say in what is stored.
+    pub(crate) fn merely_required(&self) -> Self {
+        let mut view = Self { requires_name: true, renames: Vec::new(), ..self.clone() };
+        view.fields.iter_mut().for_each(|field| field.default = None);
+        view
+    }
+
+    pub(super) fn append(mut self, name: &str, ty: FieldType, default: Option<Vec<u8>>) -> Self {
         let round_up = |at: usize, align| at.checked_next_multiple_of(align).unwrap_or(usize::MAX);
         let offset = round_up(self.fields.last().map_or(0, |last| last.span().end), ty.align());
         let field = ViewField { name: name.to_owned(), ty, offset, default };
@@ -198,6 +223,26 @@ impl View {
                 return Err(format!("setting `{name}` has no default; give it one"));
             }
             field.default_value().map_err(|why| format!("field `{name}`: {why}"))?;
+        }
+        self.validate_renames()
+    }
+
+    fn validate_renames(&self) -> Result<(), String> {
+        if self.renames.len() > MAX_RENAMES {
+            return Err(format!("it has more than {MAX_RENAMES} renames; drop the oldest"));
+        }
+        for (name, former) in &self.renames {
+            [name, former].into_iter().try_for_each(|name| check_name("field", name))?;
+            if self.kind == DataKind::Settings {
+                return Err(format!(
+                    "setting `{name}` has a former name; rename it in the config instead"
+                ));
+            }
+            if self.fields.iter().all(|field| field.name != *name) {
+                return Err(format!(
+                    "it renames `{former}` to `{name}`, which is not one of its fields"
+                ));
+            }
         }
         Ok(())
     }

@@ -57,6 +57,9 @@ pub(crate) struct System {
     pub searches: usize,
     pub grid: Option<Arc<Grid>>,
     pub quota: Quota,
+    pub first_tick_quota: Quota,
+    /// The components that count towards its plugin's total, sorted.
+    pub owned: Arc<[DataId]>,
     pub config: Arc<Config>,
     pub assets: Arc<Assets>,
     /// Sets its random streams apart from other systems'.
@@ -67,6 +70,15 @@ impl System {
     pub(crate) fn spawns(&self) -> bool {
         self.ports.iter().any(|port| port.usage == Usage::Spawn)
     }
+}
+
+/// What all systems of a release are bound to.
+pub(crate) struct Surroundings<'a> {
+    pub catalog: &'a Catalog,
+    pub config: &'a Arc<Config>,
+    pub assets: &'a Arc<Assets>,
+    /// Each plugin's own components, sorted.
+    pub owned: &'a BTreeMap<Arc<str>, Arc<[DataId]>>,
 }
 
 /// All systems of a plan, and what they ask of the world between them.
@@ -87,9 +99,7 @@ impl Bindings {
     pub(crate) fn bind(
         &mut self,
         declared: &Declared,
-        catalog: &Catalog,
-        config: &Arc<Config>,
-        assets: &Arc<Assets>,
+        &Surroundings { catalog, config, assets, owned }: &Surroundings<'_>,
     ) -> Result<(), Rejection> {
         if declared.spec.uses_space() && self.grid.is_none() {
             let grid = Grid::new(&config.space, catalog).map_err(|why| {
@@ -99,6 +109,11 @@ impl Bindings {
         }
         self.uses_cells |= declared.spec.uses_cells();
         let name_hash = Digest::of(declared.name.as_bytes()).as_bytes().as_chunks().0[0];
+        let factor = |applies: bool| {
+            if applies && declared.restraint.is_none() { config.limits.startup_factor } else { 1 }
+        };
+        let quota = Quota::new(&config.limits, declared.restraint)
+            .with_more_work(factor(declared.spec.startup || declared.spec.migration));
         let mut system = System {
             declared: declared.clone(),
             ports: Vec::new(),
@@ -108,7 +123,9 @@ impl Bindings {
             settings: Vec::new(),
             searches: 0,
             grid: self.grid.clone(),
-            quota: Quota::new(&config.limits, declared.spec.startup),
+            first_tick_quota: quota.clone().with_more_time(factor(declared.spec.startup)),
+            quota,
+            owned: owned.get(&declared.plugin).cloned().unwrap_or_default(),
             config: config.clone(),
             assets: assets.clone(),
             name_hash: u64::from_le_bytes(name_hash),

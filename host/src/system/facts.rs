@@ -72,6 +72,7 @@ impl SystemSpec {
             ("tick_divisor", rates.tick_divisor.into(), 1.0),
             ("throttled_tick_divisor", rates.throttled_tick_divisor.into(), 1.0),
             ("entity_budget", rates.entity_budget.into(), 0.0),
+            ("fuel_budget", rates.fuel_budget as f64, 0.0),
             ("cell_amortize", rates.cell_amortize.into(), 1.0),
             ("chunks_per_worker", rates.chunks_per_worker, 1.0),
             ("min_chunk_size", rates.min_chunk_size.into(), 0.0),

@@ -92,12 +92,41 @@ pub struct Fault {
     pub message: String,
     /// The guest's functions, innermost first.
     pub backtrace: Vec<String>,
+    /// The event that was found to cause it, which this system will not be given again.
+    pub set_aside: Option<SetAside>,
+    /// Whether the system now waits for a new build or the operator.
+    pub quarantined: bool,
+}
+
+/// An event that made a system fault, although it ran well without.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SetAside {
+    /// The event's name.
+    pub event: String,
+    /// An object of the fields that the system sees.
+    pub fields: serde_json::Value,
 }
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { tick, system, kind, message, .. } = self;
         write!(f, "`{system}` faulted on tick {tick} ({kind}): {message}")?;
-        self.backtrace.iter().try_for_each(|frame| write!(f, "\n    at {frame}"))
+        self.backtrace.iter().try_for_each(|frame| write!(f, "\n    at {frame}"))?;
+        if let Some(SetAside { event, fields }) = &self.set_aside {
+            let fields = fields.to_string();
+            write!(
+                f,
+                "\n  the cause is this `{event}`, which is set aside: {}",
+                printable(&fields, MAX_MESSAGE_BYTES)
+            )?;
+        }
+        if self.quarantined {
+            write!(
+                f,
+                "\n  it keeps failing, so it is quarantined until a new build or config comes, or it is enabled"
+            )?;
+        }
+        Ok(())
     }
 }

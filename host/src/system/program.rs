@@ -1,7 +1,16 @@
 use std::{fmt, sync::Arc};
 
-use super::{Call, Failure, SystemSpec, Usage};
+use super::{Call, Failure, Quota, Restraint, SystemSpec, Usage};
 use crate::{config::Limits, rejection::Rejection, text::printable};
+
+/// The most stack that a guest may use.
+pub(crate) const GUEST_STACK_BYTES: usize = 512 << 10;
+
+/// Guests run on the caller's stack, and overflowing that would abort the process. So a caller
+/// with too little left gets a new one.
+pub(crate) fn with_room_for_guests<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(2 * GUEST_STACK_BYTES, 4 * GUEST_STACK_BYTES, work)
+}
 
 /// One instance of one system. After a failure it is never called again.
 pub(crate) trait Runner: Send {
@@ -12,7 +21,7 @@ pub(crate) trait Runner: Send {
 /// The code of a plugin, native or wasm.
 pub(crate) trait Program: Send + Sync {
     /// May be slow, so it is kept off the tick thread.
-    fn instantiate(&self, system: u32, limits: &Limits) -> Result<Box<dyn Runner>, Failure>;
+    fn instantiate(&self, system: u32, quota: &Quota) -> Result<Box<dyn Runner>, Failure>;
 }
 
 /// A valid system of a named plugin.
@@ -25,6 +34,8 @@ pub(crate) struct Declared {
     pub program: Arc<dyn Program>,
     /// The system's number within its program.
     pub index: u32,
+    /// There if its plugin is limited.
+    pub restraint: Option<Restraint>,
 }
 
 impl Declared {
@@ -51,6 +62,7 @@ impl Declared {
                 spec: spec.into(),
                 program: program.clone(),
                 index,
+                restraint: None,
             };
             checked.map_err(|why| declared.refuse(why))?;
             Ok(declared)
@@ -67,7 +79,10 @@ impl Declared {
         count: usize,
         limits: &Limits,
     ) -> Result<Vec<Box<dyn Runner>>, Failure> {
-        (0..count).map(|_| self.program.instantiate(self.index, limits)).collect()
+        let quota = Quota::new(limits, self.restraint);
+        with_room_for_guests(|| {
+            (0..count).map(|_| self.program.instantiate(self.index, &quota)).collect()
+        })
     }
 }
 

@@ -19,6 +19,8 @@ pub(crate) struct Rates {
     pub tick_offset: Option<u32>,
     /// 0 is none.
     pub entity_budget: u32,
+    /// 0 leaves it to the config.
+    pub fuel_budget: u64,
     pub deferral: Deferral,
     pub cell_amortize: u32,
     pub realm_rate: RealmRate,
@@ -36,6 +38,7 @@ impl Default for Rates {
             throttled_tick_divisor: 1,
             tick_offset: None,
             entity_budget: 0,
+            fuel_budget: 0,
             deferral: Deferral::default(),
             cell_amortize: 1,
             realm_rate: RealmRate::default(),
@@ -130,6 +133,12 @@ impl SystemSpec {
         self
     }
 
+    /// A run that burns more fuel than this is counted and reported. It still commits.
+    pub fn fuel_budget(&mut self, fuel: u64) -> &mut Self {
+        self.rates.fuel_budget = fuel;
+        self
+    }
+
     /// What becomes of the time that entities miss under the budget.
     pub fn deferral(&mut self, deferral: Deferral) -> &mut Self {
         self.rates.deferral = deferral;
@@ -212,7 +221,7 @@ impl Declared {
             ($($key:ident)*) => {$(spec.rates.$key = with.$key.unwrap_or(spec.rates.$key);)*};
         }
         apply!(priority can_shed tick_divisor throttled_tick_divisor entity_budget deferral);
-        apply!(cell_amortize realm_rate chunks_per_worker min_chunk_size);
+        apply!(cell_amortize realm_rate chunks_per_worker min_chunk_size fuel_budget);
         spec.rates.tick_offset = with.tick_offset.or(spec.rates.tick_offset);
         spec.check_options().map_err(|why| {
             self.refuse(format_args!("with `[systems.\"{}\"]` applied, {why}", self.name))

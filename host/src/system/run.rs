@@ -10,9 +10,13 @@ use std::{
 
 use parking_lot::{Mutex, RwLock};
 
-use super::{Failure, FaultKind, System, call::LogGate, selection::Selection};
+use super::{
+    Failure, Quota, System,
+    call::LogGate,
+    quota::{METERS, Meter},
+    selection::Selection,
+};
 use crate::{
-    config::Limits,
     overload::LoadState,
     world::{EventLot, IdLane, NearbyIndex},
 };
@@ -33,49 +37,6 @@ pub struct Moment {
     pub load: LoadState,
     /// The real time of all earlier ticks.
     pub(crate) uptime: Duration,
-}
-
-/// Something that a run has a limited amount of.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Meter {
-    Fuel,
-    Nanos,
-    Commands,
-    Events,
-    Lookups,
-    Bytes,
-}
-
-const METERS: usize = 6;
-
-/// One system's hard limits.
-#[derive(Clone, Debug)]
-pub(crate) struct Quota {
-    pub call_fuel: u64,
-    pub call_time: Duration,
-    pub memory_bytes: usize,
-    /// Indexed by `Meter`.
-    per_run: [u64; METERS],
-}
-
-impl Quota {
-    pub(crate) fn new(limits: &Limits, startup: bool) -> Self {
-        let factor = if startup { limits.startup_factor } else { 1 };
-        let per_run = [
-            limits.fuel_per_run,
-            u64::from(limits.run_ms) * 1_000_000,
-            limits.commands_per_run,
-            limits.events_per_run,
-            limits.lookups_per_run,
-            u64::from(limits.transfer_mb_per_run) << 20,
-        ];
-        Self {
-            call_fuel: limits.fuel_per_call * u64::from(factor),
-            call_time: Duration::from_millis(limits.call_ms.into()) * factor,
-            memory_bytes: usize::try_from(u64::from(limits.memory_mb) << 20).unwrap_or(usize::MAX),
-            per_run: per_run.map(|limit| limit * u64::from(factor)),
-        }
-    }
 }
 
 /// One run of one system. It is filled in again for the next.
@@ -113,9 +74,20 @@ impl Run {
         self.moment = *moment;
         self.ids = ids;
         self.selection.clear();
+        self.lots.iter_mut().for_each(|lot| lot.count = 0);
         self.indexes.iter_mut().for_each(|index| index.get_mut().is_built = false);
         self.doomed = AtomicBool::new(false);
         self.spent = Default::default();
+    }
+
+    #[inline]
+    pub(crate) fn quota(&self) -> &Quota {
+        if self.moment.tick == 0 { &self.system.first_tick_quota } else { &self.system.quota }
+    }
+
+    /// Whether its calls together have used up its time.
+    pub(crate) fn is_out_of_time(&self) -> bool {
+        self.spent[Meter::Nanos as usize].load(Relaxed) > self.quota().per_run(Meter::Nanos)
     }
 
     pub(crate) fn fuel_spent(&self) -> u64 {
@@ -125,21 +97,12 @@ impl Run {
     /// Totals are sums, so whether a run breaks a limit does not depend on who ran what first.
     #[inline]
     pub(super) fn charge(&self, meter: Meter, amount: u64) -> Result<(), Failure> {
-        let limit = self.system.quota.per_run[meter as usize];
+        let limit = self.quota().per_run(meter);
         let before = self.spent[meter as usize].fetch_add(amount, Relaxed);
-        if before.saturating_add(amount) <= limit { Ok(()) } else { Err(exhausted(meter, limit)) }
+        if before.saturating_add(amount) <= limit {
+            Ok(())
+        } else {
+            Err(self.quota().exhausted(meter))
+        }
     }
-}
-
-#[cold]
-fn exhausted(meter: Meter, limit: u64) -> Failure {
-    let (kind, limit, unit, setting) = match meter {
-        Meter::Fuel => (FaultKind::Fuel, limit, "fuel", "fuel_per_run"),
-        Meter::Nanos => (FaultKind::Time, limit / 1_000_000, "ms", "run_ms"),
-        Meter::Commands => (FaultKind::Quota, limit, "commands", "commands_per_run"),
-        Meter::Events => (FaultKind::Quota, limit, "events", "events_per_run"),
-        Meter::Lookups => (FaultKind::Quota, limit, "look-ups", "lookups_per_run"),
-        Meter::Bytes => (FaultKind::Quota, limit >> 20, "MiB of data", "transfer_mb_per_run"),
-    };
-    Failure::over_limit(kind, format_args!("the run used more than {limit} {unit}"), setting)
 }

@@ -61,6 +61,12 @@ impl Usage {
         }
     }
 
+    /// Whether it can change or send the data of its views.
+    pub(crate) fn alters(self) -> bool {
+        self.mode() == Some(Mode::Write)
+            || matches!(self, Self::Emit | Self::Spawn | Self::Insert | Self::Remove)
+    }
+
     pub(crate) fn is_query(self) -> bool {
         matches!(
             self,
@@ -102,6 +108,7 @@ pub struct SystemSpec {
     pub(crate) source: Option<Source>,
     pub(crate) rates: Rates,
     pub(crate) startup: bool,
+    pub(crate) migration: bool,
     pub(crate) parallel: bool,
     pub(crate) checkerboard: bool,
     /// The number of chunks, or 0 if it chooses each tick.
@@ -141,6 +148,12 @@ impl SystemSpec {
     /// Runs only until its first commit, when its plugin first joins a world.
     pub fn startup(&mut self) -> &mut Self {
         self.startup = true;
+        self
+    }
+
+    /// Runs once, alone, as its deploy goes live. Native systems never change, so it is for plugins.
+    pub(crate) fn migration(&mut self) -> &mut Self {
+        self.migration = true;
         self
     }
 

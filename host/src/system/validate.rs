@@ -30,6 +30,9 @@ impl SystemSpec {
             return Err(format!("it declares more than {MAX_PORTS} accesses; split it"));
         }
         self.check_options()?;
+        if self.migration {
+            self.check_migration()?;
+        }
         for (index, (usage, view)) in self.uses().enumerate() {
             view.validate()?;
             self.check_use(usage, view)?;
@@ -48,6 +51,43 @@ impl SystemSpec {
             if let Some((_, view)) = views.iter().enumerate().find(repeats) {
                 return Err(format!("it spawns `{}` twice on one entity; drop one", view.name));
             }
+        }
+        Ok(())
+    }
+
+    /// It has to reach every row in one run, and leave all that an older build knows as it was.
+    fn check_migration(&self) -> Result<(), String> {
+        let scheduled = [
+            ("phase", self.phase.is_some()),
+            ("an ordering", self.orderings().next().is_some()),
+            ("priority", self.rates.priority != Default::default()),
+        ];
+        let scheduled = scheduled
+            .into_iter()
+            .filter(|&(_, declared)| declared)
+            .map(|(name, _)| name.to_owned());
+        let harmless = |option: &String| {
+            ["parallel", "min_chunk_size", "chunks_per_worker"]
+                .iter()
+                .any(|it| option.starts_with(it))
+        };
+        if let Some(option) = self.options().into_iter().chain(scheduled).find(|it| !harmless(it)) {
+            return Err(format!(
+                "a migration runs once and alone, on every entity, so it takes no `{option}`; drop that"
+            ));
+        }
+        for access in &self.accesses {
+            let what = match access.usage {
+                Usage::Consume { .. } | Usage::Emit => "use events",
+                Usage::Spawn | Usage::Despawn | Usage::Remove => "spawn, despawn or remove",
+                Usage::Nearby(_) => "search by distance",
+                Usage::Resource { private: true, .. } => "have private state",
+                usage if usage.mode() == Some(Mode::Snapshot) => "read a snapshot",
+                _ => continue,
+            };
+            return Err(format!(
+                "a migration only fills in new fields, so it cannot {what}; do that in a system"
+            ));
         }
         Ok(())
     }

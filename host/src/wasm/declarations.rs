@@ -10,7 +10,7 @@ use wasmtime::{
 use super::{enums::wit_enum, guest::Guest, interface};
 use crate::{
     config::{Deferral, Limits, Priority, RealmRate},
-    schema::{DataKind, MAX_FIELDS, View, ViewField},
+    schema::{DataKind, MAX_FIELDS, MAX_RENAMES, View, ViewField},
     system::{Failure, FaultKind, MAX_ORDERINGS, MAX_PORTS, Mode, SystemSpec, Usage},
     text::MAX_NAME_BYTES,
 };
@@ -110,6 +110,11 @@ impl Draft {
             self.weigh(
                 view.row_bytes.min(1 << 20)
                     + view.name.len()
+                    + view
+                        .renames
+                        .iter()
+                        .map(|(a, b)| a.len() + b.len() + ITEM_WEIGHT)
+                        .sum::<usize>()
                     + values.map(|it| it + ITEM_WEIGHT).sum::<usize>(),
             )?;
         }
@@ -167,6 +172,22 @@ fn define_view(it: &mut LinkerInstance<'_, Guest>) -> Result<()> {
             draft.add_field(&view, (name, ty, offset), None)
         },
     )?;
+    function(
+        it,
+        "[method]view.renamed-from",
+        |draft, (view, name, former): (ViewHandle, String, String)| {
+            draft.weigh(name.len() + former.len())?;
+            let renames = &mut draft.view_mut(&view).renames;
+            if renames.len() == MAX_RENAMES {
+                return Err(excess(format_args!(
+                    "a view with more than {MAX_RENAMES} renames; drop the oldest"
+                ))
+                .into());
+            }
+            renames.push((name, former));
+            Ok(())
+        },
+    )?;
     function(it, "[method]view.require-name", |draft, (view,): (ViewHandle,)| {
         draft.view_mut(&view).requires_name = true;
         Ok(())
@@ -209,6 +230,8 @@ fn define_options(it: &mut LinkerInstance<'_, Guest>) -> Result<()> {
         "entity-budget" => entity_budget(entities: u32 => entities),
         "deferral" => deferral(deferral: WitDeferral => deferral.into()),
         "startup" => startup(),
+        "migration" => migration(),
+        "fuel-budget" => fuel_budget(fuel: u64 => fuel),
         "parallel" => parallel(),
         "chunks-per-worker" => chunks_per_worker(chunks: f64 => chunks),
         "min-chunk-size" => min_chunk_size(entities: u32 => entities),

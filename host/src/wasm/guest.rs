@@ -1,35 +1,81 @@
 //! The host's side of one instance: what it may reach, and what it has used.
 
-use std::{sync::atomic::Ordering::Relaxed, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use wasmtime::{Engine, ResourceLimiter, Store, Trap, UpdateDeadline, WasmBacktrace};
 
-use super::{declarations::Draft, timer};
+use super::{declarations::Draft, timer, wasi::Wasi};
 use crate::{
-    system::{Call, Failure, FaultKind, Quota},
+    system::{Call, Failure, FaultKind, Quota, Severity},
     text::printable,
 };
 
 const MAX_HANDLES: usize = 1 << 16;
 
+/// What all instances of one build share.
 #[derive(Default)]
+pub(super) struct Household {
+    pub plugin: String,
+    memory_used: AtomicU64,
+    /// Lines logged while no system ran, of which there is one allowance for the build.
+    early_lines: AtomicU64,
+}
+
+impl Household {
+    pub(super) fn new(plugin: &str) -> Arc<Self> {
+        Arc::new(Self { plugin: plugin.to_owned(), ..Self::default() })
+    }
+}
+
 pub(super) struct Guest {
     /// There while a batch runs.
     pub call: Option<Call>,
     /// There while the plugin declares its systems.
     pub draft: Option<Box<Draft>>,
+    pub wasi: Wasi,
+    household: Arc<Household>,
     /// Over all memories and tables, which wasmtime's own limits would count one by one.
-    memory_used: usize,
-    memory_limit: usize,
-    time_limit: Duration,
+    memory_used: u64,
+    /// Of the instance, and of the household.
+    memory_limits: (u64, u64),
+    log_lines: u32,
+    pub time_limit: Duration,
     /// Counted from the first interruption of the present call.
     time_used: Option<Duration>,
     cpu_mark: Option<Duration>,
 }
 
+impl Drop for Guest {
+    fn drop(&mut self) {
+        self.household.memory_used.fetch_sub(self.memory_used, Relaxed);
+    }
+}
+
 impl Guest {
-    pub(super) fn new_store(engine: &Engine) -> Store<Self> {
-        let mut store = Store::new(engine, Self::default());
+    pub(super) fn new_store(
+        engine: &Engine,
+        household: &Arc<Household>,
+        quota: &Quota,
+    ) -> Store<Self> {
+        let guest = Self {
+            call: None,
+            draft: None,
+            wasi: Wasi::default(),
+            household: household.clone(),
+            memory_used: 0,
+            memory_limits: (0, 0),
+            log_lines: quota.log_lines,
+            time_limit: Duration::ZERO,
+            time_used: None,
+            cpu_mark: None,
+        };
+        let mut store = Store::new(engine, guest);
         store.limiter(|guest| guest);
         store.set_max_component_handles(MAX_HANDLES);
         store.epoch_deadline_callback(|mut store| {
@@ -43,8 +89,9 @@ impl Guest {
     #[inline]
     pub(super) fn arm(store: &mut Store<Self>, quota: &Quota) -> wasmtime::Result<()> {
         let guest = store.data_mut();
-        (guest.memory_limit, guest.time_limit, guest.time_used) =
-            (quota.memory_bytes, quota.call_time, None);
+        guest.memory_limits = (quota.memory_bytes, quota.totals.memory_bytes);
+        (guest.time_limit, guest.time_used) = (quota.call_time, None);
+        guest.wasi.begin_call();
         store.set_epoch_deadline(1);
         store.set_fuel(quota.call_fuel)
     }
@@ -71,13 +118,43 @@ impl Guest {
     }
 
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
-        self.memory_used = self.memory_used.saturating_add(bytes);
-        if self.memory_used > self.memory_limit {
-            let what =
-                format_args!("it asked for more than {} MiB of memory", self.memory_limit >> 20);
+        let (bytes, (own_limit, limit)) = (bytes as u64, self.memory_limits);
+        if self.memory_used.saturating_add(bytes) > own_limit {
+            let what = format_args!("it asked for more than {} MiB of memory", own_limit >> 20);
             return Err(Failure::over_limit(FaultKind::Memory, what, "memory_mb").into());
         }
+        self.memory_used += bytes;
+        if self.household.memory_used.fetch_add(bytes, Relaxed) + bytes > limit {
+            let what = format_args!(
+                "its plugin's instances asked for more than {} MiB between them",
+                limit >> 20
+            );
+            return Err(Failure::over_limit(FaultKind::Memory, what, "memory_mb_per_plugin").into());
+        }
         Ok(true)
+    }
+
+    pub(super) fn log(&self, severity: Severity, message: &str) {
+        match &self.call {
+            Some(call) => call.log(severity, message),
+            None if self.household.early_lines.fetch_add(1, Relaxed) < self.log_lines.into() => {
+                severity.log(&self.household.plugin, message)
+            }
+            None => {}
+        }
+    }
+
+    /// Follows every call. A trap is explained by whatever the guest wrote to standard error.
+    #[inline]
+    pub(super) fn conclude<T>(
+        &mut self,
+        result: wasmtime::Result<T>,
+        quota: impl FnOnce(&Self) -> Quota,
+    ) -> Result<T, Failure> {
+        let last_words = self.wasi.console.is_used.then(|| self.finish_printing());
+        result.map_err(|error| {
+            failure(&error, &quota(self), last_words.as_deref().unwrap_or_default())
+        })
     }
 }
 
@@ -122,7 +199,7 @@ impl ResourceLimiter for Guest {
 
 /// Explains what ended a call that had `quota`.
 #[cold]
-pub(super) fn failure(error: &wasmtime::Error, quota: &Quota) -> Failure {
+fn failure(error: &wasmtime::Error, quota: &Quota, last_words: &str) -> Failure {
     let mut failure = match (error.downcast_ref::<Failure>(), error.downcast_ref::<Trap>()) {
         (Some(failure), _) => failure.clone(),
         (_, Some(Trap::OutOfFuel)) => {
@@ -134,6 +211,9 @@ pub(super) fn failure(error: &wasmtime::Error, quota: &Quota) -> Failure {
         }
         (_, Some(Trap::StackOverflow)) => {
             Failure::of(FaultKind::Trap, "it ran out of stack, perhaps in an endless recursion")
+        }
+        (_, Some(Trap::UnreachableCodeReached)) if !last_words.is_empty() => {
+            Failure::new(last_words)
         }
         (_, Some(trap)) => Failure::of(FaultKind::Trap, trap),
         (None, None) => Failure::of(FaultKind::Trap, error.root_cause()),

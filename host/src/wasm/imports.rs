@@ -202,9 +202,7 @@ fn define_logging(linker: &mut Linker<Guest>) -> Result<()> {
     logging.func_wrap(
         "log",
         |store: Context<'_>, (severity, message): (WitSeverity, WasmStr)| {
-            if let Some(call) = &store.data().call {
-                call.log(severity.into(), &message.to_str(&store)?);
-            }
+            store.data().log(severity.into(), &message.to_str(&store)?);
             Ok(())
         },
     )?;

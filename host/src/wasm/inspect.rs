@@ -2,7 +2,7 @@
 
 use wasmparser::{Chunk, Parser, Payload};
 
-use super::{INTERFACE_VERSION, PACKAGE};
+use super::{INTERFACE_VERSION, PACKAGE, wasi};
 use crate::{config::Limits, text::printable};
 
 pub(super) fn check(bytes: &[u8], limits: &Limits) -> Result<(), String> {
@@ -33,7 +33,9 @@ pub(super) fn check(bytes: &[u8], limits: &Limits) -> Result<(), String> {
             "the component does not export `{PACKAGE}/systems`; build it with a Tickwright SDK"
         ));
     }
-    match imports.iter().find(|name| !name.starts_with(&format!("{PACKAGE}/"))) {
+    match imports.iter().find(|name| {
+        !name.starts_with(&format!("{PACKAGE}/")) && wasi::interface_of(name).is_none()
+    }) {
         Some(name) => Err(format!(
             "it imports `{}`, which plugins cannot use; remove that dependency",
             printable(name, 200)

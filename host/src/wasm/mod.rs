@@ -7,8 +7,12 @@ mod imports;
 mod inspect;
 mod program;
 mod timer;
+mod wasi;
 
-use std::sync::Arc;
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
+};
 
 use wasmtime::{
     Engine,
@@ -17,17 +21,16 @@ use wasmtime::{
 
 use self::{guest::Guest, program::WasmProgram, timer::Ticker};
 use crate::{
+    cache::DiskCache,
     config::{Limits, WasmSettings},
-    system::{Program, SystemSpec},
+    system::{GUEST_STACK_BYTES, Program, SystemSpec, with_room_for_guests},
     text::printable,
+    world::Digest,
 };
 
 /// The version of `tickwright:plugin` that this host implements.
 const INTERFACE_VERSION: [u64; 3] = [1, 0, 0];
 const PACKAGE: &str = "tickwright:plugin";
-
-/// A thread that ticks a host needs this much stack, and some for the host itself.
-const GUEST_STACK_BYTES: usize = 512 << 10;
 
 fn interface(name: &str) -> String {
     let [major, minor, patch] = INTERFACE_VERSION;
@@ -38,6 +41,7 @@ pub(crate) struct Compiler {
     linker: Linker<Guest>,
     pool: rayon::ThreadPool,
     ticker: Arc<Ticker>,
+    cache: Option<DiskCache>,
 }
 
 impl Compiler {
@@ -60,7 +64,10 @@ impl Compiler {
                 .thread_name(|index| format!("tw-compile-{index}"))
                 .start_handler(|_| yield_to_ticks())
                 .build()?;
-            Ok(Self { linker, pool, ticker: Arc::new(Ticker::start(engine)?) })
+            let cache_dir = settings.cache_dir.as_ref().filter(|_| settings.cache_mb > 0);
+            let cache =
+                cache_dir.and_then(|dir| DiskCache::open(dir, u64::from(settings.cache_mb) << 20));
+            Ok(Self { cache, linker, pool, ticker: Arc::new(Ticker::start(engine)?) })
         };
         start().map_err(|error| format!("the wasm engine cannot start on this machine: {error:#}"))
     }
@@ -68,26 +75,47 @@ impl Compiler {
     /// Compiles a plugin's file and asks it for its systems.
     pub(crate) fn load(
         &self,
-        bytes: &[u8],
+        plugin: &str,
+        (bytes, sha256): (&[u8], Digest),
         limits: &Limits,
     ) -> Result<(Vec<SystemSpec>, Arc<dyn Program>), String> {
         inspect::check(bytes, limits)?;
         let describe = |error: wasmtime::Error| printable(&format!("{error:#}"), 600).into_owned();
-        let component = (self.pool.install(|| Component::from_binary(self.linker.engine(), bytes)))
+        let component = self.pool.install(|| self.compile(bytes, sha256)).map_err(|error| {
+            format!("the file is damaged ({}); build it again", describe(error))
+        })?;
+        let program = WasmProgram::new(plugin, &self.linker, &component, self.ticker.clone())
             .map_err(|error| {
-                format!("the file is damaged ({}); build it again", describe(error))
-            })?;
-        let program =
-            WasmProgram::new(&self.linker, &component, self.ticker.clone()).map_err(|error| {
                 format!(
                     "it does not fit this host's interface ({}); build it with a matching SDK",
                     describe(error)
                 )
             })?;
-        let specs = program
-            .declare(limits)
+        let specs = with_room_for_guests(|| program.declare(limits))
             .map_err(|failure| format!("it failed to declare its systems: {failure}"))?;
         Ok((specs, Arc::new(program)))
+    }
+
+    fn compile(&self, bytes: &[u8], sha256: Digest) -> wasmtime::Result<Component> {
+        let engine = self.linker.engine();
+        let Some(cache) = &self.cache else { return Component::from_binary(engine, bytes) };
+        let mut settings = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut settings);
+        let key = Digest::of(&[&sha256.as_bytes()[..], &settings.finish().to_le_bytes()].concat());
+        #[allow(
+            unsafe_code,
+            reason = "a Python plugin loads in a fraction of a second, and compiles in over ten"
+        )]
+        // SAFETY: the cache gives back only what `serialize` made below. Its folder is writable by
+        // this user alone, and a checksum rules out damage.
+        let cached =
+            cache.get(key).and_then(|code| unsafe { Component::deserialize(engine, code) }.ok());
+        if let Some(component) = cached {
+            return Ok(component);
+        }
+        let component = Component::from_binary(engine, bytes)?;
+        cache.put(key, &component.serialize()?);
+        Ok(component)
     }
 }
 

@@ -9,9 +9,10 @@ use wasmtime::{
 
 use super::{
     declarations::Draft,
-    guest::{Guest, failure},
+    guest::{Guest, Household},
     interface,
     timer::Ticker,
+    wasi,
 };
 use crate::{
     config::Limits,
@@ -28,10 +29,12 @@ pub(super) struct WasmProgram {
     should_run: ComponentExportIndex,
     count_chunks: ComponentExportIndex,
     ticker: Arc<Ticker>,
+    household: Arc<Household>,
 }
 
 impl WasmProgram {
     pub(super) fn new(
+        plugin: &str,
         linker: &Linker<Guest>,
         component: &Component,
         ticker: Arc<Ticker>,
@@ -43,7 +46,10 @@ impl WasmProgram {
                 .and_then(|systems| component.get_export_index(Some(systems), name));
             found.ok_or_else(|| wasmtime::format_err!("`{}` has no `{name}`", interface("systems")))
         };
+        let mut linker = linker.clone();
+        wasi::define(&mut linker, component)?;
         Ok(Self {
+            household: Household::new(plugin),
             linked: linker.instantiate_pre(component)?,
             declare: export("declare")?,
             run: export("run")?,
@@ -53,48 +59,50 @@ impl WasmProgram {
         })
     }
 
-    /// Makes an instance within the limits of an ordinary call, and passes it to `then`.
+    /// Makes an instance within the limits of an ordinary call, and passes its store to `then`.
     fn start<T>(
         &self,
-        limits: &Limits,
-        then: impl FnOnce(Store<Guest>, Instance) -> wasmtime::Result<T>,
-    ) -> Result<T, Failure> {
-        let (quota, mut store) =
-            (Quota::new(limits, false), Guest::new_store(self.linked.engine()));
+        quota: &Quota,
+        then: impl FnOnce(&mut Store<Guest>, Instance) -> wasmtime::Result<T>,
+    ) -> Result<(Store<Guest>, T), Failure> {
+        let mut store = Guest::new_store(self.linked.engine(), &self.household, quota);
         let instance =
-            Guest::arm(&mut store, &quota).and_then(|()| self.linked.instantiate(&mut store));
-        instance.and_then(|instance| then(store, instance)).map_err(|error| failure(&error, &quota))
+            Guest::arm(&mut store, quota).and_then(|()| self.linked.instantiate(&mut store));
+        let result = instance.and_then(|instance| then(&mut store, instance));
+        store.data_mut().conclude(result, |_| quota.clone()).map(|made| (store, made))
     }
 
     pub(super) fn declare(&self, limits: &Limits) -> Result<Vec<SystemSpec>, Failure> {
-        self.start(limits, |mut store, instance| {
-            let declare = instance.get_typed_func::<(), ()>(&mut store, self.declare)?;
+        let quota = Quota::new(limits, None);
+        let (mut store, ()) = self.start(&quota, |store, instance| {
+            let declare = instance.get_typed_func::<(), ()>(&mut *store, self.declare)?;
             store.set_hostcall_fuel(MAX_DECLARATION_CALL_BYTES);
             store.data_mut().draft = Some(Box::new(Draft::new(limits)));
-            Guest::arm(&mut store, &Quota::new(limits, false))?;
-            declare.call(&mut store, ())?;
-            Ok(store.data_mut().draft.take().map(|draft| draft.systems).unwrap_or_default())
-        })
+            Guest::arm(store, &quota)?;
+            declare.call(store, ())
+        })?;
+        Ok(store.data_mut().draft.take().map(|draft| draft.systems).unwrap_or_default())
     }
 }
 
 impl Program for WasmProgram {
-    fn instantiate(&self, system: u32, limits: &Limits) -> Result<Box<dyn Runner>, Failure> {
-        self.start(limits, |mut store, instance| {
-            let run = instance.get_typed_func(&mut store, self.run)?;
-            let should_run = instance.get_typed_func(&mut store, self.should_run)?;
-            let count_chunks = instance.get_typed_func(&mut store, self.count_chunks)?;
-            // Rows are borrowed from the guest's memory, and charged for before they are copied.
-            store.set_hostcall_fuel(usize::MAX);
-            Ok(Box::new(WasmRunner {
-                store,
-                run,
-                should_run,
-                count_chunks,
-                system,
-                _ticker: self.ticker.clone(),
-            }) as Box<dyn Runner>)
-        })
+    fn instantiate(&self, system: u32, quota: &Quota) -> Result<Box<dyn Runner>, Failure> {
+        let (mut store, (run, should_run, count_chunks)) =
+            self.start(quota, |store, instance| {
+                let run = instance.get_typed_func(&mut *store, self.run)?;
+                let should_run = instance.get_typed_func(&mut *store, self.should_run)?;
+                Ok((run, should_run, instance.get_typed_func(store, self.count_chunks)?))
+            })?;
+        // Rows are borrowed from the guest's memory, and charged for before they are copied.
+        store.set_hostcall_fuel(usize::MAX);
+        Ok(Box::new(WasmRunner {
+            store,
+            run,
+            should_run,
+            count_chunks,
+            system,
+            _ticker: self.ticker.clone(),
+        }))
     }
 }
 
@@ -122,12 +130,13 @@ impl Runner for WasmRunner {
                 self.count_chunks.call(&mut self.store, (system, dt)).map(|(chunks,)| chunks)
             }
         });
+        let quota =
+            |guest: &Guest| guest.call.as_ref().expect("imports put the call back").quota().clone();
+        let result = self.store.data_mut().conclude(result, quota);
         let call = self.store.data_mut().call.take().expect("imports put the call back");
 
         let charged = call.charge_fuel(call.quota().call_fuel - self.store.get_fuel().unwrap_or(0));
-        let result = result
-            .map_err(|error| failure(&error, call.quota()))
-            .and_then(|answer| charged.map(|()| answer));
+        let result = result.and_then(|answer| charged.map(|()| answer));
         (call, result)
     }
 }

@@ -10,7 +10,7 @@ pub(super) type PageMarks = [u64; PAGE_ROWS / 64];
 
 pub(super) const NO_MARKS: PageMarks = [0; PAGE_ROWS / 64];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Marks {
     pages: Vec<PageMarks>,
 }

@@ -92,10 +92,17 @@ impl Commands {
 
 /// Whose commands are being applied.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Author {
+pub(crate) struct Author<'a> {
     /// The place in the plan.
     pub system: usize,
-    pub max_archetypes: usize,
+    pub plugin: &'a str,
+    /// Of the world, and of those that this plugin has made.
+    pub max_archetypes: (usize, usize),
+}
+
+impl Author<'_> {
+    pub(super) const HOST: Self =
+        Self { system: usize::MAX, plugin: "", max_archetypes: (usize::MAX, usize::MAX) };
 }
 
 /// Commands that did nothing, counted by entity.
@@ -113,7 +120,7 @@ impl World {
         &mut self,
         queued: &mut Commands,
         shapes: impl Fn(u32) -> &'a Shape,
-        author: Author,
+        author: Author<'_>,
         counts: &mut CommandCounts,
     ) {
         let mut bytes = &queued.bytes[..];
@@ -124,7 +131,7 @@ impl World {
                     let shape = shapes(shape);
                     let columns = take(count as usize * shape.stored_bytes());
                     let components = shape.parts.iter().map(|&(data, _)| data);
-                    match self.archetype_for(&shape.sorted, author.max_archetypes) {
+                    match self.archetype_for(&shape.sorted, author) {
                         Some(archetype) => {
                             self.spawn(archetype, ids, count as usize, components, columns)
                         }
@@ -148,11 +155,11 @@ impl World {
     }
 
     /// Inserts a stored row of a component or, given none, removes the component.
-    fn set_component(
+    pub(super) fn set_component(
         &mut self,
         entity: Entity,
         (component, value): (DataId, Option<(&Projection, &[u8])>),
-        author: Author,
+        author: Author<'_>,
         counts: &mut CommandCounts,
     ) {
         let is_stale = value.is_some_and(|(_, row)| self.names_a_dead_realm(component, row));
@@ -166,8 +173,7 @@ impl World {
                 }
             }
             _ => {
-                let Some(archetype) = self.archetype_toggling(at, component, author.max_archetypes)
-                else {
+                let Some(archetype) = self.archetype_toggling(at, component, author) else {
                     return counts.refused += 1;
                 };
                 let to = self.relocate(entity, at, archetype, value.map_or(&[], |(_, row)| row));

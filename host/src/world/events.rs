@@ -16,7 +16,7 @@ use super::Buffer;
 use crate::schema::Projection;
 
 /// Stored rows and their number, which rows of no bytes would not tell.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct EventRows {
     pub count: usize,
     pub bytes: Vec<u8>,
@@ -69,6 +69,20 @@ pub(crate) struct EventQueue {
 impl EventQueue {
     pub(super) fn new(row_bytes: usize) -> Self {
         Self { row_bytes, ..Self::default() }
+    }
+
+    /// A copy, between ticks.
+    pub(super) fn fork(&self) -> Self {
+        let consumer = |it: &Consumer| Consumer {
+            name: it.name.clone(),
+            cursor: it.cursor.load(Relaxed).into(),
+        };
+        Self {
+            log: self.log.clone(),
+            lanes: self.lanes.iter().map(|_| RwLock::default()).collect(),
+            consumers: self.consumers.iter().map(consumer).collect(),
+            ..*self
+        }
     }
 
     fn end(&self) -> u64 {

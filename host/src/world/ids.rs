@@ -5,7 +5,7 @@
 
 use foldhash::HashMap;
 
-use super::{Location, World};
+use super::Location;
 use crate::schema::Entity;
 
 const SERIAL_BITS: u32 = 48;
@@ -17,6 +17,10 @@ pub(crate) struct IdLane {
 }
 
 impl IdLane {
+    pub(super) fn new(lane: u16) -> Self {
+        Self { next: (u64::from(lane) << SERIAL_BITS) + 1 }
+    }
+
     /// The ids of one batch out of `batches`. Batches interleave, so none needs to know how many
     /// the others take.
     pub(crate) fn for_batch(self, batch: u32, batches: u32) -> IdRange {
@@ -51,26 +55,27 @@ impl IdRange {
     }
 }
 
-impl World {
-    /// `None` once all 65,535 lanes are taken.
-    pub(crate) fn take_id_lane(&mut self) -> Option<IdLane> {
-        let lane = u64::from(self.lanes_taken);
-        self.lanes_taken = self.lanes_taken.checked_add(1)?;
-        Some(IdLane { next: (lane << SERIAL_BITS) + 1 })
-    }
+pub(super) fn lane_of(entity: Entity) -> usize {
+    (entity.0 >> SERIAL_BITS) as usize
 }
 
 /// So many maps that growing one of them never holds up a tick.
 const SHARDS: usize = 256;
 
+#[derive(Clone)]
 pub(super) struct Locations {
     shards: Box<[HashMap<Entity, Location>; SHARDS]>,
     len: usize,
+    by_lane: Vec<u64>,
 }
 
 impl Default for Locations {
     fn default() -> Self {
-        Self { shards: Box::new(std::array::from_fn(|_| HashMap::default())), len: 0 }
+        Self {
+            shards: Box::new(std::array::from_fn(|_| HashMap::default())),
+            len: 0,
+            by_lane: Vec::new(),
+        }
     }
 }
 
@@ -83,16 +88,31 @@ impl Locations {
         self.len
     }
 
+    /// The living entities of each lane. It may be shorter than the lanes.
+    pub(super) fn by_lane(&self) -> &[u64] {
+        &self.by_lane
+    }
+
     #[inline]
     pub(super) fn get(&self, entity: Entity) -> Option<Location> {
         self.shards[shard(entity)].get(&entity).copied()
     }
 
     pub(super) fn set(&mut self, entity: Entity, at: Location) {
-        self.len += usize::from(self.shards[shard(entity)].insert(entity, at).is_none());
+        if self.shards[shard(entity)].insert(entity, at).is_none() {
+            let lane = lane_of(entity);
+            if lane >= self.by_lane.len() {
+                self.by_lane.resize(lane + 1, 0);
+            }
+            self.by_lane[lane] += 1;
+            self.len += 1;
+        }
     }
 
     pub(super) fn remove(&mut self, entity: Entity) -> Option<Location> {
-        self.shards[shard(entity)].remove(&entity).inspect(|_| self.len -= 1)
+        let at = self.shards[shard(entity)].remove(&entity)?;
+        self.by_lane[lane_of(entity)] -= 1;
+        self.len -= 1;
+        Some(at)
     }
 }

@@ -18,7 +18,7 @@ pub(crate) struct Arrears {
 }
 
 /// A value for each row. Most are the default, and those take no room at the end of a page.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct RowTable<T> {
     pages: Vec<Vec<T>>,
     used: bool,
@@ -63,7 +63,7 @@ impl<T: Copy + Default + PartialEq> RowTable<T> {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Ledger {
     owner: Arc<str>,
     pub arrears: RowTable<Arrears>,
@@ -85,6 +85,11 @@ pub(super) struct Ledgers {
 }
 
 impl Ledgers {
+    pub(super) fn fork(&self) -> Self {
+        let all = self.all.iter().map(|ledger| Mutex::new(ledger.lock().clone())).collect();
+        Self { all, watchers: self.watchers.clone(), ..Self::default() }
+    }
+
     /// Runs may have written to any of them.
     pub(super) fn forget_use(&mut self) {
         self.in_use_is_known = false;
@@ -133,6 +138,13 @@ impl World {
     /// The ledger of the system at this place in the plan.
     pub(crate) fn ledger(&self, system: usize) -> MutexGuard<'_, Ledger> {
         self.ledgers.all[system].lock()
+    }
+
+    /// Puts a blank ledger first, for a system that runs outside the plan. The next rewiring drops it.
+    pub(crate) fn lend_first_ledger(&mut self) {
+        self.ledgers.all.insert(0, Mutex::default());
+        self.ledgers.watchers.iter_mut().flatten().for_each(|watcher| *watcher += 1);
+        self.ledgers.forget_use();
     }
 
     /// Sets up for a new plan, given each system's name and what it watches. A system keeps its

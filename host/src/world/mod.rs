@@ -7,6 +7,7 @@ mod changes;
 mod commands;
 mod digest;
 mod events;
+mod evolve;
 mod ids;
 mod inspect;
 mod ledger;
@@ -15,6 +16,7 @@ mod model_test;
 mod space;
 mod store;
 mod structure;
+mod tenancy;
 mod writes;
 
 use std::sync::Arc;
@@ -31,7 +33,7 @@ use store::Store;
 pub(crate) use store::{Buffer, Columns};
 pub(crate) use writes::Writes;
 
-use crate::schema::{Catalog, DataId, DataKind, Entity, Projection};
+use crate::schema::{Catalog, DataId, Entity};
 
 /// Large enough that a call's fixed cost fades, small enough that a batch stays in the L2 cache.
 pub(crate) const PAGE_ROWS: usize = 2048;
@@ -77,7 +79,7 @@ impl Stretch {
 }
 
 /// The entities that have one set of components. All pages but the last are full.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Archetype {
     /// Sorted.
     pub components: Box<[DataId]>,
@@ -92,7 +94,7 @@ impl Archetype {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Page {
     archetype: u32,
     ids: Ids,
@@ -108,7 +110,7 @@ pub struct World {
     pages: Vec<Page>,
     free_pages: Vec<u32>,
     locations: ids::Locations,
-    lanes_taken: u16,
+    tenancy: tenancy::Tenancy,
     space: Space,
     builtin: Option<space::Builtin>,
     /// A realm has gone, or entities were spawned into one, since the last check.
@@ -143,44 +145,6 @@ impl std::ops::Deref for ColumnsRef<'_> {
 }
 
 impl World {
-    /// Takes on a catalog that grew from the present one. New fields get their defaults.
-    pub(crate) fn adopt(&mut self, catalog: Arc<Catalog>) {
-        for (index, layout) in catalog.layouts().iter().enumerate() {
-            let Some(old) = self.catalog.layouts().get(index) else {
-                let mut store = Store::new(layout.row_bytes());
-                if layout.kind == DataKind::Resource {
-                    store.append(Location::RESOURCE.page, &layout.defaults);
-                }
-                if layout.kind == DataKind::Event {
-                    self.events.push(DataId(index as u32));
-                }
-                self.stores.push(RwLock::new(store));
-                self.tick_start.push(Columns::default());
-                self.queues.push(EventQueue::new(layout.row_bytes()));
-                continue;
-            };
-            if old.fields == layout.fields {
-                continue;
-            }
-            let projection = Projection::new(&old.as_view(), layout);
-            let convert = |count: usize, rows: &[u8]| {
-                let mut converted = Vec::with_capacity(count * layout.row_bytes());
-                let result = projection.append_new(count, rows, &mut converted);
-                debug_assert!(result.is_ok(), "stored rows are canonical");
-                converted
-            };
-            let rows_in = |page: usize| match layout.kind {
-                DataKind::Resource => 1,
-                _ => self.pages[page].ids.len(),
-            };
-            (self.stores[index].get_mut())
-                .convert(layout.row_bytes(), |page, rows| convert(rows_in(page), rows));
-            self.queues[index].convert(layout.row_bytes(), convert);
-        }
-        self.builtin = space::Builtin::find(&catalog);
-        self.catalog = catalog;
-    }
-
     pub(crate) fn archetypes(&self) -> &[Archetype] {
         &self.archetypes
     }

@@ -76,7 +76,7 @@ fn contents(columns: &Columns) -> Vec<Option<Vec<u8>>> {
 impl Pair {
     fn new() -> Self {
         let mut world = World::default();
-        let lane = world.take_id_lane().unwrap();
+        let lane = world.take_id_lane(&"model".into()).unwrap();
         let ever = vec![Entity::NONE];
         let mut pair =
             Self { world, lane, model: BTreeMap::new(), ever, widened: [false; 3], held: None };
@@ -103,7 +103,7 @@ impl Pair {
         self.world.apply(
             &mut commands,
             |_| shape,
-            Author { system: 0, max_archetypes: 99 },
+            Author { system: 0, plugin: "model", max_archetypes: (99, 99) },
             &mut counts,
         );
         assert_eq!(counts, CommandCounts { stale: expect_stale as u64, refused: 0 });

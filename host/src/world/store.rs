@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Location, PAGE_ROWS, Stretch};
+use super::{Location, PAGE_ROWS};
 
 /// Packed rows. A buffer is changed only while nothing else holds it.
 pub(crate) type Buffer = Arc<Vec<u8>>;
@@ -24,24 +24,6 @@ impl Columns {
     pub(crate) fn row(&self, at: Location) -> Option<&[u8]> {
         let start = usize::from(at.row) * self.row_bytes;
         self.page(at.page)?.get(start..start + self.row_bytes)
-    }
-
-    /// Starts to load scattered rows. In a loop this small their cache misses overlap, where those
-    /// of a gather would come one after another.
-    pub(crate) fn prefetch(&self, stretches: &[Stretch]) {
-        let mut touched = 0;
-        for of_page in stretches.chunk_by(|a, b| a.page == b.page) {
-            let column = self.page(of_page[0].page).map_or(&[][..], |column| column);
-            for stretch in of_page {
-                let start = usize::from(stretch.start) * self.row_bytes;
-                let ends = [start, (start + self.row_bytes).saturating_sub(1)];
-                touched ^= ends
-                    .map(|at| column.get(at).copied().unwrap_or(0))
-                    .iter()
-                    .fold(0, |a, b| a ^ b);
-            }
-        }
-        std::hint::black_box(touched);
     }
 
     pub(super) fn share(&mut self, other: &Self) {
@@ -67,6 +49,11 @@ pub(super) struct Store {
 impl Store {
     pub(super) fn new(row_bytes: usize) -> Self {
         Self { columns: Columns { row_bytes, by_page: Vec::new() }, spares: Mutex::default() }
+    }
+
+    pub(super) fn fork(&self) -> Self {
+        let spares = vec![Spares::default(); self.columns.by_page.len()];
+        Self { columns: self.columns.clone(), spares: Mutex::new(spares) }
     }
 
     pub(super) fn columns(&self) -> &Columns {

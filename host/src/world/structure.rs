@@ -2,18 +2,24 @@
 
 use std::sync::Arc;
 
-use super::{Archetype, IdRange, Location, PAGE_ROWS, Page, Stretch, World};
+use super::{Archetype, Author, IdRange, Location, PAGE_ROWS, Page, Stretch, World};
 use crate::schema::{DataId, Entity};
 
 impl World {
-    /// The archetype with these sorted components, made if there are fewer than `limit`.
-    pub(super) fn archetype_for(&mut self, components: &[DataId], limit: usize) -> Option<u32> {
+    /// The archetype with these sorted components, made if the author's limits allow.
+    pub(super) fn archetype_for(
+        &mut self,
+        components: &[DataId],
+        author: Author<'_>,
+    ) -> Option<u32> {
         if let Some(&known) = self.archetype_of.get(components) {
             return Some(known);
         }
-        if self.archetypes.len() >= limit {
+        let made = self.tenancy.archetypes.get(author.plugin).copied().unwrap_or(0);
+        if self.archetypes.len() >= author.max_archetypes.0 || made >= author.max_archetypes.1 {
             return None;
         }
+        self.tenancy.archetypes.insert(author.plugin.to_owned(), made + 1);
         let index = self.archetypes.len() as u32;
         let archetype =
             Archetype { components: components.into(), pages: Vec::new(), empty_page: None };
@@ -31,7 +37,7 @@ impl World {
         &mut self,
         at: Location,
         component: DataId,
-        limit: usize,
+        author: Author<'_>,
     ) -> Option<u32> {
         let mut components = std::mem::take(&mut self.component_scratch);
         components.clear();
@@ -40,7 +46,7 @@ impl World {
             Ok(index) => _ = components.remove(index),
             Err(index) => components.insert(index, component),
         }
-        let archetype = self.archetype_for(&components, limit);
+        let archetype = self.archetype_for(&components, author);
         self.component_scratch = components;
         archetype
     }

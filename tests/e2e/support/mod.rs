@@ -1,5 +1,6 @@
 mod load;
 mod process;
+mod text_guest;
 
 use std::{
     path::{Path, PathBuf},
@@ -10,8 +11,9 @@ pub use load::Load;
 pub use process::{Server, tickwright};
 use serde_json::Value;
 use tempfile::TempDir;
+pub use text_guest::text_guest;
 use tickwright::{
-    Entity, Host, HostBuilder, VirtualClock,
+    Deploy, Deployed, Entity, Host, HostBuilder, VirtualClock,
     build::{Built, Project},
 };
 
@@ -34,6 +36,47 @@ pub static DEMO: LazyLock<Built> = LazyLock::new(|| build("systems"));
 
 pub fn guest(name: &str) -> &'static [u8] {
     &GUESTS.plugins()[name]
+}
+
+/// One of the builds of a guest that uses `variants!`.
+pub fn variant(name: &str, variant: &str) -> Vec<u8> {
+    const MARK: &[u8] = b"<<the variant goes over this>>";
+    let mut bytes = guest(name).to_vec();
+    let at = bytes.windows(MARK.len()).position(|window| window == MARK).unwrap();
+    bytes[at..][..MARK.len()].copy_from_slice(format!("{variant:30}").as_bytes());
+    bytes
+}
+
+pub fn bank(build: &str) -> Deploy {
+    Deploy::new().plugin("bank", variant("bank", build))
+}
+
+/// A host whose bank is open.
+pub fn bank_host(config: &str) -> Host {
+    let mut host = builder(&[], config).plugin("bank", variant("bank", "first")).build().unwrap();
+    run(&mut host, 3);
+    host
+}
+
+pub fn total(host: &Host, field: &str) -> u64 {
+    column(host, "account", field).iter().map(|value| value.as_u64().unwrap()).sum()
+}
+
+/// Waits, with no tick, for the rollback that a fault has set off.
+pub fn rollback(host: &mut Host) -> Deployed {
+    for _ in 0..600_000 {
+        let changes = host.idle();
+        assert_eq!(changes.rejections, []);
+        if let Some(deploy) = changes.deploys.into_iter().find(|it| it.rollback.is_some()) {
+            return deploy;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    panic!("no rollback came");
+}
+
+pub fn next_fault(host: &mut Host) -> tickwright::Fault {
+    (0..5000).find_map(|_| host.tick().faults.first().cloned()).expect("it should fault")
 }
 
 /// On a virtual clock, so that a busy machine cannot change what happens.

@@ -1,6 +1,13 @@
 //! Setting up a run: what the system says to it, its events, its rows and its chunks.
 
-use std::{ops::Range, sync::Arc, time::Duration};
+use std::{
+    ops::Range,
+    sync::{
+        Arc,
+        mpsc::{self, Receiver, TryRecvError},
+    },
+    time::Duration,
+};
 
 use super::{Backlog, Instances, Pass, State};
 use crate::{
@@ -24,9 +31,17 @@ fn exclusive(run: &mut Arc<Run>) -> &mut Run {
 impl State {
     /// Fills in the run and its first pass, or says why there is none.
     pub(super) fn admit(&mut self, job: &Job, worker: &mut Worker) -> Result<(), Skip> {
-        self.check_available(job).inspect_err(|_| self.memory.backlog = Backlog::default())?;
+        if let Err(skip) = self.check_available(job) {
+            self.memory.backlog = Backlog::default();
+            self.share.iter().for_each(|share| share.leave_queue(&mut self.queued));
+            return Err(skip);
+        }
         self.memory.owed = self.memory.owed.saturating_add(1);
-        self.check_gates(job)?;
+        // One that is queued was due already.
+        if !self.queued {
+            self.check_gates(job)?;
+        }
+        self.check_share()?;
         // Whatever comes of the turn, its time is spent.
         self.progress.owed = std::mem::take(&mut self.memory.owed);
         self.progress.began = true;
@@ -46,6 +61,7 @@ impl State {
             Err(Halt::Fail(failure)) => self.progress.failure = Some(failure),
             Err(Halt::Skip(skip)) => {
                 self.memory.backlog = Backlog::default();
+                self.instances.health.succeed(0, &self.run.system.config.limits);
                 return Err(skip);
             }
         }
@@ -57,15 +73,17 @@ impl State {
         run.reset(&job.moment, self.memory.ids);
         self.instances.await_replacements().map_err(Halt::Fail)?;
         let Run { system, lots, .. } = run;
+        let mut allowance = self.instances.health.event_allowance();
         for (consumption, lot) in system.consumes.iter().zip(&mut *lots) {
             let (event, projection) = system.ports[consumption.port].data();
             job.world.queue(event).read(
                 consumption.consumer,
                 consumption.lanes,
-                consumption.limit,
+                consumption.limit.min(allowance),
                 projection,
                 lot,
             );
+            allowance -= lot.count;
         }
 
         let (has_predicate, pipeline) =
@@ -81,6 +99,7 @@ impl State {
     }
 
     fn select(&mut self, slices: u32, job: &Job) -> Result<(), Halt> {
+        let share_budget = self.share_budget();
         let (Run { system, selection, lots, .. }, owed) =
             (exclusive(&mut self.run), self.progress.owed);
         let has_news = lots.iter().any(|lot| lot.count > 0 || lot.dropped > 0);
@@ -91,7 +110,12 @@ impl State {
                 system: self.index,
                 runs: self.memory.runs,
                 owed,
-                budget: spec.rates.budget(job.moment.load.level),
+                budget: spec
+                    .rates
+                    .budget(job.moment.load.level)
+                    .into_iter()
+                    .chain(share_budget)
+                    .min(),
             };
             self.selector.select(&job.world, (spec, query), turn, selection);
             if selection.entities == 0 && !has_news && !query.watched.is_empty() {
@@ -159,6 +183,19 @@ impl State {
 }
 
 impl Instances {
+    /// The tick does not wait for a limited plugin, which could be slow to start on purpose.
+    pub(super) fn are_being_made(&mut self) -> bool {
+        match self.replacements.as_ref().map(Receiver::try_recv) {
+            Some(Ok(made)) => {
+                let (sender, ready) = mpsc::sync_channel(1);
+                _ = sender.send(made);
+                self.replacements = Some(ready);
+                false
+            }
+            other => matches!(other, Some(Err(TryRecvError::Empty))),
+        }
+    }
+
     /// They were ordered at least a tick ago, so this seldom waits. When it does, waiting keeps
     /// the tick of the retry independent of timing.
     fn await_replacements(&mut self) -> Result<(), Failure> {

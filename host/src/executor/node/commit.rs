@@ -1,10 +1,11 @@
 //! The end of a run: all of it lands, or none.
 
-use super::{Backlog, Node, State};
+use super::{Backlog, Node, State, health::Incident};
 use crate::{
-    executor::{Job, Outcome, pool::Step},
-    schema::DataId,
-    system::{Failure, FaultKind, Mode},
+    config::Priority,
+    executor::{Job, Outcome, Skip, pool::Step},
+    schema::{DataId, Layout},
+    system::{Failure, FaultKind, Mode, SetAside},
     world::{Author, Columns, CommandCounts, World},
 };
 
@@ -12,7 +13,7 @@ impl State {
     /// Follows a pass.
     pub(super) fn conclude(&mut self, job: &Job) -> Step {
         if self.progress.failure.is_none() {
-            self.progress.failure = self.check_population(&job.world).err();
+            self.progress.failure = self.check_growth(&job.world).err();
         }
         let rest = self.progress.pass.batches.end..self.run.selection.batches.len();
         if self.progress.failure.is_some() {
@@ -48,15 +49,38 @@ impl State {
         if self.progress.pass.batches.start > 0 { &self.checkpoints } else { &[] }
     }
 
-    fn check_population(&self, world: &World) -> Result<(), Failure> {
-        let spawned: u64 =
-            self.outputs[..self.progress.chunks].iter().flatten().map(|it| it.spawned).sum();
-        let limit = self.run.system.config.limits.entities;
+    fn check_growth(&self, world: &World) -> Result<(), Failure> {
+        let outputs = || self.outputs[..self.progress.chunks].iter().flatten();
+        let (spawned, added) = (
+            outputs().map(|it| it.spawned).sum::<u64>(),
+            outputs().map(|it| it.added_bytes).sum::<u64>(),
+        );
+        let (system, totals) = (&self.run.system, &self.run.system.quota.totals);
+        let refuse =
+            |what: String, setting: &str| Err(Failure::over_limit(FaultKind::Quota, what, setting));
+        let limit = system.config.limits.entities;
         if spawned > 0 && world.entity_count() as u64 + spawned > limit {
-            let what = format_args!("its spawns would take the world past {limit} entities");
-            return Err(Failure::over_limit(FaultKind::Quota, what, "entities"));
+            refuse(format!("its spawns would take the world past {limit} entities"), "entities")
+        } else if spawned > 0
+            && world.entities_of(&system.declared.plugin) + spawned > totals.entities
+        {
+            refuse(
+                format!("its plugin would have more than {} entities", totals.entities),
+                "entities_per_plugin",
+            )
+        } else if added > 0
+            && world.bytes_in(&system.owned, world.catalog()) + added > totals.world_bytes
+        {
+            refuse(
+                format!(
+                    "its plugin's components would take more than {} KiB",
+                    totals.world_bytes >> 10
+                ),
+                "world_mb_per_plugin",
+            )
+        } else {
+            Ok(())
         }
-        Ok(())
     }
 
     fn commit(&mut self, world: &World) {
@@ -91,28 +115,72 @@ impl State {
             || (events > 0 && self.run.lots.iter().any(|lot| lot.dropped > 0));
         self.memory.backlog = Backlog {
             events,
-            rising_for: if rising { before.rising_for.saturating_add(1) } else { 0 },
+            rising_for: if rising && !self.instances.health.is_hunting() {
+                before.rising_for.saturating_add(1)
+            } else {
+                0
+            },
         };
         self.memory.runs += 1;
         self.memory.started = true;
-        self.instances.faults_in_a_row = 0;
+        let (limits, declared_budget) =
+            (&system.config.limits, system.declared.spec.rates.fuel_budget);
+        self.instances.health.succeed(self.events_taken(), limits);
+        let budget = if declared_budget > 0 { declared_budget } else { limits.fuel_budget };
+        // A start-up system is expected to be heavy, unless it says otherwise.
+        self.progress.over_budget = self.run.fuel_spent() > budget
+            && (declared_budget > 0 || !system.declared.spec.startup);
+        self.memory.overruns += u64::from(self.progress.over_budget);
+    }
+
+    fn events_taken(&self) -> usize {
+        self.run.lots.iter().map(|lot| lot.count).sum()
+    }
+
+    fn judge_fault(&mut self, job: &Job) {
+        let Some(Failure { kind, .. }) = self.progress.failure else { return };
+        let system = &self.run.system;
+        let spec = &system.declared.spec;
+        let incident = Incident {
+            tick: job.moment.tick,
+            kind,
+            events: self.events_taken(),
+            critical: spec.rates.priority == Priority::Critical,
+        };
+        if !self.instances.health.fail(incident, &system.config.limits) {
+            return;
+        }
+        for (consumption, lot) in
+            system.consumes.iter().zip(&self.run.lots).filter(|(_, lot)| lot.count > 0)
+        {
+            job.world
+                .queue(system.ports[consumption.port].data().0)
+                .acknowledge(consumption.consumer, lot);
+            let view = &spec.accesses[consumption.port].views[0];
+            self.progress.set_aside = Some(SetAside {
+                event: view.name.clone(),
+                fields: Layout::of_view(view).decode(&lot.rows),
+            });
+        }
     }
 
     /// A trap can leave an instance in any state, so the system gets new ones.
     fn discard(&mut self, job: &Job) {
         self.live_checkpoints().iter().for_each(|(data, before)| job.world.restore(*data, before));
-        self.progress.outcome = Outcome::Faulted;
+        if self.was_cut_short() {
+            self.progress.failure = None;
+            self.progress.outcome = Outcome::Skipped(Skip::OverShare);
+            self.memory.owed = self.progress.owed;
+        } else {
+            self.progress.outcome = Outcome::Faulted;
+            self.judge_fault(job);
+        }
         self.memory.backlog = Backlog::default();
         // Not kept for reuse: a flood may have made them huge.
         job.graph.nursery.retire(std::mem::take(&mut self.outputs));
         self.outputs.resize_with(self.progress.chunks, || None);
 
         let (system, instances) = (self.run.system.clone(), &mut self.instances);
-        let wait = 1u64 << instances.faults_in_a_row.min(32);
-        instances.retry_on_tick =
-            job.moment.tick + wait.min(system.config.limits.max_backoff_ticks.into());
-        instances.faults_in_a_row = instances.faults_in_a_row.saturating_add(1);
-
         let (spoilt, count) = (
             std::mem::take(&mut instances.runners),
             Node::instance_count(&system, job.graph.workers),
@@ -125,8 +193,9 @@ impl State {
 
     pub(super) fn apply_commands(&mut self, world: &mut World, counts: &mut CommandCounts) {
         let system = &self.run.system;
-        let author =
-            Author { system: self.index, max_archetypes: system.config.limits.archetypes as usize };
+        let max_archetypes =
+            (system.config.limits.archetypes as usize, system.quota.totals.archetypes as usize);
+        let author = Author { system: self.index, plugin: &system.declared.plugin, max_archetypes };
         let shapes = |port: u32| &system.ports[port as usize].shape;
         for output in self.outputs[..self.progress.chunks].iter_mut().flatten() {
             if !output.commands.is_empty() {
@@ -134,7 +203,7 @@ impl State {
             }
         }
         if self.memory.ids.is_some_and(|ids| ids.is_worn()) {
-            self.memory.ids = world.take_id_lane();
+            self.memory.ids = world.take_id_lane(&system.declared.plugin);
         }
     }
 }

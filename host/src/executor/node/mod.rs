@@ -4,7 +4,9 @@ mod admit;
 mod chunk;
 mod commit;
 mod gates;
+mod health;
 mod succession;
+mod throttle;
 
 use std::{
     ops::Range,
@@ -18,13 +20,16 @@ use std::{
 
 use parking_lot::Mutex;
 
+use self::health::Health;
 use super::{
     Job, Outcome, Skip, SystemReport,
     pool::{Step, Worker},
+    share::Share,
 };
 use crate::{
+    clock::Clock,
     schema::DataId,
-    system::{Failure, Fault, Output, Run, Runner, Selector, System},
+    system::{Failure, Fault, Output, Run, Runner, Selector, SetAside, System},
     world::{Columns, CommandCounts, IdLane, World},
 };
 
@@ -36,6 +41,10 @@ pub(super) struct Memory {
     /// Ticks that the next run has to make up for, once that tick itself is added.
     owed: u32,
     started: bool,
+    /// By the operator.
+    disabled: bool,
+    /// Runs that went over the soft fuel budget.
+    overruns: u64,
     backlog: Backlog,
     ids: Option<IdLane>,
 }
@@ -54,10 +63,11 @@ struct Instances {
     /// One, or one per worker. A slot is empty while a chunk has its runner, and after a fault.
     runners: Vec<Option<Box<dyn Runner>>>,
     replacements: Option<Receiver<Instantiated>>,
-    faults_in_a_row: u32,
-    retry_on_tick: u64,
+    health: Health,
     /// As measured in the last run that had any entities.
     nanos_per_entity: Option<f64>,
+    /// The same in parts of a tick, if its plugin is limited.
+    load_per_entity: Option<f64>,
 }
 
 /// Batches that can run at the same time: all of a run's, or one colour of a checkerboard.
@@ -79,6 +89,8 @@ struct Progress {
     chunks: usize,
     pass: Pass,
     failure: Option<Failure>,
+    set_aside: Option<SetAside>,
+    over_budget: bool,
 }
 
 struct State {
@@ -94,6 +106,10 @@ struct State {
     /// What a checkerboard writes, as it was before its first pass landed.
     checkpoints: Vec<(DataId, Columns)>,
     progress: Progress,
+    /// There if its plugin is limited.
+    share: Option<Arc<Share>>,
+    /// It waits for that share to have credit.
+    queued: bool,
 }
 
 pub(super) struct Node {
@@ -135,7 +151,7 @@ impl Node {
                 state.conclude(job)
             }
         };
-        self.end_step(state, job, worker);
+        self.end_step(state, &step, job, worker);
         step
     }
 
@@ -152,15 +168,21 @@ impl Node {
     pub(super) fn finish(&self, job: &Job, worker: &mut Worker) -> Step {
         let state = &mut *self.state.lock();
         let step = state.conclude(job);
-        self.end_step(state, job, worker);
+        self.end_step(state, &step, job, worker);
         step
     }
 
-    fn end_step(&self, state: &mut State, job: &Job, worker: &mut Worker) {
+    fn end_step(&self, state: &mut State, step: &Step, job: &Job, worker: &mut Worker) {
         state.progress.time += worker.lap(job);
+        if matches!(step, Step::Done) {
+            state.charge_share(job);
+        }
         let faulty = matches!(
             state.progress.outcome,
-            Outcome::Faulted | Outcome::Skipped(Skip::BackOff | Skip::Requirement)
+            Outcome::Faulted
+                | Outcome::Skipped(
+                    Skip::BackOff | Skip::Requirement | Skip::Quarantined | Skip::Disabled
+                )
         );
         self.faulty.store(faulty, Relaxed);
     }
@@ -171,19 +193,53 @@ impl Node {
         world: &mut World,
         report: &mut SystemReport,
         counts: &mut CommandCounts,
+        (clock, interval): (&dyn Clock, Duration),
     ) -> Option<Fault> {
         let state = &mut *self.state.lock();
         state.report(report);
         if report.outcome == Outcome::Ran {
+            let start = report.limited.then(|| clock.now());
             state.apply_commands(world, counts);
             if report.entities > 0 {
                 state.instances.nanos_per_entity =
                     Some(report.time.as_nanos() as f64 / report.entities as f64);
             }
+            if let Some(time) = start.map(|start| clock.now().saturating_sub(start)) {
+                report.time += time;
+                state.charge_commands(time, interval);
+            }
         }
         let Failure { kind, message, backtrace } = state.progress.failure.take()?;
         let (plugin, system) = (self.plugin().clone(), self.name().clone());
-        Some(Fault { tick: state.run.moment.tick, plugin, system, kind, message, backtrace })
+        let (set_aside, quarantined) =
+            (state.progress.set_aside.take(), state.instances.health.quarantined);
+        Some(Fault {
+            tick: state.run.moment.tick,
+            plugin,
+            system,
+            kind,
+            message,
+            backtrace,
+            set_aside,
+            quarantined,
+        })
+    }
+
+    /// Switching it on also lifts a quarantine and forgets its faults.
+    pub(super) fn switch(&self, on: bool) {
+        let state = &mut *self.state.lock();
+        state.memory.disabled = !on;
+        if on {
+            state.instances.health = Health::default();
+        }
+    }
+
+    pub(super) fn reprieve(&mut self) {
+        self.state.get_mut().instances.health.reprieve();
+    }
+
+    pub(super) fn has_strikes(&self) -> bool {
+        self.state.lock().instances.health.has_strikes()
     }
 }
 
@@ -197,6 +253,9 @@ impl State {
         report.backlog = self.memory.backlog.events;
         report.backlog_rising_for = self.memory.backlog.rising_for;
         report.chunks = chunks;
+        report.limited = self.share.is_some();
+        report.failing = self.instances.health.is_failing() && !self.memory.disabled;
+        (report.over_budget, report.overruns) = (self.progress.over_budget, self.memory.overruns);
         report.fuel = if self.progress.began { self.run.fuel_spent() } else { 0 };
         report.entities = run.map_or(0, |run| run.selection.entities);
         report.batches = run.map_or(0, |run| run.selection.batches.len());

@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 
 use super::{Instances, Memory, Node, State};
 use crate::{
+    executor::share::Share,
     rejection::Rejection,
     system::{Run, System},
     world::World,
@@ -17,6 +18,7 @@ impl Node {
         (index, system): (usize, &Arc<System>),
         workers: usize,
         is_new: bool,
+        share: Option<Arc<Share>>,
     ) -> Result<Self, Rejection> {
         let count = if is_new { Self::instance_count(system, workers) } else { 0 };
         let runners =
@@ -35,6 +37,8 @@ impl Node {
             outputs: Vec::new(),
             checkpoints: Vec::new(),
             progress: Default::default(),
+            share,
+            queued: false,
         };
         Ok(Self {
             system: system.clone(),
@@ -43,7 +47,7 @@ impl Node {
         })
     }
 
-    pub(super) fn instance_count(system: &System, workers: usize) -> usize {
+    pub(in crate::executor) fn instance_count(system: &System, workers: usize) -> usize {
         if system.declared.spec.is_parallel() { workers } else { 1 }
     }
 
@@ -81,7 +85,7 @@ impl Node {
     pub(in crate::executor) fn provide_ids(&mut self, world: &mut World) {
         let ids = &mut self.state.get_mut().memory.ids;
         if ids.is_none() && self.system.spawns() {
-            *ids = world.take_id_lane();
+            *ids = world.take_id_lane(&self.system.declared.plugin);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Call, check_length, invalid};
 use crate::{
     schema::{DataId, Entity},
-    system::{Failure, Mode, Usage, binding::BoundPort, run::Meter},
+    system::{Failure, Mode, Usage, binding::BoundPort, quota::Meter},
     world::{Buffer, ColumnsRef, Ids, Location, World},
 };
 
@@ -48,7 +48,6 @@ impl Call {
         if let Some(page) = self.world.whole_page(stretches).filter(|_| projection.is_identical()) {
             return Ok(columns.page(page).cloned());
         }
-        columns.prefetch(stretches);
         Ok(Some(self.scratch.buffers.fill(|out| {
             for of_page in stretches.chunk_by(|a, b| a.page == b.page) {
                 let column = columns.page(of_page[0].page).map_or(&[][..], |column| column);

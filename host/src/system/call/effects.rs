@@ -3,7 +3,7 @@
 use super::{Call, check_length, invalid};
 use crate::{
     schema::Entity,
-    system::{Failure, FaultKind, Usage, run::Meter},
+    system::{Declared, Failure, FaultKind, Usage, quota::Meter},
     world::{Buffer, EventLot, IdRange},
 };
 
@@ -65,6 +65,7 @@ impl Call {
         }
         self.spawned += count;
         self.output.spawned += u64::from(count);
+        self.output.added_bytes += u64::from(count) * bound.shape.stored_bytes() as u64;
         self.output.most_spawned_by_a_batch = self.output.most_spawned_by_a_batch.max(self.spawned);
         Ok(ids)
     }
@@ -78,6 +79,7 @@ impl Call {
         let bound = self.run.port(port, "insert", |usage| usage == Usage::Insert)?;
         check_length(bound, entities.len(), rows)?;
         self.run.charge_items(Meter::Commands, entities.len(), bound.shape.stored_bytes())?;
+        self.output.added_bytes += entities.len() as u64 * bound.shape.stored_bytes() as u64;
         self.output.commands.insert((port, &bound.shape), entities, rows).map_err(invalid)
     }
 
@@ -91,6 +93,18 @@ impl Call {
     pub(crate) fn despawn(&mut self, port: u32, entities: &[Entity]) -> Result<(), Failure> {
         self.run.port(port, "despawn", |usage| usage == Usage::Despawn)?;
         self.run.charge(Meter::Commands, entities.len() as u64)?;
+        let Declared { plugin, restraint, .. } = &self.run.system.declared;
+        if restraint.is_some_and(|it| !it.may_despawn) {
+            let mut spawners = entities.iter().filter_map(|&entity| self.world.spawner_of(entity));
+            if let Some(other) = spawners.find(|&other| other != &**plugin) {
+                return Err(Failure::of(
+                    FaultKind::Access,
+                    format_args!(
+                        "it is limited, and tried to despawn an entity of `{other}`; despawn only its own, or set `sandbox.limited.{plugin}.may_despawn`"
+                    ),
+                ));
+            }
+        }
         self.output.commands.despawn(entities);
         Ok(())
     }

@@ -40,12 +40,19 @@ impl Call {
             return;
         }
         drop(gate);
+        severity.log(system, message);
+    }
+}
+
+impl Severity {
+    /// Writes a guest's line to the log, with no limit on the rate.
+    pub(crate) fn log(self, system: &str, message: &str) {
         let message = printable(message, MAX_LINE_BYTES);
-        match severity {
-            Severity::Debug => tracing::debug!(target: "plugin", %system, "{message}"),
-            Severity::Info => tracing::info!(target: "plugin", %system, "{message}"),
-            Severity::Warn => tracing::warn!(target: "plugin", %system, "{message}"),
-            Severity::Error => tracing::error!(target: "plugin", %system, "{message}"),
+        match self {
+            Self::Debug => tracing::debug!(target: "plugin", %system, "{message}"),
+            Self::Info => tracing::info!(target: "plugin", %system, "{message}"),
+            Self::Warn => tracing::warn!(target: "plugin", %system, "{message}"),
+            Self::Error => tracing::error!(target: "plugin", %system, "{message}"),
         }
     }
 }

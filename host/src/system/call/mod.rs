@@ -15,7 +15,7 @@ pub(crate) use logging::Severity;
 pub(crate) use space::Neighbourhoods;
 
 use super::{
-    Failure, FaultKind, Moment, Quota, Run, System, Usage, binding::BoundPort, run::Meter,
+    Failure, FaultKind, Moment, Quota, Run, System, Usage, binding::BoundPort, quota::Meter,
 };
 use crate::world::{Buffer, Commands, EventRows, Ids, World, Writes};
 
@@ -38,6 +38,8 @@ pub(crate) struct Output {
     /// One for each of the system's `emits`.
     pub events: Vec<EventRows>,
     pub spawned: u64,
+    /// The size of the rows that it spawns or inserts.
+    pub added_bytes: u64,
     pub most_spawned_by_a_batch: u32,
 }
 
@@ -111,6 +113,7 @@ impl Call {
         scratch: Box<Scratch>,
     ) -> Self {
         output.spawned = 0;
+        output.added_bytes = 0;
         output.most_spawned_by_a_batch = 0;
         Self {
             world,
@@ -144,7 +147,7 @@ impl Call {
     }
 
     pub(crate) fn quota(&self) -> &Quota {
-        &self.run.system.quota
+        self.run.quota()
     }
 
     pub(crate) fn moment(&self) -> &Moment {
@@ -166,12 +169,6 @@ impl Call {
     }
 
     pub(crate) fn random_seed(&self) -> u64 {
-        // The output function of SplitMix64.
-        let mix = |mut bits: u64| {
-            bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-            bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-            bits ^ bits >> 31
-        };
         let system = &self.run.system;
         let parts = [
             system.config.seed,
@@ -179,13 +176,15 @@ impl Call {
             self.run.moment.tick,
             self.batch as u64 | (self.entry as u64) << 32,
         ];
-        parts
-            .into_iter()
-            .fold(0, |seed, part| mix((seed ^ part).wrapping_add(0x9e37_79b9_7f4a_7c15)))
+        parts.into_iter().fold(0, |seed, part| split_mix(seed ^ part))
     }
 
     pub(crate) fn charge_fuel(&self, fuel: u64) -> Result<(), Failure> {
         self.run.charge(Meter::Fuel, fuel)
+    }
+
+    pub(crate) fn charge_bytes(&self, bytes: u64) -> Result<(), Failure> {
+        self.run.charge(Meter::Bytes, bytes)
     }
 
     pub(crate) fn charge_time(&self, time: Duration) -> Result<(), Failure> {
@@ -240,6 +239,14 @@ impl Run {
         self.charge(meter, count as u64)?;
         self.charge(Meter::Bytes, count as u64 * bytes_each as u64)
     }
+}
+
+/// The output of SplitMix64 from this state.
+pub(crate) fn split_mix(state: u64) -> u64 {
+    let bits = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ bits >> 31
 }
 
 #[cold]

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     schema::Entity,
-    system::{Failure, FaultKind, Mode, Usage, run::Meter},
+    system::{Failure, FaultKind, Mode, Usage, quota::Meter},
     world::{Buffer, Cell, Columns, Grid, Hit, Ids, Location, Point, Search, Stretch, World},
 };
 

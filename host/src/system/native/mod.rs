@@ -9,8 +9,7 @@ use std::{
 
 pub use batch::{Batch, Neighbour, Rows};
 
-use super::{Call, Entry, Failure, Program, Runner, SystemSpec};
-use crate::config::Limits;
+use super::{Call, Entry, Failure, Program, Quota, Runner, SystemSpec};
 
 type Function = Arc<dyn Fn(&mut Batch<'_>) -> Result<u32, Failure> + Send + Sync>;
 
@@ -75,7 +74,7 @@ impl NativeProgram {
 }
 
 impl Program for NativeProgram {
-    fn instantiate(&self, system: u32, _: &Limits) -> Result<Box<dyn Runner>, Failure> {
+    fn instantiate(&self, system: u32, _: &Quota) -> Result<Box<dyn Runner>, Failure> {
         Ok(Box::new(self.0[system as usize].clone()))
     }
 }

@@ -1,0 +1,147 @@
+//! Whose each name is, and what a limited plugin may do with the others.
+
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
+
+use super::{NATIVE_PLUGIN, stored_views};
+use crate::{
+    config::{Config, LimitedPlugin, Priority},
+    rejection::Rejection,
+    schema::{Catalog, DataId, DataKind, View},
+    system::{Declared, Restraint},
+};
+
+fn terms<'a>(plugin: &str, config: &'a Config) -> Option<&'a LimitedPlugin> {
+    config.sandbox.terms_of(plugin).filter(|_| plugin != NATIVE_PLUGIN)
+}
+
+/// What holds a plugin back, if it is limited.
+pub(crate) fn restraint_of(plugin: &str, config: &Config) -> Option<Restraint> {
+    let terms = terms(plugin, config)?;
+    Some(Restraint {
+        share: terms.share.unwrap_or(config.sandbox.share),
+        may_despawn: terms.may_despawn,
+    })
+}
+
+pub(super) fn restrain(mut system: Declared, config: &Config) -> Declared {
+    system.restraint = restraint_of(&system.plugin, config);
+    if system.restraint.is_some() && system.spec.rates.priority < Priority::Normal {
+        Arc::make_mut(&mut system.spec).priority(Priority::Normal);
+    }
+    system
+}
+
+/// A name belongs to the first plugin that defined it, also while that is absent. A trusted plugin
+/// that defines it takes it from a limited one, so that none can claim a name in advance.
+#[derive(Clone, Default)]
+pub(super) struct Owners(BTreeMap<String, Arc<str>>);
+
+impl Owners {
+    pub(super) fn succeed(&self, systems: &[Declared], config: &Config) -> Result<Self, Rejection> {
+        let mut next = self.clone();
+        let (limited, trusted): (Vec<_>, Vec<_>) =
+            systems.iter().partition(|it| it.restraint.is_some());
+        for system in trusted.iter().chain(&limited) {
+            next.claim(system, config);
+        }
+        let defined_by_owner = |name: &str, field: &str| {
+            let others = trusted.iter().chain(&limited).filter(|it| next.allows(it, name, config));
+            let mut fields = others
+                .flat_map(|it| stored_views(it))
+                .filter(|it| it.name == name)
+                .flat_map(|it| &it.fields);
+            fields.any(|it| it.name == field && it.default.is_some())
+        };
+        limited.iter().try_for_each(|system| next.check(system, config, defined_by_owner))?;
+        let mut counts: BTreeMap<&str, u32> = BTreeMap::new();
+        for owner in next.0.values().filter(|&owner| &**owner != NATIVE_PLUGIN) {
+            *counts.entry(owner).or_default() += 1;
+        }
+        let limit = config.limits.names_per_plugin;
+        match counts.into_iter().find(|&(plugin, count)| {
+            count > limit && systems.iter().any(|it| *it.plugin == *plugin)
+        }) {
+            Some((plugin, _)) => Err(Rejection::of_plugin(
+                plugin,
+                format_args!(
+                    "it has defined more than {limit} components, resources and events; define fewer, prune, or raise `limits.names_per_plugin`"
+                ),
+            )),
+            None => Ok(next),
+        }
+    }
+
+    pub(super) fn claim(&mut self, system: &Declared, config: &Config) {
+        for view in stored_views(system).filter(|view| view.defines_name()) {
+            let outranks =
+                |owner: &Arc<str>| system.restraint.is_none() && terms(owner, config).is_some();
+            if self.0.get(&view.name).is_none_or(outranks) {
+                self.0.insert(view.name.clone(), system.plugin.clone());
+            }
+        }
+    }
+
+    pub(super) fn allows(&self, system: &Declared, name: &str, config: &Config) -> bool {
+        let is_own = || self.0.get(name) == Some(&system.plugin);
+        terms(&system.plugin, config).is_none_or(|terms| is_own() || terms.is_granted(name))
+    }
+
+    /// Refuses a limited system that would change or extend what is not its own.
+    pub(super) fn check(
+        &self,
+        system: &Declared,
+        config: &Config,
+        field_exists: impl Fn(&str, &str) -> bool,
+    ) -> Result<(), Rejection> {
+        let uses = system.spec.uses().filter(|(_, view)| view.kind != DataKind::Settings);
+        for (usage, View { name, fields, .. }) in
+            uses.filter(|(_, view)| !self.allows(system, &view.name, config))
+        {
+            let added = fields
+                .iter()
+                .find(|field| field.default.is_some() && !field_exists(name, &field.name));
+            let deed = match added {
+                _ if usage.alters() => "write or send".to_owned(),
+                Some(field) => format!("add the field `{}` to", field.name),
+                None => continue,
+            };
+            return Err(system.refuse(format_args!(
+                "its plugin is limited, and would {deed} `{name}`, which is not its own; use data of \
+                 its own, or add `{name}` to `sandbox.limited.{}.grants`",
+                system.plugin
+            )));
+        }
+        Ok(())
+    }
+
+    /// All views of stored data, with their plugins. One of another's data gives a limited plugin
+    /// no say in that data's defaults or names.
+    pub(super) fn effective_views<'a>(
+        &self,
+        systems: &'a [Declared],
+        config: &Config,
+    ) -> Vec<(&'a str, Cow<'a, View>)> {
+        let views =
+            systems.iter().flat_map(|system| stored_views(system).map(move |view| (system, view)));
+        let effective = |(system, view): (&'a Declared, &'a View)| match self
+            .allows(system, &view.name, config)
+        {
+            true => (&*system.plugin, Cow::Borrowed(view)),
+            false => (&*system.plugin, Cow::Owned(view.merely_required())),
+        };
+        views.map(effective).collect()
+    }
+
+    /// Forgets the names that the catalog has dropped, and gives each plugin's components.
+    pub(super) fn settle(&mut self, catalog: &Catalog) -> BTreeMap<Arc<str>, Arc<[DataId]>> {
+        self.0.retain(|name, _| catalog.id(name).is_some());
+        let mut owned: BTreeMap<Arc<str>, Vec<DataId>> = BTreeMap::new();
+        for (name, owner) in &self.0 {
+            let component =
+                catalog.id(name).filter(|&it| catalog.layout(it).kind == DataKind::Component);
+            owned.entry(owner.clone()).or_default().extend(component);
+        }
+        owned.values_mut().for_each(|components| components.sort_unstable());
+        owned.into_iter().map(|(owner, components)| (owner, components.into())).collect()
+    }
+}

@@ -1,0 +1,79 @@
+//! Turns the bytes of a deploy into builds.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use crate::{
+    config::{Limits, WasmSettings},
+    deploy::{Build, Deploy, NATIVE_PLUGIN, Release},
+    rejection::Rejection,
+    system::Declared,
+    text::check_name,
+    wasm::Compiler,
+    world::Digest,
+};
+
+/// The latest builds are kept, so that another try at a rejected deploy need not compile them again.
+const MAX_BENCHED: usize = 64;
+
+/// `None` removes the plugin.
+pub(super) type Builds = BTreeMap<String, Option<Arc<Build>>>;
+
+pub(super) struct Workshop {
+    wasm: WasmSettings,
+    /// Started for the first plugin, since a host of native systems needs none.
+    compiler: Option<Compiler>,
+    benched: BTreeMap<String, Arc<Build>>,
+}
+
+impl Workshop {
+    pub(super) fn new(wasm: &WasmSettings) -> Self {
+        Self { wasm: wasm.clone(), compiler: None, benched: BTreeMap::new() }
+    }
+
+    pub(super) fn make(
+        &mut self,
+        deploy: &Deploy,
+        base: &Release,
+        limits: &Limits,
+    ) -> Result<Builds, Rejection> {
+        let mut builds = Builds::new();
+        for (name, wasm) in &deploy.plugins {
+            check_name("plugin", name).map_err(|why| Rejection::new([name.as_str()], why))?;
+            if name == NATIVE_PLUGIN {
+                return Err(Rejection::of_plugin(
+                    name,
+                    "that name is kept for the embedder's systems; rename the file",
+                ));
+            }
+            let build = wasm.as_ref().map(|wasm| self.find_or_compile(name, wasm, base, limits));
+            builds.insert(name.clone(), build.transpose()?);
+        }
+        Ok(builds)
+    }
+
+    fn find_or_compile(
+        &mut self,
+        name: &str,
+        wasm: &[u8],
+        base: &Release,
+        limits: &Limits,
+    ) -> Result<Arc<Build>, Rejection> {
+        let sha256 = Digest::of(wasm);
+        let mut known = base.lineup.builds.get(name).into_iter().chain(self.benched.get(name));
+        if let Some(build) = known.find(|build| build.sha256 == Some(sha256)) {
+            return Ok(build.clone());
+        }
+        let refuse = |why: String| Rejection::new([name], format!("`{name}.wasm`: {why}"));
+        let compiler = match &mut self.compiler {
+            Some(compiler) => compiler,
+            empty => empty.insert(Compiler::new(&self.wasm).map_err(refuse)?),
+        };
+        let (specs, program) = compiler.load(name, (wasm, sha256), limits).map_err(refuse)?;
+        let build = Build::new(Some(sha256), Declared::all_of(name, specs, &program)?);
+        if self.benched.len() >= MAX_BENCHED {
+            self.benched.pop_first();
+        }
+        self.benched.insert(name.to_owned(), build.clone());
+        Ok(build)
+    }
+}
