@@ -1,0 +1,126 @@
+// `wit/plugin.wit`, as componentize-qjs presents it to the SDK.
+
+declare module "tickwright:plugin/declarations@1.0.0" {
+  export interface HostView {
+    define(name: string, type: string, offset: number, initial: Uint8Array): void;
+    require(name: string, type: string, offset: number): void;
+    renamedFrom(name: string, former: string): void;
+    requireName(): void;
+    replicate(name: string, audience: string): void;
+  }
+
+  type Viewing = (view: HostView) => number;
+  type Accessing = (view: HostView, mode: string) => number;
+
+  /** Without the options, which the SDK calls by name. */
+  export interface HostSystem
+    extends
+      Record<
+        "with" | "without" | "changed" | "privateResource" | "settings" | "emits" | "inserts" | "removes",
+        Viewing
+      >,
+      Record<"nearby" | "lookup" | "sharedResource", Accessing>,
+      Record<"entities" | "despawns" | "messages" | "door", () => number> {
+    source(file: string, line: number, name: string): void;
+    column(view: HostView, mode: string, optional: boolean): number;
+    consumes(view: HostView, limit: number): number;
+    spawns(views: HostView[]): number;
+    asks(service: string): number;
+  }
+
+  const declarations: {
+    View: new (kind: string, name: string, rowBytes: number) => HostView;
+    System: new (name: string) => HostSystem;
+  };
+  export default declarations;
+}
+
+declare module "tickwright:plugin/context@1.0.0" {
+  const context: {
+    tick(): bigint;
+    fixedDt(): number;
+    realTimeNs(): bigint;
+    utcUs(): bigint;
+    overloadLevel(): string;
+    multiplier(): number;
+    chunk(): [number, number];
+    randomSeed(): bigint;
+  };
+  export default context;
+}
+
+declare module "tickwright:plugin/data@1.0.0" {
+  const data: {
+    entities(port: number): bigint[];
+    readColumn(port: number): Uint8Array | null;
+    writeColumn(port: number, rows: Uint8Array): void;
+    get(port: number, entities: bigint[]): [Uint8Array, Uint8Array];
+    set(port: number, entities: bigint[], rows: Uint8Array): number;
+    readValue(port: number): Uint8Array;
+    writeValue(port: number, row: Uint8Array): void;
+  };
+  export default data;
+}
+
+declare module "tickwright:plugin/space@1.0.0" {
+  export type Neighbourhoods = [ArrayLike<number>, ArrayLike<bigint>, ArrayLike<number>, Uint8Array];
+  const space: {
+    around(port: number, entities: bigint[], radius: number, limit: number): Neighbourhoods;
+    near(port: number, realm: bigint, points: number[][], radius: number, limit: number): Neighbourhoods;
+  };
+  export default space;
+}
+
+declare module "tickwright:plugin/events@1.0.0" {
+  const events: {
+    take(port: number): [number, Uint8Array];
+    peek(port: number): [number, Uint8Array];
+    dropped(port: number): bigint;
+    emit(port: number, count: number, rows: Uint8Array): void;
+  };
+  export default events;
+}
+
+declare module "tickwright:plugin/commands@1.0.0" {
+  const commands: {
+    spawn(port: number, count: number, columns: Uint8Array): [bigint, bigint];
+    insert(port: number, entities: bigint[], rows: Uint8Array): void;
+    remove(port: number, entities: bigint[]): void;
+    despawn(port: number, entities: bigint[]): void;
+  };
+  export default commands;
+}
+
+declare module "tickwright:plugin/players@1.0.0" {
+  const players: {
+    send(port: number, players: bigint[], message: Uint8Array): void;
+    broadcast(port: number, message: Uint8Array): void;
+    kick(port: number, player: bigint, message: string): void;
+    blockDrain(port: number, player: bigint, blocked: boolean): void;
+    transfer(port: number, player: bigint, shard: string, data: string): void;
+  };
+  export default players;
+}
+
+declare module "tickwright:plugin/services@1.0.0" {
+  const services: {
+    ask(port: number, method: string, path: string, body: Uint8Array, subject: bigint, tag: number): bigint;
+  };
+  export default services;
+}
+
+declare module "tickwright:plugin/assets@1.0.0" {
+  const assets: {
+    size(name: string): bigint | null;
+    read(name: string, offset: bigint, length: number): Uint8Array | null;
+  };
+  export default assets;
+}
+
+declare module "tickwright:plugin/logging@1.0.0" {
+  const logging: {
+    log(severity: string, message: string): void;
+    fail(message: string): never;
+  };
+  export default logging;
+}

@@ -1,0 +1,74 @@
+// What the host calls.
+
+import logging from "tickwright:plugin/logging@1.0.0";
+
+import * as check from "./check.js";
+import { logEarlyLines } from "./console.js";
+import { current } from "./context.js";
+import { show } from "./show.js";
+import { placeOf } from "./source.js";
+import { declared } from "./system.js";
+
+/** @import { System } from "./system.js" */
+
+/**
+ * Without this, an exception would reach the host as a bare trap.
+ * @param {unknown} error
+ * @param {System} system Takes the blame when no line of the author's is on the stack.
+ * @returns {never}
+ */
+function fail(error, system) {
+  let text = typeof error === "string" ? error : show(error);
+  if (error instanceof Error && error.name === "Error" && error.message) text = String(error.message);
+  const { file, line } = placeOf(error) ?? system.place;
+  return logging.fail(`${text.trim().replace(/\s*[\r\n]\s*/g, " ")} at ${file}:${line}`.toWellFormed());
+}
+
+/**
+ * @template T
+ * @param {number} number
+ * @param {number} dt
+ * @param {(system: System) => T} action
+ */
+function enter(number, dt, action) {
+  current.calls++;
+  current.dt = dt;
+  try {
+    return action(declared[number]);
+  } catch (error) {
+    return fail(error, declared[number]);
+  }
+}
+
+export const systems = {
+  declare() {
+    logEarlyLines();
+    for (const number of declared.keys()) enter(number, 0, (system) => system.declare());
+  },
+
+  /** @type {(number: number, rows: number, dt: number) => void} */
+  run(number, rows, dt) {
+    enter(number, dt, (system) => {
+      /** @type {(() => void)[]} */
+      const writes = [];
+      if (system.run(system.open({ rows, dt, writes })) instanceof Promise) {
+        throw new TypeError("a system cannot return a promise, since nothing waits for it");
+      }
+      for (const write of writes) write();
+    });
+  },
+
+  /** @type {(number: number, dt: number) => boolean} */
+  shouldRun(number, dt) {
+    return enter(number, dt, (system) =>
+      check.flag("what `shouldRun` returns", system.shouldRun?.(system.open({ rows: 0, dt, writes: undefined }))),
+    );
+  },
+
+  /** @type {(number: number, dt: number) => number} */
+  countChunks(number, dt) {
+    return enter(number, dt, (system) =>
+      check.whole("what `chunks` returns", system.countChunks?.(system.open({ rows: 0, dt, writes: undefined }))),
+    );
+  },
+};

@@ -1,0 +1,144 @@
+// Fields, and the views that are made of them. A property that begins with `~` exists only as a type.
+
+/** Names one entity for ever. An id is never reused, and `0n` is nobody. */
+export type Entity = bigint;
+
+/** Reads as `Value`. `Given` is what may be written to it. */
+export interface FieldType<Value = unknown, Given = Value> {
+  readonly "~value": Value;
+  readonly "~given": Given;
+}
+
+export const bool: FieldType<boolean>;
+export const u8: FieldType<number>;
+export const u16: FieldType<number>;
+export const u32: FieldType<number>;
+export const u64: FieldType<bigint, bigint | number>;
+export const i8: FieldType<number>;
+export const i16: FieldType<number>;
+export const i32: FieldType<number>;
+export const i64: FieldType<bigint, bigint | number>;
+export const f32: FieldType<number>;
+export const f64: FieldType<number>;
+/** The type of a field that holds an id. In a query, it stands for the entity's own. */
+export const entity: FieldType<Entity> & { readonly "~ids": true };
+
+/** Exactly `length` items. */
+export function array<Value, Given>(
+  item: FieldType<Value, Given>,
+  length: number,
+): FieldType<Value[], ArrayLike<Given>>;
+/** At most `capacity` items. */
+export function list<Value, Given>(
+  item: FieldType<Value, Given>,
+  capacity: number,
+): FieldType<Value[], ArrayLike<Given>>;
+/** At most `capacity` bytes of UTF-8. */
+export function string(capacity: number): FieldType<string>;
+/** At most `capacity` bytes. A string is written as UTF-8. */
+export function bytes(capacity: number): FieldType<Uint8Array, Uint8Array | string>;
+
+/** Which players are sent a field. Each includes those before it. */
+export type Audience = "nobody" | "owner" | "nearby" | "everybody";
+
+export interface FieldOptions<Given> {
+  /** Without one, the default is zero or empty. */
+  default?: Given;
+  /** Uses a field that another view defines, so that a typo is an error and not a new field. */
+  require?: boolean;
+  replicate?: Audience;
+  /** Its name in the host and the config, if that is not its key. */
+  name?: string;
+  /** Names that it used to have. */
+  was?: string | readonly string[];
+}
+
+/** A field with options. */
+export interface Field<Value = unknown, Given = Value> {
+  readonly "~value": Value;
+  readonly "~given": Given;
+}
+
+export function field<Value, Given>(
+  type: FieldType<Value, Given>,
+  options: FieldOptions<NoInfer<Given>>,
+): Field<Value, Given>;
+
+export type Fields = Record<string, Field>;
+
+/** The fields of some named data that this plugin sees. */
+export interface View<Kind extends string = string, F extends Fields = Fields> {
+  readonly kind: Kind;
+  readonly name: string;
+  readonly "~fields": F;
+}
+
+export type Component<F extends Fields = Fields> = View<"component", F>;
+export type Resource<F extends Fields = Fields> = View<"resource", F>;
+export type Event<F extends Fields = Fields> = View<"event", F>;
+export type Settings<F extends Fields = Fields> = View<"settings", F>;
+
+/** A value of a view, such as `Row<typeof Position>`. */
+export type Row<V extends View> = { -readonly [K in keyof V["~fields"]]: V["~fields"][K]["~value"] } & {};
+export type ReadonlyRow<V extends View> = {
+  readonly [K in keyof V["~fields"]]: Frozen<V["~fields"][K]["~value"]>;
+} & {};
+/** A value to overwrite another with. */
+export type WholeRow<V extends View> = { [K in keyof V["~fields"]]: V["~fields"][K]["~given"] } & {};
+/** A value to spawn, insert or emit. A field that this view defines may be left to its default. */
+export type NewRow<V extends View> = Partial<WholeRow<V>>;
+
+type Frozen<T> = T extends (infer Item)[] ? readonly Frozen<Item>[] : T;
+
+export interface ViewOptions {
+  /** Demands that another view defines the name, and each field that has no default here. */
+  require?: boolean;
+  /** Sends all of this view's fields, or the tag, to clients. A resource can go to `everybody` only. */
+  replicate?: Audience;
+}
+
+/** Data on an entity. With no fields it is a tag. */
+export function component<F extends Fields = {}>(name: string, fields?: F, options?: ViewOptions): Component<F>;
+/** One value for the world. */
+export function resource<F extends Fields = {}>(name: string, fields?: F, options?: ViewOptions): Resource<F>;
+/** A message between systems. */
+export function event<F extends Fields = {}>(
+  name: string,
+  fields?: F,
+  options?: Pick<ViewOptions, "require">,
+): Event<F>;
+/** Keys of `[plugins.NAME]` in the config. */
+export function settings<F extends Fields>(fields: F): Settings<F>;
+
+type Id = FieldType<Entity>;
+type Count = FieldType<number>;
+type Text = FieldType<string>;
+type Bytes = ReturnType<typeof bytes>;
+
+/** Makes an entity a realm. Unobserved, its members get a turn in one run out of `divisor`. */
+export const Realm: Component<{ divisor: Count; kind: Text }>;
+/** Insert it to move an entity to a realm, and remove it to move it to the main one. */
+export const InRealm: Component<{ realm: Id }>;
+/** Tiers are measured from entities with this tag. */
+export const Observer: Component<{}>;
+/** On each player's entity, until their leave has been consumed. */
+export const Player: Component<{ id: Count; epoch: Count; key: Text; role: Text }>;
+/** Gives an entity to a player. */
+export const Owner: Component<{ player: Id }>;
+
+/** Sent each time the shard enters `player-shedding`. */
+export const CriticalOverload: Event<{ multiplier: Count }>;
+/** A player was admitted. `data` is the ticket's. */
+export const PlayerJoined: Event<{ player: Id; epoch: Count; key: Text; role: Text; data: Text }>;
+/** A player has gone. Their entity can still be read. */
+export const PlayerLeft: Event<{ player: Id; key: Text; reason: Text }>;
+/** A message from a client. Trust nothing in its data. */
+export const PlayerInput: Event<{ player: Id; sequence: Count; data: Bytes }>;
+/** A transfer came to nothing, and the player is still here. */
+export const TransferFailed: Event<{ player: Id; reason: Text }>;
+/** Nobody else will be admitted. `seconds` is the time until the deadline. */
+export const DrainStarted: Event<{ seconds: Count }>;
+/** What came of one of this plugin's asks. With no answer, `status` is 0 and `failure` says why. */
+export const Answer: Event<{ ask: typeof u64; subject: Id; tag: Count; status: Count; failure: Text; body: Bytes }>;
+
+export {};
