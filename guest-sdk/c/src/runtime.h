@@ -1,0 +1,47 @@
+// What the SDK's source files share.
+
+#ifndef TICKWRIGHT_RUNTIME_H
+#define TICKWRIGHT_RUNTIME_H
+
+#include <stdarg.h>
+
+#include "../tickwright/context.h"
+#include "../tickwright/system.h"
+#include "host.h"
+
+// How much scratch memory was in use at some moment.
+typedef struct {
+    struct tw__block *newest;
+    char *next, *end;
+} tw__mark;
+
+// Scratch memory that is not zeroed.
+void *tw__allocate(size_t bytes);
+tw__mark tw__mark_scratch(void);
+// Frees all scratch memory that was allocated since the mark.
+void tw__release_scratch(tw__mark mark);
+// The product, or a fault if no memory could hold it.
+size_t tw__bytes_of(size_t count, size_t item_bytes);
+
+typedef struct {
+    char *items;
+    size_t length;
+} tw__string;
+
+// In scratch memory, with a closing zero.
+tw__string tw__format_list(const char *format, va_list arguments);
+
+// Formats the variadic arguments of the enclosing function into a new variable.
+#define FORMAT_ARGUMENTS(result, format)                                                           \
+    va_list arguments;                                                                             \
+    va_start(arguments, format);                                                                   \
+    tw__string result = tw__format_list(format, arguments);                                        \
+    va_end(arguments)
+
+// A fault that belongs to no line of the plugin. It needs no memory.
+_Noreturn void tw__fail_with(const char *message);
+
+void tw__declare_system(const tw__system *system);
+void tw__send_unsent_events(tw__port *port);
+
+#endif

@@ -1,0 +1,33 @@
+#include <inttypes.h>
+#include <tickwright.h>
+
+TW_COMPONENT(Position, "{{name}}.position", (TW_F32, x), (TW_F32, y));
+TW_COMPONENT(Velocity, "{{name}}.velocity", (TW_F32, x), (TW_F32, y));
+
+// Keys of `[plugins.{{name}}]` in tickwright.toml.
+TW_SETTINGS(Settings, (TW_U32, count, .initial = 100));
+
+// Runs once, when the plugin first joins a world.
+TW_SYSTEM(populate, .startup = true,
+          TW_CONFIG(Settings, settings), TW_RANDOM(random), TW_SPAWNS(movers, Position, Velocity)) {
+    Velocity *velocities = tw_scratch(settings->count, sizeof *velocities);
+    for (size_t i = 0; i < settings->count; i++) {
+        velocities[i].x = tw_random_range(random, -1, 1);
+        velocities[i].y = tw_random_range(random, -1, 1);
+    }
+    // NULL gives each the default position.
+    tw_spawn_many(movers, settings->count, NULL, velocities);
+}
+
+// Called for each batch of `rows` entities, which last moved `dt` seconds ago.
+TW_SYSTEM(advance, TW_WRITE(Position, positions), TW_READ(Velocity, velocities)) {
+    for (size_t i = 0; i < rows; i++) {
+        positions[i].x += velocities[i].x * dt;
+        positions[i].y += velocities[i].y * dt;
+    }
+}
+
+// A batch holds up to 2,048 entities, so a larger world gets a line for each.
+TW_SYSTEM(report, .tick_divisor = 60, TW_WITH(Velocity)) {
+    tw_log(TW_INFO, "%zu entities are moving at tick %" PRIu64, rows, tw_tick());
+}
