@@ -11,24 +11,50 @@ import { viewOf } from "./views.js";
 
 const DEFAULTS = Object.freeze({});
 
-/**
- * @param {number} port
- * @param {View[]} views
- * @param {Row[][]} bundles
- */
-function spawn(port, views, bundles) {
-  for (const bundle of bundles) {
-    if (!Array.isArray(bundle) || bundle.length > views.length) {
-      check.refuse("an entity to spawn", `[${views.map(({ name }) => name).join(", ")}]`, bundle);
-    }
+class Spawner {
+  #port;
+  #views;
+  #entityBytes;
+
+  /**
+   * @param {number} port
+   * @param {View[]} views
+   */
+  constructor(port, views) {
+    this.#port = port;
+    this.#views = views;
+    this.#entityBytes = views.reduce((bytes, view) => bytes + view.rowBytes, 0);
   }
-  const columns = new Uint8Array(bundles.length * views.reduce((bytes, view) => bytes + view.rowBytes, 0));
-  let at = 0;
-  views.forEach((view, number) => {
-    columns.set(view.encodeNew(bundles.map((bundle) => bundle[number] ?? DEFAULTS)), at);
-    at += bundles.length * view.rowBytes;
-  });
-  return commands.spawn(port, bundles.length, columns);
+
+  /** @param {Row[]} bundle */
+  spawn(...bundle) {
+    return this.#send([bundle])[0];
+  }
+
+  /** @param {Iterable<Row[]>} bundles */
+  spawnMany(bundles) {
+    const all = check.many("the entities to spawn", bundles);
+    const [first, step] = this.#send(all);
+    return all.map((_, index) => first + BigInt(index) * step);
+  }
+
+  /** @param {Row[][]} bundles */
+  #send(bundles) {
+    const views = this.#views;
+    const count = bundles.length;
+    for (let index = 0; index < count; index++) {
+      if (!Array.isArray(bundles[index]) || bundles[index].length > views.length) {
+        check.refuse("an entity to spawn", `[${views.map(({ name }) => name).join(", ")}]`, bundles[index]);
+      }
+    }
+    const columns = new Uint8Array(count * this.#entityBytes);
+    for (let number = 0, at = 0; number < views.length; at += count * views[number++].rowBytes) {
+      const rows = [];
+      for (let index = 0; index < count; index++) rows[index] = bundles[index][number] ?? DEFAULTS;
+      columns.set(views[number].encodeNew(rows), at);
+    }
+    return commands.spawn(this.#port, count, columns);
+  }
 }
 
 /** @param {unknown[]} components */
@@ -36,14 +62,7 @@ export function spawns(...components) {
   const views = components.map((component) => viewOf("spawns()", component, "component"));
   return new Use(
     (system) => system.spawns(views.map((view) => view.declare())),
-    (port) => ({
-      spawn: (/** @type {Row[]} */ ...bundle) => spawn(port, views, [bundle])[0],
-      spawnMany(/** @type {Iterable<Row[]>} */ bundles) {
-        const all = check.many("the entities to spawn", bundles);
-        const [first, step] = spawn(port, views, all);
-        return all.map((_, index) => first + BigInt(index) * step);
-      },
-    }),
+    (port) => new Spawner(port, views),
   );
 }
 

@@ -11,6 +11,16 @@ import { declared } from "./system.js";
 
 /** @import { System } from "./system.js" */
 
+/** @param {unknown} error */
+function messageOf(error) {
+  try {
+    if (error instanceof Error && error.name === "Error" && error.message) return String(error.message);
+    return typeof error === "string" ? error : show(error);
+  } catch {
+    return "it threw a value that cannot be shown";
+  }
+}
+
 /**
  * Without this, an exception would reach the host as a bare trap.
  * @param {unknown} error
@@ -18,8 +28,7 @@ import { declared } from "./system.js";
  * @returns {never}
  */
 function fail(error, system) {
-  let text = typeof error === "string" ? error : show(error);
-  if (error instanceof Error && error.name === "Error" && error.message) text = String(error.message);
+  const text = messageOf(error);
   const { file, line } = placeOf(error) ?? system.place;
   return logging.fail(`${text.trim().replace(/\s*[\r\n]\s*/g, " ")} at ${file}:${line}`.toWellFormed());
 }

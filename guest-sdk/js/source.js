@@ -17,3 +17,14 @@ export function placeOf(error) {
   }
   return undefined;
 }
+
+/**
+ * Where a function is written. One that is bound or a library's is placed where it was handed in.
+ * @param {Function & { fileName?: string, lineNumber?: number }} written
+ * @returns {Place}
+ */
+export function placeOfFunction({ fileName, lineNumber }) {
+  const file = fileName?.startsWith("/") ? fileName.slice(1) : undefined;
+  if (file && lineNumber && !NOT_THE_AUTHORS.test(file)) return { file, line: lineNumber };
+  return placeOf(new Error()) ?? { file: "plugin.js", line: 1 };
+}

@@ -7,7 +7,7 @@ import * as check from "./check.js";
 import { current } from "./context.js";
 import { Query } from "./query.js";
 import { sharedValue } from "./resources.js";
-import { placeOf } from "./source.js";
+import { placeOfFunction } from "./source.js";
 
 /** @import { Call } from "./access.js" */
 /** @typedef {(what: string, value: unknown) => unknown[][]} Option Gives the arguments of each call to the builder. */
@@ -73,12 +73,12 @@ export class System {
    */
   constructor(name, definition) {
     this.name = check.text("the name of a system", name);
-    this.place = placeOf(new Error()) ?? { file: "plugin.js", line: 1 };
     const known = ["uses", "run", "shouldRun", "chunks", ...Object.keys(OPTIONS)];
     const { uses = {}, run, shouldRun, chunks, ...options } = check.options(`system \`${name}\``, definition, known);
     const what = (/** @type {string} */ option) => `\`${option}\` of system \`${name}\``;
 
     this.run = plainFunction(what("run"), run);
+    this.place = placeOfFunction(this.run);
     for (const [option, value] of Object.entries(options)) {
       if (value === undefined) continue;
       for (const args of OPTIONS[option](what(option), value)) this.#builderCalls.push([option, args]);
