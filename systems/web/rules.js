@@ -1,0 +1,38 @@
+// What the page must know of the arena's plugins and config.
+
+/** Metres a second. */
+export const HERO_SPEED = 55;
+/** Metres: `door.view_cells` × `space.cell_size`. */
+export const VIEW_RADIUS = 210;
+/** Metres. */
+export const TILE_SIZE = 30;
+/** Species that are not in `assets/species.txt`. */
+export const BEAST = 2 ** 32 - 1;
+export const HERO = 2 ** 32 - 2;
+
+/** @typedef {{ x: number, y: number }} Point */
+
+/** @type {Point} */
+export const STILL = Object.freeze({ x: 0, y: 0 });
+export const HORN_INPUT = [2];
+
+/** @param {Point} direction Two signed bytes. */
+export function steerInput({ x, y }) {
+  return [1, x & 255, y & 255];
+}
+
+/**
+ * Where a hero gets to, as the plugins `players` and `movement` work it out.
+ * @param {Point} from
+ * @param {Point} direction
+ * @param {number} seconds
+ * @param {number} arenaRadius
+ * @returns {Point}
+ */
+export function walk(from, direction, seconds, arenaRadius) {
+  const stride = (HERO_SPEED * seconds) / (Math.hypot(direction.x, direction.y) || 1);
+  const x = from.x + direction.x * stride;
+  const y = from.y + direction.y * stride;
+  const scale = Math.min(1, arenaRadius / (Math.hypot(x, y) || 1));
+  return { x: x * scale, y: y * scale };
+}

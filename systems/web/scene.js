@@ -1,0 +1,154 @@
+import { Clock } from "./clock.js";
+import { Prediction } from "./prediction.js";
+import { STILL, steerInput } from "./rules.js";
+
+/** @import { Client, Entity, Schema } from "./tickwright-client.js" */
+/** @import { Point } from "./rules.js" */
+
+/** Others are shown this far in the past, so that there is nearly always a later position to head for. */
+const DELAY_FRAMES = 1.6;
+const KEPT_POSITIONS = 4;
+/** In metres. A smaller step gives no heading. */
+const LEAST_STEP = 0.01;
+const TURN_MS = 70;
+
+/** Something that moves, as it is shown. */
+export class Figure {
+  /** In radians. */
+  heading = Math.random() * 2 * Math.PI;
+  /** When it last lost health. */
+  hurtAtMs = -Infinity;
+  /** From 0 to 1. */
+  health = 1;
+  /** Ticks and positions, oldest first. @type {(Point & { tick: number })[]} */
+  #trail = [];
+
+  /** @param {Entity} entity @param {Point} position */
+  constructor(entity, { x, y }) {
+    this.entity = entity;
+    this.x = x;
+    this.y = y;
+  }
+
+  /** @param {number} tick @param {Point} position @param {number} nowMs */
+  record(tick, { x, y }, nowMs) {
+    if (this.#trail.length === KEPT_POSITIONS) this.#trail.shift();
+    this.#trail.push({ tick, x, y });
+    const health = this.entity.components["arena.health"];
+    const share = health ? health.points / health.limit : 1;
+    if (share < this.health && this.#trail.length > 1) this.hurtAtMs = nowMs;
+    this.health = share;
+  }
+
+  /** @param {number} tick @param {number} agility */
+  interpolate(tick, agility) {
+    const trail = this.#trail;
+    if (trail.length < 2) return;
+    let next = 1;
+    while (next < trail.length - 1 && trail[next].tick < tick) next++;
+    const from = trail[next - 1];
+    const to = trail[next];
+    const share = Math.max(0, Math.min(1, (tick - from.tick) / (to.tick - from.tick || 1)));
+    this.x = from.x + (to.x - from.x) * share;
+    this.y = from.y + (to.y - from.y) * share;
+    this.face(to.x - from.x, to.y - from.y, trail.length === 2 ? 1 : agility);
+  }
+
+  /** @param {number} x @param {number} y @param {number} agility How much of the way to turn. */
+  face(x, y, agility) {
+    if (Math.abs(x) + Math.abs(y) < LEAST_STEP) return;
+    const turns = (Math.atan2(y, x) - this.heading) / (2 * Math.PI);
+    this.heading += (turns - Math.round(turns)) * 2 * Math.PI * agility;
+  }
+}
+
+/** The client's view as it looks at any moment between frames. There is one for each schema. */
+export class Scene {
+  /** @type {Map<Entity, Figure>} */
+  figures = new Map();
+  /** All of them, also those too far away to have a position. @type {Entity[]} */
+  heroes = [];
+  /** @type {(Point & { strength: number })[]} */
+  scents = [];
+  /** The player's hero, or a spectator's camera. @type {Figure | undefined} */
+  body;
+  camera = STILL;
+  arenaRadius = Infinity;
+
+  #client;
+  /** @type {Prediction | undefined} */
+  #prediction;
+  #direction;
+  #shownAtMs = 0;
+
+  /** @param {Client} client @param {Schema} schema @param {Point} direction Where the player is steering. */
+  constructor(client, schema, direction) {
+    this.#client = client;
+    this.#direction = direction;
+    this.clock = new Clock(schema);
+  }
+
+  /** @param {Point} direction */
+  steer(direction) {
+    this.#direction = direction;
+    const sequence = this.#client.send(steerInput(direction));
+    this.clock.advance(performance.now());
+    if (sequence) this.#prediction?.turn(sequence, direction);
+  }
+
+  /** Takes in the client's latest frame. @param {Entity[]} removed @param {number} nowMs */
+  absorb(removed, nowMs) {
+    const { tick, multiplier, entities, resources } = this.#client;
+    this.clock.hear(tick, multiplier, nowMs);
+    this.arenaRadius = resources["arena.bounds"]?.radius ?? Infinity;
+    this.heroes = [];
+    this.scents = [];
+    for (const entity of removed) this.figures.delete(entity);
+    for (const entity of entities.values()) {
+      const { "arena.position": at, "arena.scent": scent, "arena.hero": hero } = entity.components;
+      const position = /** @type {Point | undefined} */ (at);
+      if (hero) this.heroes.push(entity);
+      if (!position) {
+        this.figures.delete(entity);
+      } else if (scent) {
+        this.scents.push({ x: position.x, y: position.y, strength: scent.strength });
+      } else {
+        let figure = this.figures.get(entity);
+        if (!figure) this.figures.set(entity, (figure = new Figure(entity, position)));
+        figure.record(tick, position, nowMs);
+      }
+    }
+    this.#followBody(nowMs);
+  }
+
+  /** Moves everything to where it should be drawn. @param {number} nowMs */
+  advance(nowMs) {
+    this.clock.advance(nowMs);
+    const tick = this.clock.tick - DELAY_FRAMES * this.clock.frameDivisor;
+    const agility = 1 - Math.exp((this.#shownAtMs - nowMs) / TURN_MS);
+    this.#shownAtMs = nowMs;
+    for (const figure of this.figures.values()) {
+      if (figure !== this.body) figure.interpolate(tick, agility);
+    }
+    if (this.body && this.#prediction) {
+      this.camera = this.#prediction.position(nowMs);
+      Object.assign(this.body, this.camera).face(this.#direction.x, this.#direction.y, agility);
+    }
+  }
+
+  /** @param {number} nowMs */
+  #followBody(nowMs) {
+    const { tick, lastInput, entities, self } = this.#client;
+    const entity = entities.get(self?.components["arena.seat"]?.body);
+    const previous = this.body;
+    this.body = entity && this.figures.get(entity);
+    if (!this.body) return;
+    const position = /** @type {Point} */ (this.body.entity.components["arena.position"]);
+    if (this.body !== previous) {
+      this.#prediction = new Prediction(this.clock, tick, position);
+      // A new body stands still until it is told otherwise.
+      this.steer(this.#direction);
+    }
+    this.#prediction?.correct({ tick, lastInput, position, arenaRadius: this.arenaRadius }, nowMs);
+  }
+}
