@@ -33,48 +33,59 @@
 //! # Ok::<(), tickwright::StartError>(())
 //! ```
 
+mod admission;
 #[cfg(feature = "build")]
 pub mod build;
 mod cache;
 mod clock;
 mod config;
 mod deploy;
+mod directory;
+mod door;
 mod driver;
 mod executor;
 mod host;
+mod journal;
 mod overload;
 mod rejection;
+mod replication;
 mod schedule;
 mod schema;
+mod snapshot;
 mod system;
 mod text;
 mod wasm;
 mod world;
 
+pub use admission::{Flaw, KeyError, Keys, Refusal, Ticket};
 pub use clock::{
     Clock, Pacer, RATE_RANGE, Spread, Sprint, SystemClock, TickMeter, TickSettings, TickSlot,
     TickStats, VirtualClock,
 };
 pub use config::{
-    Config, ConfigError, Deferral, EventSettings, LimitedPlugin, Limits, Priority, RealmRate,
-    ReloadSettings, SandboxSettings, ScheduleSettings, SpaceSettings, SystemOverride, WasmSettings,
+    Config, ConfigError, Deferral, DirectorySettings, DoorSettings, EventSettings, LimitedPlugin,
+    Limits, Priority, RealmRate, RecordSettings, ReloadSettings, SandboxSettings, ScheduleSettings,
+    ServiceSettings, SpaceSettings, StateSettings, SystemOverride, WasmSettings,
 };
 pub use deploy::Deploy;
+pub use directory::{AskError, Reply};
+pub use door::{Connection, Door, DoorStats, Outgoing, Player};
 pub use driver::{Driver, DriverEvent, FolderError, PluginFolder, Remote, RemoteError};
-pub use executor::{Outcome, Skip, SystemReport};
+pub use executor::{Outcome, Skip, Span, SystemReport};
 pub use host::{
-    Changes, Deployed, Deployer, Host, HostBuilder, Inbox, InjectError, LevelChange, Loaded,
-    Rollback, Staging, StartError, TickReport, Track,
+    Changes, Deployed, Deployer, Directory, Host, HostBuilder, Inbox, InjectError, LevelChange,
+    Loaded, Rollback, Staging, StartError, TickReport, Track,
 };
 pub use overload::{Level, LoadState, OverloadSettings, Policy, Signal};
 pub use rejection::Rejection;
 pub use schedule::{Edge, Note, NoteKind, Plan, PlannedSystem, Reason};
-pub use schema::{DataKind, Entity, FieldType, FieldValue, ParseTypeError, Scalar, View};
+pub use schema::{Audience, DataKind, Entity, FieldType, FieldValue, ParseTypeError, Scalar, View};
+pub use snapshot::{Snapshot, SnapshotError};
 pub use system::{
-    Assets, Batch, Failure, Fault, FaultKind, Mode, Moment, NativeSystem, Neighbour, Port, Rows,
-    SetAside, Source, SystemSpec,
+    Ask, Assets, Batch, Failure, Fault, FaultKind, Mail, Mode, Moment, NativeSystem, Neighbour,
+    Port, Rows, SetAside, Source, SystemSpec,
 };
-pub use world::{Digest, World};
+pub use world::{Digest, Schema, SchemaField, World};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/embedding.md")]

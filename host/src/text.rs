@@ -34,6 +34,24 @@ pub(crate) fn printable(text: &str, max_bytes: usize) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// The text of a file as editors save it, in UTF-8 or UTF-16, with every line ending in `\n`.
+pub(crate) fn decode(bytes: &[u8]) -> Result<String, String> {
+    let utf16 = |units: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, odd) = units.as_chunks();
+        let text = String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>());
+        text.ok().filter(|_| odd.is_empty()).map(Cow::Owned)
+    };
+    let text = match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => {
+            str::from_utf8(rest).ok().filter(|text| !text.contains('\0')).map(Cow::Borrowed)
+        }
+    };
+    let text = text.ok_or("the file is not UTF-8 text; save it as UTF-8")?;
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
 /// The known name that `given` is most likely a misspelling of.
 pub(crate) fn closest<'a>(
     given: &str,

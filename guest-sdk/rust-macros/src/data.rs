@@ -4,6 +4,8 @@ use syn::{
     Data, DeriveInput, Error, Expr, Fields, LitStr, Result, ext::IdentExt, spanned::Spanned,
 };
 
+use crate::system::choice;
+
 /// `kind` is the name of the trait, and in lower case of its attribute.
 pub(crate) fn derive(input: &DeriveInput, kind: &str) -> Result<TokenStream> {
     let (ident, attribute) = (&input.ident, kind.to_lowercase());
@@ -24,14 +26,17 @@ pub(crate) fn derive(input: &DeriveInput, kind: &str) -> Result<TokenStream> {
     }
 
     let (mut name, mut required) = ((kind == "Settings").then(|| attribute.clone()), false);
+    let mut replication = None;
     for attr in input.attrs.iter().filter(|attr| attr.path().is_ident(&attribute)) {
         attr.parse_nested_meta(|meta| {
             if meta.path.is_ident("name") {
                 name = Some(meta.value()?.parse::<LitStr>()?.value());
             } else if meta.path.is_ident("require") {
                 required = true;
+            } else if meta.path.is_ident("replicate") {
+                replication = Some(replicate("", &meta.value()?.parse()?)?);
             } else {
-                return Err(meta.error("expected `name = \"…\"` or `require`"));
+                return Err(meta.error("expected `name = \"…\"`, `require` or `replicate = \"…\"`"));
             }
             Ok(())
         })?;
@@ -56,6 +61,7 @@ pub(crate) fn derive(input: &DeriveInput, kind: &str) -> Result<TokenStream> {
                 let view = ::tickwright_sdk::__private::view::<Self>(
                     ::tickwright_sdk::__private::DataKind::#kind, #name, #required,
                 );
+                #replication
                 #(#descriptions)*
                 view
             }
@@ -77,20 +83,21 @@ fn expand_field(field: &syn::Field, all_required: bool) -> Result<(TokenStream, 
         &field.ty,
     );
     let (mut name, mut default, mut required) = (ident.unraw().to_string(), None::<Expr>, false);
-    let mut formers = Vec::<LitStr>::new();
+    let (mut formers, mut audience) = (Vec::<LitStr>::new(), None::<LitStr>);
     for attr in field.attrs.iter().filter(|attr| attr.path().is_ident("field")) {
         attr.parse_nested_meta(|meta| {
             if meta.path.is_ident("name") {
                 name = meta.value()?.parse::<LitStr>()?.value();
             } else if meta.path.is_ident("was") {
                 formers.push(meta.value()?.parse()?);
-            } else if meta.path.is_ident("default") {
+            } else if meta.path.is_ident("replicate") { audience = Some(meta.value()?.parse()?);
+} else if meta.path.is_ident("default") {
                 default = Some(meta.value()?.parse()?);
             } else if meta.path.is_ident("require") {
                 required = true;
             } else {
                 return Err(meta
-                    .error("expected `default = …`, `require`, `name = \"…\"` or `was = \"…\"`"));
+                    .error("expected `default = …`, `require`, `replicate = \"…\"`, `name = \"…\"` or `was = \"…\"`"));
             }
             Ok(())
         })?;
@@ -118,5 +125,14 @@ fn expand_field(field: &syn::Field, all_required: bool) -> Result<(TokenStream, 
         || quote_spanned!(ty.span()=> <#ty as ::tickwright_sdk::Field>::ZERO),
         |value| quote!(#value),
     );
-    Ok((quote!(#description #(view.renamed_from(#name, #formers);)*), quote!(#ident: #value)))
+    let replication = audience.map(|audience| replicate(&name, &audience)).transpose()?;
+    Ok((
+        quote!(#description #(view.renamed_from(#name, #formers);)* #replication),
+        quote!(#ident: #value),
+    ))
+}
+
+fn replicate(field: &str, audience: &LitStr) -> Result<TokenStream> {
+    let audience = choice("Audience", &["nobody", "owner", "nearby", "everybody"], audience)?;
+    Ok(quote!(view.replicate(#field, #audience);))
 }

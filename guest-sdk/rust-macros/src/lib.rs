@@ -17,6 +17,8 @@ fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 /// |---|---|
 /// | `#[component(name = "game.health")]` | The name that all plugins know it by |
 /// | `#[component(name = "…", require)]` | Another plugin defines it, and every field without a default |
+/// | `#[component(name = "…", replicate = "nearby")]` | Clients get every field, or the tag: `"owner"`, `"nearby"` or `"everybody"` |
+/// | `#[field(replicate = "owner")]` | The same for one field. `"nobody"` keeps it back |
 /// | `#[field(default = 100.0)]` | The field's default, which is otherwise zero or empty |
 /// | `#[field(require)]` | Another plugin defines this field |
 /// | `#[field(was = "hp")]` | The field's former name, whose data it takes over. It can repeat |

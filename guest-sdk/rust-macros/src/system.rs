@@ -191,23 +191,19 @@ fn option(meta: &ParseNestedMeta<'_>) -> Result<TokenStream> {
             let value: Expr = meta.value()?.parse()?;
             quote!(::core::primitive::f64::from(#value))
         }
-        Value::Choice(ty, cases) => {
-            let given: LitStr = meta.value()?.parse()?;
-            if !cases.contains(&given.value().as_str()) {
-                return Err(Error::new(
-                    given.span(),
-                    format!("expected \"{}\"", cases.join("\", \"")),
-                ));
-            }
-            let case: String = given
-                .value()
-                .split('-')
-                .map(|word| word[..1].to_uppercase() + &word[1..])
-                .collect();
-            let (ty, case) = (format_ident!("{ty}"), format_ident!("{case}"));
-            quote!(::tickwright_sdk::__private::#ty::#case)
-        }
+        Value::Choice(ty, cases) => choice(ty, cases, &meta.value()?.parse()?)?,
     };
     let method = format_ident!("{name}");
     Ok(quote!(system.#method(#argument);))
+}
+
+/// The case of an enum in the bindings that a string names.
+pub(crate) fn choice(ty: &str, cases: &[&str], given: &LitStr) -> Result<TokenStream> {
+    if !cases.contains(&given.value().as_str()) {
+        return Err(Error::new(given.span(), format!("expected \"{}\"", cases.join("\", \""))));
+    }
+    let case: String =
+        given.value().split('-').map(|word| word[..1].to_uppercase() + &word[1..]).collect();
+    let (ty, case) = (format_ident!("{ty}"), format_ident!("{case}"));
+    Ok(quote!(::tickwright_sdk::__private::#ty::#case))
 }

@@ -34,6 +34,8 @@
 //! | [`Config`] | The plugin's settings |
 //! | [`Events`], [`Emitter`] | Events in and out |
 //! | [`Spawner`], [`Inserter`], [`Remover`], [`Despawner`] | Commands, applied at the end of the tick |
+//! | [`Messenger`], [`Door`] | Messages to players; kicks, blocks and transfers |
+//! | [`Asker`] | Requests to a service |
 //! | [`Tick`], [`Random`], [`Chunk`] | The time, a seeded random stream, and the part of a pipeline |
 //!
 //! Keep state in the world. A plugin's own memory is lost on a reload or a fault, and a parallel
@@ -51,11 +53,15 @@ mod events;
 pub mod log;
 mod lookup;
 mod nearby;
+mod players;
 mod plugin;
 mod query;
 mod random;
 mod resource;
 mod rows;
+mod services;
+#[cfg(feature = "testing")]
+pub mod testing;
 mod tick;
 
 #[allow(
@@ -78,20 +84,27 @@ pub use data::{Component, Data, Entity, Event, Field, Resource, Settings};
 pub use events::{Emitter, Events};
 pub use lookup::{Found, Lookup};
 pub use nearby::{Nearby, Neighbour, Neighbourhoods};
+pub use players::{
+    Door, DrainStarted, Messenger, Owner, Player, PlayerInput, PlayerJoined, PlayerLeft,
+    TransferFailed,
+};
 pub use plugin::Param;
 pub use query::{Access, Changed, Fetch, Filter, Query, Snapshot, With, Without};
 pub use random::Random;
 pub use resource::{Config, Res, ResMut, ResSnapshot, State};
+pub use services::{Answer, Asker, Service};
 pub use tick::{Chunk, Level, Tick};
 pub use tickwright_sdk_macros::{Component, Event, Resource, Settings, system};
 
 /// All that most plugins need.
 pub mod prelude {
     pub use crate::{
-        Bytes, Changed, Chunk, Component, Config, CriticalOverload, Data, Despawner, Emitter,
-        Entity, Event, Events, InRealm, Inserter, Level, List, Lookup, Nearby, Neighbour, Observer,
-        Query, Random, Realm, Remover, Res, ResMut, ResSnapshot, Resource, Settings, Snapshot,
-        Spawner, State, Text, Tick, With, Without, assets, log, plugin, system,
+        Answer, Asker, Bytes, Changed, Chunk, Component, Config, CriticalOverload, Data, Despawner,
+        Door, DrainStarted, Emitter, Entity, Event, Events, InRealm, Inserter, Level, List, Lookup,
+        Messenger, Nearby, Neighbour, Observer, Owner, Player, PlayerInput, PlayerJoined,
+        PlayerLeft, Query, Random, Realm, Remover, Res, ResMut, ResSnapshot, Resource, Service,
+        Settings, Snapshot, Spawner, State, Text, Tick, TransferFailed, With, Without, assets, log,
+        plugin, system,
     };
 }
 

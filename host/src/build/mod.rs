@@ -53,6 +53,11 @@ impl Project {
         self
     }
 
+    /// Whether the folder holds any plugin project.
+    pub fn exists(&self) -> bool {
+        self.workspaces().is_ok()
+    }
+
     /// Compiles every plugin. `log` gets what is going on and the compiler's output, by the line.
     pub fn build(&self, log: &(dyn Fn(&str) + Sync)) -> Result<Built, BuildError> {
         let workspaces = self.workspaces()?;

@@ -27,6 +27,8 @@ pub enum Command {
     Check(CheckArgs),
     /// Run the clock, schedule and overload detector on modelled costs
     Simulate(SimulateArgs),
+    /// Run plugins for a test, which sends lines of JSON to standard input
+    TestHost(TestHostArgs),
 }
 
 #[derive(Args)]
@@ -85,6 +87,15 @@ pub struct SimulateArgs {
     /// Run it under both policies
     #[arg(long, conflicts_with = "json")]
     pub compare: bool,
+}
+
+#[derive(Args)]
+pub struct TestHostArgs {
+    #[command(flatten)]
+    pub project: ProjectArgs,
+    /// The text of a config, in place of the folder's tickwright.toml
+    #[arg(long, value_name = "TOML")]
+    pub settings: Option<String>,
 }
 
 #[derive(Args)]

@@ -8,6 +8,7 @@ mod dev;
 mod reporter;
 mod run;
 mod simulate;
+mod test_host;
 
 use std::process::ExitCode;
 
@@ -23,6 +24,7 @@ fn main() -> ExitCode {
         Command::Dev(args) => dev::dev(args, &console),
         Command::Build(args) => build::build(args, &console),
         Command::Simulate(args) => simulate::simulate(args, &console),
+        Command::TestHost(args) => test_host::test_host(args, &console),
         Command::Check(args) => check::check(args, &console),
     };
     if let Err(error) = &result {

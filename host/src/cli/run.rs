@@ -29,16 +29,6 @@ pub fn serve(dir: &Path, options: &RunOptions, watch: bool, console: &Console) -
         driver.watch(folder).context("cannot start the thread that watches for changes")?;
     }
 
-    let (remote, signalled) = (driver.remote(), AtomicBool::new(false));
-    ctrlc::set_handler(move || {
-        // A second signal means that the clean way is stuck, perhaps on a pipe that nobody reads.
-        if signalled.swap(true, SeqCst) {
-            std::process::exit(INTERRUPTED);
-        }
-        remote.stop();
-    })
-    .context("cannot handle signals")?;
-
     let mut reporter = Reporter::new(console.clone(), options.json, driver.remote());
     for deploy in driver.host_mut().idle().deploys {
         reporter.deployed(driver.host(), &deploy);

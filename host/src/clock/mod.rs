@@ -7,7 +7,7 @@ mod stats;
 mod tests;
 
 pub use pacer::{Pacer, Sprint, TickSlot};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 pub use source::{Clock, SystemClock, VirtualClock};
 pub use stats::{Spread, TickMeter, TickStats};
 
@@ -15,7 +15,7 @@ pub use stats::{Spread, TickMeter, TickStats};
 pub const RATE_RANGE: std::ops::RangeInclusive<f64> = 1.0..=1000.0;
 
 /// The `[tick]` table.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TickSettings {

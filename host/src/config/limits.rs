@@ -1,9 +1,9 @@
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// The `[limits]` table. A system that breaks a limit faults; a plugin that does is refused.
 ///
 /// A *call* handles one batch, and a *run* is all of a system's calls in one tick.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Limits {
@@ -21,6 +21,10 @@ pub struct Limits {
     pub commands_per_run: u64,
     /// Events emitted, 100,000 by default.
     pub events_per_run: u64,
+    /// Messages, counted for each player they go to, with kicks, blocks and transfers, 100,000 by default.
+    pub messages_per_run: u64,
+    /// Requests to services, 1,024 by default.
+    pub asks_per_run: u64,
     /// Entities read or written by id, 5 million by default.
     pub lookups_per_run: u64,
     /// Data passed either way, apart from the query's columns, 256 by default.
@@ -72,6 +76,8 @@ impl Default for Limits {
             memory_mb: 256,
             commands_per_run: 100_000,
             events_per_run: 100_000,
+            messages_per_run: 100_000,
+            asks_per_run: 1024,
             lookups_per_run: 5_000_000,
             transfer_mb_per_run: 256,
             startup_factor: 20,
@@ -95,7 +101,7 @@ impl Default for Limits {
 }
 
 /// The `[events]` table.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct EventSettings {

@@ -1,24 +1,28 @@
 //! The settings of `tickwright.toml`.
 
+mod door;
 mod limits;
 mod parse;
 mod sandbox;
+mod state;
 mod systems;
 mod validate;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+pub use door::{DirectorySettings, DoorSettings, ServiceSettings};
 pub use limits::{EventSettings, Limits};
 pub use parse::ConfigError;
 pub use sandbox::{LimitedPlugin, SandboxSettings};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+pub use state::{RecordSettings, StateSettings};
 
 pub use systems::{Deferral, Priority, RealmRate, SystemOverride};
 
 use crate::{clock::TickSettings, overload::OverloadSettings};
 
 /// Every setting of a host. Each has a default, so an empty file is a valid one.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Config {
@@ -44,6 +48,18 @@ pub struct Config {
     pub reload: ReloadSettings,
     /// How plugins are compiled.
     pub wasm: WasmSettings,
+    /// Players and their clients.
+    pub door: DoorSettings,
+    /// The WebSocket address of each shard that players can be transferred to.
+    pub shards: BTreeMap<String, String>,
+    /// The bounds of requests to the world outside.
+    pub directory: DirectorySettings,
+    /// What plugins can ask, by name.
+    pub services: BTreeMap<String, ServiceSettings>,
+    /// Snapshots.
+    pub state: StateSettings,
+    /// Recordings.
+    pub record: RecordSettings,
     /// Overrides of what systems declare, by full name.
     pub systems: BTreeMap<String, SystemOverride>,
     /// Each plugin's own settings, as a JSON object under its name.
@@ -76,7 +92,7 @@ impl Config {
 }
 
 /// The `[schedule]` table.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ScheduleSettings {
@@ -110,7 +126,7 @@ impl Default for ScheduleSettings {
 }
 
 /// The `[space]` table. Only systems that use tiers, a checkerboard or distances need it.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SpaceSettings {
@@ -144,7 +160,7 @@ impl Default for SpaceSettings {
 }
 
 /// The `[reload]` table.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ReloadSettings {
@@ -174,7 +190,7 @@ impl Default for ReloadSettings {
 }
 
 /// The `[wasm]` table.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct WasmSettings {

@@ -1,10 +1,10 @@
-use std::{borrow::Cow, collections::BTreeMap, fmt, str::FromStr};
+use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 use super::Config;
-use crate::text::{printable, suggest};
+use crate::text::{decode, printable, suggest};
 
 /// A setting that cannot be used, with the reason and the remedy.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -52,7 +52,7 @@ impl FromStr for Config {
 
 /// Reads TOML as editors save it, and explains unknown keys.
 fn parse_toml<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ConfigError> {
-    let text = decode(bytes)?.replace("\r\n", "\n").replace('\r', "\n");
+    let text = decode(bytes).map_err(ConfigError::new)?;
     toml::from_str(&text).map_err(|error| {
         let before = error.span().and_then(|span| text.get(..span.start));
         let line = before.map(|before| before.matches('\n').count());
@@ -62,22 +62,6 @@ fn parse_toml<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ConfigError> {
         });
         ConfigError { line: line.map(|line| line + 1), message }
     })
-}
-
-fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, ConfigError> {
-    let utf16 = |units: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, odd) = units.as_chunks();
-        let text = String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>());
-        text.ok().filter(|_| odd.is_empty()).map(Cow::Owned)
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => {
-            str::from_utf8(rest).ok().filter(|text| !text.contains('\0')).map(Cow::Borrowed)
-        }
-    }
-    .ok_or_else(|| ConfigError::new("the file is not UTF-8 text; save it as UTF-8".to_owned()))
 }
 
 /// Rewrites serde's "unknown field `x`, expected one of `a`, `b`" with a suggestion.

@@ -49,7 +49,7 @@ pub enum RealmRate {
 
 /// A `[systems."plugin/system"]` table. Each key replaces what the system declared, as the
 /// [`SystemSpec`](crate::SystemSpec) method of the same name describes.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SystemOverride {

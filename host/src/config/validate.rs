@@ -87,6 +87,32 @@ impl Config {
             reload.probation_ticks in 0..=1 << 24;
             sandbox.share in SHARE_RANGE;
             wasm.cache_mb in 0..=1 << 20;
+            limits.messages_per_run in 1..=1 << 24;
+            limits.asks_per_run in 1..=1 << 20;
+            door.capacity in 0..=1 << 20;
+            door.leeway_seconds in 0..=3600;
+            door.longest_ticket_seconds in 1..=1 << 25;
+            door.used_tickets in 1..=1 << 24;
+            door.handshake_ms in 1..=600_000;
+            door.handshakes in 1..=1 << 20;
+            door.silence_ms in 30..=3_600_000;
+            door.inputs_per_second in 1..=100_000;
+            door.outgoing_kb in 128..=1 << 20;
+            door.frame_divisor in 1..=1000;
+            door.view_cells in 0.01..=1e6;
+            door.view_entities in 1..=1 << 20;
+            door.transfer_seconds in 1..=self.door.longest_ticket_seconds;
+            door.heartbeat_ms in 10..=3_600_000;
+            door.drain_deadline_seconds in 0..=1 << 25;
+            door.drain_settle_seconds in 0..=3600;
+            directory.max_pending in 1..=1 << 20;
+            directory.timeout_ms in 1..=3_600_000;
+            directory.threads in 1..=256;
+            state.save_seconds in 0.0..=1e7;
+            state.keep in 1..=10_000;
+            record.segment_ticks in 1..=1 << 30;
+            record.total_mb in 1..=1 << 24;
+            record.check_ticks in 1..=1 << 30;
         }
         within("workers", self.worker_count(), 1..=256)?;
         let (threshold, ratio) =
@@ -107,7 +133,58 @@ impl Config {
             within("the number of space.axes", self.space.axes.len(), 2..=3)?;
         }
         self.check_sandbox()?;
+        self.check_addresses()?;
         self.check_phases()
+    }
+
+    fn check_addresses(&self) -> Result<(), String> {
+        let check_url = |setting: String, url: &str, scheme: &str| {
+            let rest = url
+                .strip_prefix(scheme)
+                .and_then(|rest| rest.trim_start_matches('s').strip_prefix("://"));
+            let host = rest.and_then(|rest| rest.split('/').next()).unwrap_or_default();
+            if host.contains('@') {
+                return Err(format!(
+                    "`{setting}` has a user or password in it; a service can have them in its `headers`"
+                ));
+            }
+            match host.is_empty()
+                || url.len() > 2048
+                || url.contains(|c: char| !c.is_ascii_graphic() || c == '#')
+            {
+                true => Err(format!(
+                    "`{setting}` is not an address; write it as `{scheme}://host:port/path`"
+                )),
+                false => Ok(()),
+            }
+        };
+        check_name("shard", &self.door.shard)?;
+        for (shard, url) in &self.shards {
+            check_name("shard", shard)?;
+            check_url(format!("shards.{shard}"), url, "ws")?;
+        }
+        for (name, service) in &self.services {
+            check_name("service", name)?;
+            service.plugins.iter().try_for_each(|plugin| check_name("plugin", plugin))?;
+            service
+                .url
+                .iter()
+                .try_for_each(|url| check_url(format!("services.{name}.url"), url, "http"))?;
+            if service.url.as_ref().is_some_and(|url| url.contains('?')) {
+                return Err(format!(
+                    "`services.{name}.url` has a query, but paths are added to it; drop the query"
+                ));
+            }
+            for (header, value) in &service.headers {
+                check_name("header", header)?;
+                if value.contains(char::is_control) {
+                    return Err(format!(
+                        "the header `{header}` of `services.{name}` has a control character; remove it"
+                    ));
+                }
+            }
+        }
+        Ok(())
     }
 
     fn check_sandbox(&self) -> Result<(), String> {

@@ -81,9 +81,9 @@ pub(crate) struct History {
     entries: VecDeque<Entry>,
     /// How many builds have run under each name.
     generations: BTreeMap<String, u64>,
-    held: VecDeque<(String, Digest)>,
+    pub(super) held: VecDeque<(String, Digest)>,
     /// By their full names.
-    migrations: BTreeSet<Arc<str>>,
+    pub migrations: BTreeSet<Arc<str>>,
 }
 
 impl History {
@@ -119,6 +119,10 @@ impl History {
         let generation = self.generations.entry(plugin.to_owned()).or_default();
         *generation += 1;
         *generation
+    }
+
+    pub(crate) fn generation(&self, plugin: &str) -> u64 {
+        self.generations.get(plugin).copied().unwrap_or(0)
     }
 
     pub(crate) fn is_held(&self, plugin: &str, sha256: Digest) -> bool {

@@ -3,6 +3,7 @@
 mod history;
 mod migration;
 mod ownership;
+mod reach;
 mod request;
 mod settings;
 
@@ -17,8 +18,10 @@ use self::ownership::Owners;
 use crate::{
     config::Config,
     rejection::Rejection,
+    replication::Prospectus,
     schedule::{self, Offsets, Plan},
     schema::{Catalog, DataId, DataKind, View, builtin},
+    snapshot::Deploys,
     system::{Assets, Bindings, Declared, Surroundings},
     world::Digest,
 };
@@ -32,15 +35,18 @@ const MAX_SYSTEMS: usize = 8192;
 pub(crate) struct Build {
     /// Of the file. Native systems have none.
     pub sha256: Option<Digest>,
+    /// The file, for snapshots and recordings.
+    pub wasm: Arc<[u8]>,
     pub systems: Vec<Declared>,
     /// In the order that they run.
     migrations: Vec<Declared>,
 }
 
 impl Build {
-    pub(crate) fn new(sha256: Option<Digest>, declared: Vec<Declared>) -> Arc<Self> {
+    pub(crate) fn new(file: Option<(Digest, Arc<[u8]>)>, declared: Vec<Declared>) -> Arc<Self> {
+        let (sha256, wasm) = file.unzip();
         let (migrations, systems) = declared.into_iter().partition(|it| it.spec.migration);
-        Arc::new(Self { sha256, systems, migrations })
+        Arc::new(Self { sha256, wasm: wasm.unwrap_or_default(), systems, migrations })
     }
 }
 
@@ -53,6 +59,12 @@ pub(crate) struct Lineup {
 }
 
 impl Lineup {
+    pub(crate) fn files(&self) -> impl Iterator<Item = (&str, Digest, &Arc<[u8]>)> {
+        self.builds
+            .iter()
+            .filter_map(|(name, build)| Some((name.as_str(), build.sha256?, &build.wasm)))
+    }
+
     /// With the operator's overrides and restraints on them.
     fn systems(&self) -> Result<Vec<Declared>, Rejection> {
         let adjusted = |system: &Declared| {
@@ -96,6 +108,7 @@ pub(crate) struct Release {
     pub catalog: Arc<Catalog>,
     pub plan: Arc<Plan>,
     pub bindings: Bindings,
+    pub prospectus: Arc<Prospectus>,
     /// Each plugin's own components, sorted.
     pub owned: BTreeMap<Arc<str>, Arc<[DataId]>>,
     owners: Owners,
@@ -111,6 +124,33 @@ pub(crate) struct Succession {
 }
 
 impl Release {
+    /// What a restored world's first deploy follows from.
+    pub(crate) fn restored(saved: &Deploys, catalog: Arc<Catalog>) -> Self {
+        let mut history = History::default();
+        (history.held, history.migrations) = (saved.held.clone(), saved.migrations.clone());
+        Self {
+            history,
+            catalog,
+            owners: Owners(saved.owners.clone()),
+            offsets: saved.offsets.clone(),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn save(&self) -> Deploys {
+        Deploys {
+            builds: self
+                .lineup
+                .files()
+                .map(|(name, sha256, _)| (name.to_owned(), sha256))
+                .collect(),
+            held: self.history.held.clone(),
+            migrations: self.history.migrations.clone(),
+            owners: self.owners.0.clone(),
+            offsets: self.offsets.clone(),
+        }
+    }
+
     /// What follows this release, if the lineup holds together.
     pub(crate) fn succeed(
         &self,
@@ -119,14 +159,21 @@ impl Release {
         prune: bool,
     ) -> Result<Succession, Rejection> {
         lineup.check_assets()?;
-        let (systems, builtin) = (lineup.systems()?, builtin::views());
+        let (systems, mut builtin) = (lineup.systems()?, builtin::views());
+        let answers = systems
+            .iter()
+            .filter(|system| stored_views(system).any(|it| it.name.starts_with(builtin::ANSWER)));
+        builtin.extend(
+            answers.map(|system| builtin::answer_view(&builtin::answers_of(&system.plugin))),
+        );
         let Lineup { config, assets, .. } = &lineup;
+        systems.iter().try_for_each(|system| reach::check(system, config))?;
         let mut owners = self.owners.succeed(&systems, config)?;
         let views = owners.effective_views(&systems, config);
         let views = views.iter().map(|(plugin, view)| (*plugin, &**view));
         let mut catalog = self
             .catalog
-            .with_views(builtin.iter().map(|view| ("tickwright", view)).chain(views))?;
+            .with_views(builtin.iter().map(|view| ("tickwright", view)).chain(views.clone()))?;
         let mut pruned = Vec::new();
         if prune {
             (catalog, pruned) =
@@ -134,6 +181,7 @@ impl Release {
         }
         let due = migration::due(self, &lineup, &mut history, &mut catalog, &mut owners)?;
         let owned = owners.settle(&catalog);
+        let prospectus = Arc::new(reach::prospectus(views, &catalog, config)?);
 
         let mut offsets = self.offsets.clone();
         let (mut plan, ordered) = schedule::plan(systems, config, &mut offsets)?;
@@ -146,7 +194,8 @@ impl Release {
             .map(|it| Migration::new(it, self, &surroundings))
             .collect::<Result<_, _>>()?;
         let (catalog, plan) = (Arc::new(catalog), Arc::new(plan));
-        let release = Self { lineup, history, catalog, plan, bindings, owned, owners, offsets };
+        let release =
+            Self { lineup, history, catalog, plan, bindings, prospectus, owned, owners, offsets };
         Ok(Succession { release, migrations, pruned })
     }
 }

@@ -34,7 +34,7 @@ pub(super) fn restrain(mut system: Declared, config: &Config) -> Declared {
 /// A name belongs to the first plugin that defined it, also while that is absent. A trusted plugin
 /// that defines it takes it from a limited one, so that none can claim a name in advance.
 #[derive(Clone, Default)]
-pub(super) struct Owners(BTreeMap<String, Arc<str>>);
+pub(super) struct Owners(pub BTreeMap<String, Arc<str>>);
 
 impl Owners {
     pub(super) fn succeed(&self, systems: &[Declared], config: &Config) -> Result<Self, Rejection> {
@@ -58,11 +58,14 @@ impl Owners {
             *counts.entry(owner).or_default() += 1;
         }
         let limit = config.limits.names_per_plugin;
-        match counts.into_iter().find(|&(plugin, count)| {
-            count > limit && systems.iter().any(|it| *it.plugin == *plugin)
-        }) {
-            Some((plugin, _)) => Err(Rejection::of_plugin(
-                plugin,
+        let is_loaded = |plugin: &str| systems.iter().any(|it| *it.plugin == *plugin);
+        let over = counts
+            .into_iter()
+            .find(|&(plugin, count)| count > limit && is_loaded(plugin))
+            .map(|it| it.0.to_owned());
+        match over {
+            Some(plugin) => Err(Rejection::of_plugin(
+                &plugin,
                 format_args!(
                     "it has defined more than {limit} components, resources and events; define fewer, prune, or raise `limits.names_per_plugin`"
                 ),

@@ -58,9 +58,11 @@ pub(super) fn check(
             continue;
         }
         let names = || catalog.by_name().map(|(_, layout)| layout.name.as_str());
-        for grant in
-            terms.grants.iter().filter(|grant| !grant.ends_with('*') && catalog.id(grant).is_none())
-        {
+        for grant in terms.grants.iter().filter(|grant| {
+            !grant.ends_with('*')
+                && *grant != super::reach::MESSAGES_GRANT
+                && catalog.id(grant).is_none()
+        }) {
             let guess = closest(grant, names())
                 .map(|other| format!("; did you mean `{other}`?"))
                 .unwrap_or_default();

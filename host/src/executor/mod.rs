@@ -15,18 +15,16 @@ use std::{
 };
 
 pub(crate) use nursery::Nursery;
-pub use report::{Outcome, Skip, SystemReport};
+pub use report::{Outcome, Skip, Span, SystemReport};
 
-use self::{
-    node::{Memory, Node},
-    pool::Pool,
-    share::Share,
-};
+use self::{node::Node, pool::Pool, share::Share};
 use crate::{
     clock::Clock,
+    journal::Chance,
     rejection::Rejection,
     schedule::Plan,
-    system::{Bindings, Declared, Fault, Moment, System},
+    snapshot::{Health, Memory, Systems},
+    system::{Bindings, Declared, Fault, Mail, Moment, System},
     world::{CommandCounts, World},
 };
 
@@ -94,6 +92,9 @@ impl GraphMaker {
     }
 }
 
+/// In a replay, what chance decided for each system.
+pub(crate) type Script = Arc<BTreeMap<String, Chance>>;
+
 /// One tick's work, as each worker holds it.
 #[derive(Clone)]
 struct Job {
@@ -102,6 +103,7 @@ struct Job {
     moment: Moment,
     /// The ×1 interval.
     interval: Duration,
+    script: Option<Script>,
 }
 
 pub(crate) struct Executor {
@@ -139,15 +141,8 @@ impl Executor {
     /// Swaps graphs between ticks. What is known about a system carries over by name.
     /// With `reprieve`, faulty systems get another try at once.
     pub(crate) fn install(&mut self, mut graph: Graph, world: &mut World, reprieve: bool) {
+        self.joined = self.joined_by_now();
         let old_nodes = &self.graph.nodes;
-        let unstarted: BTreeSet<&str> = old_nodes
-            .iter()
-            .filter(|node| node.awaits_startup())
-            .map(|node| &**node.plugin())
-            .collect();
-        let started =
-            old_nodes.iter().map(Node::plugin).filter(|plugin| !unstarted.contains(&***plugin));
-        self.joined.extend(started.cloned());
 
         let mut old: BTreeMap<&str, &Node> =
             old_nodes.iter().map(|node| (&**node.name(), node)).collect();
@@ -173,9 +168,55 @@ impl Executor {
         self.retire(replaced);
     }
 
+    fn joined_by_now(&self) -> BTreeSet<Arc<str>> {
+        let nodes = || self.graph.nodes.iter();
+        let unstarted: BTreeSet<&Arc<str>> =
+            nodes().filter(|node| node.awaits_startup()).map(Node::plugin).collect();
+        nodes()
+            .map(Node::plugin)
+            .filter(|plugin| !unstarted.contains(plugin))
+            .chain(&self.joined)
+            .cloned()
+            .collect()
+    }
+
+    pub(crate) fn save(&self) -> Systems {
+        let nodes = || self.graph.nodes.iter();
+        let mut memories = self.absent.clone();
+        memories.extend(nodes().map(|node| (node.name().clone(), node.memory())));
+        let healths = nodes()
+            .map(|node| (node.name().clone(), node.health()))
+            .filter(|(_, it)| *it != Health::default());
+        Systems { memories, healths: healths.collect(), joined: self.joined_by_now() }
+    }
+
+    /// Comes before the first graph.
+    pub(crate) fn recall(&mut self, saved: &Systems) {
+        (self.absent, self.joined) = (saved.memories.clone(), saved.joined.clone());
+    }
+
+    /// Comes after the first graph, for the plugins whose builds and settings are as they were.
+    pub(crate) fn recall_healths(&self, saved: &Systems, is_unchanged: impl Fn(&str) -> bool) {
+        for node in self.graph.nodes.iter().filter(|node| is_unchanged(node.plugin())) {
+            node.recall_health(saved.healths.get(node.name()).cloned().unwrap_or_default());
+        }
+    }
+
     /// Runs every system. When it returns, no worker holds the world any more.
-    pub(crate) fn run(&mut self, world: &Arc<World>, moment: Moment, interval: Duration) {
-        self.pool.run(Job { graph: self.graph.clone(), world: world.clone(), moment, interval });
+    pub(crate) fn run(
+        &mut self,
+        world: &Arc<World>,
+        moment: Moment,
+        interval: Duration,
+        script: Option<Script>,
+    ) {
+        self.pool.run(Job {
+            graph: self.graph.clone(),
+            world: world.clone(),
+            moment,
+            interval,
+            script,
+        });
     }
 
     /// Runs a graph of one system outside the plan. `review` sees its writes before its commands apply.
@@ -191,10 +232,14 @@ impl Executor {
             Duration::from_secs_f64(moment.fixed_dt),
         );
         exclusive(world).lend_first_ledger();
-        self.run(world, moment, interval);
+        self.run(world, moment, interval, None);
         let (reviewed, mut faults) = (review(world), Vec::new());
-        let counts =
-            self.settle(exclusive(world), interval, &mut [SystemReport::default()], &mut faults);
+        let counts = self.settle(
+            exclusive(world),
+            interval,
+            &mut [SystemReport::default()],
+            (&mut faults, &mut Vec::new()),
+        );
         let used = std::mem::replace(&mut self.graph, planned);
         self.retire(used);
         faults.pop().map_or(reviewed, |fault| Err(fault.into())).map(|()| counts)
@@ -222,12 +267,17 @@ impl Executor {
         world: &mut World,
         interval: Duration,
         reports: &mut [SystemReport],
-        faults: &mut Vec<Fault>,
+        (faults, mail): (&mut Vec<Fault>, &mut Vec<Mail>),
     ) -> CommandCounts {
         let mut counts = CommandCounts::default();
         world.begin_commands();
         for (node, report) in self.graph.nodes.iter().zip(reports) {
-            faults.extend(node.settle(world, report, &mut counts, (&*self.graph.clock, interval)));
+            faults.extend(node.settle(
+                world,
+                report,
+                (&mut counts, mail),
+                (&*self.graph.clock, interval),
+            ));
         }
         world.clear_dead_realms();
         counts

@@ -16,7 +16,7 @@ use std::{
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::Job;
+use super::{Job, Span};
 use crate::system::{Scratch, with_room_for_guests};
 
 /// About what it costs to put a thread to sleep and wake it again.
@@ -44,9 +44,10 @@ impl Worker {
     }
 
     /// The time since the previous lap. One reading of the clock ends one and starts the next.
-    pub(super) fn lap(&mut self, job: &Job) -> Duration {
+    pub(super) fn lap(&mut self, job: &Job) -> Span {
         let now = job.graph.clock.now();
-        now.saturating_sub(std::mem::replace(&mut self.lap_start, now))
+        let start = std::mem::replace(&mut self.lap_start, now);
+        Span { worker: self.index, start, duration: now.saturating_sub(start) }
     }
 }
 

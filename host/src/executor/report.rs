@@ -1,5 +1,7 @@
 use std::{fmt, sync::Arc, time::Duration};
 
+use crate::journal::Chance;
+
 /// Why a system did not run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -59,6 +61,18 @@ pub enum Outcome {
     Skipped(Skip),
 }
 
+/// A stretch of time that one worker gave to one system.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Span {
+    /// From 0, which is the tick thread.
+    pub worker: usize,
+    /// By the host's clock.
+    pub start: Duration,
+    /// How long it lasted.
+    pub duration: Duration,
+}
+
 /// One system's part in one tick.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -93,6 +107,11 @@ pub struct SystemReport {
     pub failing: bool,
     /// Whether its plugin is limited.
     pub limited: bool,
+    /// Bytes that its instances hold.
+    pub memory: u64,
+    /// Where and when its time was spent.
+    pub spans: Vec<Span>,
+    pub(crate) chance: Option<Chance>,
 }
 
 impl SystemReport {

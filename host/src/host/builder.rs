@@ -1,13 +1,17 @@
-use std::{io, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, io, sync::Arc};
 
-use super::{Deployer, Host, Inbox, TickReport};
+use super::{Deployer, Directory, Host, Inbox, TickReport, asking::Service};
 use crate::{
     clock::{Clock, SystemClock},
     config::{Config, ConfigError},
-    deploy::{Build, Deploy, Lineup, NATIVE_PLUGIN},
+    deploy::{Build, Deploy, Lineup, NATIVE_PLUGIN, Release},
+    directory::Reply,
+    door::Door,
     executor::{Executor, Nursery},
     rejection::Rejection,
-    system::{Assets, Declared, NativeProgram, NativeSystem},
+    snapshot::{Manifest, Snapshot},
+    system::{Ask, Assets, Declared, NativeProgram, NativeSystem},
+    world::World,
 };
 
 /// Why a host could not be built.
@@ -32,6 +36,10 @@ pub struct HostBuilder {
     clock: Option<Arc<dyn Clock>>,
     systems: Vec<NativeSystem>,
     first: Deploy,
+    services: BTreeMap<String, Service>,
+    snapshot: Option<Snapshot>,
+    holds_asks: bool,
+    is_replay: bool,
 }
 
 impl HostBuilder {
@@ -77,40 +85,139 @@ impl HostBuilder {
         self
     }
 
-    /// Compiles and checks everything, and starts the workers.
-    pub fn build(self) -> Result<Host, StartError> {
-        self.config.validate()?;
-        let clock = self.clock.unwrap_or_else(|| Arc::new(SystemClock::default()));
-        let executor = Executor::new(self.config.worker_count(), clock.clone())
-            .map_err(StartError::Threads)?;
+    /// Offers a service that the config names, in place of any `url` there. It is called on the
+    /// directory's threads, and may block.
+    #[must_use]
+    pub fn service(
+        mut self,
+        name: impl Into<String>,
+        answer: impl Fn(&Ask) -> Result<Reply, String> + Send + Sync + 'static,
+    ) -> Self {
+        self.services.insert(name.into(), Arc::new(answer));
+        self
+    }
 
-        let mut lineup = Lineup { config: Arc::new(self.config), ..Lineup::default() };
+    /// Sends no plugin's ask anywhere. The embedder finds them in [`TickReport::mail`], and must give
+    /// each to [`Inbox::answer`].
+    #[must_use]
+    pub fn hold_asks(mut self) -> Self {
+        self.holds_asks = true;
+        self
+    }
+
+    /// Goes on from a snapshot, by the rules of a reload. Its players leave with the reason `restored`,
+    /// and its open asks fail. If the plugins are refused and the snapshot came with its own builds,
+    /// those run, and the first report tells of the refusal.
+    #[must_use]
+    pub fn restore(mut self, snapshot: Snapshot) -> Self {
+        self.snapshot = Some(snapshot);
+        self
+    }
+
+    /// For a replay, which leaves a snapshot's players and asks as they are.
+    pub(crate) fn replaying(self) -> Self {
+        Self { is_replay: true, holds_asks: true, ..self }
+    }
+
+    pub(crate) fn settings(&self) -> &Config {
+        &self.config
+    }
+
+    /// Compiles and checks everything, and starts the workers.
+    pub fn build(mut self) -> Result<Host, StartError> {
+        self.config.validate()?;
+        self.check_services()?;
+        let mut lineup =
+            Lineup { config: Arc::new(std::mem::take(&mut self.config)), ..Lineup::default() };
         if !self.systems.is_empty() {
-            let (specs, program) = NativeProgram::of(self.systems);
+            let (specs, program) = NativeProgram::of(std::mem::take(&mut self.systems));
             let systems = Declared::all_of(NATIVE_PLUGIN, specs, &program)?;
             lineup.builds.insert(NATIVE_PLUGIN.to_owned(), Build::new(None, systems));
         }
-        let inbox = Inbox::default();
-        let deployer = Deployer::new(executor.graph_maker(), inbox.clone(), &lineup.config);
-        deployer.stage_first(lineup, &self.first)?;
+        let first = std::mem::take(&mut self.first);
+        match self.snapshot.take() {
+            Some(Snapshot { manifest, mut world, files }) => {
+                world.reindex();
+                let mut host = self.start(&lineup.config, world, &manifest)?;
+                host.resume(lineup, first, &manifest, &files)?;
+                Ok(host)
+            }
+            None => {
+                let manifest = Manifest { seed: lineup.config.seed, ..Manifest::default() };
+                let mut host = self.start(&lineup.config, World::default(), &manifest)?;
+                host.deploy_first(lineup, &first)?;
+                Ok(host)
+            }
+        }
+    }
 
-        let mut host = Host {
-            world: Arc::default(),
-            release: Arc::default(),
+    fn check_services(&self) -> Result<(), ConfigError> {
+        let is_served = |name: &String, url: &Option<String>| {
+            self.holds_asks
+                || self.services.contains_key(name)
+                || (url.is_some() && cfg!(feature = "net"))
+        };
+        if let Some((name, _)) =
+            self.config.services.iter().find(|(name, it)| !is_served(name, &it.url))
+        {
+            let remedy = if cfg!(feature = "net") {
+                "give it a `url`"
+            } else {
+                "offer it, or build with the feature `net`"
+            };
+            return Err(ConfigError::new(format!(
+                "nothing answers for `services.{name}`; {remedy}"
+            )));
+        }
+        Ok(())
+    }
+
+    /// A host with no plugins yet.
+    fn start(
+        self,
+        config: &Arc<Config>,
+        world: World,
+        saved: &Manifest,
+    ) -> Result<Host, StartError> {
+        let clock = self.clock.unwrap_or_else(|| Arc::new(SystemClock::default()));
+        let mut executor =
+            Executor::new(config.worker_count(), clock.clone()).map_err(StartError::Threads)?;
+        executor.recall(&saved.systems);
+        let release = Arc::new(Release::restored(&saved.deploys, world.catalog().clone()));
+        let inbox = Inbox::following(release.clone());
+        Ok(Host {
+            world: Arc::new(world),
+            release,
+            deployer: Deployer::new(executor.graph_maker(), inbox.clone(), config),
+            door: Door::new(
+                config.clone(),
+                clock.clone(),
+                saved.roster.last_id,
+                saved.used_tickets.clone(),
+            ),
+            directory: Directory::new(inbox.clone(), clock.clone()),
             executor,
             clock,
             inbox,
-            deployer,
+            services: self.services,
+            holds_asks: self.holds_asks,
+            is_replay: self.is_replay,
+            roster: saved.roster.clone(),
+            receipts: Default::default(),
+            asks: saved.asks.clone(),
+            own_ids: saved.own_ids,
+            journal: None,
+            revision: 0,
             detector: Default::default(),
             on_critical_overload: None,
-            ticks: 0,
-            uptime: Duration::ZERO,
+            seed: saved.seed,
+            ticks: saved.tick,
+            uptime: saved.uptime,
             report: TickReport::default(),
             unreported: Default::default(),
+            dropped_events: 0,
             probations: Vec::new(),
             bailiff: Nursery::start("tw-rollback").map_err(StartError::Threads)?,
-        };
-        host.take_inputs();
-        Ok(host)
+        })
     }
 }

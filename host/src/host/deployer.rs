@@ -1,8 +1,11 @@
 //! Prepares deploys away from the tick thread.
 
-use std::sync::{
-    Arc,
-    mpsc::{self, Receiver, SyncSender},
+use std::{
+    collections::BTreeSet,
+    sync::{
+        Arc,
+        mpsc::{self, Receiver, SyncSender},
+    },
 };
 
 use parking_lot::Mutex;
@@ -57,6 +60,10 @@ enum Purpose {
     Change,
     Rollback(Rollback),
     Prune,
+    /// It is not put on probation, as a recording holds its own rollbacks.
+    Replay {
+        prune: bool,
+    },
 }
 
 /// Prepares deploys for one host, on the calling thread. It can be cloned and sent to any thread.
@@ -125,14 +132,40 @@ impl Deployer {
         self.inbox.newest().history.is_held(plugin, sha256)
     }
 
-    pub(super) fn stage_first(&self, first: Lineup, deploy: &Deploy) -> Result<(), Rejection> {
+    pub(super) fn stage_first(&self, first: Lineup, deploy: &Deploy) -> Result<Staging, Rejection> {
         let builds =
             self.workshop.lock().make(deploy, &Release::default(), &first.config.limits)?;
         let edit = |lineup: &mut Lineup, history: &mut History| {
             *lineup = first;
             apply(deploy, builds, lineup, history)
         };
-        self.assemble(Purpose::First, edit).map(drop)
+        self.assemble(Purpose::First, edit)
+    }
+
+    pub(super) fn stage_replayed(
+        &self,
+        deploy: &Deploy,
+        migrations: BTreeSet<Arc<str>>,
+        prune: bool,
+    ) -> Result<Staging, Rejection> {
+        let base = self.inbox.newest();
+        let config = deploy.config.as_ref().unwrap_or(&base.lineup.config);
+        check_config(&base.lineup.config, config)?;
+        let builds = self.workshop.lock().make(deploy, &base, &config.limits)?;
+        self.assemble(Purpose::Replay { prune }, |lineup, history| {
+            history.migrations = migrations;
+            apply(deploy, builds, lineup, history)
+        })
+    }
+
+    /// Whether these bytes run under this name.
+    pub(crate) fn is_live(&self, plugin: &str, sha256: Digest) -> bool {
+        self.inbox
+            .newest()
+            .lineup
+            .builds
+            .get(plugin)
+            .is_some_and(|build| build.sha256 == Some(sha256))
     }
 
     /// Takes back a deploy that has failed its probation.
@@ -161,8 +194,10 @@ impl Deployer {
         edit(&mut lineup, &mut history)?;
         let change = Arc::new(Change::between(&base.lineup, &lineup));
         let mut summary = summarise(&change, &mut history);
-        let (is_first, is_prune) =
-            (matches!(purpose, Purpose::First), matches!(purpose, Purpose::Prune));
+        let (is_first, is_prune) = (
+            matches!(purpose, Purpose::First),
+            matches!(purpose, Purpose::Prune | Purpose::Replay { prune: true }),
+        );
         let on_probation = matches!(purpose, Purpose::Change).then(|| change.clone());
         match purpose {
             Purpose::First => {
@@ -172,7 +207,7 @@ impl Deployer {
             Purpose::Change if change.is_empty() => return Ok(Staging(None)),
             Purpose::Change => history.record(change.clone()),
             Purpose::Rollback(cause) => summary.rollback = Some(cause),
-            Purpose::Prune => {}
+            Purpose::Prune | Purpose::Replay { .. } => {}
         }
         let Succession { release, migrations, pruned } = base.succeed(lineup, history, is_prune)?;
         if is_prune && pruned.is_empty() {

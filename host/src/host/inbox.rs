@@ -5,29 +5,28 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::{Host, deployer::Staged, swap::remember};
+use super::{Host, asking::answer_to, deployer::Staged};
 use crate::{
     deploy::Release,
-    executor::exclusive,
+    directory::Reply,
+    journal::Input,
     rejection::Rejection,
-    schema::{DataKind, Layout, Projection},
+    schema::DataKind,
     text::{printable, suggest},
 };
 
 /// Deploys that can wait for a tick.
 const MAX_STAGED: usize = 16;
 
-enum Input {
-    Event(Arc<Layout>, Vec<u8>),
-    /// The name of a system or plugin, and whether it is to be on.
-    Switch(String, bool),
+pub(super) enum Queued {
+    Input(Input),
     Deploy(Box<Staged>),
     Report(Rejection),
 }
 
 #[derive(Default)]
 struct Queue {
-    inputs: Vec<Input>,
+    inputs: Vec<Queued>,
     deploys: usize,
     /// The release that will be live once the queue has been taken, if its deploys succeed.
     newest: Arc<Release>,
@@ -54,27 +53,24 @@ pub struct Inbox {
 }
 
 impl Inbox {
+    pub(super) fn following(newest: Arc<Release>) -> Self {
+        Self { queue: Arc::new(Mutex::new(Queue { newest, ..Queue::default() })) }
+    }
+
     /// Queues an event for the next tick. `fields` is an object, and those that it leaves out
     /// take their defaults.
     pub fn inject(&self, event: &str, fields: &Value) -> Result<(), InjectError> {
-        let release = self.newest();
-        let layouts =
-            || release.catalog.by_name().map(|(data, _)| &release.catalog.layouts()[data.index()]);
-        let found = release.catalog.id(event).map(|data| &release.catalog.layouts()[data.index()]);
-        let Some(layout) = found.filter(|layout| layout.kind == DataKind::Event) else {
-            let remedy = suggest(
-                event,
-                layouts().filter(|it| it.kind == DataKind::Event).map(|it| it.name.as_str()),
-            );
-            return Err(InjectError::Invalid(format!(
-                "there is no event `{}`; {remedy}",
-                printable(event, 120)
-            )));
-        };
-        self.offer(Input::Event(
-            layout.clone(),
-            layout.encode(fields).map_err(InjectError::Invalid)?,
-        ))
+        let catalog = &self.newest().catalog;
+        catalog
+            .find(DataKind::Event, event)
+            .and_then(|it| catalog.layout(it).encode(fields))
+            .map_err(InjectError::Invalid)?;
+        self.offer(Queued::Input(Input::Event { name: event.to_owned(), fields: fields.clone() }))
+    }
+
+    /// Answers a plugin's ask, or fails it, unless it has had its answer.
+    pub fn answer(&self, ask: u64, outcome: Result<Reply, String>) -> Result<(), InjectError> {
+        self.offer(Queued::Input(answer_to(ask, outcome)))
     }
 
     /// Switches off a system, by its full name, or all of a plugin's. That outlasts reloads, and
@@ -98,10 +94,10 @@ impl Inbox {
                 "there is no system or plugin `{shown}`; {remedy}"
             )));
         }
-        self.offer(Input::Switch(name.to_owned(), on))
+        self.offer(Queued::Input(Input::Switch { name: name.to_owned(), on }))
     }
 
-    fn offer(&self, input: Input) -> Result<(), InjectError> {
+    fn offer(&self, input: Queued) -> Result<(), InjectError> {
         let mut queue = self.queue.lock();
         if queue.inputs.len() - queue.deploys
             >= queue.newest.lineup.config.events.inbox_length as usize
@@ -113,7 +109,7 @@ impl Inbox {
     }
 
     pub(super) fn report(&self, rejection: Rejection) {
-        if self.offer(Input::Report(rejection.clone())).is_err() {
+        if self.offer(Queued::Report(rejection.clone())).is_err() {
             tracing::error!("{rejection}");
         }
     }
@@ -138,7 +134,7 @@ impl Inbox {
             let freed_outside_the_lock =
                 std::mem::replace(&mut queue.newest, staged.release.clone());
             queue.deploys += 1;
-            queue.inputs.push(Input::Deploy(Box::new(staged)));
+            queue.inputs.push(Queued::Deploy(Box::new(staged)));
             drop((queue, freed_outside_the_lock));
         }
     }
@@ -151,50 +147,19 @@ impl Inbox {
         }
     }
 
-    fn take(&self) -> Vec<Input> {
+    pub(super) fn take(&self) -> Vec<Queued> {
         let mut queue = self.queue.lock();
         queue.deploys = 0;
         std::mem::take(&mut queue.inputs)
     }
 }
 
-impl Host {
-    /// Takes in all that waits in the inbox.
-    pub(super) fn take_inputs(&mut self) {
-        for input in self.inbox.take() {
-            match input {
-                Input::Event(layout, row) => self.queue_event(&layout, &row),
-                Input::Switch(name, on) => self.executor.switch(&name, on),
-                Input::Deploy(staged) => self.swap(*staged),
-                Input::Report(rejection) => remember(&mut self.unreported.rejections, rejection),
-            }
-        }
-    }
-
-    /// A deploy may have come or failed since the row was laid out.
-    fn queue_event(&mut self, layout: &Layout, row: &[u8]) {
-        let catalog = &self.release.catalog;
-        let Some(event) =
-            catalog.id(&layout.name).filter(|&it| catalog.layout(it).kind == DataKind::Event)
-        else {
-            return;
-        };
-        let (queue, mut converted) = (exclusive(&mut self.world).queue_mut(event), Vec::new());
-        if std::ptr::eq(layout, catalog.layout(event)) {
-            queue.inject(row);
-        } else if Projection::new(&layout.as_view(), catalog.layout(event))
-            .append_new(1, row, &mut converted)
-            .is_ok()
-        {
-            queue.inject(&converted);
-        }
-    }
-}
-
-/// Whoever waits for a deploy hears that it will not happen.
+/// Players are disconnected, and whoever waits for a deploy hears that it will not happen.
 impl Drop for Host {
     fn drop(&mut self) {
         self.inbox.queue.lock().closed = true;
         self.inbox.take();
+        self.door.close();
+        self.directory.close();
     }
 }

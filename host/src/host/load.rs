@@ -7,7 +7,8 @@ use serde_json::json;
 use super::{Host, LevelChange, TickReport};
 use crate::{
     clock::TickSlot,
-    executor::{Outcome, SystemReport, exclusive},
+    executor::{Outcome, SystemReport},
+    journal::Input,
     overload::{Level, LoadState, Sample, Signal},
     schema::builtin,
 };
@@ -74,12 +75,10 @@ impl Host {
     }
 
     fn raise_critical_overload(&mut self, multiplier: u32) {
-        let catalog = &self.release.catalog;
-        if let Some(event) = catalog.id(builtin::CRITICAL_OVERLOAD)
-            && let Ok(row) = catalog.layout(event).encode(&json!({"multiplier": multiplier}))
-        {
-            exclusive(&mut self.world).queue_mut(event).inject(&row);
-        }
+        self.apply(Input::Event {
+            name: builtin::CRITICAL_OVERLOAD.to_owned(),
+            fields: json!({"multiplier": multiplier}),
+        });
         if let Some(mut callback) = self.on_critical_overload.take() {
             callback(self);
             self.on_critical_overload.get_or_insert(callback);

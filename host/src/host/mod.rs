@@ -1,33 +1,42 @@
 //! One tick, from its inputs to a report.
 
+mod asking;
 mod builder;
 mod changes;
 mod deployer;
 mod inbox;
+mod inputs;
 mod load;
+mod players;
 mod probation;
 mod report;
+mod resume;
+mod saving;
 mod swap;
 mod tick;
 mod workshop;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+pub use asking::Directory;
 pub use builder::{HostBuilder, StartError};
 pub use changes::{Changes, Deployed, Loaded, Rollback};
 pub use deployer::{Deployer, Staging};
 pub use inbox::{Inbox, InjectError};
 pub use report::{LevelChange, TickReport, Track};
+pub(crate) use saving::{Note, Shipment};
 
 use crate::{
     clock::Clock,
     config::{Config, Priority},
     deploy::{Deploy, Release},
+    door::Door,
     executor::{Executor, Nursery},
     overload::Detector,
     rejection::Rejection,
     schedule::Plan,
-    world::World,
+    snapshot::{OpenAsk, Roster},
+    world::{Digest, IdLane, World},
 };
 
 /// A world and the systems that run on it. It does nothing until [`tick`](Self::tick) is called.
@@ -43,6 +52,20 @@ pub struct Host {
     probations: Vec<probation::Probation>,
     /// Prepares their rollbacks.
     bailiff: Nursery,
+    door: Door,
+    roster: Roster,
+    receipts: players::Receipts,
+    directory: Directory,
+    services: BTreeMap<String, asking::Service>,
+    asks: BTreeMap<u64, OpenAsk>,
+    holds_asks: bool,
+    /// For entities that are spawned from outside.
+    own_ids: Option<IdLane>,
+    /// There while it is being recorded.
+    journal: Option<Vec<Note>>,
+    is_replay: bool,
+    revision: u64,
+    seed: u64,
     detector: Detector,
     on_critical_overload: Option<load::Callback>,
     ticks: u64,
@@ -50,6 +73,7 @@ pub struct Host {
     report: TickReport,
     /// Since the last tick began.
     unreported: Changes,
+    dropped_events: u64,
 }
 
 impl Host {
@@ -91,6 +115,26 @@ impl Host {
     /// A handle for sending events in from any thread.
     pub fn inbox(&self) -> Inbox {
         self.inbox.clone()
+    }
+
+    /// A handle for admitting players, from any thread.
+    pub fn door(&self) -> Door {
+        self.door.clone()
+    }
+
+    /// A handle for asking the world outside, from any thread.
+    pub fn directory(&self) -> Directory {
+        self.directory.clone()
+    }
+
+    /// The builds that run, by name.
+    pub fn plugins(&self) -> Vec<Loaded> {
+        let loaded = |(plugin, sha256, _): (&str, Digest, _)| Loaded {
+            plugin: plugin.to_owned(),
+            generation: self.release.history.generation(plugin),
+            sha256,
+        };
+        self.release.lineup.files().map(loaded).collect()
     }
 
     /// A handle for preparing deploys on another thread, while this one ticks.

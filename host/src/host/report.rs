@@ -5,7 +5,7 @@ use crate::{
     executor::SystemReport,
     overload::{LoadState, Signal},
     rejection::Rejection,
-    system::Fault,
+    system::{Fault, Mail},
 };
 
 /// The host's own work in a tick, around the graph of systems.
@@ -18,11 +18,13 @@ pub enum Track {
     Space,
     /// After the graph: applying commands and trimming event queues.
     Commands,
+    /// After the graph: handing messages and the replicated state to the thread that encodes them.
+    Replication,
 }
 
 impl Track {
     /// All tracks, in the order they run.
-    pub const ALL: &[Self] = &[Self::Input, Self::Space, Self::Commands];
+    pub const ALL: &[Self] = &[Self::Input, Self::Space, Self::Commands, Self::Replication];
 
     /// Its name in plans and telemetry.
     pub fn name(self) -> &'static str {
@@ -30,12 +32,13 @@ impl Track {
             Self::Input => "engine:input",
             Self::Space => "engine:space",
             Self::Commands => "engine:commands",
+            Self::Replication => "engine:replication",
         }
     }
 
     /// Whether it runs before the game's systems, or else after them.
     pub fn precedes_graph(self) -> bool {
-        self != Self::Commands
+        matches!(self, Self::Input | Self::Space)
     }
 }
 
@@ -59,7 +62,9 @@ pub struct LevelChange {
 pub struct TickReport {
     /// The tick's number, counting from 0.
     pub tick: u64,
-    /// From start to end, by the host's clock.
+    /// When it began, by the host's clock.
+    pub start: Duration,
+    /// From start to end.
     pub duration: Duration,
     /// The fuel of all systems.
     pub fuel: u64,
@@ -71,6 +76,8 @@ pub struct TickReport {
     pub systems: Vec<SystemReport>,
     /// Runs that were discarded.
     pub faults: Vec<Fault>,
+    /// What the runs that committed sent to players and services, in plan order.
+    pub mail: Vec<Mail>,
     /// Deploys that went live before this tick's systems ran.
     pub deploys: Vec<Deployed>,
     /// Deploys and rollbacks that failed late, with nobody waiting to hear.

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{Deployed, Host, deployer::Staged};
+use super::{Deployed, Host, Note, deployer::Staged};
 use crate::{
     deploy::{Migration, Release, restraint_of},
     executor::{Graph, SystemReport, exclusive},
     rejection::Rejection,
     schema::DataId,
-    system::{Fault, Moment, Totals},
+    system::{EventWiring, Fault, Moment, Totals},
     world::{Columns, World},
 };
 
@@ -54,6 +54,11 @@ impl Host {
         }
         let replaced = self.install(release, graph, summary.config_changed);
         self.review_probations(change);
+        self.revision += 1;
+        if self.journal.is_some() {
+            let shipment = self.shipment(&summary.migrations, !summary.pruned.is_empty());
+            self.journal.get_or_insert_default().push(Note::Deploy(shipment.into()));
+        }
         self.executor.retire((base, replaced));
         let deployed =
             Deployed { tick: self.ticks, pause: self.clock.now().saturating_sub(start), ..summary };
@@ -142,13 +147,7 @@ impl Host {
             ))),
             None => Ok(()),
         };
-        let moment = Moment {
-            tick: self.ticks,
-            fixed_dt: 1.0 / self.config().tick.rate,
-            utc: self.clock.utc(),
-            uptime: self.uptime,
-            ..Moment::default()
-        };
+        let moment = Moment { utc: self.clock.utc(), ..self.moment() };
         match self.executor.run_aside(graph, world, moment, review)?.refused {
             0 => Ok(()),
             _ => Err(Refusal("it needs too many sets of components; raise `limits.archetypes` or `limits.archetypes_per_plugin`".to_owned())),
@@ -165,13 +164,13 @@ impl Host {
         let world = exclusive(&mut self.world);
         world.adopt(release.catalog.clone());
         let events = &release.bindings.events;
-        for &abandoned in self.release.bindings.events.keys().filter(|it| !events.contains_key(it))
-        {
-            world.queue_mut(abandoned).rewire(0, &[]);
+        for event in world.events().to_vec() {
+            let unused = EventWiring::default();
+            let (queue, wiring) = (world.queue_mut(event), events.get(&event).unwrap_or(&unused));
+            queue.rewire(wiring.producers, &wiring.consumers);
+            queue.hold_for(&wiring.holders);
         }
-        for (&event, wiring) in events {
-            world.queue_mut(event).rewire(wiring.producers, &wiring.consumers);
-        }
+        self.door.set_config(release.lineup.config.clone());
         self.executor.install(graph, world, config_changed);
         self.report.systems = release
             .plan

@@ -54,7 +54,7 @@ impl Workshop {
     fn find_or_compile(
         &mut self,
         name: &str,
-        wasm: &[u8],
+        wasm: &Arc<[u8]>,
         base: &Release,
         limits: &Limits,
     ) -> Result<Arc<Build>, Rejection> {
@@ -69,7 +69,8 @@ impl Workshop {
             empty => empty.insert(Compiler::new(&self.wasm).map_err(refuse)?),
         };
         let (specs, program) = compiler.load(name, (wasm, sha256), limits).map_err(refuse)?;
-        let build = Build::new(Some(sha256), Declared::all_of(name, specs, &program)?);
+        let build =
+            Build::new(Some((sha256, wasm.clone())), Declared::all_of(name, specs, &program)?);
         if self.benched.len() >= MAX_BENCHED {
             self.benched.pop_first();
         }

@@ -32,7 +32,7 @@ impl fmt::Display for Policy {
 }
 
 /// The `[overload]` table.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct OverloadSettings {

@@ -15,18 +15,73 @@ pub(crate) const IN_REALM: &str = "tickwright.in-realm";
 /// Tiers are measured from entities with this tag, and their realms run at full rate.
 pub(crate) const OBSERVER: &str = "tickwright.observer";
 
+/// On the entity that the host makes for each player.
+pub(crate) const PLAYER: &str = "tickwright.player";
+/// Gives an entity to a player.
+pub(crate) const OWNER: &str = "tickwright.owner";
+pub(crate) const JOINED: &str = "tickwright.player-joined";
+pub(crate) const LEFT: &str = "tickwright.player-left";
+pub(crate) const INPUT: &str = "tickwright.player-input";
+pub(crate) const TRANSFER_FAILED: &str = "tickwright.transfer-failed";
+pub(crate) const DRAIN_STARTED: &str = "tickwright.drain-started";
+/// What plugins declare. Each has a queue of its own, under [`answers_of`].
+pub(crate) const ANSWER: &str = "tickwright.answer";
+
 pub(crate) const REALM_KIND_BYTES: usize = 32;
+pub(crate) const KEY_BYTES: usize = 128;
+pub(crate) const ROLE_BYTES: usize = 32;
+pub(crate) const TICKET_DATA_BYTES: usize = 4096;
+pub(crate) const INPUT_BYTES: usize = 1024;
+pub(crate) const ANSWER_BYTES: usize = 16_000;
+
+fn text(bytes: usize) -> FieldType {
+    FieldType::String(bytes as u32)
+}
 
 /// Nobody can add to these, so they are stored just as they are laid out here.
 pub(crate) fn views() -> Vec<View> {
+    let about_a_player = |name| View::event(name).define("player", Entity::NONE);
+    let identity = |view: View| {
+        view.define("epoch", 0u32)
+            .define_as("key", text(KEY_BYTES))
+            .define_as("role", text(ROLE_BYTES))
+    };
     vec![
         View::event(CRITICAL_OVERLOAD).define("multiplier", 1u32),
-        View::component(REALM)
-            .define("divisor", 1u32)
-            .define_as("kind", FieldType::String(REALM_KIND_BYTES as u32)),
+        View::component(REALM).define("divisor", 1u32).define_as("kind", text(REALM_KIND_BYTES)),
         View::component(IN_REALM).define("realm", Entity::NONE),
         View::component(OBSERVER),
+        identity(View::component(PLAYER).define("id", 0u32)),
+        View::component(OWNER).define("player", Entity::NONE),
+        identity(about_a_player(JOINED)).define_as("data", text(TICKET_DATA_BYTES)),
+        about_a_player(LEFT).define_as("key", text(KEY_BYTES)).define_as("reason", text(32)),
+        about_a_player(INPUT)
+            .define("sequence", 0u32)
+            .define_as("data", FieldType::Bytes(INPUT_BYTES as u32)),
+        about_a_player(TRANSFER_FAILED).define_as("reason", text(32)),
+        View::event(DRAIN_STARTED).define("seconds", 0u32),
     ]
+}
+
+/// No declared name can hold `:`, so no other plugin can reach this one.
+pub(crate) fn answers_of(plugin: &str) -> String {
+    format!("{ANSWER}:{plugin}")
+}
+
+pub(crate) fn answer_view(name: &str) -> View {
+    View::event(name)
+        .define("ask", 0u64)
+        .define("subject", Entity::NONE)
+        .define("tag", 0u32)
+        .define("status", 0u16)
+        .define_as("failure", text(128))
+        .define_as("body", FieldType::Bytes(ANSWER_BYTES as u32))
+}
+
+/// Whether overflow must not drop this event before a consumer has had it. A limited plugin cannot
+/// hold on to news of players, or it could close the door.
+pub(crate) fn is_kept_for(event: &str, limited: bool) -> bool {
+    event.starts_with(ANSWER) || (!limited && [JOINED, LEFT, TRANSFER_FAILED].contains(&event))
 }
 
 /// The kind and divisor in a stored row of [`REALM`].

@@ -4,10 +4,13 @@ use std::{
 };
 
 use super::{
-    Layout, View,
+    DataKind, Layout, View,
     union::{Declared, refuse, unite},
 };
-use crate::{rejection::Rejection, text::closest};
+use crate::{
+    rejection::Rejection,
+    text::{closest, printable, suggest},
+};
 
 /// Names that one world can hold, counting those that nobody declares any more.
 const MAX_NAMES: usize = 16_384;
@@ -38,6 +41,15 @@ impl Catalog {
         &self.layouts[id.index()]
     }
 
+    /// The data of this kind and name, or else a remedy.
+    pub(crate) fn find(&self, kind: DataKind, name: &str) -> Result<DataId, String> {
+        self.id(name).filter(|&it| self.layout(it).kind == kind).ok_or_else(|| {
+            let known =
+                self.by_name().filter(|(_, it)| it.kind == kind).map(|(_, it)| it.name.as_str());
+            format!("there is no {kind} `{}`; {}", printable(name, 200), suggest(name, known))
+        })
+    }
+
     pub(crate) fn layouts(&self) -> &[Arc<Layout>] {
         &self.layouts
     }
@@ -45,6 +57,14 @@ impl Catalog {
     /// In name order, which unlike id order does not depend on the history of deploys.
     pub(crate) fn by_name(&self) -> impl Iterator<Item = (DataId, &Layout)> {
         self.ids.values().map(|&id| (id, self.layout(id)))
+    }
+
+    /// False if the name is taken.
+    pub(super) fn push(&mut self, layout: Layout, pruned: bool) -> bool {
+        let taken = !pruned
+            && self.ids.insert(layout.name.clone(), DataId(self.layouts.len() as u32)).is_some();
+        self.layouts.push(Arc::new(layout));
+        !taken
     }
 
     /// The union of this catalog and the valid views of all running plugins. Nothing is dropped.

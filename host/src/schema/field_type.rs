@@ -82,7 +82,7 @@ impl FieldType {
     }
 
     /// The type of the items and how many fit. A scalar is its own one item.
-    pub(super) fn items(&self) -> (&Self, usize) {
+    pub(crate) fn items(&self) -> (&Self, usize) {
         match self {
             Self::Scalar(_) => (self, 1),
             Self::String(capacity) | Self::Bytes(capacity) => (&BYTE, *capacity as usize),
@@ -160,7 +160,7 @@ impl FieldType {
 }
 
 /// The length at the head of a string, bytes or list value.
-pub(super) fn stored_length(value: &[u8]) -> usize {
+pub(crate) fn stored_length(value: &[u8]) -> usize {
     u32::from_le_bytes([value[0], value[1], value[2], value[3]]) as usize
 }
 
@@ -189,6 +189,12 @@ impl fmt::Display for FieldType {
             Self::Bytes(capacity) => write!(f, "bytes<{capacity}>"),
             Self::List(item, capacity) => write!(f, "list<{item}, {capacity}>"),
         }
+    }
+}
+
+impl serde::Serialize for FieldType {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 

@@ -15,10 +15,36 @@ impl Layout {
 
     /// One stored row from an object. Fields that it leaves out take their defaults.
     pub(crate) fn encode(&self, object: &Value) -> Result<Vec<u8>, String> {
+        self.encode_over(self.defaults.clone(), object)
+    }
+
+    /// One stored row from its fields' bytes: a whole scalar, or the contents of a string or bytes,
+    /// of which as much is kept as fits.
+    pub(crate) fn assemble(&self, values: &[(&str, &[u8])]) -> Vec<u8> {
+        let mut row = self.defaults.clone();
+        for (field, bytes) in
+            values.iter().filter_map(|&(name, bytes)| Some((self.field(name)?, bytes)))
+        {
+            let (out, mut bytes) = (&mut row[field.span()], bytes);
+            if matches!(field.ty, FieldType::Scalar(_)) {
+                out.copy_from_slice(bytes);
+                continue;
+            }
+            bytes = &bytes[..bytes.len().min(field.ty.items().1)];
+            if matches!(field.ty, FieldType::String(_)) {
+                bytes = bytes.utf8_chunks().next().map_or(&[], |whole| whole.valid().as_bytes());
+            }
+            out[..4].copy_from_slice(&(bytes.len() as u32).to_le_bytes());
+            out[4..][..bytes.len()].copy_from_slice(bytes);
+        }
+        row
+    }
+
+    /// A stored row with the object's fields written over it.
+    pub(crate) fn encode_over(&self, mut row: Vec<u8>, object: &Value) -> Result<Vec<u8>, String> {
         let Value::Object(object) = object else {
             return Err(format!("`{}` takes an object of its fields", self.name));
         };
-        let mut row = self.defaults.clone();
         for (name, value) in object {
             let Some(field) = self.field(name) else {
                 let (shown, remedy) = (printable(name, 80), suggest(name, self.field_names()));

@@ -1,4 +1,6 @@
-use std::{fmt, ops::Range};
+use std::{collections::BTreeMap, fmt, ops::Range};
+
+use serde::{Deserialize, Serialize};
 
 use super::{FieldType, FieldValue};
 use crate::text::check_name;
@@ -8,7 +10,8 @@ pub(crate) const MAX_FIELDS: usize = 256;
 pub(crate) const MAX_RENAMES: usize = 256;
 
 /// What a name stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum DataKind {
     /// Data on an entity.
@@ -38,6 +41,26 @@ impl fmt::Display for DataKind {
             Self::Event => "event",
             Self::Settings => "settings table",
         })
+    }
+}
+
+/// Which players are sent a field. Each includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Audience {
+    /// No client.
+    Nobody,
+    /// The player who owns the entity.
+    Owner,
+    /// Players who own an observer near the entity.
+    Nearby,
+    /// Every player.
+    Everybody,
+}
+
+impl fmt::Display for Audience {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
     }
 }
 
@@ -85,6 +108,8 @@ pub struct View {
     pub(crate) requires_name: bool,
     /// Each is a field's name and one that it had before.
     pub(crate) renames: Vec<(String, String)>,
+    /// By field. The empty name stands for the rest, or for the tag.
+    pub(crate) audiences: BTreeMap<String, Audience>,
 }
 
 impl View {
@@ -96,6 +121,7 @@ impl View {
             fields: Vec::new(),
             requires_name: false,
             renames: Vec::new(),
+            audiences: BTreeMap::new(),
         }
     }
 
@@ -157,9 +183,21 @@ impl View {
         self
     }
 
+    /// Sends a field to clients. An empty name stands for all of this view's fields, or for the tag.
+    #[must_use]
+    pub fn replicate(mut self, name: &str, audience: Audience) -> Self {
+        self.audiences.insert(name.to_owned(), audience);
+        self
+    }
+
     /// The same rows, but with no say in what is stored.
     pub(crate) fn merely_required(&self) -> Self {
-        let mut view = Self { requires_name: true, renames: Vec::new(), ..self.clone() };
+        let mut view = Self {
+            requires_name: true,
+            renames: Vec::new(),
+            audiences: BTreeMap::new(),
+            ..self.clone()
+        };
         view.fields.iter_mut().for_each(|field| field.default = None);
         view
     }
@@ -186,7 +224,7 @@ impl View {
         self.validate_fields().map_err(|why| format!("{} `{}`: {why}", self.kind, self.name))
     }
 
-    fn validate_fields(&self) -> Result<(), String> {
+    pub(super) fn validate_fields(&self) -> Result<(), String> {
         let limit = self.kind.max_row_bytes();
         if self.row_bytes > limit {
             let size = self.row_bytes;
@@ -224,7 +262,31 @@ impl View {
             }
             field.default_value().map_err(|why| format!("field `{name}`: {why}"))?;
         }
+        self.validate_audiences()?;
         self.validate_renames()
+    }
+
+    fn validate_audiences(&self) -> Result<(), String> {
+        for (name, audience) in &self.audiences {
+            if !name.is_empty() && self.fields.iter().all(|field| field.name != *name) {
+                check_name("field", name)?;
+                return Err(format!("it replicates `{name}`, which is not one of its fields"));
+            }
+            match (self.kind, audience) {
+                (DataKind::Component, _)
+                | (DataKind::Resource, Audience::Nobody | Audience::Everybody) => {}
+                (DataKind::Resource, _) => {
+                    return Err(
+                        "it has no owner or place, so replicate it to `everybody`".to_owned()
+                    );
+                }
+                _ => {
+                    return Err("only components and resources replicate; send a message instead"
+                        .to_owned());
+                }
+            }
+        }
+        Ok(())
     }
 
     fn validate_renames(&self) -> Result<(), String> {

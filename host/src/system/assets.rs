@@ -17,6 +17,10 @@ impl Assets {
         self.files.get(name).map(|contents| &contents[..])
     }
 
+    pub(crate) fn files(&self) -> &BTreeMap<String, Arc<[u8]>> {
+        &self.files
+    }
+
     pub(crate) fn total_bytes(&self) -> u64 {
         self.files.values().map(|contents| contents.len() as u64).sum()
     }

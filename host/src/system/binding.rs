@@ -6,7 +6,7 @@ use super::{Assets, Declared, Mode, Quota, Usage, selection::Query};
 use crate::{
     config::Config,
     rejection::Rejection,
-    schema::{Catalog, DataId, Layout, Projection, View, encode_field},
+    schema::{Catalog, DataId, Layout, Projection, View, builtin, encode_field},
     world::{Buffer, Digest, Grid, Shape},
 };
 
@@ -16,7 +16,7 @@ const MAX_LOT_BYTES: usize = 4 << 20;
 pub(crate) struct BoundPort {
     pub usage: Usage,
     pub shape: Shape,
-    /// Its place in the system's `consumes`, `emits` or `settings`, or among its `searches`.
+    /// Its place in the system's `consumes`, `emits`, `settings` or `services`, or among its `searches`.
     pub slot: usize,
 }
 
@@ -43,6 +43,10 @@ pub(crate) struct Consumption {
 pub(crate) struct EventWiring {
     pub producers: usize,
     pub consumers: Vec<Arc<str>>,
+    /// Their places in the plan.
+    pub places: Vec<usize>,
+    /// The consumers that overflow waits for.
+    pub holders: Vec<usize>,
 }
 
 pub(crate) struct System {
@@ -53,6 +57,8 @@ pub(crate) struct System {
     /// Each kind of event that it sends, and its lane there.
     pub emits: Vec<(DataId, usize)>,
     pub settings: Vec<Buffer>,
+    /// The queue of its plugin's answers, if that consumes them.
+    pub answers: Option<DataId>,
     /// How many ports look up by distance.
     pub searches: usize,
     pub grid: Option<Arc<Grid>>,
@@ -67,8 +73,8 @@ pub(crate) struct System {
 }
 
 impl System {
-    pub(crate) fn spawns(&self) -> bool {
-        self.ports.iter().any(|port| port.usage == Usage::Spawn)
+    pub(crate) fn needs_ids(&self) -> bool {
+        self.ports.iter().any(|port| matches!(port.usage, Usage::Spawn | Usage::Ask { .. }))
     }
 }
 
@@ -121,6 +127,7 @@ impl Bindings {
             consumes: Vec::new(),
             emits: Vec::new(),
             settings: Vec::new(),
+            answers: catalog.id(&builtin::answers_of(&declared.plugin)),
             searches: 0,
             grid: self.grid.clone(),
             first_tick_quota: quota.clone().with_more_time(factor(declared.spec.startup)),
@@ -171,6 +178,10 @@ impl Bindings {
                     lanes: wiring.producers,
                     limit: (limit as usize).min(MAX_LOT_BYTES / projection.view_bytes.max(1)),
                 });
+                if builtin::is_kept_for(&projection.name, system.declared.restraint.is_some()) {
+                    wiring.holders.push(wiring.consumers.len());
+                }
+                wiring.places.push(self.systems.len());
                 wiring.consumers.push(system.declared.name.clone());
                 port.slot = system.consumes.len() - 1;
             }
@@ -185,6 +196,7 @@ impl Bindings {
                         system.emits.len() - 1
                     });
             }
+            Usage::Ask { service } => port.slot = service,
             Usage::Nearby(_) => {
                 (port.slot, system.searches) = (system.searches, system.searches + 1)
             }

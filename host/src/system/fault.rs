@@ -1,11 +1,14 @@
 use std::{fmt, sync::Arc};
 
+use serde::Serialize;
+
 use crate::text::printable;
 
 const MAX_MESSAGE_BYTES: usize = 2048;
 
 /// What sort of thing went wrong in a system.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum FaultKind {
     /// It panicked, threw or returned an error.
@@ -77,7 +80,7 @@ impl Failure {
 }
 
 /// A run that was discarded whole. Its text is safe to print.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Fault {
     /// The tick of the run.
@@ -99,7 +102,7 @@ pub struct Fault {
 }
 
 /// An event that made a system fault, although it ran well without.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct SetAside {
     /// The event's name.

@@ -1,7 +1,7 @@
 use std::{fmt, sync::Arc};
 
 use super::{Call, Failure, Quota, Restraint, SystemSpec, Usage};
-use crate::{config::Limits, rejection::Rejection, text::printable};
+use crate::{config::Limits, rejection::Rejection, schema::builtin, text::printable};
 
 /// The most stack that a guest may use.
 pub(crate) const GUEST_STACK_BYTES: usize = 512 << 10;
@@ -16,6 +16,11 @@ pub(crate) fn with_room_for_guests<T>(work: impl FnOnce() -> T) -> T {
 pub(crate) trait Runner: Send {
     /// Makes the call, which comes back whatever happens. The number is the answer to a question.
     fn run(&mut self, call: Call) -> (Call, Result<u32, Failure>);
+
+    /// Bytes of guest memory.
+    fn memory(&self) -> u64 {
+        0
+    }
 }
 
 /// The code of a plugin, native or wasm.
@@ -54,6 +59,11 @@ impl Declared {
                 {
                     // No declared name can hold `/` or `:`, so nobody else can reach this one.
                     Arc::make_mut(view).name = format!("{name}:{}", view.name);
+                }
+                if let (Usage::Consume { .. }, [view]) = (access.usage, &mut access.views[..])
+                    && view.name == builtin::ANSWER
+                {
+                    Arc::make_mut(view).name = builtin::answers_of(&plugin);
                 }
             }
             let declared = Self {

@@ -14,9 +14,11 @@ pub(crate) enum Meter {
     Events,
     Lookups,
     Bytes,
+    Messages,
+    Asks,
 }
 
-pub(super) const METERS: usize = 6;
+pub(super) const METERS: usize = 8;
 
 /// What holds a limited plugin back while it runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -79,6 +81,8 @@ impl Quota {
                 limits.events_per_run,
                 limits.lookups_per_run,
                 u64::from(limits.transfer_mb_per_run) << 20,
+                limits.messages_per_run,
+                limits.asks_per_run,
             ],
             run_time_setting,
         }
@@ -111,6 +115,8 @@ impl Quota {
             Meter::Nanos => (FaultKind::Time, limit / 1_000_000, "ms", self.run_time_setting),
             Meter::Commands => (FaultKind::Quota, limit, "commands", "commands_per_run"),
             Meter::Events => (FaultKind::Quota, limit, "events", "events_per_run"),
+            Meter::Messages => (FaultKind::Quota, limit, "messages", "messages_per_run"),
+            Meter::Asks => (FaultKind::Quota, limit, "asks", "asks_per_run"),
             Meter::Lookups => (FaultKind::Quota, limit, "look-ups", "lookups_per_run"),
             Meter::Bytes => (FaultKind::Quota, limit >> 20, "MiB of data", "transfer_mb_per_run"),
         };

@@ -37,6 +37,9 @@ pub struct Moment {
     pub load: LoadState,
     /// The real time of all earlier ticks.
     pub(crate) uptime: Duration,
+    pub(crate) seed: u64,
+    /// Those who have joined and not left.
+    pub(crate) players: usize,
 }
 
 /// One run of one system. It is filled in again for the next.

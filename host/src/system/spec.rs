@@ -46,6 +46,12 @@ pub(crate) enum Usage {
     Insert,
     Remove,
     Despawn,
+    Messages,
+    Door,
+    /// By its place in the system's `services`.
+    Ask {
+        service: usize,
+    },
 }
 
 impl Usage {
@@ -123,6 +129,7 @@ pub struct SystemSpec {
     pub(crate) after: Vec<String>,
     pub(crate) before: Vec<String>,
     pub(crate) requires: Vec<String>,
+    pub(crate) services: Vec<String>,
     /// Indexed by port.
     pub(crate) accesses: Vec<Access>,
 }
@@ -309,6 +316,22 @@ impl SystemSpec {
     /// Despawns entities.
     pub fn despawns(&mut self) -> Port {
         self.access(Usage::Despawn, [])
+    }
+
+    /// Sends messages to players.
+    pub fn messages(&mut self) -> Port {
+        self.access(Usage::Messages, [])
+    }
+
+    /// Kicks and transfers players, and marks them as blocking a drain.
+    pub fn door(&mut self) -> Port {
+        self.access(Usage::Door, [])
+    }
+
+    /// Asks one of the config's services.
+    pub fn asks(&mut self, service: impl Into<String>) -> Port {
+        self.services.push(service.into());
+        self.access(Usage::Ask { service: self.services.len() - 1 }, [])
     }
 
     pub(crate) fn access(

@@ -19,6 +19,7 @@ impl SystemSpec {
     pub(super) fn validate(&self) -> Result<(), String> {
         check_name("system", &self.name)?;
         self.phase.iter().try_for_each(|phase| check_name("phase", phase))?;
+        self.services.iter().try_for_each(|service| check_name("service", service))?;
         for other in self.orderings() {
             other.splitn(2, '/').try_for_each(|part| check_name("system or plugin", part))?;
         }
@@ -81,6 +82,7 @@ impl SystemSpec {
                 Usage::Consume { .. } | Usage::Emit => "use events",
                 Usage::Spawn | Usage::Despawn | Usage::Remove => "spawn, despawn or remove",
                 Usage::Nearby(_) => "search by distance",
+                Usage::Messages | Usage::Door | Usage::Ask { .. } => "reach players or services",
                 Usage::Resource { private: true, .. } => "have private state",
                 usage if usage.mode() == Some(Mode::Snapshot) => "read a snapshot",
                 _ => continue,
@@ -153,11 +155,21 @@ impl SystemSpec {
                     "it writes `{name}`, but entities change realm only between ticks; insert it instead"
                 ));
             }
+            if name == builtin::PLAYER && usage.alters() {
+                return Err(format!(
+                    "it changes `{name}`, which only the host may; use a component of its own"
+                ));
+            }
             if usage == Usage::Emit {
                 return Err(format!(
                     "it emits `{name}`, which only the host sends; use an event of its own"
                 ));
             }
+        }
+        if matches!(usage, Usage::Resource { private: true, .. }) && !view.audiences.is_empty() {
+            return Err(format!(
+                "it replicates `{name}`, which is private; make it a shared resource"
+            ));
         }
         let expected = match usage {
             Usage::Resource { .. } => DataKind::Resource,

@@ -10,7 +10,7 @@ use wasmtime::{
 use super::{enums::wit_enum, guest::Guest, interface};
 use crate::{
     config::{Deferral, Limits, Priority, RealmRate},
-    schema::{DataKind, MAX_FIELDS, MAX_RENAMES, View, ViewField},
+    schema::{Audience, DataKind, MAX_FIELDS, MAX_RENAMES, View, ViewField},
     system::{Failure, FaultKind, MAX_ORDERINGS, MAX_PORTS, Mode, SystemSpec, Usage},
     text::MAX_NAME_BYTES,
 };
@@ -110,6 +110,7 @@ impl Draft {
             self.weigh(
                 view.row_bytes.min(1 << 20)
                     + view.name.len()
+                    + view.audiences.len() * 3 * ITEM_WEIGHT
                     + view
                         .renames
                         .iter()
@@ -123,6 +124,7 @@ impl Draft {
 }
 
 wit_enum!(WitKind => DataKind { Component = "component", Resource = "resource", Event = "event", Settings = "settings" });
+wit_enum!(WitAudience => Audience { Nobody = "nobody", Owner = "owner", Nearby = "nearby", Everybody = "everybody" });
 wit_enum!(WitMode => Mode { Read = "read", Snapshot = "snapshot", Write = "write" });
 wit_enum!(WitPriority => Priority { Critical = "critical", High = "high", Normal = "normal", Low = "low" });
 wit_enum!(WitDeferral => Deferral { RoundRobin = "round-robin", Drop = "drop" });
@@ -185,6 +187,19 @@ fn define_view(it: &mut LinkerInstance<'_, Guest>) -> Result<()> {
                 .into());
             }
             renames.push((name, former));
+            Ok(())
+        },
+    )?;
+    function(
+        it,
+        "[method]view.replicate",
+        |draft, (view, name, audience): (ViewHandle, String, WitAudience)| {
+            draft.weigh(name.len())?;
+            let audiences = &mut draft.view_mut(&view).audiences;
+            if audiences.len() > MAX_FIELDS {
+                return Err(excess("more audiences than a view can have fields; drop some").into());
+            }
+            audiences.insert(clip(&name).to_owned(), audience.into());
             Ok(())
         },
     )?;
@@ -280,6 +295,14 @@ fn define_accesses(it: &mut LinkerInstance<'_, Guest>) -> Result<()> {
         "inserts"(view: ViewHandle) => Usage::Insert, [view];
         "removes"(view: ViewHandle) => Usage::Remove, [view];
         "despawns"() => Usage::Despawn, [];
+        "messages"() => Usage::Messages, [];
+        "door"() => Usage::Door, [];
     }
-    Ok(())
+    function(it, "[method]system.asks", |draft, (system, service): (SystemHandle, String)| {
+        draft.weigh(service.len())?;
+        let services = &mut draft.systems[system.rep() as usize].services;
+        services.push(clip(&service).to_owned());
+        let usage = Usage::Ask { service: services.len() - 1 };
+        draft.add_access(&system, usage, &[])
+    })
 }

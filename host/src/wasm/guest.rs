@@ -41,7 +41,7 @@ pub(super) struct Guest {
     pub wasi: Wasi,
     household: Arc<Household>,
     /// Over all memories and tables, which wasmtime's own limits would count one by one.
-    memory_used: u64,
+    pub memory_used: u64,
     /// Of the instance, and of the household.
     memory_limits: (u64, u64),
     log_lines: u32,

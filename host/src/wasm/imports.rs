@@ -25,6 +25,8 @@ pub(super) fn define(linker: &mut Linker<Guest>) -> Result<()> {
     define_space(linker)?;
     define_events(linker)?;
     define_commands(linker)?;
+    define_players(linker)?;
+    define_services(linker)?;
     define_assets(linker)?;
     define_logging(linker)
 }
@@ -179,6 +181,60 @@ fn define_commands(linker: &mut Linker<Guest>) -> Result<()> {
     commands.func_wrap("despawn", |store, (port, entities): (u32, Ids)| {
         with_memory(store, |call, memory| Ok(call.despawn(port, ids(&entities, memory))?))
     })
+}
+
+fn define_players(linker: &mut Linker<Guest>) -> Result<()> {
+    let mut players = linker.instance(&interface("players"))?;
+    players.func_wrap("send", |store, (port, to, message): (u32, Ids, Bytes)| {
+        with_memory(store, |call, memory| {
+            Ok(call.send(port, Some(ids(&to, memory)), message.as_le_slice(memory))?)
+        })
+    })?;
+    players.func_wrap("broadcast", |store, (port, message): (u32, Bytes)| {
+        with_memory(store, |call, memory| Ok(call.send(port, None, message.as_le_slice(memory))?))
+    })?;
+    players.func_wrap("kick", |store, (port, player, message): (u32, u64, WasmStr)| {
+        with_memory(store, |call, memory| {
+            Ok(call.kick(port, Entity(player), &message.to_str(memory)?)?)
+        })
+    })?;
+    players.func_wrap(
+        "block-drain",
+        |mut store: Context<'_>, (port, player, blocked): (u32, u64, bool)| {
+            Ok(call(&mut store)?.block_drain(port, Entity(player), blocked)?)
+        },
+    )?;
+    players.func_wrap(
+        "transfer",
+        |store, (port, player, shard, data): (u32, u64, WasmStr, WasmStr)| {
+            with_memory(store, |call, memory| {
+                Ok(call.transfer(
+                    port,
+                    Entity(player),
+                    &shard.to_str(memory)?,
+                    &data.to_str(memory)?,
+                )?)
+            })
+        },
+    )
+}
+
+fn define_services(linker: &mut Linker<Guest>) -> Result<()> {
+    type Arguments = (u32, WasmStr, WasmStr, Bytes, u64, u32);
+    linker.instance(&interface("services"))?.func_wrap(
+        "ask",
+        |store, (port, method, path, body, subject, tag): Arguments| {
+            with_memory(store, |call, memory| {
+                let (method, path) = (method.to_str(memory)?, path.to_str(memory)?);
+                Ok((call.ask(
+                    port,
+                    (&method, &path, body.as_le_slice(memory)),
+                    Entity(subject),
+                    tag,
+                )?,))
+            })
+        },
+    )
 }
 
 fn define_assets(linker: &mut Linker<Guest>) -> Result<()> {

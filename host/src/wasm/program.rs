@@ -116,6 +116,10 @@ struct WasmRunner {
 }
 
 impl Runner for WasmRunner {
+    fn memory(&self) -> u64 {
+        self.store.data().memory_used
+    }
+
     fn run(&mut self, call: Call) -> (Call, Result<u32, Failure>) {
         let (entry, system, rows, dt) =
             (call.entry, self.system, call.rows() as u32, call.dt() as f32);

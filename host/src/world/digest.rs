@@ -1,12 +1,15 @@
-use std::fmt;
+use std::{fmt, hash::Hasher};
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest as _, Sha256};
+
+use twox_hash::XxHash3_64;
 
 use super::{Location, World};
 use crate::schema::{DataKind, Entity, Layout};
 
 /// A SHA-256 hash. It prints as 64 hexadecimal digits.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest([u8; 32]);
 
 impl Digest {
@@ -24,6 +27,24 @@ impl Digest {
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+    }
+}
+
+impl Serialize for Digest {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Digest {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        let bytes = text
+            .as_bytes()
+            .chunks(2)
+            .map(|pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok());
+        let bytes = bytes.collect::<Option<Vec<u8>>>().and_then(|bytes| bytes.try_into().ok());
+        bytes.map(Self).ok_or_else(|| serde::de::Error::custom("a digest is 64 hexadecimal digits"))
     }
 }
 
@@ -70,6 +91,35 @@ impl World {
             }
         }
         Digest(hash.finalize().into())
+    }
+
+    /// A quick hash for each name that has rows, and first one of the ids under the empty name.
+    /// Unlike the digest, it depends on the order and layout of rows.
+    pub(crate) fn checksums(&self) -> Vec<(&str, u32)> {
+        let mut ids = XxHash3_64::new();
+        self.archetypes
+            .iter()
+            .flat_map(|it| &it.pages)
+            .for_each(|&page| ids.write(bytemuck::cast_slice(self.ids(page))));
+        let mut sums = vec![("", ids.finish() as u32)];
+        for (data, layout) in self.catalog.by_name() {
+            let (columns, mut hash, mut rows) = (self.columns(data), XxHash3_64::new(), 0);
+            let mut add = |count: usize, bytes: &[u8]| {
+                rows += count;
+                hash.write(bytes);
+            };
+            match layout.kind {
+                DataKind::Component => self
+                    .pages_with(data)
+                    .for_each(|it| add(it.len.into(), columns.page(it.page).map_or(&[], |it| it))),
+                DataKind::Event => add(self.queue(data).waiting().0, self.queue(data).waiting().1),
+                _ => add(1, columns.row(Location::RESOURCE).unwrap_or_default()),
+            }
+            sums.extend(
+                (rows > 0).then(|| (layout.name.as_str(), hash.finish() as u32 ^ rows as u32)),
+            );
+        }
+        sums
     }
 
     /// In id order.

@@ -11,6 +11,7 @@ use std::sync::{
 };
 
 use parking_lot::RwLock;
+use serde::{Deserialize, Serialize};
 
 use super::Buffer;
 use crate::schema::Projection;
@@ -55,6 +56,15 @@ struct Consumer {
     cursor: AtomicU64,
 }
 
+/// A queue as it is saved, apart from its rows.
+#[derive(Deserialize, Serialize)]
+pub(super) struct QueueOutline {
+    first: u64,
+    pub count: usize,
+    /// Each one's name, its cursor, and whether overflow waits for it.
+    consumers: Vec<(Arc<str>, u64, bool)>,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct EventQueue {
     row_bytes: usize,
@@ -64,11 +74,47 @@ pub(crate) struct EventQueue {
     oldest: u64,
     lanes: Vec<RwLock<EventRows>>,
     consumers: Vec<Consumer>,
+    /// The consumers that overflow waits for.
+    holders: Vec<usize>,
 }
 
 impl EventQueue {
     pub(super) fn new(row_bytes: usize) -> Self {
         Self { row_bytes, ..Self::default() }
+    }
+
+    pub(super) fn outline(&self) -> QueueOutline {
+        let consumer = |(index, it): (usize, &Consumer)| {
+            (it.name.clone(), it.cursor.load(Relaxed), self.holders.contains(&index))
+        };
+        QueueOutline {
+            first: self.oldest,
+            count: self.waiting().0,
+            consumers: self.consumers.iter().enumerate().map(consumer).collect(),
+        }
+    }
+
+    /// `None` if the outline contradicts itself.
+    pub(super) fn from_outline(
+        QueueOutline { first, count, consumers }: QueueOutline,
+        row_bytes: usize,
+        bytes: Vec<u8>,
+    ) -> Option<Self> {
+        let end = first.checked_add(count as u64).filter(|&end| end < 1 << 62)?;
+        let holders = (0..consumers.len()).filter(|&index| consumers[index].2).collect();
+        let consumer = |(name, cursor, _): (Arc<str>, u64, bool)| {
+            (cursor <= end).then(|| Consumer { name, cursor: cursor.into() })
+        };
+        let consumers = consumers.into_iter().map(consumer).collect::<Option<_>>()?;
+        Some(Self {
+            row_bytes,
+            log: EventRows { count, bytes },
+            base: first,
+            oldest: first,
+            lanes: Vec::new(),
+            consumers,
+            holders,
+        })
     }
 
     /// A copy, between ticks.
@@ -81,20 +127,42 @@ impl EventQueue {
             log: self.log.clone(),
             lanes: self.lanes.iter().map(|_| RwLock::default()).collect(),
             consumers: self.consumers.iter().map(consumer).collect(),
+            holders: self.holders.clone(),
             ..*self
         }
     }
 
-    fn end(&self) -> u64 {
+    /// The number of the next event to come.
+    pub(crate) fn end(&self) -> u64 {
         self.base + self.log.count as u64
     }
 
-    /// Sets up for a new plan. A consumer keeps its place by name, and a newcomer starts at the end.
+    /// The number of the first event that one of these consumers has yet to take.
+    pub(crate) fn reached_by(&self, consumers: impl IntoIterator<Item = usize>) -> u64 {
+        let cursors = consumers.into_iter().map(|it| self.consumers[it].cursor.load(Relaxed));
+        cursors.min().unwrap_or(self.end()).max(self.oldest)
+    }
+
+    /// The number of the first event that overflow may not drop.
+    pub(crate) fn held_from(&self) -> u64 {
+        self.reached_by(self.holders.iter().copied())
+    }
+
+    /// Makes overflow wait for these consumers, until the next rewiring.
+    pub(crate) fn hold_for(&mut self, consumers: &[usize]) {
+        self.holders = consumers.to_vec();
+    }
+
+    /// Sets up for a new plan. A consumer keeps its place by name. A newcomer starts at the end, or
+    /// takes over what was held for one that has gone.
     pub(crate) fn rewire(&mut self, producers: usize, consumers: &[Arc<str>]) {
         self.lanes.resize_with(producers, RwLock::default);
+        let holders = std::mem::take(&mut self.holders).into_iter();
+        let start =
+            self.reached_by(holders.filter(|&it| !consumers.contains(&self.consumers[it].name)));
         let place = |name: &Arc<str>| {
             let known = self.consumers.iter().find(|consumer| consumer.name == *name);
-            let cursor = known.map_or(self.end(), |consumer| consumer.cursor.load(Relaxed));
+            let cursor = known.map_or(start, |consumer| consumer.cursor.load(Relaxed));
             Consumer { name: name.clone(), cursor: cursor.into() }
         };
         self.consumers = consumers.iter().map(place).collect();
@@ -154,10 +222,9 @@ impl EventQueue {
         for lane in &mut self.lanes {
             self.log.absorb(lane.get_mut());
         }
-        let cursors = self.consumers.iter().map(|consumer| consumer.cursor.load(Relaxed));
-        let wanted = cursors.min().unwrap_or(self.end()).max(self.oldest);
+        let wanted = self.reached_by(0..self.consumers.len());
         let capacity = max_events.min(max_bytes / self.row_bytes.max(1)).max(1);
-        self.oldest = wanted.max(self.end().saturating_sub(capacity as u64));
+        self.oldest = wanted.max(self.end().saturating_sub(capacity as u64)).min(self.held_from());
 
         // Waiting until half is dead keeps the cost of compaction constant per event.
         let dead = (self.oldest - self.base) as usize;

@@ -82,24 +82,47 @@ impl World {
 
     /// A world of its own, between ticks, which shares its rows with this one until it writes them.
     pub(crate) fn fork(&self) -> Self {
+        Self { locations: self.locations.clone(), ..self.still() }
+    }
+
+    /// Like a fork, but it takes time by the page and not by the entity, since it cannot find entities
+    /// by id until [`Self::reindex`].
+    pub(crate) fn still(&self) -> Self {
+        Self { ledgers: self.ledgers.fork(), ..self.still_of_rows() }
+    }
+
+    /// A still that is only good for reading.
+    pub(crate) fn still_of_rows(&self) -> Self {
         Self {
             catalog: self.catalog.clone(),
             archetypes: self.archetypes.clone(),
             archetype_of: self.archetype_of.clone(),
             pages: self.pages.clone(),
             free_pages: self.free_pages.clone(),
-            locations: self.locations.clone(),
+            locations: Default::default(),
             tenancy: self.tenancy.clone(),
             space: space::Space::default(),
             builtin: self.builtin,
             may_have_orphans: self.may_have_orphans,
-            ledgers: self.ledgers.fork(),
+            ledgers: Default::default(),
             stores: self.stores.iter().map(|store| RwLock::new(store.read().fork())).collect(),
             tick_start: self.tick_start.clone(),
             queues: self.queues.iter().map(EventQueue::fork).collect(),
             events: self.events.clone(),
             row_scratch: Vec::new(),
             component_scratch: Vec::new(),
+        }
+    }
+
+    /// Makes a still able to find entities by id.
+    pub(crate) fn reindex(&mut self) {
+        if self.locations.len() > 0 {
+            return;
+        }
+        for (page, contents) in (0..).zip(&self.pages) {
+            (0..)
+                .zip(&*contents.ids)
+                .for_each(|(row, &id)| self.locations.set(Entity(id), Location { page, row }));
         }
     }
 

@@ -4,6 +4,7 @@
 //! can hand out ids at once, whatever runs beside it. No id is used twice.
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::Location;
 use crate::schema::Entity;
@@ -11,7 +12,8 @@ use crate::schema::Entity;
 const SERIAL_BITS: u32 = 48;
 
 /// A system's supply of ids.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(transparent)]
 pub(crate) struct IdLane {
     next: u64,
 }
@@ -55,8 +57,9 @@ impl IdRange {
     }
 }
 
-pub(super) fn lane_of(entity: Entity) -> usize {
-    (entity.0 >> SERIAL_BITS) as usize
+/// `None` for a player's entity.
+pub(super) fn lane_of(entity: Entity) -> Option<usize> {
+    Some((entity.0 >> SERIAL_BITS) as usize).filter(|&lane| lane < u16::MAX.into())
 }
 
 /// So many maps that growing one of them never holds up a tick.
@@ -100,18 +103,19 @@ impl Locations {
 
     pub(super) fn set(&mut self, entity: Entity, at: Location) {
         if self.shards[shard(entity)].insert(entity, at).is_none() {
-            let lane = lane_of(entity);
-            if lane >= self.by_lane.len() {
-                self.by_lane.resize(lane + 1, 0);
+            if let Some(lane) = lane_of(entity) {
+                if lane >= self.by_lane.len() {
+                    self.by_lane.resize(lane + 1, 0);
+                }
+                self.by_lane[lane] += 1;
             }
-            self.by_lane[lane] += 1;
             self.len += 1;
         }
     }
 
     pub(super) fn remove(&mut self, entity: Entity) -> Option<Location> {
         let at = self.shards[shard(entity)].remove(&entity)?;
-        self.by_lane[lane_of(entity)] -= 1;
+        lane_of(entity).into_iter().for_each(|lane| self.by_lane[lane] -= 1);
         self.len -= 1;
         Some(at)
     }

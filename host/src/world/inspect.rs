@@ -1,9 +1,37 @@
 //! Reading the world by name, for tools and tests. Systems have faster ways.
 
+use serde::Serialize;
 use serde_json::Value;
 
 use super::{Location, World};
-use crate::schema::{DataId, DataKind, Entity};
+use crate::schema::{DataId, DataKind, Entity, FieldType, Layout};
+
+/// What the world holds under one name.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Schema {
+    /// A component, a resource or an event.
+    pub kind: DataKind,
+    /// One with `:` in it is private to a system or plugin.
+    pub name: String,
+    /// In the order that they are stored in.
+    pub fields: Vec<SchemaField>,
+    /// The entities that have it, or the events that wait.
+    pub rows: usize,
+}
+
+/// One field of a [`Schema`].
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SchemaField {
+    /// Its present name.
+    pub name: String,
+    /// Its type.
+    #[serde(rename = "type")]
+    pub ty: FieldType,
+    /// What a new row has there.
+    pub default: Value,
+}
 
 impl World {
     /// How many entities there are.
@@ -14,6 +42,49 @@ impl World {
     /// Whether the entity exists.
     pub fn contains(&self, entity: Entity) -> bool {
         self.locate(entity).is_some()
+    }
+
+    /// All entities, in id order.
+    pub fn entities(&self) -> Vec<Entity> {
+        self.located_entities().into_iter().map(|(entity, _)| entity).collect()
+    }
+
+    /// All of an entity's components, as an object by name.
+    pub fn entity(&self, entity: Entity) -> Option<Value> {
+        let at = self.locate(entity)?;
+        let components = self.archetype_at(at).components.iter();
+        components
+            .map(|&data| Some((self.catalog.layout(data).name.clone(), self.decode(data, at)?)))
+            .collect()
+    }
+
+    /// Every name that the world holds, in order, also those that no plugin declares any more.
+    pub fn schemas(&self) -> Vec<Schema> {
+        let describe = |(data, layout): (DataId, &Layout)| {
+            let (mut fields, defaults) = (layout.fields.clone(), layout.decode(&layout.defaults));
+            fields.sort_by_key(|field| field.offset);
+            let fields = fields.into_iter().map(|it| SchemaField {
+                default: defaults[&it.name].clone(),
+                name: it.name,
+                ty: it.ty,
+            });
+            let rows = match layout.kind {
+                DataKind::Component => {
+                    self.pages_with(data).map(|page| usize::from(page.len)).sum()
+                }
+                DataKind::Event => self.queue(data).waiting().0,
+                _ => 1,
+            };
+            Schema { kind: layout.kind, name: layout.name.clone(), fields: fields.collect(), rows }
+        };
+        self.catalog.by_name().map(describe).collect()
+    }
+
+    /// The events of one name that some consumer has yet to take, oldest first.
+    pub fn waiting_events(&self, event: &str) -> Vec<Value> {
+        let Some(data) = self.find(DataKind::Event, event) else { return Vec::new() };
+        let (layout, (count, rows)) = (self.catalog.layout(data), self.queue(data).waiting());
+        (0..count).map(|n| layout.decode(&rows[n * layout.row_bytes()..])).collect()
     }
 
     /// The entities that have a component, in id order.

@@ -65,10 +65,10 @@ impl<T: Copy + Default + PartialEq> RowTable<T> {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Ledger {
-    owner: Arc<str>,
+    pub(super) owner: Arc<str>,
     pub arrears: RowTable<Arrears>,
     /// The components of its change filter.
-    watched: Vec<DataId>,
+    pub(super) watched: Vec<DataId>,
     /// The rows that the filter has yet to deliver.
     pub changed: Marks,
 }
@@ -76,7 +76,7 @@ pub(crate) struct Ledger {
 #[derive(Default)]
 pub(super) struct Ledgers {
     /// One for each system, in plan order.
-    all: Vec<Mutex<Ledger>>,
+    pub all: Vec<Mutex<Ledger>>,
     /// By `DataId`, the systems that watch it.
     watchers: Vec<Vec<usize>>,
     /// Those that hold anything, so that a moving row does not visit the rest.

@@ -6,9 +6,11 @@
 mod changes;
 mod commands;
 mod digest;
+mod edit;
 mod events;
 mod evolve;
 mod ids;
+mod image;
 mod inspect;
 mod ledger;
 #[cfg(test)]
@@ -26,6 +28,8 @@ pub use digest::Digest;
 pub(crate) use events::{EventLot, EventQueue, EventRows};
 use foldhash::HashMap;
 pub(crate) use ids::{IdLane, IdRange};
+pub(crate) use image::Outline;
+pub use inspect::{Schema, SchemaField};
 pub(crate) use ledger::{Arrears, Ledger, RowTable};
 use parking_lot::{MappedRwLockReadGuard, RwLock, RwLockReadGuard};
 pub(crate) use space::{Cell, Grid, Hit, MAIN_KIND, NearbyIndex, Point, Search, Space, TIERS};
@@ -223,6 +227,15 @@ impl World {
             .iter()
             .map(|event| self.queues[event.index()].settle(max_events, max_bytes))
             .sum()
+    }
+
+    /// The ids in each page, shared with the world until it changes them.
+    pub(crate) fn share_ids(&self) -> Vec<Ids> {
+        self.pages.iter().map(|page| page.ids.clone()).collect()
+    }
+
+    pub(crate) fn events(&self) -> &[DataId] {
+        &self.events
     }
 
     pub(crate) fn queue(&self, event: DataId) -> &EventQueue {

@@ -6,6 +6,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::json;
 
 use super::*;
+use crate::schema::Projection;
 use crate::schema::View;
 
 const NAMES: [&str; 3] = ["a", "b", "c"];

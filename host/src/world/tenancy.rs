@@ -2,10 +2,12 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use serde::{Deserialize, Serialize};
+
 use super::{IdLane, PAGE_ROWS, World, ids::lane_of};
 use crate::schema::{Catalog, DataId, Entity};
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub(super) struct Tenancy {
     /// The plugin that each lane of ids was given to.
     lanes: Vec<Arc<str>>,
@@ -21,9 +23,29 @@ impl World {
         Some(IdLane::new(lane))
     }
 
+    /// Whether these lanes were given out by this world, once each, and are ahead of all its entities.
+    pub(crate) fn accepts_lanes(&self, lanes: impl Iterator<Item = IdLane>) -> bool {
+        let mut ends = vec![Some(0); self.tenancy.lanes.len()];
+        for &entity in self.pages.iter().flat_map(|page| &*page.ids) {
+            match lane_of(Entity(entity)).map(|lane| ends.get_mut(lane)) {
+                Some(Some(end)) => *end = (*end).max(Some(entity)),
+                Some(None) => return false,
+                None => {}
+            }
+        }
+        let mut nexts = lanes.map(|lane| lane.for_batch(0, 1).nth(0));
+        nexts.all(|next| {
+            lane_of(next)
+                .and_then(|lane| ends.get_mut(lane)?.take())
+                .is_some_and(|end| end < next.0)
+        })
+    }
+
     /// The plugin that spawned a living entity.
     pub(crate) fn spawner_of(&self, entity: Entity) -> Option<&str> {
-        self.locate(entity).and(self.tenancy.lanes.get(lane_of(entity))).map(|plugin| &**plugin)
+        self.locate(entity)?;
+        lane_of(entity)
+            .map_or(Some("tickwright"), |lane| self.tenancy.lanes.get(lane).map(|plugin| &**plugin))
     }
 
     /// How many of the entities that a plugin spawned are alive.
@@ -45,7 +67,7 @@ impl World {
         bytes
     }
 
-    pub(crate) fn catalog(&self) -> &Catalog {
+    pub(crate) fn catalog(&self) -> &Arc<Catalog> {
         &self.catalog
     }
 }

@@ -7,7 +7,7 @@ use tickwright_sdk::prelude::*;
 
 /// Metres from the middle of the arena.
 #[derive(Component, Clone, Copy)]
-#[component(name = "arena.position")]
+#[component(name = "arena.position", replicate = "nearby")]
 pub struct Position {
     pub x: f32,
     pub y: f32,
@@ -63,6 +63,7 @@ impl Velocity {
 #[component(name = "arena.creature")]
 pub struct Creature {
     /// Its line in `assets/species.txt`, from 0.
+    #[field(replicate = "nearby")]
     pub species: u32,
     pub speed: f32,
     pub strength: f32,
@@ -71,10 +72,12 @@ pub struct Creature {
 impl Creature {
     /// The species of a stampede's herd, which is in no table.
     pub const BEAST: u32 = u32::MAX;
+    /// The species of players' characters.
+    pub const HERO: u32 = u32::MAX - 1;
 }
 
 #[derive(Component)]
-#[component(name = "arena.health")]
+#[component(name = "arena.health", replicate = "nearby")]
 pub struct Health {
     pub points: f32,
     pub limit: f32,
@@ -88,7 +91,7 @@ pub struct Stamina {
 }
 
 #[derive(Resource)]
-#[resource(name = "arena.bounds")]
+#[resource(name = "arena.bounds", replicate = "everybody")]
 pub struct Bounds {
     #[field(default = 600.0)]
     pub radius: f32,
@@ -104,6 +107,20 @@ pub struct Died {
     /// `Entity::NONE` for the arena itself.
     pub realm: Entity,
 }
+
+/// A creature that a player steers.
+#[derive(Component)]
+#[component(name = "arena.hero", replicate = "everybody")]
+pub struct Hero {
+    pub player: Entity,
+    pub name: Text<24>,
+    pub kills: u32,
+}
+
+/// Sets off a stampede, unless one is on its way.
+#[derive(Event)]
+#[event(name = "arena.horn")]
+pub struct Horn;
 
 pub fn length(x: f32, y: f32) -> f32 {
     (x * x + y * y).sqrt()

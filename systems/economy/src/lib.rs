@@ -10,7 +10,7 @@ const WAGE: u64 = 2;
 const TAX_DIVISOR: u64 = 10;
 
 #[derive(Component)]
-#[component(name = "arena.purse")]
+#[component(name = "arena.purse", replicate = "owner")]
 struct Purse {
     gold: u64,
 }

@@ -1,7 +1,7 @@
 //! A second realm, where victors fight each other for a while. Nobody watches it, so it runs at a
 //! quarter of the rate, and the other plugins need not know that it is there.
 
-use arena::{Died, Position};
+use arena::{Died, Hero, Position};
 use tickwright_sdk::prelude::*;
 
 const RADIUS: f32 = 90.0;
@@ -30,12 +30,13 @@ fn dig(mut realms: Spawner<Realm>, mut pit: ResMut<Pit>) {
 fn summon(
     deaths: Events<Died>,
     pit: Res<Pit>,
+    heroes: Lookup<Snapshot<Hero>>,
     mut random: Random,
     mut realms: Inserter<InRealm>,
     mut champions: Inserter<Champion>,
 ) {
-    for death in deaths.iter().filter(|death| death.realm == Entity::NONE && random.chance(CHANCE))
-    {
+    let chosen = deaths.iter().filter(|death| death.realm == Entity::NONE && random.chance(CHANCE));
+    for death in chosen.filter(|death| heroes.get(death.killer).is_none()) {
         realms.insert(death.killer, InRealm { realm: pit.realm });
         champions.insert(death.killer, Champion { seconds_left: STAY_SECONDS });
     }

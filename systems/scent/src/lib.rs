@@ -1,6 +1,6 @@
 //! A field of scent that spreads from where creatures fall, and draws others in.
 
-use arena::{Bounds, Creature, Died, Position, Velocity};
+use arena::{Bounds, Creature, Died, Hero, Position, Velocity};
 use tickwright_sdk::prelude::*;
 
 /// The same as `space.cell_size`, so that a tile's four neighbours are all of the other colour.
@@ -11,7 +11,7 @@ const FADE_PER_SECOND: f32 = 0.5;
 const LURE: f32 = 20.0;
 
 #[derive(Component)]
-#[component(name = "arena.scent")]
+#[component(name = "arena.scent", replicate = "nearby")]
 struct Scent {
     strength: f32,
 }
@@ -81,7 +81,7 @@ fn spread(mut tiles: Query<(&Tile, &mut Scent)>, scents: Lookup<&Scent>) {
     after = "steering"
 )]
 fn sniff(
-    mut creatures: Query<(Entity, &mut Velocity), With<Creature>>,
+    mut creatures: Query<(Entity, &mut Velocity), (With<Creature>, Without<Hero>)>,
     scents: Nearby<Snapshot<Scent>>,
 ) {
     let lure = LURE * creatures.dt();

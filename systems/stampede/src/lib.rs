@@ -1,6 +1,6 @@
 //! A herd that is several times too big for the arena's fuel budget, and soon gone again.
 
-use arena::{Bounds, Creature, Health, Position, Stamina, Velocity};
+use arena::{Bounds, Creature, Health, Horn, Position, Stamina, Velocity};
 use tickwright_sdk::prelude::*;
 
 const SPEED: f32 = 60.0;
@@ -23,6 +23,8 @@ struct Tuning {
 struct Gate {
     wave: u32,
     waiting: u32,
+    /// Until a horn is heeded again.
+    quiet_seconds: f32,
 }
 
 #[derive(Component)]
@@ -35,12 +37,17 @@ struct Stampeder {
 fn release(
     tuning: Config<Tuning>,
     bounds: ResSnapshot<Bounds>,
+    horns: Events<Horn>,
     mut gate: State<Gate>,
+    tick: Tick,
     mut random: Random,
     mut herd: Spawner<(Position, Velocity, Creature, Health, Stamina, Stampeder)>,
 ) {
-    if tuning.wave != gate.wave {
-        *gate = Gate { wave: tuning.wave, waiting: if tuning.wave == 0 { 0 } else { tuning.herd } };
+    gate.quiet_seconds -= tick.dt();
+    let is_new_wave =
+        std::mem::replace(&mut gate.wave, tuning.wave) != tuning.wave && tuning.wave != 0;
+    if is_new_wave || (!horns.is_empty() && gate.quiet_seconds <= 0.0) {
+        (gate.waiting, gate.quiet_seconds) = (tuning.herd, 2.0 * tuning.seconds);
         log::info!("{} beasts are at the gate", gate.waiting);
     }
     let arrivals = gate.waiting.min(ARRIVALS_PER_TICK);

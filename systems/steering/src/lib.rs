@@ -1,6 +1,6 @@
 //! Creatures flock with their own kind, and chase or flee the others.
 
-use arena::{Creature, Health, Position, Velocity, length};
+use arena::{Creature, Health, Hero, Position, Velocity, length};
 use tickwright_sdk::prelude::*;
 
 const SIGHT: f32 = 28.0;
@@ -9,7 +9,8 @@ const ELBOW_ROOM: f32 = 7.0;
 /// How much of the way to its wanted velocity a creature gets in a second.
 const AGILITY: f32 = 3.0;
 
-type Flock<'a> = Query<(Entity, &'a Position, &'a Creature, &'a Health, &'a mut Velocity)>;
+type Flock<'a> =
+    Query<(Entity, &'a Position, &'a Creature, &'a Health, &'a mut Velocity), Without<Hero>>;
 
 /// Where somebody is watching, every creature steers on every tick.
 #[system(parallel, tier = 0, tier = 1, min_chunk_size = 256, throttled_tick_divisor = 2)]

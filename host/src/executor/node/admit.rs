@@ -33,7 +33,10 @@ impl State {
     pub(super) fn admit(&mut self, job: &Job, worker: &mut Worker) -> Result<(), Skip> {
         if let Err(skip) = self.check_available(job) {
             self.memory.backlog = Backlog::default();
-            self.share.iter().for_each(|share| share.leave_queue(&mut self.queued));
+            self.share
+                .iter()
+                .filter(|_| job.script.is_none())
+                .for_each(|share| share.leave_queue(&mut self.queued));
             return Err(skip);
         }
         self.memory.owed = self.memory.owed.saturating_add(1);
@@ -41,7 +44,7 @@ impl State {
         if !self.queued {
             self.check_gates(job)?;
         }
-        self.check_share()?;
+        self.check_share(job)?;
         // Whatever comes of the turn, its time is spent.
         self.progress.owed = std::mem::take(&mut self.memory.owed);
         self.progress.began = true;
@@ -88,6 +91,7 @@ impl State {
 
         let (has_predicate, pipeline) =
             (system.declared.spec.has_predicate, system.declared.spec.pipeline);
+        self.scripted_stop().map_or(Ok(()), |failure| Err(Halt::Fail(failure)))?;
         if has_predicate && self.ask(Entry::ShouldRun, job, worker)? == 0 {
             return Err(Halt::Skip(Skip::Declined));
         }
@@ -99,7 +103,7 @@ impl State {
     }
 
     fn select(&mut self, slices: u32, job: &Job) -> Result<(), Halt> {
-        let share_budget = self.share_budget();
+        let share_budget = self.share_budget(job);
         let (Run { system, selection, lots, .. }, owed) =
             (exclusive(&mut self.run), self.progress.owed);
         let has_news = lots.iter().any(|lot| lot.count > 0 || lot.dropped > 0);
@@ -183,7 +187,6 @@ impl State {
 }
 
 impl Instances {
-    /// The tick does not wait for a limited plugin, which could be slow to start on purpose.
     pub(super) fn are_being_made(&mut self) -> bool {
         match self.replacements.as_ref().map(Receiver::try_recv) {
             Some(Ok(made)) => {

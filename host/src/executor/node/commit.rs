@@ -5,7 +5,7 @@ use crate::{
     config::Priority,
     executor::{Job, Outcome, Skip, pool::Step},
     schema::{DataId, Layout},
-    system::{Failure, FaultKind, Mode, SetAside},
+    system::{Failure, FaultKind, Mail, Mode, SetAside},
     world::{Author, Columns, CommandCounts, World},
 };
 
@@ -16,6 +16,7 @@ impl State {
             self.progress.failure = self.check_growth(&job.world).err();
         }
         let rest = self.progress.pass.batches.end..self.run.selection.batches.len();
+        self.follow_script(rest.is_empty());
         if self.progress.failure.is_some() {
             self.discard(job);
         } else if rest.is_empty() {
@@ -167,7 +168,8 @@ impl State {
     /// A trap can leave an instance in any state, so the system gets new ones.
     fn discard(&mut self, job: &Job) {
         self.live_checkpoints().iter().for_each(|(data, before)| job.world.restore(*data, before));
-        if self.was_cut_short() {
+        self.progress.chance.cut_short |= job.script.is_none() && self.was_cut_short();
+        if self.progress.chance.cut_short {
             self.progress.failure = None;
             self.progress.outcome = Outcome::Skipped(Skip::OverShare);
             self.memory.owed = self.progress.owed;
@@ -191,13 +193,19 @@ impl State {
         }));
     }
 
-    pub(super) fn apply_commands(&mut self, world: &mut World, counts: &mut CommandCounts) {
+    pub(super) fn apply_commands(
+        &mut self,
+        world: &mut World,
+        counts: &mut CommandCounts,
+        mail: &mut Vec<Mail>,
+    ) {
         let system = &self.run.system;
         let max_archetypes =
             (system.config.limits.archetypes as usize, system.quota.totals.archetypes as usize);
         let author = Author { system: self.index, plugin: &system.declared.plugin, max_archetypes };
         let shapes = |port: u32| &system.ports[port as usize].shape;
         for output in self.outputs[..self.progress.chunks].iter_mut().flatten() {
+            mail.append(&mut output.mail);
             if !output.commands.is_empty() {
                 world.apply(&mut output.commands, shapes, author, counts);
             }

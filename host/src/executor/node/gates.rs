@@ -13,20 +13,19 @@ impl State {
     /// Reasons that stop the system's time, which is then not made up.
     pub(super) fn check_available(&mut self, job: &Job) -> Result<(), Skip> {
         let spec = &self.run.system.declared.spec;
+        let (startup, is_shed) = (spec.startup, spec.rates.is_shed(job.moment.load.level));
         let requires = &job.graph.plan.systems[self.index].requires;
-        if spec.startup && self.memory.started {
+        if startup && self.memory.started {
             Err(Skip::Started)
         } else if self.memory.disabled {
             Err(Skip::Disabled)
         } else if self.instances.health.quarantined {
             Err(Skip::Quarantined)
-        } else if job.moment.tick < self.instances.health.retry_on_tick
-            || (self.share.is_some() && self.instances.are_being_made())
-        {
+        } else if job.moment.tick < self.instances.health.retry_on_tick || self.is_unready(job) {
             Err(Skip::BackOff)
         } else if requires.iter().any(|&other| job.graph.nodes[other].faulty.load(Relaxed)) {
             Err(Skip::Requirement)
-        } else if spec.rates.is_shed(job.moment.load.level) {
+        } else if is_shed {
             Err(Skip::Shed)
         } else {
             Ok(())

@@ -1,32 +1,14 @@
 //! What follows from a fault: back-off, quarantine, and the hunt for an event that causes it.
 
-use crate::{config::Limits, system::FaultKind};
+use crate::{
+    config::Limits,
+    snapshot::{Health, Hunt},
+    system::FaultKind,
+};
 
 /// A run that was stopped for its time or fuel has cost about five ticks at 60 Hz. After this many
 /// the clock has caught up.
 const COSTLY_FAULT_WAIT: u64 = 8;
-
-/// A fault came with events. They are tried in smaller lots until it is known whether one is to blame.
-#[derive(Clone, Copy, Debug)]
-struct Hunt {
-    /// How many events, from the front of the queues, may hold the culprit.
-    suspects: usize,
-    /// The system has run well without them.
-    sound: bool,
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Health {
-    /// Faults that count towards quarantine.
-    strikes: u32,
-    faults_in_a_row: u32,
-    good_runs: u32,
-    pub retry_on_tick: u64,
-    pub quarantined: bool,
-    hunt: Option<Hunt>,
-    /// It has taken no event without a fault since the last one that was set aside.
-    fails_on_every_event: bool,
-}
 
 pub(super) struct Incident {
     pub tick: u64,
@@ -63,7 +45,7 @@ impl Health {
             |hunt: Hunt| Hunt { suspects: hunt.suspects.saturating_sub(events), sound: true };
         self.hunt = self.hunt.map(rest).filter(|hunt| hunt.suspects > 0);
         if self.strikes > 0 {
-            self.good_runs = (self.good_runs + 1) % limits.forgive_after_runs;
+            self.good_runs = self.good_runs.saturating_add(1) % limits.forgive_after_runs;
             self.strikes -= u32::from(self.good_runs == 0);
         }
     }

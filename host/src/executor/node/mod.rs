@@ -1,6 +1,7 @@
 //! One system in a graph: its state, and the steps of its run.
 
 mod admit;
+mod chance;
 mod chunk;
 mod commit;
 mod gates;
@@ -20,40 +21,19 @@ use std::{
 
 use parking_lot::Mutex;
 
-use self::health::Health;
 use super::{
-    Job, Outcome, Skip, SystemReport,
+    Job, Outcome, Skip, Span, SystemReport,
     pool::{Step, Worker},
     share::Share,
 };
 use crate::{
     clock::Clock,
+    journal::Chance,
     schema::DataId,
-    system::{Failure, Fault, Output, Run, Runner, Selector, SetAside, System},
-    world::{Columns, CommandCounts, IdLane, World},
+    snapshot::{Backlog, Health, Memory},
+    system::{Failure, Fault, Mail, Output, Run, Runner, Selector, SetAside, System},
+    world::{Columns, CommandCounts, World},
 };
-
-/// What the host remembers about a system. It is plain data, kept by name across reloads.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Memory {
-    /// Runs that committed.
-    runs: u64,
-    /// Ticks that the next run has to make up for, once that tick itself is added.
-    owed: u32,
-    started: bool,
-    /// By the operator.
-    disabled: bool,
-    /// Runs that went over the soft fuel budget.
-    overruns: u64,
-    backlog: Backlog,
-    ids: Option<IdLane>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct Backlog {
-    events: u64,
-    rising_for: u32,
-}
 
 type Instantiated = Result<Vec<Box<dyn Runner>>, Failure>;
 
@@ -91,6 +71,8 @@ struct Progress {
     failure: Option<Failure>,
     set_aside: Option<SetAside>,
     over_budget: bool,
+    /// As it falls out or, in a replay, as it fell out.
+    chance: Chance,
 }
 
 struct State {
@@ -106,6 +88,7 @@ struct State {
     /// What a checkerboard writes, as it was before its first pass landed.
     checkpoints: Vec<(DataId, Columns)>,
     progress: Progress,
+    spans: Vec<Span>,
     /// There if its plugin is limited.
     share: Option<Arc<Share>>,
     /// It waits for that share to have credit.
@@ -137,6 +120,8 @@ impl Node {
     pub(super) fn begin(&self, job: &Job, worker: &mut Worker) -> Step {
         let state = &mut *self.state.lock();
         state.progress = Progress::default();
+        state.spans.clear();
+        state.begin_chance(job);
         let step = match state.admit(job, worker) {
             Err(skip) => {
                 state.progress.outcome = Outcome::Skipped(skip);
@@ -158,10 +143,10 @@ impl Node {
     pub(super) fn run_chunk(&self, job: &Job, chunk: usize, worker: &mut Worker) {
         let lease = self.state.lock().lease(job, chunk, worker);
         let done = lease.execute();
-        let time = worker.lap(job);
+        let span = worker.lap(job);
         let mut state = self.state.lock();
         state.take_back(done, worker);
-        state.progress.time += time;
+        state.spend(span);
     }
 
     /// Follows the last chunk.
@@ -173,7 +158,7 @@ impl Node {
     }
 
     fn end_step(&self, state: &mut State, step: &Step, job: &Job, worker: &mut Worker) {
-        state.progress.time += worker.lap(job);
+        state.spend(worker.lap(job));
         if matches!(step, Step::Done) {
             state.charge_share(job);
         }
@@ -192,14 +177,14 @@ impl Node {
         &self,
         world: &mut World,
         report: &mut SystemReport,
-        counts: &mut CommandCounts,
+        (counts, mail): (&mut CommandCounts, &mut Vec<Mail>),
         (clock, interval): (&dyn Clock, Duration),
     ) -> Option<Fault> {
         let state = &mut *self.state.lock();
         state.report(report);
         if report.outcome == Outcome::Ran {
             let start = report.limited.then(|| clock.now());
-            state.apply_commands(world, counts);
+            state.apply_commands(world, counts, mail);
             if report.entities > 0 {
                 state.instances.nanos_per_entity =
                     Some(report.time.as_nanos() as f64 / report.entities as f64);
@@ -244,7 +229,20 @@ impl Node {
 }
 
 impl State {
-    fn report(&self, report: &mut SystemReport) {
+    fn spend(&mut self, span: Span) {
+        self.progress.time += span.duration;
+        self.spans.push(span);
+    }
+
+    fn report(&mut self, report: &mut SystemReport) {
+        std::mem::swap(&mut report.spans, &mut self.spans);
+        report.memory = self.instances.runners.iter().flatten().map(|runner| runner.memory()).sum();
+        if self.share.is_some() || self.progress.failure.is_some() || report.chance.is_some() {
+            let fault =
+                self.progress.failure.as_ref().map(|it| (it.kind.to_string(), it.message.clone()));
+            report.chance = Some(Chance { fault, ..self.progress.chance.clone() })
+                .filter(|it| *it != Chance::default());
+        }
         let Progress { outcome, time, chunks, .. } = self.progress;
         let run = (!matches!(outcome, Outcome::Skipped(_))).then_some(&self.run);
         report.outcome = outcome;

@@ -8,6 +8,7 @@ use super::{Instances, Memory, Node, State};
 use crate::{
     executor::share::Share,
     rejection::Rejection,
+    snapshot::Health,
     system::{Run, System},
     world::World,
 };
@@ -37,6 +38,7 @@ impl Node {
             outputs: Vec::new(),
             checkpoints: Vec::new(),
             progress: Default::default(),
+            spans: Vec::new(),
             share,
             queued: false,
         };
@@ -67,6 +69,14 @@ impl Node {
         self.state.get_mut().memory = memory;
     }
 
+    pub(in crate::executor) fn health(&self) -> Health {
+        self.state.lock().instances.health.clone()
+    }
+
+    pub(in crate::executor) fn recall_health(&self, health: Health) {
+        self.state.lock().instances.health = health;
+    }
+
     pub(in crate::executor) fn awaits_startup(&self) -> bool {
         self.system.declared.spec.startup && !self.state.lock().memory.started
     }
@@ -84,7 +94,7 @@ impl Node {
 
     pub(in crate::executor) fn provide_ids(&mut self, world: &mut World) {
         let ids = &mut self.state.get_mut().memory.ids;
-        if ids.is_none() && self.system.spawns() {
+        if ids.is_none() && self.system.needs_ids() {
             *ids = world.take_id_lane(&self.system.declared.plugin);
         }
     }

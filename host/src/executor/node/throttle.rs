@@ -11,17 +11,21 @@ const LEAST_BUDGET: usize = 256;
 const CUT_SHORT_FACTOR: f64 = 4.0;
 
 impl State {
-    pub(super) fn check_share(&mut self) -> Result<(), Skip> {
-        match &self.share {
-            Some(share) if !share.admit(&mut self.queued) => Err(Skip::OverShare),
-            _ => Ok(()),
+    pub(super) fn check_share(&mut self, job: &Job) -> Result<(), Skip> {
+        if let (Some(share), None) = (&self.share, &job.script) {
+            self.progress.chance.over_share = !share.admit(&mut self.queued);
         }
+        if self.progress.chance.over_share { Err(Skip::OverShare) } else { Ok(()) }
     }
 
     /// The entities that fit the share. Spreading them over ticks is smoother than rare long runs.
-    pub(super) fn share_budget(&self) -> Option<usize> {
-        let (share, each) = self.share.as_ref().zip(self.instances.load_per_entity)?;
-        Some(((share.allowance() / each) as usize).max(LEAST_BUDGET))
+    pub(super) fn share_budget(&mut self, job: &Job) -> Option<usize> {
+        if let (Some(share), Some(each), None) =
+            (&self.share, self.instances.load_per_entity, &job.script)
+        {
+            self.progress.chance.budget = Some((share.allowance() / each) as usize);
+        }
+        self.progress.chance.budget.map(|budget| budget.max(LEAST_BUDGET))
     }
 
     /// Whether the run only had too many entities for its time, which is no fault.

@@ -50,22 +50,27 @@ impl Call {
         let bound = self.run.port(port, "spawn", |usage| usage == Usage::Spawn)?;
         check_length(bound, count as usize, columns)?;
         self.run.charge_items(Meter::Commands, count as usize, bound.shape.stored_bytes())?;
-        let Some(lane) = self.run.ids else {
-            let why =
-                "this world has had too many systems that spawn, and has no ids left for another";
-            return Err(Failure::of(FaultKind::Quota, why));
-        };
-        let batches = self.run.selection.batches.len() as u32;
-        let ids = lane.for_batch(self.batch as u32, batches).skip(self.spawned as usize);
+        let ids = self.take_ids(count)?;
+        let bound = &self.run.system.ports[port as usize];
         if count > 0 {
             self.output
                 .commands
                 .spawn((port, &bound.shape), ids, count, columns)
                 .map_err(invalid)?;
         }
-        self.spawned += count;
         self.output.spawned += u64::from(count);
         self.output.added_bytes += u64::from(count) * bound.shape.stored_bytes() as u64;
+        Ok(ids)
+    }
+
+    pub(super) fn take_ids(&mut self, count: u32) -> Result<IdRange, Failure> {
+        let Some(lane) = self.run.ids else {
+            let why = "this world has had too many systems that spawn or ask, and has no ids left for another";
+            return Err(Failure::of(FaultKind::Quota, why));
+        };
+        let batches = self.run.selection.batches.len() as u32;
+        let ids = lane.for_batch(self.batch as u32, batches).skip(self.spawned as usize);
+        self.spawned += count;
         self.output.most_spawned_by_a_batch = self.output.most_spawned_by_a_batch.max(self.spawned);
         Ok(ids)
     }

@@ -6,6 +6,7 @@
 mod data;
 mod effects;
 mod logging;
+mod outside;
 mod space;
 
 use std::{sync::Arc, time::Duration};
@@ -15,7 +16,7 @@ pub(crate) use logging::Severity;
 pub(crate) use space::Neighbourhoods;
 
 use super::{
-    Failure, FaultKind, Moment, Quota, Run, System, Usage, binding::BoundPort, quota::Meter,
+    Failure, FaultKind, Mail, Moment, Quota, Run, System, Usage, binding::BoundPort, quota::Meter,
 };
 use crate::world::{Buffer, Commands, EventRows, Ids, World, Writes};
 
@@ -37,6 +38,7 @@ pub(crate) struct Output {
     pub commands: Commands,
     /// One for each of the system's `emits`.
     pub events: Vec<EventRows>,
+    pub mail: Vec<Mail>,
     pub spawned: u64,
     /// The size of the rows that it spawns or inserts.
     pub added_bytes: u64,
@@ -53,6 +55,7 @@ impl Output {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.writes.is_empty()
+            && self.mail.is_empty()
             && self.commands.is_empty()
             && self.events.iter().all(|events| events.count == 0)
     }
@@ -171,7 +174,7 @@ impl Call {
     pub(crate) fn random_seed(&self) -> u64 {
         let system = &self.run.system;
         let parts = [
-            system.config.seed,
+            self.run.moment.seed,
             system.name_hash,
             self.run.moment.tick,
             self.batch as u64 | (self.entry as u64) << 32,

@@ -240,6 +240,54 @@ impl Batch<'_> {
         self.attempt(|call| call.despawn(port.0, &[entity]))
     }
 
+    /// Sends a message of up to 64 KiB to each of the players.
+    pub fn send(&mut self, port: Port, players: &[Entity], message: &[u8]) -> Result<(), Failure> {
+        self.attempt(|call| call.send(port.0, Some(players), message))
+    }
+
+    /// Sends a message to every player.
+    pub fn broadcast(&mut self, port: Port, message: &[u8]) -> Result<(), Failure> {
+        self.attempt(|call| call.send(port.0, None, message))
+    }
+
+    /// Disconnects a player, with a last message.
+    pub fn kick(&mut self, port: Port, player: Entity, message: &str) -> Result<(), Failure> {
+        self.attempt(|call| call.kick(port.0, player, message))
+    }
+
+    /// Marks a player as holding up a drain, or lifts the mark.
+    pub fn block_drain(
+        &mut self,
+        port: Port,
+        player: Entity,
+        blocked: bool,
+    ) -> Result<(), Failure> {
+        self.attempt(|call| call.block_drain(port.0, player, blocked))
+    }
+
+    /// Hands a player a ticket for one of the config's shards.
+    pub fn transfer(
+        &mut self,
+        port: Port,
+        player: Entity,
+        shard: &str,
+        data: &str,
+    ) -> Result<(), Failure> {
+        self.attempt(|call| call.transfer(port.0, player, shard, data))
+    }
+
+    /// Sends a method, a path and a body to a service, and gives the ask's id. The event
+    /// `tickwright.answer` follows, with that id, `subject` and `tag`.
+    pub fn ask(
+        &mut self,
+        port: Port,
+        request: (&str, &str, &[u8]),
+        subject: Entity,
+        tag: u32,
+    ) -> Result<u64, Failure> {
+        self.attempt(|call| call.ask(port.0, request, subject, tag))
+    }
+
     fn attempt<R>(
         &mut self,
         action: impl FnOnce(&mut Call) -> Result<R, Failure>,

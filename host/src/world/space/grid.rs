@@ -36,7 +36,7 @@ pub(crate) struct Grid {
     pub position: DataId,
     /// The offset and type of each coordinate in a stored row.
     axes: Vec<(usize, Scalar)>,
-    pub(super) cell_size: f64,
+    pub cell_size: f64,
     pub(super) tier_radii: [u32; 3],
     pub(super) max_observers: usize,
     pub(super) crowd_size: usize,
