@@ -41,12 +41,12 @@ def text(value: str, what: str) -> str:
     return value
 
 
-def payload(value: str | bytes, what: str) -> bytes:
+def payload(value: str | bytes, what: str) -> list[int]:
     if isinstance(value, str):
-        return value.encode()
+        return list(value.encode())
     if not isinstance(value, (bytes, bytearray, memoryview)):
         raise TypeError(f"{what} must be a str or bytes, not {shown(value)}")
-    return bytes(value)
+    return list(bytes(value))
 
 
 def entity_id(entity: int) -> int:

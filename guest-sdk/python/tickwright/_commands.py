@@ -36,7 +36,7 @@ class Spawner[*Components](Parameter):
             layout.encode([bundle[index] for bundle in given])
             for index, layout in enumerate(self._layouts)
         )
-        first, step = commands.spawn(self._port, len(given), columns)
+        first, step = commands.spawn(self._port, len(given), list(columns))
         return [Entity(first + index * step) for index in range(len(given))]
 
     @classmethod

@@ -128,7 +128,7 @@ class Layout(Codec):
             if not default and (options.require or self._require):
                 view.require(name, spelling, offset)
             else:
-                view.define(name, spelling, offset, default)
+                view.define(name, spelling, offset, list(default))
             for former in options.was:
                 view.renamed_from(name, former)
             if options.audience is not None:

@@ -96,7 +96,7 @@ class Emitter[E: Event](Parameter):
 
     def _flush(self) -> None:
         if self._unsent:
-            events.emit(self._port, len(self._unsent), b"".join(self._unsent))
+            events.emit(self._port, len(self._unsent), list(b"".join(self._unsent)))
             self._unsent.clear()
 
     @classmethod

@@ -57,12 +57,12 @@ class Lookup[T: Component](Parameter):
 
 def paired(
     entities: Iterable[Entity], values: Iterable[Component], layout: Layout
-) -> tuple[list[int], bytes]:
+) -> tuple[list[int], list[int]]:
     """Gives ids and a packed row for each."""
     ids, rows = entity_ids(entities), list(values)
     if len(ids) != len(rows):
         raise ValueError(f"give one value for each entity, not {len(rows)} for {len(ids)}")
-    return ids, layout.encode(rows)
+    return ids, list(layout.encode(rows))
 
 
 @dataclass(slots=True)

@@ -100,7 +100,7 @@ def _value(port: int, layout: Layout, mode: declarations.Mode) -> Fetch:
         def write_back() -> None:
             after = layout.encode_decoded(values)
             if after != before:
-                data.write_value(port, after)
+                data.write_value(port, list(after))
 
         call.finishers.append(write_back)
         return values[0]

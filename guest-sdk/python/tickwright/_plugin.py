@@ -30,6 +30,8 @@ def load(module: str) -> None:
     # The collector then leaves all this alone, so its pauses stay short and the pages shared.
     gc.collect()
     gc.freeze()
+    # At the default, the rows of one batch would start several collections that free nothing.
+    gc.set_threshold(20_000)
 
 
 def _fail(error: BaseException, place: Place) -> NoReturn:

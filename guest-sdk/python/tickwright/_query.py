@@ -108,7 +108,7 @@ class Query[Row, *Filters](Parameter):
     def _write_back(self) -> None:
         for column in self._columns:
             if column.writable and column.layout and (rows := self._loaded.get(column.port)):
-                data.write_column(column.port, column.layout.encode_decoded(rows))
+                data.write_column(column.port, list(column.layout.encode_decoded(rows)))
 
     @classmethod
     def _bind(cls, hint: Hint, ports: Ports) -> Fetch:

@@ -96,7 +96,7 @@ def visit_always(everybody: Query[Mut[Turns]], tick: Tick) -> None:
         turns.full += 1
 
 
-@system(should_run=on_tick(13))
+@system(realm_rate="full", should_run=on_tick(13))
 def count_turns(everybody: Query[tuple[Place, Turns]], tally: Mut[Tally], tick: Tick) -> None:
     expected = {
         3.0: Turns(close=8, squares=8, full=8),

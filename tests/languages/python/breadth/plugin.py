@@ -45,7 +45,7 @@ from tickwright import (
 
 COUNTERS = 6
 PINGS = 300
-CHECKS = 70
+CHECKS = 72
 
 
 class Result(Resource, name="breadth.result", replicate="everybody"):
@@ -157,10 +157,11 @@ def compare(
     tally: Mut[Tally],
     tick: Tick,
 ) -> None:
-    raised = [Counter(counter.value + 100) for counter in earlier.column(Counter)]
-    tally.expect(now.get_many(earlier.entities), raised)
-    tally.expect(earlier_bonuses.get(earlier_roster.counters[0]), Bonus(10))
-    tally.expect(earlier_roster.marks, 0)
+    for entity, counter in earlier:
+        tally.expect(now.get(entity), Counter(counter.value + 100))
+        if entity == earlier_roster.counters[0]:
+            tally.expect(earlier_bonuses.get(entity), Bonus(10))
+            tally.expect(earlier_roster.marks, 0)
 
 
 @system(after="compare")
