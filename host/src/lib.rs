@@ -46,12 +46,19 @@ mod driver;
 mod executor;
 mod host;
 mod journal;
+#[cfg(any(feature = "build", feature = "net"))]
+mod kit;
+#[cfg(feature = "net")]
+pub mod net;
 mod overload;
+mod progress;
+mod recording;
 mod rejection;
 mod replication;
 mod schedule;
 mod schema;
 mod snapshot;
+mod store;
 mod system;
 mod text;
 mod wasm;
@@ -70,7 +77,7 @@ pub use config::{
 pub use deploy::Deploy;
 pub use directory::{AskError, Reply};
 pub use door::{Connection, Door, DoorStats, Outgoing, Player};
-pub use driver::{Driver, DriverEvent, FolderError, PluginFolder, Remote, RemoteError};
+pub use driver::{Driver, DriverEvent, FolderError, Health, KeyFile, ShardState, PluginFolder, Remote, RemoteError};
 pub use executor::{Outcome, Skip, Span, SystemReport};
 pub use host::{
     Changes, Deployed, Deployer, Directory, Host, HostBuilder, Inbox, InjectError, LevelChange,
@@ -78,6 +85,8 @@ pub use host::{
 };
 pub use overload::{Level, LoadState, OverloadSettings, Policy, Signal};
 pub use rejection::Rejection;
+pub use recording::{Divergence, Replay, Replayed};
+pub use store::{StateDir, StoreError};
 pub use schedule::{Edge, Note, NoteKind, Plan, PlannedSystem, Reason};
 pub use schema::{Audience, DataKind, Entity, FieldType, FieldValue, ParseTypeError, Scalar, View};
 pub use snapshot::{Snapshot, SnapshotError};

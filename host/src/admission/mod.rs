@@ -8,5 +8,6 @@ mod ticket;
 pub(crate) use gate::{Gate, UsedTickets};
 pub use keys::{KeyError, Keys};
 pub use refusal::{Flaw, Refusal};
+#[cfg(feature = "net")]
 pub(crate) use ticket::MAX_TICKET_BYTES;
 pub use ticket::Ticket;

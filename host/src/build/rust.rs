@@ -10,7 +10,7 @@ use std::{
 
 use serde::Deserialize;
 
-use super::{BuildError, Toolchain, toolchain::TARGET};
+use super::{BuildError, Language, Toolchain, language::SDK_FOLDER, toolchain::TARGET};
 
 /// Added to the project's own flags. Every turn of a loop checks fuel and the deadline, so longer
 /// turns than LLVM would choose for wasm make small systems about a quarter faster.
@@ -33,7 +33,8 @@ pub(super) fn build(
     target_dir: Option<&Path>,
     log: &(dyn Fn(&str) + Sync),
 ) -> Result<Vec<(String, Vec<u8>)>, BuildError> {
-    let mut cargo = toolchain.command("cargo");
+    if fs::read_to_string(dir.join("Cargo.toml")).is_ok_and(|it| it.contains(&format!("{SDK_FOLDER}/rust"))) { Language::Rust.write_sdk(dir)?; }
+let mut cargo = toolchain.command("cargo");
     cargo.current_dir(dir).args([
         "build",
         "--release",
@@ -50,7 +51,7 @@ pub(super) fn build(
             .arg(std::path::absolute(target_dir).map_err(BuildError::io("find", target_dir))?);
     }
     let failed_to_run = |error: io::Error| {
-        BuildError(format!("cannot run cargo: {error}; install Rust with rustup"))
+        BuildError::Failed(format!("cannot run cargo: {error}; install Rust with rustup"))
     };
     let mut child = cargo
         .stdin(Stdio::null())
@@ -65,10 +66,7 @@ pub(super) fn build(
         lines(stdout).filter_map(|line| serde_json::from_str(&line).ok()).collect()
     });
     if !child.wait().map_err(failed_to_run)?.success() {
-        return Err(BuildError(format!(
-            "`{}` does not compile; see the errors above",
-            dir.display()
-        )));
+        return Err(BuildError::Failed(BuildError::does_not_compile(dir)));
     }
 
     let is_wasm = |file: &&PathBuf| file.extension() == Some("wasm".as_ref());
@@ -94,15 +92,13 @@ fn wrap(manifest: &Path, module: &Path) -> Result<Option<(String, Vec<u8>)>, Bui
     let table: toml::Table = text.parse().unwrap_or_default();
     let name = table.get("package").and_then(|package| package.get("name")?.as_str());
     let name =
-        name.ok_or_else(|| BuildError(format!("`{}` names no package", manifest.display())))?;
+        name.ok_or_else(|| BuildError::Failed(format!("`{}` names no package", manifest.display())))?;
 
     let bytes = fs::read(module).map_err(BuildError::io("read", module))?;
     let encode =
         || wit_component::ComponentEncoder::default().validate(true).module(&bytes)?.encode();
     let component = encode().map_err(|error| {
-        BuildError(format!(
-            "`{name}` cannot become a component: {error:#}; it may import only what the SDK does"
-        ))
+        BuildError::not_a_component(name, format_args!("{error:#}"))
     })?;
     Ok(Some((name.to_owned(), component)))
 }

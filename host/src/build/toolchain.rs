@@ -24,7 +24,7 @@ const LAST_RESORT_WAIT: Duration = Duration::from_secs(600);
 
 /// A Rust toolchain with the `wasm32-unknown-unknown` target.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Toolchain {
+pub(super) struct Toolchain {
     /// `None` is whatever `PATH` leads to.
     bin: Option<PathBuf>,
 }
@@ -91,8 +91,7 @@ impl Toolchain {
                 return Self::at(&own);
             }
         }
-        Err(BuildError(format!(
-            "neither rustup nor micromamba could provide the {TARGET} target; run `rustup target add \
+        Err(BuildError::MissingTool(format!( "neither rustup nor micromamba could provide the {TARGET} target; run `rustup target add \
              {TARGET}` where there is a network, or set {OVERRIDE_VARIABLE} to a toolchain that has it"
         )))
     }
@@ -101,7 +100,7 @@ impl Toolchain {
     pub fn at(dir: &Path) -> Result<Self, BuildError> {
         let bin = std::path::absolute(dir.join("bin")).map_err(BuildError::io("find", dir))?;
         Some(Self { bin: Some(bin) }).filter(Self::has_target).ok_or_else(|| {
-            BuildError(format!(
+            BuildError::Failed(format!(
                 "`{}` is not a Rust toolchain with the {TARGET} target; give the folder that holds \
                  `bin/rustc`, or give none to have one found",
                 dir.display()
@@ -137,7 +136,7 @@ pub fn cache_dir() -> Result<PathBuf, BuildError> {
         return std::path::absolute(&dir).map_err(BuildError::io("find", Path::new(&dir)));
     }
     let base = etcetera::choose_base_strategy().map_err(|_| {
-        BuildError(format!("there is no home folder to keep a toolchain in; set {CACHE_VARIABLE}"))
+        BuildError::Failed(format!("there is no home folder to keep a toolchain in; set {CACHE_VARIABLE}"))
     })?;
     Ok(base.cache_dir().join("tickwright"))
 }

@@ -3,24 +3,56 @@
 use std::fmt::Write;
 
 use anyhow::Result;
-use serde_json::{Value, json};
-use tickwright::{Edge, NoteKind, Plan, PlannedSystem, PluginFolder, Reason, Track};
+use tickwright::{Edge, Host, NoteKind, Plan, PlannedSystem, PluginFolder, Reason, Schema, Snapshot, Staging, Track};
 
 use crate::{
     args::{CheckArgs, use_cache},
-    console::Console,
+    console::Console, table::aligned,
 };
 
 pub fn check(args: &CheckArgs, console: &Console) -> Result<()> {
-    let host = PluginFolder::open_with(&args.dir, args.config.as_deref(), use_cache)?
-        .host_builder()
-        .build()?;
-    console.print(match args {
-        CheckArgs { json: true, .. } => as_json(host.plan()).to_string(),
-        CheckArgs { dot: true, .. } => as_dot(host.plan()),
-        _ => as_table(host.plan()),
-    });
-    Ok(())
+    let mut builder = PluginFolder::open_with(&args.dir, args.config.as_deref(), use_cache)?.host_builder();
+let mut before = None;
+if let Some(path) = &args.snapshot {
+    let mut snapshot = Snapshot::open(path)?.without_builds();
+    before = Some(snapshot.world().schemas());
+    builder = builder.restore(snapshot);
+}
+let mut host = builder.build()?;
+let preview = before.map(|before| preview(&mut host, &before));
+console.print(match args {
+    CheckArgs { json: true, .. } => {
+        let mut plan = host.plan().to_json();
+        preview.into_iter().for_each(|lists| plan["preview"] = lists.into_iter().map(|(key, _, items)| (key, items)).collect());
+        plan.to_string()
+    }
+    CheckArgs { dot: true, .. } => as_dot(host.plan()),
+    _ => {
+        let verdict = preview.iter().map(|_| format!("\n\nThe world of tick {} can take this deploy.", host.ticks()));
+        let lines = preview.iter().flatten().flat_map(|(_, label, items)| items.iter().map(move |item| format!("\n{label}: {item}")));
+        as_table(host.plan()) + &verdict.chain(lines).collect::<String>()
+    }
+});
+Ok(())
+}
+
+/// What the deploy did to the restored world: lists, each with its key in JSON and its label in text.
+fn preview(host: &mut Host, before: &[Schema]) -> [(&'static str, &'static str, Vec<String>); 4] {
+    let names = |schemas: &[Schema]| -> Vec<String> {
+        let fields = |it: &Schema| it.fields.iter().map(|field| format!("{}:{}", it.name, field.name)).chain([it.name.clone()]).collect::<Vec<_>>();
+        schemas.iter().flat_map(fields).collect()
+    };
+    let (changes, old) = (host.idle(), names(before));
+    let added = names(&host.world().schemas()).into_iter().filter(|name| !old.contains(name)).collect();
+    let pruning = host.deployer().prune();
+    host.idle();
+    let unused = pruning.and_then(Staging::wait).ok().flatten().map(|it| it.pruned).unwrap_or_default();
+    [
+        ("migrations", "migration", changes.deploys.into_iter().flat_map(|it| it.migrations).collect()),
+        ("added", "new", added),
+        ("undeclared", "kept, but no longer declared", unused),
+        ("held", "left out", changes.rejections.into_iter().map(|it| it.reason).collect()),
+    ]
 }
 
 fn tracks(before_graph: bool) -> impl Iterator<Item = &'static str> {
@@ -67,35 +99,6 @@ fn as_table(plan: &Plan) -> String {
         _ = write!(text, "{}\n{label}: {}", if index == 0 { "\n" } else { "" }, note.message);
     }
     text
-}
-
-fn aligned<const COLUMNS: usize>(rows: Vec<[String; COLUMNS]>) -> String {
-    let width =
-        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let widths: [usize; COLUMNS] = std::array::from_fn(width);
-    let line = |row: &[String; COLUMNS]| {
-        let cells: String =
-            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
-        cells.trim_end().to_owned()
-    };
-    rows.iter().map(line).collect::<Vec<_>>().join("\n")
-}
-
-fn as_json(plan: &Plan) -> Value {
-    let system = |it: &PlannedSystem| json!({"name": it.name, "phase": it.phase, "priority": it.priority, "kind": it.kind, "options": it.options, "offset": it.offset, "source": it.source});
-    let edge = |Edge { from, to, reason, .. }: &Edge| json!({"from": plan.systems[*from].name, "to": plan.systems[*to].name, "reason": reason.kind(), "data": reason.data()});
-    let notes = |warning: bool| -> Vec<&str> {
-        let notes = plan.notes.iter().filter(|note| (note.kind != NoteKind::TickBehind) == warning);
-        notes.map(|note| note.message.as_str()).collect()
-    };
-    json!({
-        "before": tracks(true).collect::<Value>(),
-        "systems": plan.systems.iter().map(system).collect::<Value>(),
-        "after": tracks(false).collect::<Value>(),
-        "edges": plan.edges.iter().map(edge).collect::<Value>(),
-        "warnings": notes(true),
-        "notes": notes(false),
-    })
 }
 
 /// Names hold no quotes or backslashes, so they need no escaping.

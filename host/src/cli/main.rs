@@ -1,14 +1,22 @@
 //! The `tickwright` command.
 
 mod args;
-mod build;
 mod check;
 mod console;
+mod ctl;
+mod declarations;
 mod dev;
+mod project;
+mod replay;
 mod reporter;
 mod run;
+mod schema;
+mod signals;
 mod simulate;
+mod snapshot;
+mod table;
 mod test_host;
+mod ticket;
 
 use std::process::ExitCode;
 
@@ -22,10 +30,17 @@ fn main() -> ExitCode {
     let result = match &cli.command {
         Command::Run(args) => run::run(args, &console),
         Command::Dev(args) => dev::dev(args, &console),
-        Command::Build(args) => build::build(args, &console),
-        Command::Simulate(args) => simulate::simulate(args, &console),
-        Command::TestHost(args) => test_host::test_host(args, &console),
+        Command::New(args) => project::new(args, &console),
+        Command::Build(args) => project::build(args, &console),
         Command::Check(args) => check::check(args, &console),
+        Command::Simulate(args) => simulate::simulate(args, &console),
+        Command::Ticket(command) => ticket::ticket(command, &console),
+        Command::Ctl(args) => ctl::ctl(args, &console),
+        Command::Schema(args) => schema::schema(args, &console),
+        Command::Snapshot(args) => snapshot::snapshot(args, &console),
+        Command::Replay(args) => replay::replay(args, &console),
+        Command::Wit(args) => project::wit(args, &console),
+        Command::TestHost(args) => test_host::test_host(args, &console),
     };
     if let Err(error) = &result {
         console.say(format!("error: {error:#}"));

@@ -2,13 +2,13 @@
 
 use std::{
     collections::BTreeMap,
-    sync::Arc,
+    net::SocketAddr, sync::Arc,
     time::{Duration, Instant},
 };
 
 use serde_json::{Value, json};
 use tickwright::{
-    Deployed, Host, LevelChange, Loaded, Note, NoteKind, Outcome, Rejection, Remote, Rollback,
+    Deployed, DriverEvent, Host, LevelChange, Loaded, Note, NoteKind, Outcome, Remote,
     Signal, Skip, SystemReport,
 };
 
@@ -21,7 +21,6 @@ const LOSS_WARNING_PERIOD: Duration = Duration::from_secs(5);
 pub struct Reporter {
     console: Console,
     json: bool,
-    remote: Remote,
     ticks: u64,
     faults: u64,
     /// Those of the present plan, which have been logged.
@@ -36,13 +35,12 @@ pub struct Reporter {
 }
 
 impl Reporter {
-    pub fn new(console: Console, json: bool, remote: Remote) -> Self {
+    pub fn new(console: Console, json: bool) -> Self {
         let now = Instant::now();
         let next_status = console.shows_status().then_some(now);
         Self {
             console,
             json,
-            remote,
             ticks: 0,
             faults: 0,
             notes: Vec::new(),
@@ -53,56 +51,53 @@ impl Reporter {
         }
     }
 
-    fn event(&self, object: impl FnOnce() -> Value) {
-        if self.json {
-            self.console.offer(object().to_string());
-        }
+    pub fn print(&self, event: &Value) {
+    if self.json {
+        self.console.offer(event.to_string());
     }
+}
 
-    pub fn ready(&self, host: &Host) {
-        match host.plan().systems.len() {
-            0 => tracing::warn!("there are no systems to run; put *.wasm plugins in the folder"),
-            count => tracing::info!("running {count} systems at {} Hz", host.config().tick.rate),
-        }
-        self.event(|| json!({"event": "ready", "admin": null, "listen": null}));
+pub fn ready(&self, host: &Host, admin: Option<SocketAddr>, listen: Option<SocketAddr>, has_web_client: bool) {
+    match host.plan().systems.len() {
+        0 => tracing::warn!("there are no systems to run; put *.wasm plugins in the folder"),
+        count => tracing::info!("running {count} systems at {} Hz", host.config().tick.rate),
     }
+    listen.iter().for_each(|address| tracing::info!("players connect to ws://{address}/play"));
+    admin.iter().for_each(|address| tracing::info!("the dashboard is at http://{address}/"));
+    admin.iter().filter(|_| has_web_client).for_each(|address| tracing::info!("play at http://{address}/game/"));
+    self.print(&json!({"event": "ready", "admin": admin, "listen": listen}));
+}
 
-    pub fn deployed(&mut self, host: &Host, deploy: &Deployed) {
-        let tick = deploy.tick;
-        if let Some(rollback) = &deploy.rollback {
-            let culprit = match rollback {
-                Rollback::Fault(fault) => Some(fault),
-                _ => None,
-            };
-            let reason = culprit.map_or("the operator asked".to_owned(), |it| {
-                format!("`{}` faulted on probation", it.system)
-            });
-            tracing::warn!(tick, "rolled a deploy back, as {reason}");
-            let plugins: Vec<&String> =
-                deploy.loaded.iter().map(|it| &it.plugin).chain(&deploy.removed).collect();
-            self.event(|| json!({"event": "rolled-back", "tick": tick, "plugin": culprit.map(|it| &it.plugin), "plugins": plugins, "reason": reason}));
+pub fn observe(&mut self, event: DriverEvent<'_>, remote: &Remote) {
+    if self.json {
+        event.to_json().iter().for_each(|event| self.print(event));
+    }
+    match event {
+        DriverEvent::Ticked { host, .. } => self.ticked(host, remote),
+        DriverEvent::Deployed { host, deploy, .. } => self.deployed(host, deploy),
+        DriverEvent::Rejected { tick, rejection, .. } => tracing::error!(tick, "rejected a change, and the old one runs on: {rejection}"),
+        DriverEvent::SprintEnded(sprint) => tracing::info!("sprinted {} ticks, at {:.0} a second", sprint.done, sprint.rate()),
+        DriverEvent::Draining { tick, population, .. } => tracing::info!(tick, population, "draining: it admits nobody, and exits once it is empty"),
+        DriverEvent::DrainOverdue { tick, population, blocked, .. } => {
+            tracing::error!(tick, population, blocked, "the drain is past its deadline; move or kick the players who are left");
         }
-        for system in &deploy.migrations {
-            tracing::info!(tick, "ran the migration `{system}`");
-            self.event(|| json!({"event": "migrated", "tick": tick, "system": system}));
-        }
-        for Loaded { plugin, generation, sha256, .. } in &deploy.loaded {
-            tracing::info!(tick, generation, "loaded `{plugin}`");
-            self.event(|| json!({"event": "loaded", "tick": tick, "plugin": plugin, "generation": generation, "sha256": sha256.to_string()}));
-        }
-        for plugin in &deploy.removed {
-            tracing::info!(tick, "removed `{plugin}`");
-            self.event(|| json!({"event": "removed", "tick": tick, "plugin": plugin}));
-        }
-        for (what, changed) in
-            [("config", deploy.config_changed), ("assets", deploy.assets_changed)]
-        {
-            if changed {
-                tracing::info!(tick, "loaded the {what}");
-                self.event(|| json!({"event": what, "tick": tick}));
-            }
-        }
-        let notes = &host.plan().notes;
+        DriverEvent::Saved { tick, outcome: Ok(file), .. } => tracing::debug!(tick, "saved `{}`", file.display()),
+        DriverEvent::Saved { tick, outcome: Err(why), .. } => tracing::error!(tick, "{why}; the game goes on, and the older snapshots stand"),
+        _ => {}
+    }
+}
+
+fn deployed(&mut self, host: &Host, deploy: &Deployed) {
+    let tick = deploy.tick;
+    deploy.rollback.iter().for_each(|reason| tracing::warn!(tick, "rolled a deploy back, as {reason}"));
+    deploy.migrations.iter().for_each(|system| tracing::info!(tick, "ran the migration `{system}`"));
+    deploy.loaded.iter().for_each(|Loaded { plugin, generation, .. }| tracing::info!(tick, generation, "loaded `{plugin}`"));
+    deploy.removed.iter().for_each(|plugin| tracing::info!(tick, "removed `{plugin}`"));
+    deploy.pruned.iter().for_each(|name| tracing::info!(tick, "pruned `{name}`"));
+    for (what, _) in [("config", deploy.config_changed), ("assets", deploy.assets_changed)].iter().filter(|it| it.1) {
+        tracing::info!(tick, "loaded the {what}");
+    }
+let notes = &host.plan().notes;
         for note in notes
             .iter()
             .filter(|note| note.kind != NoteKind::TickBehind && !self.notes.contains(note))
@@ -112,28 +107,12 @@ impl Reporter {
         self.notes.clone_from(notes);
     }
 
-    pub fn rejected(&self, tick: u64, rejection: &Rejection) {
-        tracing::error!(tick, "rejected a change, and the old one runs on: {rejection}");
-        let (plugins, reason) = (&rejection.plugins, &rejection.reason);
-        self.event(|| json!({"event": "rejected", "tick": tick, "plugin": plugins.first(), "plugins": plugins, "reason": reason}));
-    }
-
-    pub fn ticked(&mut self, host: &Host) {
-        let report = host.report();
-        self.ticks += 1;
-        self.faults += report.faults.len() as u64;
-        for fault in &report.faults {
-            tracing::error!("{fault}");
-            self.event(|| {
-                json!({
-                    "event": "fault", "tick": fault.tick, "plugin": fault.plugin, "system": fault.system,
-                    "kind": fault.kind.to_string(), "message": fault.message, "backtrace": fault.backtrace,
-                    "quarantined": fault.quarantined,
-                    "set_aside": fault.set_aside.as_ref().map(|it| json!({"event": it.event, "fields": it.fields})),
-                })
-            });
-        }
-        report.systems.iter().for_each(|system| self.warn_of_strain(report.tick, system));
+    fn ticked(&mut self, host: &Host, remote: &Remote) {
+    let report = host.report();
+    self.ticks += 1;
+    self.faults += report.faults.len() as u64;
+    report.faults.iter().for_each(|fault| tracing::error!("{fault}"));
+report.systems.iter().for_each(|system| self.warn_of_strain(report.tick, system));
         report.level_change.iter().for_each(|change| self.level_changed(report.tick, change));
         self.lost = (self.lost.0 + report.dropped_events, self.lost.1 + report.refused_commands);
         if self.lost != (0, 0) && Instant::now() >= self.next_loss_warning {
@@ -141,7 +120,7 @@ impl Reporter {
         }
         if self.next_status.is_some_and(|due| Instant::now() >= due) {
             self.next_status = Some(Instant::now() + STATUS_PERIOD);
-            self.console.status(self.status(host));
+            self.console.status(self.status(host, remote));
         }
     }
 
@@ -161,13 +140,9 @@ impl Reporter {
         } else {
             tracing::info!(tick, %signal, "down to {to}");
         }
-        self.event(|| {
-            let costliest: Vec<&str> = costliest.iter().map(|system| &*system.name).collect();
-            json!({"event": "level", "tick": tick, "level": to.level, "multiplier": to.multiplier, "signal": signal, "costliest": costliest})
-        });
-    }
+        }
 
-    fn warn_of_strain(&mut self, tick: u64, system: &SystemReport) {
+fn warn_of_strain(&mut self, tick: u64, system: &SystemReport) {
         let SystemReport { name, fuel, overruns, .. } = system;
         if !system.over_budget && system.outcome != Outcome::Skipped(Skip::OverShare) {
             return;
@@ -184,13 +159,13 @@ impl Reporter {
                 overruns,
                 "`{name}` is over its fuel budget; make it cheaper, or raise its `fuel_budget`"
             );
-            self.event(|| json!({"event": "overrun", "tick": tick, "system": name, "fuel": fuel, "overruns": overruns}));
+            self.print(&json!({"event": "overrun", "tick": tick, "system": name, "fuel": fuel, "overruns": overruns}));
         } else {
             tracing::warn!(
                 tick,
                 "`{name}` is slowed, as its plugin is limited and over its share of the tick"
             );
-            self.event(|| json!({"event": "over-share", "tick": tick, "system": name}));
+            self.print(&json!({"event": "over-share", "tick": tick, "system": name}));
         }
     }
 
@@ -209,24 +184,22 @@ impl Reporter {
         }
     }
 
-    fn status(&self, host: &Host) -> String {
-        let stats = self.remote.stats();
+    fn status(&self, host: &Host, remote: &Remote) -> String { let stats = remote.stats();
         let [mean, p99] =
             [stats.duration.mean, stats.duration.p99].map(|time| time.as_secs_f64() * 1e3);
         format!(
-            "tick {} · {} · {:.1} Hz · {mean:.2} ms, p99 {p99:.2} · {} entities · {} dropped · {} faults",
+            "tick {} · {} · {:.1} Hz · {mean:.2} ms, p99 {p99:.2} · {} entities · {} players · {} dropped · {} faults",
             host.ticks(),
             host.load_state(),
             stats.measured_rate,
-            host.world().entity_count(),
+            host.world().entity_count(), host.door().stats().population,
             stats.dropped,
             self.faults,
         )
     }
 
-    pub fn summary(mut self, host: &Host) {
-        self.warn_of_losses();
-        let (ticks, faults, dropped) = (self.ticks, self.faults, self.remote.stats().dropped);
+    pub fn summary(mut self, host: &Host, remote: &Remote) { self.warn_of_losses();
+        let (ticks, faults, dropped) = (self.ticks, self.faults, remote.stats().dropped);
         let (entities, digest) = (host.world().entity_count(), host.world().digest().to_string());
         tracing::info!(dropped, faults, entities, %digest, "stopped after {ticks} ticks");
         if self.json {

@@ -160,7 +160,10 @@ impl Pacer {
         self.frozen.is_some()
     }
 
-    /// Runs this many ticks back to back, in place of any sprint under way. A frozen pacer holds
+    /// The steps that it has yet to take before it stands still.
+pub fn steps_left(&self) -> u64 { self.frozen.unwrap_or(0) }
+
+/// Runs this many ticks back to back, in place of any sprint under way. A frozen pacer holds
     /// the sprint until it is unfrozen.
     pub fn start_sprint(&mut self, ticks: u64, now: Duration) {
         self.ended_sprint = self.sprint.or(self.ended_sprint);

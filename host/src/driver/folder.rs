@@ -8,7 +8,7 @@ use crate::{
     config::Config,
     host::{Host, HostBuilder},
     system::Assets,
-    text::printable,
+    store::shown,
 };
 
 const CONFIG_FILE: &str = "tickwright.toml";
@@ -28,10 +28,6 @@ pub struct PluginFolder {
     /// The config file was asked for by name, so its absence is an error.
     needs_config: bool,
     adjust: Adjust,
-}
-
-fn shown(path: &Path) -> String {
-    printable(&path.to_string_lossy(), 400).into_owned()
 }
 
 impl PluginFolder {

@@ -6,6 +6,7 @@ use std::{
 
 use parking_lot::Mutex;
 
+use super::{Driver, saver::Saved};
 use crate::{
     clock::{TickMeter, TickStats},
     rejection::Rejection,
@@ -21,6 +22,8 @@ pub(super) enum Order {
     Sprint(u64),
     StopSprint,
     Report(Rejection),
+Saved(u64, Saved),
+Call(Box<dyn FnOnce(&mut Driver) + Send>),
 }
 
 #[derive(Default)]
@@ -36,7 +39,7 @@ struct Orders {
 #[non_exhaustive]
 pub struct RemoteError;
 
-/// Steers a [`Driver`](super::Driver) from any thread. Orders take effect between two ticks, as
+/// Steers a [`Driver`] from any thread. Orders take effect between two ticks, as
 /// the [`Pacer`](crate::Pacer) methods of the same names describe.
 #[derive(Clone)]
 pub struct Remote {
@@ -82,7 +85,10 @@ impl Remote {
         self.send(Order::StopSprint)
     }
 
-    /// How the clock has been keeping time.
+    /// Runs this on the tick thread, between two ticks and after the orders before it, also while frozen.
+pub fn call(&self, call: impl FnOnce(&mut Driver) + Send + 'static) -> Result<(), RemoteError> { self.send(Order::Call(Box::new(call))) }
+
+/// How the clock has been keeping time.
     pub fn stats(&self) -> TickStats {
         self.meter.stats()
     }

@@ -7,7 +7,7 @@ use std::{
     fs, io,
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering::SeqCst},
+        atomic::{AtomicBool, Ordering::SeqCst}, mpsc::{self, Receiver, SyncSender},
     },
     thread::{self, Thread},
     time::{Duration, Instant},
@@ -17,7 +17,7 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher as _};
 
 use super::{
     PluginFolder, Remote,
-    reconcile::Reconciler,
+    reconcile::{Reconciler, Reloaded},
     remote::Order,
     scan::{ASSETS_FOLDER, Listing, Scanner, Stamp},
 };
@@ -26,27 +26,45 @@ use crate::{host::Deployer, rejection::Rejection};
 /// A file that never stops changing holds back the others for at most this many quiet periods.
 const MAX_QUIET_PERIODS: usize = 100;
 
+const MAX_REQUESTS: usize = 16;
+
+/// A reload that the operator asked for, and whether to force it.
+type Request = (bool, SyncSender<Result<Reloaded, Rejection>>);
+
 /// Dropping it ends the thread, once any deploy that it is preparing is done.
 pub(super) struct Watcher {
     closed: Arc<AtomicBool>,
     thread: Thread,
+#[cfg_attr(not(feature = "net"), expect(dead_code, reason = "the admin API makes them"))]
+requests: SyncSender<Request>,
 }
 
 impl Watcher {
     pub(super) fn start(
         folder: PluginFolder,
         deployer: Deployer,
-        remote: Remote,
+        remote: Remote, by_itself: bool,
     ) -> io::Result<Self> {
         let closed = Arc::new(AtomicBool::new(false));
-        let watch =
-            Watch { reconciler: Reconciler::new(folder, deployer), remote, closed: closed.clone() };
+        let (requests, requested) = mpsc::sync_channel(MAX_REQUESTS);
+let watch = Watch { reconciler: Reconciler::new(folder, deployer), remote, closed: closed.clone(), requested, by_itself };
         let thread = thread::Builder::new()
             .name("tw-watcher".into())
             .spawn(|| watch.run())?
             .thread()
             .clone();
-        Ok(Self { closed, thread })
+        Ok(Self { closed, thread, requests })
+    }
+}
+
+#[cfg(feature = "net")]
+impl super::Driver {
+    /// Deploys the folder as it is now. `None` if there is no folder, or too many reloads wait.
+    pub(crate) fn reload(&self, force: bool) -> Option<Receiver<Result<Reloaded, Rejection>>> {
+        let (watcher, (done, outcome)) = (self.watcher.as_ref()?, mpsc::sync_channel(1));
+        watcher.requests.try_send((force, done)).ok()?;
+        watcher.thread.unpark();
+        Some(outcome)
     }
 }
 
@@ -60,7 +78,7 @@ impl Drop for Watcher {
 struct Watch {
     reconciler: Reconciler,
     remote: Remote,
-    closed: Arc<AtomicBool>,
+    closed: Arc<AtomicBool>, requested: Receiver<Request>, by_itself: bool,
 }
 
 fn millis(count: u32) -> Duration {
@@ -72,7 +90,17 @@ impl Watch {
         let mut events = FileEvents::default();
         let mut unreadable = false;
         while !self.closed.load(SeqCst) {
-            match self.reconciler.folder.config.reload.file_events {
+            for (force, done) in self.requested.try_iter() {
+    let outcome = self.reconciler.reload(force);
+    
+    outcome.as_ref().err().into_iter().for_each(|why| _ = self.remote.send(Order::Report(why.clone())));
+    _ = done.send(outcome);
+}
+if !self.by_itself {
+    thread::park();
+    continue;
+}
+match self.reconciler.folder.config.reload.file_events {
                 true => events.follow(&self.reconciler.folder.scanner),
                 false => events = FileEvents::default(),
             }

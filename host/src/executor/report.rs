@@ -30,6 +30,11 @@ pub enum Skip {
     Unchanged,
 }
 
+impl Skip {
+    /// Every reason.
+    pub const ALL: &[Self] = &[Self::Started, Self::BackOff, Self::Quarantined, Self::Disabled, Self::OverShare, Self::Requirement, Self::Divisor, Self::Throttled, Self::Shed, Self::Declined, Self::Unchanged];
+}
+
 impl fmt::Display for Skip {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// No service can have this name.
-const EMBEDDER_LANE: &str = "(embedder)";
+pub(super) const EMBEDDER_LANE: &str = "(embedder)";
 
 pub(super) type Service = Arc<dyn Fn(&Ask) -> Result<Reply, String> + Send + Sync>;
 
@@ -67,8 +67,7 @@ impl Directory {
         self.board.pending()
     }
 
-    pub(super) fn pending_of_embedder(&self) -> usize {
-        self.board.pending_in(EMBEDDER_LANE)
+    pub(crate) fn pending_in(&self, lane: &str) -> usize { self.board.pending_in(lane)
     }
 
     pub(super) fn drain(&self, host: &mut Host) {

@@ -50,6 +50,15 @@ pub enum Rollback {
     Requested,
 }
 
+impl std::fmt::Display for Rollback {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Fault(fault) => write!(f, "`{}` faulted on probation", fault.system),
+            Self::Requested => f.write_str("the operator asked"),
+        }
+    }
+}
+
 /// What became of deploys while no tick ran.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]

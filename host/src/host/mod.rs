@@ -107,7 +107,10 @@ impl Host {
         &self.release.plan
     }
 
-    /// Where the host gets the time.
+    #[cfg(feature = "net")]
+pub(crate) fn shared_plan(&self) -> Arc<Plan> { self.release.plan.clone() }
+
+/// Where the host gets the time.
     pub fn clock(&self) -> &Arc<dyn Clock> {
         &self.clock
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Host;
+use super::{Host, asking::EMBEDDER_LANE};
 use crate::{
     executor::{Outcome, Skip, exclusive},
     replication::Scene,
@@ -152,7 +152,7 @@ impl Host {
         self.door.is_deserted()
             && self.roster.departed.is_empty()
             && self.asks.is_empty()
-            && self.directory.pending_of_embedder() == 0
+            && self.directory.pending_in(EMBEDDER_LANE) == 0
             && self.world.events().iter().all(is_through)
     }
 }

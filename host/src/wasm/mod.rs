@@ -24,7 +24,7 @@ use crate::{
     cache::DiskCache,
     config::{Limits, WasmSettings},
     system::{GUEST_STACK_BYTES, Program, SystemSpec, with_room_for_guests},
-    text::printable,
+    progress::with_progress, text::printable,
     world::Digest,
 };
 
@@ -81,7 +81,8 @@ impl Compiler {
     ) -> Result<(Vec<SystemSpec>, Arc<dyn Program>), String> {
         inspect::check(bytes, limits)?;
         let describe = |error: wasmtime::Error| printable(&format!("{error:#}"), 600).into_owned();
-        let component = self.pool.install(|| self.compile(bytes, sha256)).map_err(|error| {
+        let tell = |seconds| tracing::info!("compiling `{plugin}`, of {} KiB: {seconds} s so far", bytes.len() >> 10);
+let component = with_progress(tell, || self.pool.install(|| self.compile(bytes, sha256))).map_err(|error| {
             format!("the file is damaged ({}); build it again", describe(error))
         })?;
         let program = WasmProgram::new(plugin, &self.linker, &component, self.ticker.clone())
@@ -122,7 +123,7 @@ impl Compiler {
 /// Lowers the calling thread's priority, where that can be done for one thread.
 fn yield_to_ticks() {
     #[cfg(target_os = "linux")]
-    if let Err(error) = rustix::process::nice(10) {
+    if let Err(error) = rustix::process::nice(19) {
         tracing::debug!("compilation keeps its priority: {error}");
     }
 }

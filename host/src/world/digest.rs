@@ -123,7 +123,7 @@ impl World {
     }
 
     /// In id order.
-    pub(super) fn located_entities(&self) -> Vec<(Entity, Location)> {
+    pub(crate) fn located_entities(&self) -> Vec<(Entity, Location)> {
         let mut entities = Vec::with_capacity(self.locations.len());
         for (page, contents) in (0..).zip(&self.pages) {
             entities.extend(

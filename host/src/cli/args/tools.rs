@@ -1,0 +1,170 @@
+//! The arguments of the commands that run no server.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use tickwright::build::Language;
+
+#[derive(Args)]
+pub struct NewArgs {
+    /// The project's folder, which also names the plugin
+    pub name: PathBuf,
+    /// rust, c, python or js
+    #[arg(long, default_value = "rust")]
+    pub lang: Language,
+}
+
+#[derive(Args)]
+pub struct SchemaArgs {
+    /// The folder of *.wasm plugins
+    pub dir: PathBuf,
+    /// Settings from this file, not from DIR/tickwright.toml
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Print declarations for an SDK: rust, c, python or js
+    #[arg(long)]
+    pub lang: Option<Language>,
+    /// Print the JSON on one line
+    #[arg(long, conflicts_with = "lang")]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct WitArgs {
+    /// Write plugin.wit into this folder, not to standard output
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct SnapshotArgs {
+    /// A snapshot, or a state folder for its newest
+    pub path: PathBuf,
+    /// Also list every entity with its components
+    #[arg(long)]
+    pub entities: bool,
+}
+
+#[derive(Args)]
+pub struct ReplayArgs {
+    /// The folder of a recording, or one segment of it
+    pub dir: PathBuf,
+    /// Run this .wasm file in place of the recorded plugin of the same name. It can repeat
+    #[arg(long, value_name = "PLUGIN")]
+    pub with: Vec<PathBuf>,
+    /// Threads that run systems, 1 to 256
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub workers: Option<u16>,
+    /// Print events to standard output, one JSON object per line
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum TicketCommand {
+    /// Print a line for a key file
+    Keygen {
+        /// The key's id [default: one made of the time]
+        #[arg(long)]
+        id: Option<String>,
+    },
+    /// Print a ticket
+    Issue(IssueArgs),
+    /// Print what a ticket says, and with --keys whether it would pass
+    Inspect {
+        /// The ticket [default: standard input]
+        ticket: Option<String>,
+        /// The key file
+        #[arg(long, value_name = "FILE")]
+        keys: Option<PathBuf>,
+        /// The shard to check it for [default: its own]
+        #[arg(long, value_name = "NAME", requires = "keys")]
+        shard: Option<String>,
+    },
+}
+
+#[derive(Args)]
+pub struct IssueArgs {
+    /// The key file
+    #[arg(long, value_name = "FILE")]
+    pub keys: PathBuf,
+    /// The player's lasting key
+    #[arg(long, value_name = "KEY", alias = "sub")]
+    pub player: String,
+    /// The shard that it admits to
+    #[arg(long, value_name = "NAME", alias = "aud", default_value = "main")]
+    pub shard: String,
+    /// Seconds until it expires
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    pub ttl: u32,
+    /// The id of the key to sign with [default: the first]
+    #[arg(long, value_name = "ID")]
+    pub kid: Option<String>,
+    /// The player's role
+    #[arg(long)]
+    pub role: Option<String>,
+    /// The player's epoch
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub epoch: u32,
+    /// Text for the game
+    #[arg(long, value_name = "TEXT")]
+    pub data: Option<String>,
+}
+
+#[derive(Args)]
+pub struct CtlArgs {
+    /// The admin API, as HOST:PORT or a URL. Its token comes from TICKWRIGHT_ADMIN_TOKEN
+    #[arg(long, value_name = "ADDR")]
+    pub admin: String,
+    /// A file with the token, in place of that variable
+    #[arg(long, value_name = "FILE", global = true)]
+    pub admin_token_file: Option<PathBuf>,
+    /// Print the answer as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub verb: Verb,
+}
+
+#[derive(Subcommand)]
+pub enum Verb {
+    /// Show the state, the level and the tick's cost
+    Status,
+    /// Show the systems by cost, and on a terminal keep them up to date
+    Top,
+    /// Stop ticks. The door, reloads and this API go on
+    Freeze,
+    /// Let ticks run again
+    Unfreeze,
+    /// Run some ticks, and freeze
+    Step {
+        #[arg(default_value_t = 1)]
+        ticks: u32,
+    },
+    /// Change the pace, but not dt
+    Rate { rate: f64 },
+    /// Run ticks back to back; 0 stops a sprint
+    Sprint { ticks: u64 },
+    /// Deploy the plugin folder as it is now
+    Reload {
+        /// Also load builds that were rolled back
+        #[arg(long)]
+        force: bool,
+    },
+    /// Take back the latest deploy, or the latest of a plugin
+    Rollback { plugin: Option<String> },
+    /// Switch off a system, or all of a plugin's
+    Disable { system: String },
+    /// Switch on what was disabled or quarantined
+    Enable { system: String },
+    /// Admit nobody, and exit once empty
+    Drain,
+    /// Disconnect a player, by key or id
+    Kick { player: String, message: Option<String> },
+    /// Save a snapshot now
+    Snapshot,
+    /// Delete for good the data that no plugin declares
+    Prune,
+    /// Queue an event, with a JSON object of its fields
+    Inject { event: String, fields: Option<String> },
+}
