@@ -1,0 +1,203 @@
+// Plays the arena in Chromium, against the real server. The tests are one story, and run in order.
+
+import assert from "node:assert/strict";
+import path from "node:path";
+import { after, before, describe, it } from "node:test";
+import { PATIENCE_MS, ROOT, copyDemo, launchBrowser, openPage, screenshot, startServer, until } from "./support.js";
+
+const MARKUP = "<img src=x><b>Bob</b>";
+const PHONE = { viewport: { width: 390, height: 760 }, hasTouch: true, isMobile: true };
+/** In metres. */
+const WALK = 20;
+
+/**
+ * Only fuel decides the level: a tick overruns at 100 intervals, or at 200,000 fuel. The calm arena burns about
+ * a third of that, and the herd several times as much.
+ */
+const SETTINGS = {
+  door: { frame_divisor: 1, handshake_ms: PATIENCE_MS, silence_ms: PATIENCE_MS },
+  overload: {
+    policy: "classic",
+    overrun_threshold: 100,
+    deescalation_ratio: 80,
+    fuel_per_tick: 2000,
+    deescalation_ticks: 5,
+    min_tick_rate_hz: 1,
+  },
+  "plugins.spawning": { population: 12, arena_radius: 400 },
+  "plugins.stampede": { herd: 2500, seconds: 4 },
+};
+
+describe("the arena", () => {
+  const pages = [];
+  let server, browser, ann, bob;
+
+  async function open(query, options) {
+    pages.push(await openPage(browser, `${server.admin}/game/${query}`, options));
+    return pages.at(-1);
+  }
+
+  const shows = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
+  const seatOf = async (key) => (await server.get("/v1/players")).players.find((player) => player.key === key);
+
+  /** A hero's components, as the server has them. */
+  function heroOf(name) {
+    return until(`${name} has a hero`, async () => {
+      const { entities } = await server.get("/v1/entities?with=arena.hero");
+      return entities.find(({ components }) => components["arena.hero"].name === name)?.components;
+    });
+  }
+
+  async function shownPlace(page) {
+    const [x, y] = (await page.textContent("#place")).split(",").map(Number);
+    return { x, y };
+  }
+
+  /** Checks that `press` walks the hero one way, that `release` stops it, and that the page then agrees. */
+  async function walk(page, name, [axis, sign], press, release) {
+    const start = (await heroOf(name))["arena.position"];
+    await press();
+    await until(
+      `${name} has walked`,
+      async () => sign * ((await heroOf(name))["arena.position"][axis] - start[axis]) > WALK,
+    );
+    await release();
+    await until(`${name} stands where the page says`, async () => {
+      const { "arena.position": end, "arena.velocity": velocity } = await heroOf(name);
+      const shown = await shownPlace(page);
+      return velocity.x === 0 && velocity.y === 0 && Math.hypot(shown.x - end.x, shown.y - end.y) < 1;
+    });
+  }
+
+  before(async () => {
+    server = await startServer(copyDemo(SETTINGS), ["--web", path.join(ROOT, "systems/web"), "--rate", "20"]);
+    browser = await launchBrowser();
+  });
+  after(() => Promise.all([browser?.close(), server?.stop()]));
+
+  it("lets two players in, and shows each the other", async () => {
+    ann = await open("?name=Ann", { viewport: { width: 960, height: 600 } });
+    bob = await open(`?name=${encodeURIComponent(MARKUP)}`, PHONE);
+    for (const page of [ann, bob]) {
+      for (const name of ["Ann", MARKUP]) {
+        await shows(page, "#labels bdi", name);
+        await shows(page, "#scoreboard li", name);
+      }
+      await shows(page, "#health", "/ 400");
+      await shows(page, "#gold", /[1-9]/);
+    }
+    assert.equal(await ann.textContent("#labels .own"), "Ann");
+    assert.equal(await ann.locator("header a").evaluate((link) => link.href), `${server.admin}/`);
+    await screenshot(bob, "arena-phone");
+  });
+
+  it("keeps a name with HTML in it as text", async () => {
+    assert.equal(await bob.textContent("#name"), MARKUP);
+    assert.equal(await ann.textContent("#labels bdi:not(.own)"), MARKUP);
+    for (const page of [ann, bob]) assert.equal(await page.locator("img, b").count(), 0);
+  });
+
+  it("steers by keys, by mouse and by touch", async () => {
+    const { keyboard, mouse } = ann;
+    await walk(
+      ann,
+      "Ann",
+      ["x", 1],
+      () => keyboard.down("KeyD"),
+      () => keyboard.up("KeyD"),
+    );
+    await walk(
+      ann,
+      "Ann",
+      ["y", -1],
+      () => keyboard.down("ArrowUp"),
+      () => keyboard.up("ArrowUp"),
+    );
+    await mouse.move(300, 300);
+    await walk(
+      ann,
+      "Ann",
+      ["x", -1],
+      () => mouse.down(),
+      () => mouse.up(),
+    );
+    const screen = await bob.context().newCDPSession(bob);
+    const touch = (type, ...touchPoints) => screen.send("Input.dispatchTouchEvent", { type, touchPoints });
+    await walk(
+      bob,
+      MARKUP,
+      ["y", 1],
+      () => touch("touchStart", { x: 195, y: 500 }),
+      () => touch("touchEnd"),
+    );
+  });
+
+  it("says why a player was refused or sent away, and lets them rejoin", async () => {
+    const twin = await open("?name=Ann", PHONE);
+    await shows(twin, "#ending", "already here");
+    await twin.fill("#rejoin-name", "Cat");
+    await twin.click("#ending button:text-is('Play')");
+    await shows(twin, "#labels .own", "Cat");
+
+    await server.post("/v1/kick", { player: "Cat", message: MARKUP });
+    await shows(twin, "#ending-text", MARKUP);
+    await twin.click("#ending button:text-is('Watch')");
+    await shows(twin, "#health", "Spectating");
+    assert.equal((await until("Cat is listed", () => seatOf("Cat"))).role, "spectator");
+    await twin.close();
+  });
+
+  it("invents a name, or takes a ticket from the address", async () => {
+    const stranger = await open("", PHONE);
+    await shows(stranger, "#labels .own", /^\w+ \w+ \d+$/);
+    await stranger.close();
+
+    const pass = await server.post("/game/ticket", { key: "Dan" });
+    const guest = await open(`#${new URLSearchParams(pass)}`, PHONE);
+    await shows(guest, "#labels .own", "Dan");
+    assert.equal(guest.url(), `${server.admin}/game/`);
+    await guest.close();
+  });
+
+  it("moves the hero before the server has heard the input, and takes that back if it never does", async () => {
+    const start = (await heroOf("Ann"))["arena.position"];
+    const send = await ann.evaluateHandle(() => WebSocket.prototype.send);
+    await ann.evaluate(() => void (WebSocket.prototype.send = () => {}));
+    await ann.keyboard.down("KeyS");
+    await until("the page shows a step", async () => (await shownPlace(ann)).y > start.y + 1);
+    assert.deepEqual((await heroOf("Ann"))["arena.position"], start);
+    await ann.evaluate((send) => void (WebSocket.prototype.send = send), send);
+    await ann.keyboard.up("KeyS");
+    await until("the step is taken back", async () => Math.abs((await shownPlace(ann)).y - start.y) < 1);
+  });
+
+  it("says when time stands still", async () => {
+    await server.post("/v1/tick/freeze");
+    await shows(ann, "#notice", "Time stands still");
+    await server.post("/v1/tick/unfreeze");
+    await ann.locator("#notice").waitFor({ state: "hidden" });
+  });
+
+  it("slows time at the horn, drops a spectator, and recovers", async () => {
+    await bob.close();
+    const watcher = await open("?name=Eve&role=spectator", PHONE);
+    await shows(watcher, "#health", "Spectating");
+    await ann.click("#horn");
+    await shows(ann, "#notice", /Time is slowed ×[2-6]/);
+    await screenshot(ann, "arena-stampede");
+    await shows(watcher, "#ending-text", /The arena is \d times slower than it should be, so spectators must leave\./);
+    await screenshot(watcher, "arena-dropped");
+    assert.ok(server.events.some(({ level }) => level === "player-shedding"));
+    await ann.locator("#notice").waitFor({ state: "hidden" });
+    assert.ok(await seatOf("Ann"));
+  });
+
+  it("says when the server has gone, and has thrown nothing", async () => {
+    await server.stop("SIGINT");
+    await shows(ann, "#ending", "The server has shut down.");
+    assert.deepEqual(
+      pages.flatMap((page) => page.problems),
+      [],
+    );
+  });
+});
