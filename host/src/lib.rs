@@ -77,19 +77,22 @@ pub use config::{
 pub use deploy::Deploy;
 pub use directory::{AskError, Reply};
 pub use door::{Connection, Door, DoorStats, Outgoing, Player};
-pub use driver::{Driver, DriverEvent, FolderError, Health, KeyFile, ShardState, PluginFolder, Remote, RemoteError};
+pub use driver::{
+    Driver, DriverEvent, FolderError, Health, KeyFile, PluginFolder, Remote, RemoteError,
+    ShardState,
+};
 pub use executor::{Outcome, Skip, Span, SystemReport};
 pub use host::{
     Changes, Deployed, Deployer, Directory, Host, HostBuilder, Inbox, InjectError, LevelChange,
     Loaded, Rollback, Staging, StartError, TickReport, Track,
 };
 pub use overload::{Level, LoadState, OverloadSettings, Policy, Signal};
-pub use rejection::Rejection;
 pub use recording::{Divergence, Replay, Replayed};
-pub use store::{StateDir, StoreError};
+pub use rejection::Rejection;
 pub use schedule::{Edge, Note, NoteKind, Plan, PlannedSystem, Reason};
 pub use schema::{Audience, DataKind, Entity, FieldType, FieldValue, ParseTypeError, Scalar, View};
 pub use snapshot::{Snapshot, SnapshotError};
+pub use store::{StateDir, StoreError};
 pub use system::{
     Ask, Assets, Batch, Failure, Fault, FaultKind, Mail, Mode, Moment, NativeSystem, Neighbour,
     Port, Rows, SetAside, Source, SystemSpec,

@@ -13,7 +13,8 @@ pub(crate) fn with_progress<T>(tell: impl Fn(u64) + Send, work: impl FnOnce() ->
     thread::scope(|scope| {
         let (_hang_up, hung_up) = mpsc::channel::<()>();
         _ = thread::Builder::new().name("tw-progress".into()).spawn_scoped(scope, move || {
-            let periods = (1..).take_while(|_| hung_up.recv_timeout(PERIOD) == Err(RecvTimeoutError::Timeout));
+            let periods = (1..)
+                .take_while(|_| hung_up.recv_timeout(PERIOD) == Err(RecvTimeoutError::Timeout));
             periods.for_each(|count| tell(count * PERIOD.as_secs()));
         });
         work()

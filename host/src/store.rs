@@ -37,22 +37,35 @@ impl StoreError {
 pub(crate) fn claim(dir: &Path, name: &str) -> Result<File, StoreError> {
     fs::create_dir_all(dir).map_err(StoreError::io("make the folder", dir))?;
     let path = dir.join(name);
-    let lock = File::options().create(true).append(true).open(&path).map_err(StoreError::io("write", &path))?;
+    let lock = File::options()
+        .create(true)
+        .append(true)
+        .open(&path)
+        .map_err(StoreError::io("write", &path))?;
     match lock.try_lock() {
         Ok(()) => Ok(lock),
-        Err(TryLockError::WouldBlock) => Err(StoreError(format!("another host is using `{}`; stop that one, or choose another folder", shown(dir)))),
+        Err(TryLockError::WouldBlock) => Err(StoreError(format!(
+            "another host is using `{}`; stop that one, or choose another folder",
+            shown(dir)
+        ))),
         Err(TryLockError::Error(error)) => Err(StoreError::io("lock", &path)(error)),
     }
 }
 
 /// The files with this ending, by the number after the first `-` of their names. Any without one come first.
-pub(crate) fn numbered_files(dir: &Path, extension: &str) -> Result<Vec<(u64, PathBuf)>, StoreError> {
+pub(crate) fn numbered_files(
+    dir: &Path,
+    extension: &str,
+) -> Result<Vec<(u64, PathBuf)>, StoreError> {
     let mut files = Vec::new();
     for entry in fs::read_dir(dir).map_err(StoreError::io("read the folder", dir))? {
         let path = entry.map_err(StoreError::io("read the folder", dir))?.path();
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         if path.extension() == Some(extension.as_ref()) && !name.starts_with('.') {
-            files.push((name.split('-').nth(1).and_then(|it| it.parse::<u32>().ok()).map_or(0, u64::from), path));
+            files.push((
+                name.split('-').nth(1).and_then(|it| it.parse::<u32>().ok()).map_or(0, u64::from),
+                path,
+            ));
         }
     }
     files.sort();
@@ -61,7 +74,11 @@ pub(crate) fn numbered_files(dir: &Path, extension: &str) -> Result<Vec<(u64, Pa
 
 /// A pipe or a device could block for ever.
 pub(crate) fn open_file(path: &Path) -> io::Result<File> {
-    if fs::metadata(path)?.is_file() { File::open(path) } else { Err(io::Error::other("it is not a regular file")) }
+    if fs::metadata(path)?.is_file() {
+        File::open(path)
+    } else {
+        Err(io::Error::other("it is not a regular file"))
+    }
 }
 
 fn read_file(path: &Path) -> io::Result<Vec<u8>> {
@@ -101,12 +118,15 @@ impl StateDir {
         let builds = self.dir.join(BUILDS);
         fs::create_dir_all(&builds).map_err(StoreError::io("make the folder", &builds))?;
         let build = |sha256: &Digest| builds.join(format!("{sha256}.wasm"));
-        for (sha256, wasm) in snapshot.files.iter().filter(|(it, wasm)| !fs::metadata(build(it)).is_ok_and(|it| it.len() == wasm.len() as u64)) {
+        for (sha256, wasm) in snapshot.files.iter().filter(|(it, wasm)| {
+            !fs::metadata(build(it)).is_ok_and(|it| it.len() == wasm.len() as u64)
+        }) {
             write_atomically(&build(sha256), |file| file.write_all(wasm))?;
         }
         let mut files = numbered_files(&self.dir, EXTENSION)?;
         let number = files.last().map_or(1, |(last, _)| last + 1);
-        let path = self.dir.join(format!("snapshot-{number:08}-tick-{}.{EXTENSION}", snapshot.tick()));
+        let path =
+            self.dir.join(format!("snapshot-{number:08}-tick-{}.{EXTENSION}", snapshot.tick()));
         write_atomically(&path, |file| snapshot.write_to(BufWriter::new(file)))?;
 
         files.retain(|(number, path)| *number > 0 && !self.damaged.contains(path));
@@ -114,18 +134,28 @@ impl StateDir {
         files.drain(..surplus).for_each(|(_, path)| _ = fs::remove_file(path));
         // A build's time is that of the last snapshot with it, which tells when no kept one has it.
         for sha256 in snapshot.files.keys() {
-            _ = File::options().append(true).open(build(sha256)).and_then(|it| it.set_modified(SystemTime::now()));
+            _ = File::options()
+                .append(true)
+                .open(build(sha256))
+                .and_then(|it| it.set_modified(SystemTime::now()));
         }
         let modified = |path: &Path| fs::metadata(path).and_then(|it| it.modified()).ok();
         let oldest = modified(files.first().map_or(&path, |(_, path)| path));
         let unused = fs::read_dir(&builds).into_iter().flatten().flatten().map(|it| it.path());
-        unused.filter(|it| modified(it) < oldest && !snapshot.files.keys().any(|sha256| build(sha256) == *it)).for_each(|it| _ = fs::remove_file(it));
+        unused
+            .filter(|it| {
+                modified(it) < oldest && !snapshot.files.keys().any(|sha256| build(sha256) == *it)
+            })
+            .for_each(|it| _ = fs::remove_file(it));
         Ok(path)
     }
 }
 
 /// The folder's lock makes one name enough for what is being written, so a crash leaves at most one.
-fn write_atomically(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<(), StoreError> {
+fn write_atomically(
+    path: &Path,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+) -> Result<(), StoreError> {
     let aside = path.with_file_name(UNFINISHED);
     let write = || {
         let mut file = File::create(&aside)?;
@@ -144,16 +174,23 @@ impl Snapshot {
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         if path.is_dir() {
             let newest = Self::newest_in(path, &mut BTreeSet::new())?.map(|(snapshot, _)| snapshot);
-            return newest.ok_or_else(|| StoreError(format!("`{}` holds no snapshot; give a state folder, or a `.{EXTENSION}` file", shown(path))));
+            return newest.ok_or_else(|| {
+                StoreError(format!(
+                    "`{}` holds no snapshot; give a state folder, or a `.{EXTENSION}` file",
+                    shown(path)
+                ))
+            });
         }
-        Self::read(path)?.map_err(|why| StoreError(format!("cannot open the snapshot `{}`: {why}", shown(path))))
+        Self::read(path)?
+            .map_err(|why| StoreError(format!("cannot open the snapshot `{}`: {why}", shown(path))))
     }
 
     fn read(path: &Path) -> Result<Result<Self, SnapshotError>, StoreError> {
         let read = Self::from_bytes(&read_file(path).map_err(StoreError::io("read", path))?);
         Ok(read.map(|mut snapshot| {
             let file = |&sha256: &Digest| {
-                let wasm = read_file(&path.with_file_name(BUILDS).join(format!("{sha256}.wasm"))).ok()?;
+                let wasm =
+                    read_file(&path.with_file_name(BUILDS).join(format!("{sha256}.wasm"))).ok()?;
                 (Digest::of(&wasm) == sha256).then(|| (sha256, wasm.into()))
             };
             snapshot.files = snapshot.plugins().values().filter_map(file).collect();
@@ -161,13 +198,21 @@ impl Snapshot {
         }))
     }
 
-    fn newest_in(dir: &Path, damaged: &mut BTreeSet<PathBuf>) -> Result<Option<(Self, PathBuf)>, StoreError> {
+    fn newest_in(
+        dir: &Path,
+        damaged: &mut BTreeSet<PathBuf>,
+    ) -> Result<Option<(Self, PathBuf)>, StoreError> {
         let mut first_fault = None;
         for (_, path) in numbered_files(dir, EXTENSION)?.into_iter().rev() {
             match Self::read(&path)? {
                 Ok(snapshot) => return Ok(Some((snapshot, path))),
                 // Going back to an older one would quietly undo whatever a later release did.
-                Err(why @ SnapshotError::Newer(_)) => return Err(StoreError(format!("cannot open the snapshot `{}`: {why}", shown(&path)))),
+                Err(why @ SnapshotError::Newer(_)) => {
+                    return Err(StoreError(format!(
+                        "cannot open the snapshot `{}`: {why}",
+                        shown(&path)
+                    )));
+                }
                 Err(why) => {
                     tracing::warn!("passing over the snapshot `{}`, as {why}", shown(&path));
                     first_fault.get_or_insert(why);

@@ -61,7 +61,9 @@ fn a_frozen_server_still_reloads_and_can_be_stepped() {
         let (remote, deployer) = later.get().unwrap();
         match now.as_millis() {
             100 => remote.freeze().unwrap(),
-            500 => _ = deployer.stage(&Deploy::new().plugin("counter", guest("counter-next"))).unwrap(),
+            500 => {
+                _ = deployer.stage(&Deploy::new().plugin("counter", guest("counter-next"))).unwrap()
+            }
             700 => remote.step(2).unwrap(),
             2000 => remote.stop(),
             _ => {}

@@ -115,11 +115,11 @@ fn a_migration_that_fails_changes_nothing() {
         ("gated", "it takes no `tick_divisor = 2`"),
         ("overwriting", "it inserts `account`, which is not new"),
     ] {
-        [&host, &twin].map(|host| host.inbox().inject("note", &json!({"number": 5})).unwrap());
+        _ = [&host, &twin].map(|host| host.inbox().inject("note", &json!({"number": 5})).unwrap());
         let rejection = host.deploy(&bank(build)).unwrap_err();
         assert_eq!(rejection.plugins, ["bank"]);
         assert_contains(&rejection.reason, complaint);
-        [&mut host, &mut twin].map(|host| run(host, 2));
+        _ = [&mut host, &mut twin].map(|host| run(host, 2));
         assert_eq!(
             (fields(&host), host.world().digest()),
             (fields(&twin), twin.world().digest()),

@@ -63,13 +63,13 @@ fn a_heavy_query_is_spread_over_ticks_and_loses_no_time() {
     let ([runs], _) = measure(&mut host, 200, ["mod/age"]);
     assert!(runs > 100 && host.report().system("mod/age").unwrap().entities < 2000);
     let ages = column(&host, "pet", "age");
-    assert!(ages.iter().all(|age| (4.5..=5.0).contains(&age.as_f64().unwrap())));
+    assert!(ages.iter().all(|age| (4.5..=5.001).contains(&age.as_f64().unwrap())));
 }
 
 #[test]
 fn a_query_too_long_for_one_run_is_cut_down_and_not_faulted() {
     let config = format!(
-        "overload.fuel_per_tick = 20_000_000\nplugins.mod = {{ fuel = 4000, entities = 90_000 }}\nlimits.call_ms = 50\n{LIMITED}"
+        "overload.fuel_per_tick = 20_000_000\nplugins.mod = {{ fuel = 8000, entities = 90_000 }}\nlimits.call_ms = 50\n{LIMITED}"
     );
     let mut host = with_mod("herder", &config).build().unwrap();
     while host

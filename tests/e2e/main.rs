@@ -1,11 +1,14 @@
 //! End-to-end tests: real wasm guests, real files and the real binary.
 
+mod admin;
 mod allocation;
+mod browser;
 mod cache;
 mod chaos;
 mod cli;
 mod demo;
 mod deploys;
+mod directory;
 mod docs;
 mod driver;
 mod events;
@@ -13,16 +16,26 @@ mod evolution;
 mod faults;
 mod hostile;
 mod kinds;
+mod languages;
 mod layering;
 mod limited;
 mod native;
 mod overload;
+mod players;
 mod probation;
 mod quarantine;
+mod replay;
+mod replication;
 mod schedules;
 mod simulate;
+mod snapshots;
+#[cfg(unix)]
+mod sockets;
 mod space;
 mod support;
+mod tickets;
+#[cfg(unix)]
+mod village;
 mod wasi;
 mod watching;
 mod world;

@@ -187,7 +187,7 @@ fn a_rolled_back_file_stays_out_and_its_companion_returns_with_the_fix() {
         (&undone["plugin"], &undone["plugins"]),
         (&"bank".into(), &serde_json::json!(["bank", "counter"]))
     );
-    [(); 2].map(|()| server.next("loaded"));
+    _ = [(); 2].map(|()| server.next("loaded"));
 
     put("extra", &numbered(1).0);
     assert_eq!(server.next("loaded")["plugin"], "extra");

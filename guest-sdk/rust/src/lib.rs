@@ -122,4 +122,5 @@ pub mod __private {
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/plugins.md")]
 #[doc = include_str!("../../../docs/reloading.md")]
+#[doc = include_str!("../../../docs/players.md")]
 struct ManualExamples;

@@ -62,7 +62,9 @@ impl Ticks {
     #[track_caller]
     fn count(&self, system: &str, what: &str) -> u64 {
         let systems = &self.0["systems"];
-        let Some(count) = systems[system][what].as_u64() else { panic!("there is no system `{system}` among {systems}") };
+        let Some(count) = systems[system][what].as_u64() else {
+            panic!("there is no system `{system}` among {systems}")
+        };
         count
     }
 }
@@ -92,12 +94,19 @@ impl Game {
     #[track_caller]
     pub fn open(dir: impl AsRef<Path>, settings: Option<&str>) -> Self {
         let mut command = Command::new(env::var_os("TICKWRIGHT").unwrap_or("tickwright".into()));
-        command.arg("test-host").arg(dir.as_ref()).args(settings.map(|settings| format!("--settings={settings}")));
-        let host = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut host = host.expect("`tickwright` should be on PATH, or the variable TICKWRIGHT should name it");
+        command
+            .arg("test-host")
+            .arg(dir.as_ref())
+            .args(settings.map(|settings| format!("--settings={settings}")));
+        let host =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let mut host = host
+            .expect("`tickwright` should be on PATH, or the variable TICKWRIGHT should name it");
         let (answers, log) = host.stdout.take().zip(host.stderr.take()).expect("they are piped");
         // Through `eprintln!`, so that cargo shows it only for a test that fails.
-        let log = thread::spawn(|| BufReader::new(log).lines().map_while(Result::ok).for_each(|line| eprintln!("{line}")));
+        let log = thread::spawn(|| {
+            BufReader::new(log).lines().map_while(Result::ok).for_each(|line| eprintln!("{line}"))
+        });
         let mut game = Self { host, answers: BufReader::new(answers).lines(), log: Some(log) };
         game.answer_to_last();
         game
@@ -152,7 +161,12 @@ impl Game {
     /// The entities that have a component, in id order.
     #[track_caller]
     pub fn entities_with(&mut self, component: &str) -> Vec<Entity> {
-        self.request(&json!({"entities": component})).as_array().into_iter().flatten().map(entity).collect()
+        self.request(&json!({"entities": component}))
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(entity)
+            .collect()
     }
 
     /// All fields of a component, or null if the entity lacks it. Ids come as decimal strings.
@@ -188,7 +202,9 @@ impl Game {
     /// Answers an ask from [`Ticks::mail`]. With status 0 it fails, and the body says why.
     #[track_caller]
     pub fn answer(&mut self, ask: &Value, status: u16, body: impl AsRef<[u8]>) {
-        self.request(&json!({"answer": {"ask": ask["ask"], "status": status, "body": body.as_ref()}}));
+        self.request(
+            &json!({"answer": {"ask": ask["ask"], "status": status, "body": body.as_ref()}}),
+        );
     }
 
     /// Sends any request that `tickwright test-host` takes.
@@ -200,7 +216,9 @@ impl Game {
 
     #[track_caller]
     fn answer_to_last(&mut self) -> Value {
-        let Some(mut answer) = self.answers.next().and_then(|line| serde_json::from_str::<Value>(&line.ok()?).ok()) else {
+        let Some(mut answer) =
+            self.answers.next().and_then(|line| serde_json::from_str::<Value>(&line.ok()?).ok())
+        else {
             self.log.take().into_iter().for_each(|log| _ = log.join());
             panic!("the host has stopped; see its errors above");
         };

@@ -45,13 +45,25 @@ pub enum Refusal {
 
 impl Refusal {
     /// Every one.
-pub const ALL: &[Self] = &[
-    Self::NoTicket, Self::BadTicket(Flaw::Algorithm), Self::BadTicket(Flaw::UnknownKey), Self::BadTicket(Flaw::Forged), Self::BadTicket(Flaw::Claims),
-    Self::BadTicket(Flaw::WrongShard), Self::BadTicket(Flaw::Expired), Self::BadTicket(Flaw::NotYetValid), Self::BadTicket(Flaw::TooLongLived),
-    Self::BadTicket(Flaw::Reused), Self::Draining, Self::AlreadyHere, Self::Full, Self::TooManyTickets, Self::Backlog,
-];
+    pub const ALL: &[Self] = &[
+        Self::NoTicket,
+        Self::BadTicket(Flaw::Algorithm),
+        Self::BadTicket(Flaw::UnknownKey),
+        Self::BadTicket(Flaw::Forged),
+        Self::BadTicket(Flaw::Claims),
+        Self::BadTicket(Flaw::WrongShard),
+        Self::BadTicket(Flaw::Expired),
+        Self::BadTicket(Flaw::NotYetValid),
+        Self::BadTicket(Flaw::TooLongLived),
+        Self::BadTicket(Flaw::Reused),
+        Self::Draining,
+        Self::AlreadyHere,
+        Self::Full,
+        Self::TooManyTickets,
+        Self::Backlog,
+    ];
 
-/// One of the five words that a client is told.
+    /// One of the five words that a client is told.
     pub fn reason(self) -> &'static str {
         match self {
             Self::NoTicket => "no-ticket",

@@ -39,13 +39,20 @@ impl FromStr for Language {
 
     fn from_str(name: &str) -> Result<Self, BuildError> {
         let found = LANGUAGES.iter().find(|it| it.1 == name).map(|it| it.0);
-        found.ok_or_else(|| BuildError::Failed(format!("there is no SDK of that name; {}", suggest(name, LANGUAGES.map(|it| it.1)))))
+        found.ok_or_else(|| {
+            BuildError::Failed(format!(
+                "there is no SDK of that name; {}",
+                suggest(name, LANGUAGES.map(|it| it.1))
+            ))
+        })
     }
 }
 
 /// The text of the WIT package, `tickwright:plugin`.
 pub fn wit() -> &'static str {
-    kit::file("rust/wit", "plugin.wit").and_then(|bytes| str::from_utf8(bytes).ok()).expect("the kit has it")
+    kit::file("rust/wit", "plugin.wit")
+        .and_then(|bytes| str::from_utf8(bytes).ok())
+        .expect("the kit has it")
 }
 
 /// Kit files have names that neither git nor cargo acts on.
@@ -66,8 +73,13 @@ impl Language {
     pub(super) fn write_sdk(self, project: &Path) -> Result<(), BuildError> {
         let dir = project.join(SDK_FOLDER).join(self.name());
         for (name, bytes) in kit::files(self.name()) {
-            let filled = name.ends_with(".in").then(|| String::from_utf8_lossy(bytes).replace("{{version}}", env!("CARGO_PKG_VERSION")));
-            write_if_changed(&real_path(&dir, name), filled.as_ref().map_or(bytes, |text| text.as_bytes()))?;
+            let filled = name.ends_with(".in").then(|| {
+                String::from_utf8_lossy(bytes).replace("{{version}}", env!("CARGO_PKG_VERSION"))
+            });
+            write_if_changed(
+                &real_path(&dir, name),
+                filled.as_ref().map_or(bytes, |text| text.as_bytes()),
+            )?;
         }
         Ok(())
     }
@@ -75,19 +87,29 @@ impl Language {
     /// Makes a working project in a folder that is new or empty, and whose name is the plugin's.
     pub fn create_project(self, dir: &Path) -> Result<(), BuildError> {
         let name = super::plugin_name(dir)?;
-        let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
         if !is_plain || name.len() > 64 {
-            return Err(BuildError::Failed(format!("`{name}` cannot name a project; use up to 64 letters, digits, `-` or `_`, beginning with a letter")));
+            return Err(BuildError::Failed(format!(
+                "`{name}` cannot name a project; use up to 64 letters, digits, `-` or `_`, beginning with a letter"
+            )));
         }
         if ["native", "tickwright", "tickwright-sdk"].contains(&name.as_str()) {
-            return Err(BuildError::Failed(format!("the name `{name}` is the host's own; choose another")));
+            return Err(BuildError::Failed(format!(
+                "the name `{name}` is the host's own; choose another"
+            )));
         }
         if dir.exists() && !fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_none()) {
-            return Err(BuildError::Failed(format!("`{}` is there already; choose another name, or remove it", dir.display())));
+            return Err(BuildError::Failed(format!(
+                "`{}` is there already; choose another name, or remove it",
+                dir.display()
+            )));
         }
         let own = format!("templates/{}", self.name());
         for (path, bytes) in kit::files("templates/any").chain(kit::files(&own)) {
-            let text = String::from_utf8_lossy(bytes).replace("{{name}}", &name).replace("{{ident}}", &name.replace('-', "_"));
+            let text = String::from_utf8_lossy(bytes)
+                .replace("{{name}}", &name)
+                .replace("{{ident}}", &name.replace('-', "_"));
             write_if_changed(&real_path(dir, path), text.as_bytes())?;
         }
         self.write_sdk(dir)

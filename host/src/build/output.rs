@@ -66,8 +66,12 @@ impl Built {
 
 /// Leaves a file that is right alone, so that no compiler or watcher takes it for new.
 pub(super) fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<(), BuildError> {
-    if fs::read(path).is_ok_and(|old| old == bytes) { return Ok(()); }
-    write_aside(path, bytes).and_then(|file| Ok(file.persist(path)?)).map_err(BuildError::io("write", path))
+    if fs::read(path).is_ok_and(|old| old == bytes) {
+        return Ok(());
+    }
+    write_aside(path, bytes)
+        .and_then(|file| Ok(file.persist(path)?))
+        .map_err(BuildError::io("write", path))
 }
 
 /// Writes a dot-file beside `path`, which a host ignores.

@@ -33,8 +33,12 @@ pub(super) fn build(
     target_dir: Option<&Path>,
     log: &(dyn Fn(&str) + Sync),
 ) -> Result<Vec<(String, Vec<u8>)>, BuildError> {
-    if fs::read_to_string(dir.join("Cargo.toml")).is_ok_and(|it| it.contains(&format!("{SDK_FOLDER}/rust"))) { Language::Rust.write_sdk(dir)?; }
-let mut cargo = toolchain.command("cargo");
+    if fs::read_to_string(dir.join("Cargo.toml"))
+        .is_ok_and(|it| it.contains(&format!("{SDK_FOLDER}/rust")))
+    {
+        Language::Rust.write_sdk(dir)?;
+    }
+    let mut cargo = toolchain.command("cargo");
     cargo.current_dir(dir).args([
         "build",
         "--release",
@@ -91,14 +95,13 @@ fn wrap(manifest: &Path, module: &Path) -> Result<Option<(String, Vec<u8>)>, Bui
     let text = fs::read_to_string(manifest).map_err(BuildError::io("read", manifest))?;
     let table: toml::Table = text.parse().unwrap_or_default();
     let name = table.get("package").and_then(|package| package.get("name")?.as_str());
-    let name =
-        name.ok_or_else(|| BuildError::Failed(format!("`{}` names no package", manifest.display())))?;
+    let name = name
+        .ok_or_else(|| BuildError::Failed(format!("`{}` names no package", manifest.display())))?;
 
     let bytes = fs::read(module).map_err(BuildError::io("read", module))?;
     let encode =
         || wit_component::ComponentEncoder::default().validate(true).module(&bytes)?.encode();
-    let component = encode().map_err(|error| {
-        BuildError::not_a_component(name, format_args!("{error:#}"))
-    })?;
+    let component =
+        encode().map_err(|error| BuildError::not_a_component(name, format_args!("{error:#}")))?;
     Ok(Some((name.to_owned(), component)))
 }

@@ -91,7 +91,8 @@ impl Toolchain {
                 return Self::at(&own);
             }
         }
-        Err(BuildError::MissingTool(format!( "neither rustup nor micromamba could provide the {TARGET} target; run `rustup target add \
+        Err(BuildError::MissingTool(format!(
+            "neither rustup nor micromamba could provide the {TARGET} target; run `rustup target add \
              {TARGET}` where there is a network, or set {OVERRIDE_VARIABLE} to a toolchain that has it"
         )))
     }
@@ -136,7 +137,9 @@ pub fn cache_dir() -> Result<PathBuf, BuildError> {
         return std::path::absolute(&dir).map_err(BuildError::io("find", Path::new(&dir)));
     }
     let base = etcetera::choose_base_strategy().map_err(|_| {
-        BuildError::Failed(format!("there is no home folder to keep a toolchain in; set {CACHE_VARIABLE}"))
+        BuildError::Failed(format!(
+            "there is no home folder to keep a toolchain in; set {CACHE_VARIABLE}"
+        ))
     })?;
     Ok(base.cache_dir().join("tickwright"))
 }

@@ -3,52 +3,75 @@
 use std::fmt::Write;
 
 use anyhow::Result;
-use tickwright::{Edge, Host, NoteKind, Plan, PlannedSystem, PluginFolder, Reason, Schema, Snapshot, Staging, Track};
+use tickwright::{
+    Edge, Host, NoteKind, Plan, PlannedSystem, PluginFolder, Reason, Schema, Snapshot, Staging,
+    Track,
+};
 
 use crate::{
     args::{CheckArgs, use_cache},
-    console::Console, table::aligned,
+    console::Console,
+    table::aligned,
 };
 
 pub fn check(args: &CheckArgs, console: &Console) -> Result<()> {
-    let mut builder = PluginFolder::open_with(&args.dir, args.config.as_deref(), use_cache)?.host_builder();
-let mut before = None;
-if let Some(path) = &args.snapshot {
-    let mut snapshot = Snapshot::open(path)?.without_builds();
-    before = Some(snapshot.world().schemas());
-    builder = builder.restore(snapshot);
-}
-let mut host = builder.build()?;
-let preview = before.map(|before| preview(&mut host, &before));
-console.print(match args {
-    CheckArgs { json: true, .. } => {
-        let mut plan = host.plan().to_json();
-        preview.into_iter().for_each(|lists| plan["preview"] = lists.into_iter().map(|(key, _, items)| (key, items)).collect());
-        plan.to_string()
+    let mut builder =
+        PluginFolder::open_with(&args.dir, args.config.as_deref(), use_cache)?.host_builder();
+    let mut before = None;
+    if let Some(path) = &args.snapshot {
+        let mut snapshot = Snapshot::open(path)?.without_builds();
+        before = Some(snapshot.world().schemas());
+        builder = builder.restore(snapshot);
     }
-    CheckArgs { dot: true, .. } => as_dot(host.plan()),
-    _ => {
-        let verdict = preview.iter().map(|_| format!("\n\nThe world of tick {} can take this deploy.", host.ticks()));
-        let lines = preview.iter().flatten().flat_map(|(_, label, items)| items.iter().map(move |item| format!("\n{label}: {item}")));
-        as_table(host.plan()) + &verdict.chain(lines).collect::<String>()
-    }
-});
-Ok(())
+    let mut host = builder.build()?;
+    let preview = before.map(|before| preview(&mut host, &before));
+    console.print(match args {
+        CheckArgs { json: true, .. } => {
+            let mut plan = host.plan().to_json();
+            preview.into_iter().for_each(|lists| {
+                plan["preview"] = lists.into_iter().map(|(key, _, items)| (key, items)).collect()
+            });
+            plan.to_string()
+        }
+        CheckArgs { dot: true, .. } => as_dot(host.plan()),
+        _ => {
+            let verdict = preview
+                .iter()
+                .map(|_| format!("\n\nThe world of tick {} can take this deploy.", host.ticks()));
+            let lines = preview.iter().flatten().flat_map(|(_, label, items)| {
+                items.iter().map(move |item| format!("\n{label}: {item}"))
+            });
+            as_table(host.plan()) + &verdict.chain(lines).collect::<String>()
+        }
+    });
+    Ok(())
 }
 
 /// What the deploy did to the restored world: lists, each with its key in JSON and its label in text.
 fn preview(host: &mut Host, before: &[Schema]) -> [(&'static str, &'static str, Vec<String>); 4] {
     let names = |schemas: &[Schema]| -> Vec<String> {
-        let fields = |it: &Schema| it.fields.iter().map(|field| format!("{}:{}", it.name, field.name)).chain([it.name.clone()]).collect::<Vec<_>>();
+        let fields = |it: &Schema| {
+            it.fields
+                .iter()
+                .map(|field| format!("{}:{}", it.name, field.name))
+                .chain([it.name.clone()])
+                .collect::<Vec<_>>()
+        };
         schemas.iter().flat_map(fields).collect()
     };
     let (changes, old) = (host.idle(), names(before));
-    let added = names(&host.world().schemas()).into_iter().filter(|name| !old.contains(name)).collect();
+    let added =
+        names(&host.world().schemas()).into_iter().filter(|name| !old.contains(name)).collect();
     let pruning = host.deployer().prune();
     host.idle();
-    let unused = pruning.and_then(Staging::wait).ok().flatten().map(|it| it.pruned).unwrap_or_default();
+    let unused =
+        pruning.and_then(Staging::wait).ok().flatten().map(|it| it.pruned).unwrap_or_default();
     [
-        ("migrations", "migration", changes.deploys.into_iter().flat_map(|it| it.migrations).collect()),
+        (
+            "migrations",
+            "migration",
+            changes.deploys.into_iter().flat_map(|it| it.migrations).collect(),
+        ),
         ("added", "new", added),
         ("undeclared", "kept, but no longer declared", unused),
         ("held", "left out", changes.rejections.into_iter().map(|it| it.reason).collect()),

@@ -31,17 +31,42 @@ struct Client {
 impl Client {
     /// With no body it is a GET.
     fn call(&self, path: &str, body: Option<&Value>) -> Result<Value> {
-        let mut request = ureq::http::Request::builder().method(if body.is_some() { "POST" } else { "GET" }).uri(format!("{}/v1/{path}", self.base));
+        let mut request = ureq::http::Request::builder()
+            .method(if body.is_some() { "POST" } else { "GET" })
+            .uri(format!("{}/v1/{path}", self.base));
         if let Some(value) = &self.authorization {
             request = request.header("authorization", value);
         }
-        let request = request.body(body.map(Value::to_string).unwrap_or_default()).context("`--admin` is not an address; give HOST:PORT")?;
-        let unreachable = |error| anyhow!("cannot reach {}: {error}; check that a host runs there with `--admin`", self.base);
+        let request = request
+            .body(body.map(Value::to_string).unwrap_or_default())
+            .context("`--admin` is not an address; give HOST:PORT")?;
+        let unreachable = |error| {
+            anyhow!(
+                "cannot reach {}: {error}; check that a host runs there with `--admin`",
+                self.base
+            )
+        };
         let mut response = self.agent.run(request).map_err(unreachable)?;
-        let answer: Value = serde_json::from_slice(&response.body_mut().read_to_vec().map_err(unreachable)?)
-            .map_err(|_| anyhow!("{} answered with status {}, and not as an admin API does; check `--admin`", self.base, response.status()))?;
+        let answer: Value =
+            serde_json::from_slice(&response.body_mut().read_to_vec().map_err(unreachable)?)
+                .map_err(|_| {
+                    anyhow!(
+                        "{} answered with status {}, and not as an admin API does; check `--admin`",
+                        self.base,
+                        response.status()
+                    )
+                })?;
         if !response.status().is_success() {
-            bail!("{}", answer["error"].as_str().unwrap_or("it was refused").lines().map(plain).collect::<Vec<_>>().join("\n"));
+            bail!(
+                "{}",
+                answer["error"]
+                    .as_str()
+                    .unwrap_or("it was refused")
+                    .lines()
+                    .map(plain)
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            );
         }
         Ok(answer)
     }
@@ -49,7 +74,9 @@ impl Client {
 
 /// Whatever answers at that address must not be able to drive the terminal.
 fn plain(text: &str) -> String {
-    text.chars().flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] }).collect()
+    text.chars()
+        .flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] })
+        .collect()
 }
 
 fn text(value: &Value) -> String {
@@ -61,11 +88,20 @@ fn decimal(value: &Value, places: usize) -> String {
 }
 
 pub fn ctl(args: &CtlArgs, console: &Console) -> Result<()> {
-    let config = ureq::Agent::config_builder().timeout_global(Some(TIMEOUT)).max_redirects(0).proxy(None).http_status_as_error(false);
+    let config = ureq::Agent::config_builder()
+        .timeout_global(Some(TIMEOUT))
+        .max_redirects(0)
+        .proxy(None)
+        .http_status_as_error(false);
     let client = Client {
         agent: config.build().into(),
-        base: if args.admin.contains("://") { args.admin.trim_end_matches('/').to_owned() } else { format!("http://{}", args.admin) },
-        authorization: admin_token(args.admin_token_file.as_deref())?.map(|token| format!("Bearer {token}")),
+        base: if args.admin.contains("://") {
+            args.admin.trim_end_matches('/').to_owned()
+        } else {
+            format!("http://{}", args.admin)
+        },
+        authorization: admin_token(args.admin_token_file.as_deref())?
+            .map(|token| format!("Bearer {token}")),
     };
     let injection;
     let (path, body) = match &args.verb {
@@ -90,30 +126,95 @@ pub fn ctl(args: &CtlArgs, console: &Console) -> Result<()> {
         Verb::Prune => ("prune", json!({})),
         Verb::Inject { event, fields } => {
             injection = format!("events/{}", utf8_percent_encode(event, NON_ALPHANUMERIC));
-            (&*injection, serde_json::from_str(fields.as_deref().unwrap_or("{}")).context("the event's fields are not JSON")?)
+            (
+                &*injection,
+                serde_json::from_str(fields.as_deref().unwrap_or("{}"))
+                    .context("the event's fields are not JSON")?,
+            )
         }
     };
     let answer = client.call(path, Some(&body))?;
-    let is_news = |(key, value): &(&String, &Value)| *key != "tick" && **value != false && **value != json!([]);
-    let details: String = answer.as_object().into_iter().flatten().filter(is_news).map(|(key, value)| format!(", {} {}", plain(key), text(value))).collect();
-    console.print(if args.json { answer.to_string() } else { format!("done at tick {}{details}", text(&answer["tick"])) });
+    let is_news = |(key, value): &(&String, &Value)| {
+        *key != "tick" && **value != false && **value != json!([])
+    };
+    let details: String = answer
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(is_news)
+        .map(|(key, value)| format!(", {} {}", plain(key), text(value)))
+        .collect();
+    console.print(if args.json {
+        answer.to_string()
+    } else {
+        format!("done at tick {}{details}", text(&answer["tick"]))
+    });
     Ok(())
 }
 
 fn describe(status: &Value) -> String {
-    let [shard, state, tick, level, multiplier, dropped, entities, players, seats, blocked, pending, faults, costliest] =
-        ["shard", "state", "tick", "level", "multiplier", "dropped", "entities", "population", "capacity", "blocked", "pending", "faults", "costliest"].map(|key| text(&status[key]));
-    let [mean, p99, budget] = ["tick_mean_ms", "tick_p99_ms", "budget_ms"].map(|key| decimal(&status[key], 2));
+    let [
+        shard,
+        state,
+        tick,
+        level,
+        multiplier,
+        dropped,
+        entities,
+        players,
+        seats,
+        blocked,
+        pending,
+        faults,
+        costliest,
+    ] = [
+        "shard",
+        "state",
+        "tick",
+        "level",
+        "multiplier",
+        "dropped",
+        "entities",
+        "population",
+        "capacity",
+        "blocked",
+        "pending",
+        "faults",
+        "costliest",
+    ]
+    .map(|key| text(&status[key]));
+    let [mean, p99, budget] =
+        ["tick_mean_ms", "tick_p99_ms", "budget_ms"].map(|key| decimal(&status[key], 2));
     let (measured, rate) = (decimal(&status["measured_rate"], 1), decimal(&status["rate"], 0));
     let mut rows = vec![
-        ("shard", format!("{shard}, {state} at tick {tick}{}", if status["ready"] == true { "" } else { ", not ready" })),
+        (
+            "shard",
+            format!(
+                "{shard}, {state} at tick {tick}{}",
+                if status["ready"] == true { "" } else { ", not ready" }
+            ),
+        ),
         ("level", format!("{level} ×{multiplier}")),
-        ("ticks", format!("{mean} ms, p99 {p99}, of {budget}; {measured} of {rate} Hz; {dropped} dropped")),
+        (
+            "ticks",
+            format!(
+                "{mean} ms, p99 {p99}, of {budget}; {measured} of {rate} Hz; {dropped} dropped"
+            ),
+        ),
         ("world", format!("{entities} entities; {faults} faults; {pending} asks pending")),
         ("players", format!("{players} of {seats}; {blocked} block a drain")),
     ];
     rows.extend(status["costliest"].is_string().then_some(("costliest", costliest)));
-    rows.extend(status["sprint"].is_object().then(|| ("sprint", format!("{} done, {} to go", text(&status["sprint"]["done"]), text(&status["sprint"]["remaining"])))));
+    rows.extend(status["sprint"].is_object().then(|| {
+        (
+            "sprint",
+            format!(
+                "{} done, {} to go",
+                text(&status["sprint"]["done"]),
+                text(&status["sprint"]["remaining"])
+            ),
+        )
+    }));
     aligned(rows.into_iter().map(|(label, value)| [label.to_owned(), value]).collect())
 }
 
@@ -125,14 +226,43 @@ fn top(client: &Client, as_json: bool, console: &Console) -> Result<()> {
         let row = |it: &Value| {
             let number = |key: &str| it[key].as_f64().unwrap_or_default();
             [
-                text(&it["name"]), text(&it["state"]), text(&it["priority"]), format!("{:7.3}", number("time_ms")),
-                format!("{:5.1}%", 100.0 * number("time_ms") / budget), format!("{:11}", number("fuel")), format!("{:8}", number("entities")),
-                format!("{:6.1}", number("memory") / 1048576.0), format!("{:7}", number("backlog")), format!("{:6}", number("faults")),
+                text(&it["name"]),
+                text(&it["state"]),
+                text(&it["priority"]),
+                format!("{:7.3}", number("time_ms")),
+                format!("{:5.1}%", 100.0 * number("time_ms") / budget),
+                format!("{:11}", number("fuel")),
+                format!("{:8}", number("entities")),
+                format!("{:6.1}", number("memory") / 1048576.0),
+                format!("{:7}", number("backlog")),
+                format!("{:6}", number("faults")),
             ]
         };
-        let header = ["SYSTEM", "STATE", "PRIORITY", "     MS", "BUDGET", "       FUEL", "ENTITIES", "   MiB", "BACKLOG", "FAULTS"].map(String::from);
-        let rows = systems["systems"].as_array().into_iter().flatten().take(if is_live { TOP_ROWS } else { usize::MAX }).map(row);
-        let screen = format!("{}{}\n\n{}", if is_live { CLEAR_SCREEN } else { "" }, describe(&status), aligned([header].into_iter().chain(rows).collect()));
+        let header = [
+            "SYSTEM",
+            "STATE",
+            "PRIORITY",
+            "     MS",
+            "BUDGET",
+            "       FUEL",
+            "ENTITIES",
+            "   MiB",
+            "BACKLOG",
+            "FAULTS",
+        ]
+        .map(String::from);
+        let rows = systems["systems"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .take(if is_live { TOP_ROWS } else { usize::MAX })
+            .map(row);
+        let screen = format!(
+            "{}{}\n\n{}",
+            if is_live { CLEAR_SCREEN } else { "" },
+            describe(&status),
+            aligned([header].into_iter().chain(rows).collect())
+        );
         console.print(if as_json { systems.to_string() } else { screen });
         if !is_live {
             return Ok(());

@@ -21,7 +21,8 @@ impl Names {
     }
 
     fn take(&mut self, name: &str, is_type: bool) -> String {
-        let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        let words =
+            name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let mut made = match is_type {
             true => words.map(|word| word[..1].to_uppercase() + &word[1..]).collect(),
             false => words.collect::<Vec<_>>().join("_").to_lowercase(),
@@ -49,10 +50,14 @@ fn spell(language: Language, ty: &FieldType) -> String {
         (C, FieldType::Bytes(n)) => format!("TW_BYTES({n})"),
         (C, FieldType::List(item, n)) => format!("TW_LIST({}, {n})", inner(item)),
         (C, scalar) => format!("TW_{}", scalar.to_string().to_uppercase()),
-        (Python, FieldType::Array(item, n)) => format!("Annotated[list[{}], Length({n})]", inner(item)),
+        (Python, FieldType::Array(item, n)) => {
+            format!("Annotated[list[{}], Length({n})]", inner(item))
+        }
         (Python, FieldType::String(n)) => format!("Annotated[str, Capacity({n})]"),
         (Python, FieldType::Bytes(n)) => format!("Annotated[bytes, Capacity({n})]"),
-        (Python, FieldType::List(item, n)) => format!("Annotated[list[{}], Capacity({n})]", inner(item)),
+        (Python, FieldType::List(item, n)) => {
+            format!("Annotated[list[{}], Capacity({n})]", inner(item))
+        }
         (Rust | Python, scalar) => scalar.to_string().replace("entity", "Entity"),
         (_, FieldType::Array(item, n)) => format!("array({}, {n})", inner(item)),
         (_, FieldType::String(n)) => format!("string({n})"),
@@ -66,10 +71,15 @@ fn spell(language: Language, ty: &FieldType) -> String {
 fn declare(language: Language, Schema { kind, name, fields, .. }: &Schema, ident: &str) -> String {
     let mut members = Names::new();
     let fields = fields.iter().map(|field| {
-        let (shared, member, ty) = (&field.name, members.take(&field.name, false), spell(language, &field.ty));
-        let alias = |before: &str, after: &str| if member == *shared { String::new() } else { format!("{before}\"{shared}\"{after}") };
+        let (shared, member, ty) =
+            (&field.name, members.take(&field.name, false), spell(language, &field.ty));
+        let alias = |before: &str, after: &str| {
+            if member == *shared { String::new() } else { format!("{before}\"{shared}\"{after}") }
+        };
         match language {
-            Language::Rust => format!("{}    pub {member}: {ty},\n", alias("    #[field(name = ", ")]\n")),
+            Language::Rust => {
+                format!("{}    pub {member}: {ty},\n", alias("    #[field(name = ", ")]\n"))
+            }
             Language::C => format!(",\n    ({ty}, {member}{})", alias(", .name = ", "")),
             Language::Python => format!("    {member}: {ty}{}\n", alias(" = field(name=", ")")),
             _ if member == *shared => format!("  {member}: {ty},\n"),
@@ -81,11 +91,20 @@ fn declare(language: Language, Schema { kind, name, fields, .. }: &Schema, ident
     match language {
         Language::Rust => {
             let body = if fields.is_empty() { ";".to_owned() } else { format!(" {{\n{fields}}}") };
-            format!("#[derive({title}, Clone, Copy)]\n#[{kind}(name = \"{name}\", require)]\npub struct {ident}{body}")
+            format!(
+                "#[derive({title}, Clone, Copy)]\n#[{kind}(name = \"{name}\", require)]\npub struct {ident}{body}"
+            )
         }
-        Language::C => format!("TW_{}({ident}, \"{name}\", .required = true{fields});", kind.to_uppercase()),
-        Language::Python => format!("\nclass {ident}({title}, name=\"{name}\", require=True):\n{}", if fields.is_empty() { "    pass" } else { fields.trim_end() }),
-        _ => format!("export const {ident} = {kind}(\"{name}\", {{\n{fields}}}, {{ require: true }});"),
+        Language::C => {
+            format!("TW_{}({ident}, \"{name}\", .required = true{fields});", kind.to_uppercase())
+        }
+        Language::Python => format!(
+            "\nclass {ident}({title}, name=\"{name}\", require=True):\n{}",
+            if fields.is_empty() { "    pass" } else { fields.trim_end() }
+        ),
+        _ => format!(
+            "export const {ident} = {kind}(\"{name}\", {{\n{fields}}}, {{ require: true }});"
+        ),
     }
 }
 
@@ -94,13 +113,20 @@ pub fn declarations(language: Language, schemas: &[Schema], remarks: &[String]) 
     let preamble = match language {
         Language::Rust => "#![allow(dead_code)]\n\nuse tickwright_sdk::prelude::*;".to_owned(),
         Language::C => "#pragma once\n\n#include <tickwright.h>".to_owned(),
-        Language::Python => format!("from typing import Annotated\n\nfrom tickwright import Capacity, Component, Entity, Event, Length, Resource, field\nfrom tickwright import {NUMBERS}"),
-        _ => format!("import {{ array, bool, bytes, component, entity, event, list, resource, string }} from \"tickwright\";\nimport {{ {NUMBERS} }} from \"tickwright\";"),
+        Language::Python => format!(
+            "from typing import Annotated\n\nfrom tickwright import Capacity, Component, Entity, Event, Length, Resource, field\nfrom tickwright import {NUMBERS}"
+        ),
+        _ => format!(
+            "import {{ array, bool, bytes, component, entity, event, list, resource, string }} from \"tickwright\";\nimport {{ {NUMBERS} }} from \"tickwright\";"
+        ),
     };
     let marker = if language == Language::Python { "#" } else { "//" };
-    let remarks = ["Made by `tickwright schema`. Keep the names and fields that you need."].into_iter().chain(remarks.iter().map(String::as_str));
+    let remarks = ["Made by `tickwright schema`. Keep the names and fields that you need."]
+        .into_iter()
+        .chain(remarks.iter().map(String::as_str));
     let heading = remarks.map(|remark| format!("{marker} {remark}")).collect::<Vec<_>>().join("\n");
     let mut types = Names::new();
-    let declared = schemas.iter().map(|schema| declare(language, schema, &types.take(&schema.name, true)));
+    let declared =
+        schemas.iter().map(|schema| declare(language, schema, &types.take(&schema.name, true)));
     [heading, preamble].into_iter().chain(declared).collect::<Vec<_>>().join("\n\n")
 }

@@ -12,7 +12,11 @@ use anyhow::{Context, Result};
 use tickwright::build::{BuildError, Project};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::{args::DevArgs, console::Console, run::{Manner, serve}};
+use crate::{
+    args::DevArgs,
+    console::Console,
+    run::{Manner, serve},
+};
 
 /// Sources are few, so they are polled. That also works on mounts that raise no events.
 const POLL_PERIOD: Duration = Duration::from_millis(200);
@@ -38,7 +42,7 @@ pub fn dev(args: &DevArgs, console: &Console) -> Result<()> {
     );
     thread::spawn(move || rebuilder.follow_sources());
     let web = Some(args.project.project.join("web")).filter(|dir| dir.is_dir());
-serve(out.path(), &args.options, &Manner { watch: true, web, is_dev: true }, console)
+    serve(out.path(), &args.options, &Manner { watch: true, web, is_dev: true }, console)
 }
 
 type Sources = BTreeMap<PathBuf, (u64, Option<SystemTime>)>;
@@ -82,7 +86,8 @@ fn sources(dir: &Path) -> Sources {
     let is_source = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
         let generated = matches!(&*name, "target" | "node_modules" | "__pycache__" | "Cargo.lock")
-            || entry.path().join("CACHEDIR.TAG").exists() || ["state.lock", "recording.lock"].iter().any(|lock| entry.path().join(lock).exists());
+            || entry.path().join("CACHEDIR.TAG").exists()
+            || ["state.lock", "recording.lock"].iter().any(|lock| entry.path().join(lock).exists());
         entry.depth() == 0 || !(generated || name.starts_with('.') || name.ends_with('~'))
     };
     let entries =

@@ -4,7 +4,10 @@ use std::fs;
 
 use anyhow::{Context, Result};
 
-use crate::{args::{BuildArgs, NewArgs, WitArgs}, console::Console};
+use crate::{
+    args::{BuildArgs, NewArgs, WitArgs},
+    console::Console,
+};
 
 pub fn new(args: &NewArgs, console: &Console) -> Result<()> {
     args.lang.create_project(&args.name)?;
@@ -19,7 +22,9 @@ pub fn wit(args: &WitArgs, console: &Console) -> Result<()> {
         return Ok(());
     };
     let path = dir.join("plugin.wit");
-    fs::create_dir_all(dir).and_then(|()| fs::write(&path, package)).with_context(|| format!("cannot write `{}`", path.display()))
+    fs::create_dir_all(dir)
+        .and_then(|()| fs::write(&path, package))
+        .with_context(|| format!("cannot write `{}`", path.display()))
 }
 
 pub fn build(args: &BuildArgs, console: &Console) -> Result<()> {

@@ -15,20 +15,34 @@ const BAR_WIDTH: usize = 40;
 
 pub fn replay(args: &ReplayArgs, console: &Console) -> Result<()> {
     let workers = args.workers.map(usize::from);
-    let mut replay = Replay::open(&args.dir)?.builder(move || Host::builder().configure(use_cache).configure(|it| it.workers = workers));
+    let mut replay = Replay::open(&args.dir)?
+        .builder(move || Host::builder().configure(use_cache).configure(|it| it.workers = workers));
     for file in &args.with {
-        let wasm = fs::read(file).with_context(|| format!("cannot read `{}`, which should be a plugin's .wasm file", file.display()))?;
+        let wasm = fs::read(file).with_context(|| {
+            format!("cannot read `{}`, which should be a plugin's .wasm file", file.display())
+        })?;
         replay = replay.with(file.file_stem().unwrap_or_default().to_string_lossy(), wasm);
     }
     let mut shown = None;
-    let Replayed { host, ticks, faults, recorded_faults, divergence, is_cut_short, .. } = replay.run(|host, done| {
-        host.report().faults.iter().for_each(|fault| tracing::error!("{fault}"));
-        host.report().to_json().iter().filter(|_| args.json).for_each(|event| console.print(event.to_string()));
-        let percent = (done * 100.0) as usize;
-        if console.shows_status() && shown.replace((percent, host.ticks() / 64)) != Some((percent, host.ticks() / 64)) {
-            console.status(format!("[{:BAR_WIDTH$}] {percent:3}% · tick {}", "=".repeat(percent * BAR_WIDTH / 100), host.ticks()));
-        }
-    })?;
+    let Replayed { host, ticks, faults, recorded_faults, divergence, is_cut_short, .. } = replay
+        .run(|host, done| {
+            host.report().faults.iter().for_each(|fault| tracing::error!("{fault}"));
+            host.report()
+                .to_json()
+                .iter()
+                .filter(|_| args.json)
+                .for_each(|event| console.print(event.to_string()));
+            let percent = (done * 100.0) as usize;
+            if console.shows_status()
+                && shown.replace((percent, host.ticks() / 64)) != Some((percent, host.ticks() / 64))
+            {
+                console.status(format!(
+                    "[{:BAR_WIDTH$}] {percent:3}% · tick {}",
+                    "=".repeat(percent * BAR_WIDTH / 100),
+                    host.ticks()
+                ));
+            }
+        })?;
     if is_cut_short {
         tracing::warn!("the recording was cut short, and is replayed up to its last whole tick");
     }
@@ -36,7 +50,10 @@ pub fn replay(args: &ReplayArgs, console: &Console) -> Result<()> {
     tracing::info!(faults, recorded_faults, entities, %digest, "replayed {ticks} ticks");
     if args.json {
         if let Some(Divergence { tick, earliest, names, .. }) = &divergence {
-            console.print(json!({"event": "diverged", "tick": tick, "earliest": earliest, "names": names}).to_string());
+            console.print(
+                json!({"event": "diverged", "tick": tick, "earliest": earliest, "names": names})
+                    .to_string(),
+            );
         }
         let summary = json!({"event": "summary", "ticks": ticks, "tick": host.ticks(), "dropped": 0, "faults": faults, "entities": entities, "digest": digest});
         console.print(summary.to_string());
@@ -45,10 +62,20 @@ pub fn replay(args: &ReplayArgs, console: &Console) -> Result<()> {
         tracing::info!("it agrees with the recording throughout");
         return Ok(());
     };
-    let when = if earliest < tick { format!("on one of the ticks {earliest} to {tick}") } else { format!("on tick {tick}") };
-    let what = if names.is_empty() { "the digest".to_owned() } else { format!("`{}`", names.join("`, `")) };
+    let when = if earliest < tick {
+        format!("on one of the ticks {earliest} to {tick}")
+    } else {
+        format!("on tick {tick}")
+    };
+    let what = if names.is_empty() {
+        "the digest".to_owned()
+    } else {
+        format!("`{}`", names.join("`, `"))
+    };
     if args.with.is_empty() {
-        bail!("the replay first differs {when}, in {what}; look for a system that keeps state outside the world");
+        bail!(
+            "the replay first differs {when}, in {what}; look for a system that keeps state outside the world"
+        );
     }
     tracing::info!("with the new plugins it first differs {when}, in {what}");
     Ok(())

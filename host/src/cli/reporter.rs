@@ -2,14 +2,15 @@
 
 use std::{
     collections::BTreeMap,
-    net::SocketAddr, sync::Arc,
+    net::SocketAddr,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use serde_json::{Value, json};
 use tickwright::{
-    Deployed, DriverEvent, Host, LevelChange, Loaded, Note, NoteKind, Outcome, Remote,
-    Signal, Skip, SystemReport,
+    Deployed, DriverEvent, Host, LevelChange, Loaded, Note, NoteKind, Outcome, Remote, Signal,
+    Skip, SystemReport,
 };
 
 use crate::console::Console;
@@ -52,52 +53,89 @@ impl Reporter {
     }
 
     pub fn print(&self, event: &Value) {
-    if self.json {
-        self.console.offer(event.to_string());
-    }
-}
-
-pub fn ready(&self, host: &Host, admin: Option<SocketAddr>, listen: Option<SocketAddr>, has_web_client: bool) {
-    match host.plan().systems.len() {
-        0 => tracing::warn!("there are no systems to run; put *.wasm plugins in the folder"),
-        count => tracing::info!("running {count} systems at {} Hz", host.config().tick.rate),
-    }
-    listen.iter().for_each(|address| tracing::info!("players connect to ws://{address}/play"));
-    admin.iter().for_each(|address| tracing::info!("the dashboard is at http://{address}/"));
-    admin.iter().filter(|_| has_web_client).for_each(|address| tracing::info!("play at http://{address}/game/"));
-    self.print(&json!({"event": "ready", "admin": admin, "listen": listen}));
-}
-
-pub fn observe(&mut self, event: DriverEvent<'_>, remote: &Remote) {
-    if self.json {
-        event.to_json().iter().for_each(|event| self.print(event));
-    }
-    match event {
-        DriverEvent::Ticked { host, .. } => self.ticked(host, remote),
-        DriverEvent::Deployed { host, deploy, .. } => self.deployed(host, deploy),
-        DriverEvent::Rejected { tick, rejection, .. } => tracing::error!(tick, "rejected a change, and the old one runs on: {rejection}"),
-        DriverEvent::SprintEnded(sprint) => tracing::info!("sprinted {} ticks, at {:.0} a second", sprint.done, sprint.rate()),
-        DriverEvent::Draining { tick, population, .. } => tracing::info!(tick, population, "draining: it admits nobody, and exits once it is empty"),
-        DriverEvent::DrainOverdue { tick, population, blocked, .. } => {
-            tracing::error!(tick, population, blocked, "the drain is past its deadline; move or kick the players who are left");
+        if self.json {
+            self.console.offer(event.to_string());
         }
-        DriverEvent::Saved { tick, outcome: Ok(file), .. } => tracing::debug!(tick, "saved `{}`", file.display()),
-        DriverEvent::Saved { tick, outcome: Err(why), .. } => tracing::error!(tick, "{why}; the game goes on, and the older snapshots stand"),
-        _ => {}
     }
-}
 
-fn deployed(&mut self, host: &Host, deploy: &Deployed) {
-    let tick = deploy.tick;
-    deploy.rollback.iter().for_each(|reason| tracing::warn!(tick, "rolled a deploy back, as {reason}"));
-    deploy.migrations.iter().for_each(|system| tracing::info!(tick, "ran the migration `{system}`"));
-    deploy.loaded.iter().for_each(|Loaded { plugin, generation, .. }| tracing::info!(tick, generation, "loaded `{plugin}`"));
-    deploy.removed.iter().for_each(|plugin| tracing::info!(tick, "removed `{plugin}`"));
-    deploy.pruned.iter().for_each(|name| tracing::info!(tick, "pruned `{name}`"));
-    for (what, _) in [("config", deploy.config_changed), ("assets", deploy.assets_changed)].iter().filter(|it| it.1) {
-        tracing::info!(tick, "loaded the {what}");
+    pub fn ready(
+        &self,
+        host: &Host,
+        admin: Option<SocketAddr>,
+        listen: Option<SocketAddr>,
+        has_web_client: bool,
+    ) {
+        match host.plan().systems.len() {
+            0 => tracing::warn!("there are no systems to run; put *.wasm plugins in the folder"),
+            count => tracing::info!("running {count} systems at {} Hz", host.config().tick.rate),
+        }
+        listen.iter().for_each(|address| tracing::info!("players connect to ws://{address}/play"));
+        admin.iter().for_each(|address| tracing::info!("the dashboard is at http://{address}/"));
+        admin
+            .iter()
+            .filter(|_| has_web_client)
+            .for_each(|address| tracing::info!("play at http://{address}/game/"));
+        self.print(&json!({"event": "ready", "admin": admin, "listen": listen}));
     }
-let notes = &host.plan().notes;
+
+    pub fn observe(&mut self, event: DriverEvent<'_>, remote: &Remote) {
+        if self.json {
+            event.to_json().iter().for_each(|event| self.print(event));
+        }
+        match event {
+            DriverEvent::Ticked { host, .. } => self.ticked(host, remote),
+            DriverEvent::Deployed { host, deploy, .. } => self.deployed(host, deploy),
+            DriverEvent::Rejected { tick, rejection, .. } => {
+                tracing::error!(tick, "rejected a change, and the old one runs on: {rejection}")
+            }
+            DriverEvent::SprintEnded(sprint) => {
+                tracing::info!("sprinted {} ticks, at {:.0} a second", sprint.done, sprint.rate())
+            }
+            DriverEvent::Draining { tick, population, .. } => tracing::info!(
+                tick,
+                population,
+                "draining: it admits nobody, and exits once it is empty"
+            ),
+            DriverEvent::DrainOverdue { tick, population, blocked, .. } => {
+                tracing::error!(
+                    tick,
+                    population,
+                    blocked,
+                    "the drain is past its deadline; move or kick the players who are left"
+                );
+            }
+            DriverEvent::Saved { tick, outcome: Ok(file), .. } => {
+                tracing::debug!(tick, "saved `{}`", file.display())
+            }
+            DriverEvent::Saved { tick, outcome: Err(why), .. } => {
+                tracing::error!(tick, "{why}; the game goes on, and the older snapshots stand")
+            }
+            _ => {}
+        }
+    }
+
+    fn deployed(&mut self, host: &Host, deploy: &Deployed) {
+        let tick = deploy.tick;
+        deploy
+            .rollback
+            .iter()
+            .for_each(|reason| tracing::warn!(tick, "rolled a deploy back, as {reason}"));
+        deploy
+            .migrations
+            .iter()
+            .for_each(|system| tracing::info!(tick, "ran the migration `{system}`"));
+        deploy.loaded.iter().for_each(|Loaded { plugin, generation, .. }| {
+            tracing::info!(tick, generation, "loaded `{plugin}`")
+        });
+        deploy.removed.iter().for_each(|plugin| tracing::info!(tick, "removed `{plugin}`"));
+        deploy.pruned.iter().for_each(|name| tracing::info!(tick, "pruned `{name}`"));
+        for (what, _) in [("config", deploy.config_changed), ("assets", deploy.assets_changed)]
+            .iter()
+            .filter(|it| it.1)
+        {
+            tracing::info!(tick, "loaded the {what}");
+        }
+        let notes = &host.plan().notes;
         for note in notes
             .iter()
             .filter(|note| note.kind != NoteKind::TickBehind && !self.notes.contains(note))
@@ -108,11 +146,11 @@ let notes = &host.plan().notes;
     }
 
     fn ticked(&mut self, host: &Host, remote: &Remote) {
-    let report = host.report();
-    self.ticks += 1;
-    self.faults += report.faults.len() as u64;
-    report.faults.iter().for_each(|fault| tracing::error!("{fault}"));
-report.systems.iter().for_each(|system| self.warn_of_strain(report.tick, system));
+        let report = host.report();
+        self.ticks += 1;
+        self.faults += report.faults.len() as u64;
+        report.faults.iter().for_each(|fault| tracing::error!("{fault}"));
+        report.systems.iter().for_each(|system| self.warn_of_strain(report.tick, system));
         report.level_change.iter().for_each(|change| self.level_changed(report.tick, change));
         self.lost = (self.lost.0 + report.dropped_events, self.lost.1 + report.refused_commands);
         if self.lost != (0, 0) && Instant::now() >= self.next_loss_warning {
@@ -140,9 +178,9 @@ report.systems.iter().for_each(|system| self.warn_of_strain(report.tick, system)
         } else {
             tracing::info!(tick, %signal, "down to {to}");
         }
-        }
+    }
 
-fn warn_of_strain(&mut self, tick: u64, system: &SystemReport) {
+    fn warn_of_strain(&mut self, tick: u64, system: &SystemReport) {
         let SystemReport { name, fuel, overruns, .. } = system;
         if !system.over_budget && system.outcome != Outcome::Skipped(Skip::OverShare) {
             return;
@@ -184,7 +222,8 @@ fn warn_of_strain(&mut self, tick: u64, system: &SystemReport) {
         }
     }
 
-    fn status(&self, host: &Host, remote: &Remote) -> String { let stats = remote.stats();
+    fn status(&self, host: &Host, remote: &Remote) -> String {
+        let stats = remote.stats();
         let [mean, p99] =
             [stats.duration.mean, stats.duration.p99].map(|time| time.as_secs_f64() * 1e3);
         format!(
@@ -192,13 +231,15 @@ fn warn_of_strain(&mut self, tick: u64, system: &SystemReport) {
             host.ticks(),
             host.load_state(),
             stats.measured_rate,
-            host.world().entity_count(), host.door().stats().population,
+            host.world().entity_count(),
+            host.door().stats().population,
             stats.dropped,
             self.faults,
         )
     }
 
-    pub fn summary(mut self, host: &Host, remote: &Remote) { self.warn_of_losses();
+    pub fn summary(mut self, host: &Host, remote: &Remote) {
+        self.warn_of_losses();
         let (ticks, faults, dropped) = (self.ticks, self.faults, remote.stats().dropped);
         let (entities, digest) = (host.world().entity_count(), host.world().digest().to_string());
         tracing::info!(dropped, faults, entities, %digest, "stopped after {ticks} ticks");

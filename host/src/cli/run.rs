@@ -34,18 +34,31 @@ pub struct Manner {
 
 pub fn run(args: &RunArgs, console: &Console) -> Result<()> {
     if let Some(web) = &args.web {
-        ensure!(web.is_dir(), "there is no folder `{}`; give `--web` the one with index.html", web.display());
+        ensure!(
+            web.is_dir(),
+            "there is no folder `{}`; give `--web` the one with index.html",
+            web.display()
+        );
     }
-    serve(&args.dir, &args.options, &Manner { watch: !args.no_watch, web: args.web.clone(), is_dev: false }, console)
+    serve(
+        &args.dir,
+        &args.options,
+        &Manner { watch: !args.no_watch, web: args.web.clone(), is_dev: false },
+        console,
+    )
 }
 
 pub fn admin_token(file: Option<&Path>) -> Result<Option<String>> {
     let text = match file {
-        Some(file) => fs::read_to_string(file).with_context(|| format!("cannot read the token file `{}` as UTF-8", file.display()))?,
+        Some(file) => fs::read_to_string(file)
+            .with_context(|| format!("cannot read the token file `{}` as UTF-8", file.display()))?,
         None => std::env::var(TOKEN_VARIABLE).unwrap_or_default(),
     };
     let token = text.trim_start_matches('\u{feff}').trim();
-    ensure!(token.bytes().all(|it| it.is_ascii_graphic()), "the admin token must be one word of ASCII; choose another");
+    ensure!(
+        token.bytes().all(|it| it.is_ascii_graphic()),
+        "the admin token must be one word of ASCII; choose another"
+    );
     Ok(Some(token.to_owned()).filter(|it| file.is_some() || !it.is_empty()))
 }
 
@@ -53,16 +66,22 @@ pub fn serve(dir: &Path, options: &RunOptions, manner: &Manner, console: &Consol
     let agones = Agones::from_env()?;
     let mut reporter = Reporter::new(console.clone(), options.json);
     let start = || start(dir, options, manner, &reporter);
-let mut driver = agones.as_ref().map_or_else(start, |agones| agones.while_starting(start))?;
+    let mut driver = agones.as_ref().map_or_else(start, |agones| agones.while_starting(start))?;
     let door = driver.host().door();
-    let _keys = options.keys.as_ref().map(|file| KeyFile::follow(file, door.clone())).transpose()?;
+    let _keys =
+        options.keys.as_ref().map(|file| KeyFile::follow(file, door.clone())).transpose()?;
     let (admin, listener) = open_ports(&mut driver, options, manner)?;
     options.record.iter().try_for_each(|dir| driver.record(dir))?;
     signals::handle(driver.remote(), door).context("cannot handle signals")?;
 
     let remote = driver.remote();
     driver.run_for(0, |event| reporter.observe(event, &remote));
-    reporter.ready(driver.host(), admin.as_ref().map(Admin::address), listener.as_ref().map(Listener::address), manner.web.is_some());
+    reporter.ready(
+        driver.host(),
+        admin.as_ref().map(Admin::address),
+        listener.as_ref().map(Listener::address),
+        manner.web.is_some(),
+    );
     agones.iter().for_each(|agones| agones.report(driver.host(), &driver.health()));
     let ticks = options.ticks.unwrap_or(u64::MAX);
     if options.sprint {
@@ -90,7 +109,9 @@ fn start(dir: &Path, options: &RunOptions, manner: &Manner, reporter: &Reporter)
     // Mistakes that are quick to find come before a compile that may be slow.
     options.keys.iter().try_for_each(|file| Keys::read(file).map(drop))?;
     let overrides = options.clone();
-    let folder = PluginFolder::open_with(dir, options.config.as_deref(), move |config| overrides.override_settings(config))?;
+    let folder = PluginFolder::open_with(dir, options.config.as_deref(), move |config| {
+        overrides.override_settings(config)
+    })?;
     let mut state = options.state.as_ref().map(StateDir::open).transpose()?;
     let saved = match (&options.restore, &mut state) {
         (Some(file), _) => Some((Snapshot::open(file)?, file.clone())),
@@ -99,7 +120,8 @@ fn start(dir: &Path, options: &RunOptions, manner: &Manner, reporter: &Reporter)
     };
     let mut builder = folder.host_builder();
     if let Some((snapshot, file)) = saved {
-        let passed_over: Vec<_> = state.iter().flat_map(StateDir::damaged).map(Path::to_string_lossy).collect();
+        let passed_over: Vec<_> =
+            state.iter().flat_map(StateDir::damaged).map(Path::to_string_lossy).collect();
         tracing::info!(tick = snapshot.tick(), "restoring `{}`", file.display());
         reporter.print(&json!({"event": "restored", "tick": snapshot.tick(), "file": file.to_string_lossy(), "damaged": passed_over}));
         builder = builder.restore(snapshot);
@@ -107,33 +129,57 @@ fn start(dir: &Path, options: &RunOptions, manner: &Manner, reporter: &Reporter)
     let mut driver = Driver::new(builder.build()?);
     let follow = if manner.watch { Driver::watch } else { Driver::reload_on_request };
     follow(&mut driver, folder).context("cannot start the thread that watches for changes")?;
-    state.into_iter().try_for_each(|state| driver.keep_state(state)).context("cannot start the thread that saves")?;
+    state
+        .into_iter()
+        .try_for_each(|state| driver.keep_state(state))
+        .context("cannot start the thread that saves")?;
     Ok(driver)
 }
 
-fn open_ports(driver: &mut Driver, options: &RunOptions, manner: &Manner) -> Result<(Option<Admin>, Option<Listener>)> {
-    fn open<T>(flag: &str, given: Option<SocketAddr>, usual: Option<u16>, mut bind: impl FnMut(SocketAddr) -> std::io::Result<T>) -> Result<Option<T>> {
+fn open_ports(
+    driver: &mut Driver,
+    options: &RunOptions,
+    manner: &Manner,
+) -> Result<(Option<Admin>, Option<Listener>)> {
+    fn open<T>(
+        flag: &str,
+        given: Option<SocketAddr>,
+        usual: Option<u16>,
+        mut bind: impl FnMut(SocketAddr) -> std::io::Result<T>,
+    ) -> Result<Option<T>> {
         let loopback = |port| SocketAddr::from((Ipv4Addr::LOCALHOST, port));
         let Some(address) = given.or(usual.map(loopback)) else { return Ok(None) };
-        let bound = bind(address).or_else(|error| if given.is_none() { bind(loopback(0)) } else { Err(error) });
+        let bound = bind(address)
+            .or_else(|error| if given.is_none() { bind(loopback(0)) } else { Err(error) });
         bound.map(Some).map_err(|error| match error.raw_os_error() {
-            Some(_) => anyhow!("cannot listen on {address}: {error}; give `--{flag}` another address"),
+            Some(_) => {
+                anyhow!("cannot listen on {address}: {error}; give `--{flag}` another address")
+            }
             None => error.into(),
         })
     }
     let [admin_port, play_port] = DEV_PORTS.map(|port| manner.is_dev.then_some(port));
-    let listener = open("listen", options.listen, play_port, |address| Listener::bind(address, driver.host().door()))?;
+    let listener = open("listen", options.listen, play_port, |address| {
+        Listener::bind(address, driver.host().door())
+    })?;
     if listener.is_some() {
         allow_many_sockets();
         if options.keys.is_none() && manner.web.is_none() && !manner.is_dev {
-            tracing::warn!("with no `--keys`, the key is a random one, and nobody else can issue a ticket");
+            tracing::warn!(
+                "with no `--keys`, the key is a random one, and nobody else can issue a ticket"
+            );
         }
     }
     let mut admin = AdminOptions::default();
     admin.token = admin_token(options.admin_token_file.as_deref())?;
     admin.web = manner.web.clone().zip(listener.as_ref().map(Listener::address));
-    let admin = open("admin", options.admin, admin_port, |address| Admin::bind(address, driver, admin.clone()))?;
-    ensure!(admin.is_some() || options.admin_token_file.is_none(), "`--admin-token-file` guards nothing; add `--admin ADDR`, or drop it");
+    let admin = open("admin", options.admin, admin_port, |address| {
+        Admin::bind(address, driver, admin.clone())
+    })?;
+    ensure!(
+        admin.is_some() || options.admin_token_file.is_none(),
+        "`--admin-token-file` guards nothing; add `--admin ADDR`, or drop it"
+    );
     Ok((admin, listener))
 }
 

@@ -11,18 +11,30 @@ use crate::{
 };
 
 pub fn schema(args: &SchemaArgs, console: &Console) -> Result<()> {
-    let host = PluginFolder::open_with(&args.dir, args.config.as_deref(), use_cache)?.host_builder().hold_asks().build()?;
+    let host = PluginFolder::open_with(&args.dir, args.config.as_deref(), use_cache)?
+        .host_builder()
+        .hold_asks()
+        .build()?;
     let mut schemas = host.world().schemas();
     schemas.retain(|it| !it.name.contains(':'));
     if let Some(language) = args.lang {
         // Each SDK has the host's own.
         schemas.retain(|it| !it.name.starts_with("tickwright."));
         let systems: Vec<&str> = host.plan().systems.iter().map(|it| &*it.name).collect();
-        let remarks = [format!("Phases: {}", host.config().schedule.phases.join(", ")), format!("Systems: {}", systems.join(", "))];
+        let remarks = [
+            format!("Phases: {}", host.config().schedule.phases.join(", ")),
+            format!("Systems: {}", systems.join(", ")),
+        ];
         console.print(declarations(language, &schemas, &remarks));
         return Ok(());
     }
-    let of_kind = |kind| schemas.iter().filter(|it| it.kind == kind).map(|it| json!({"name": it.name, "fields": it.fields})).collect::<Value>();
+    let of_kind = |kind| {
+        schemas
+            .iter()
+            .filter(|it| it.kind == kind)
+            .map(|it| json!({"name": it.name, "fields": it.fields}))
+            .collect::<Value>()
+    };
     let all = json!({
         "components": of_kind(DataKind::Component), "resources": of_kind(DataKind::Resource), "events": of_kind(DataKind::Event),
         "phases": host.config().schedule.phases, "systems": host.plan().to_json()["systems"],

@@ -18,7 +18,8 @@ pub fn handle(remote: Remote, door: Door) -> io::Result<()> {
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
     };
     #[cfg(windows)]
-    let (mut interrupts, mut terminations) = (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_shutdown()?);
+    let (mut interrupts, mut terminations) =
+        (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_shutdown()?);
     drop(inside);
     let listen = async move {
         let (mut was_terminated, mut is_stopping) = (false, false);
@@ -37,5 +38,8 @@ pub fn handle(remote: Remote, door: Door) -> io::Result<()> {
             }
         }
     };
-    thread::Builder::new().name("tw-signals".into()).spawn(move || runtime.block_on(listen)).map(drop)
+    thread::Builder::new()
+        .name("tw-signals".into())
+        .spawn(move || runtime.block_on(listen))
+        .map(drop)
 }

@@ -15,10 +15,14 @@ pub fn snapshot(args: &SnapshotArgs, console: &Console) -> Result<()> {
     });
     let world = snapshot.world();
     let schemas = world.schemas();
-    let named = |kind| schemas.iter().filter(move |it| it.kind == kind && it.rows > 0).map(|it| &it.name);
-    shown["resources"] = named(DataKind::Resource).map(|name| (name, world.resource(name))).collect();
-    shown["events"] = named(DataKind::Event).map(|name| (name, world.waiting_events(name))).collect();
-    (shown["entities"], shown["digest"], shown["schemas"]) = (world.entity_count().into(), json!(world.digest()), json!(schemas));
+    let named =
+        |kind| schemas.iter().filter(move |it| it.kind == kind && it.rows > 0).map(|it| &it.name);
+    shown["resources"] =
+        named(DataKind::Resource).map(|name| (name, world.resource(name))).collect();
+    shown["events"] =
+        named(DataKind::Event).map(|name| (name, world.waiting_events(name))).collect();
+    (shown["entities"], shown["digest"], shown["schemas"]) =
+        (world.entity_count().into(), json!(world.digest()), json!(schemas));
     let text = format!("{shown:#}");
     let Some(open) = text.strip_suffix("\n}").filter(|_| args.entities) else {
         console.print(text);
@@ -27,7 +31,11 @@ pub fn snapshot(args: &SnapshotArgs, console: &Console) -> Result<()> {
     // A line at a time, since a large world would not fit in memory as one value.
     console.print(format!("{open},\n  \"components\": {{"));
     for (left, entity) in (0..world.entity_count()).rev().zip(world.entities()) {
-        console.print(format!("    \"{entity}\": {}{}", json!(world.entity(entity)), if left > 0 { "," } else { "" }));
+        console.print(format!(
+            "    \"{entity}\": {}{}",
+            json!(world.entity(entity)),
+            if left > 0 { "," } else { "" }
+        ));
     }
     console.print("  }\n}".to_owned());
     Ok(())

@@ -11,4 +11,3 @@ pub fn aligned<const COLUMNS: usize>(rows: Vec<[String; COLUMNS]>) -> String {
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
-

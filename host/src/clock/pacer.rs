@@ -161,9 +161,11 @@ impl Pacer {
     }
 
     /// The steps that it has yet to take before it stands still.
-pub fn steps_left(&self) -> u64 { self.frozen.unwrap_or(0) }
+    pub fn steps_left(&self) -> u64 {
+        self.frozen.unwrap_or(0)
+    }
 
-/// Runs this many ticks back to back, in place of any sprint under way. A frozen pacer holds
+    /// Runs this many ticks back to back, in place of any sprint under way. A frozen pacer holds
     /// the sprint until it is unfrozen.
     pub fn start_sprint(&mut self, ticks: u64, now: Duration) {
         self.ended_sprint = self.sprint.or(self.ended_sprint);

@@ -161,9 +161,11 @@ impl Connection {
     }
 
     /// False once the seat is gone, although things may still wait for the client.
-pub fn is_seated(&self) -> bool { !self.link.0.lock().closed }
+    pub fn is_seated(&self) -> bool {
+        !self.link.0.lock().closed
+    }
 
-/// The next thing for the client, if one waits.
+    /// The next thing for the client, if one waits.
     pub fn try_next(&self) -> Option<Outgoing> {
         match self.link.take(None) {
             Poll::Ready(item) => item,

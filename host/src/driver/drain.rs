@@ -8,15 +8,20 @@ use crate::host::Host;
 #[derive(Default)]
 pub(super) struct Drain {
     began: Option<Duration>,
-/// The next tick, when it was first found with nothing outstanding.
-wound_up_at: Option<u64>,
+    /// The next tick, when it was first found with nothing outstanding.
+    wound_up_at: Option<u64>,
     empty_since: Option<Duration>,
     is_overdue: bool,
 }
 
 impl Drain {
     /// Says whether it is over.
-    pub(super) fn follow(&mut self, host: &Host, (now, is_frozen): (Duration, bool), observe: Observer<'_>) -> bool {
+    pub(super) fn follow(
+        &mut self,
+        host: &Host,
+        (now, is_frozen): (Duration, bool),
+        observe: Observer<'_>,
+    ) -> bool {
         if !host.door().is_draining() {
             return false;
         }
@@ -25,19 +30,29 @@ impl Drain {
             observe(DriverEvent::Draining { tick, population: stats.population });
             now
         });
-        let has_passed = |since: Duration, seconds: u32| now >= since + Duration::from_secs(seconds.into());
+        let has_passed =
+            |since: Duration, seconds: u32| now >= since + Duration::from_secs(seconds.into());
         if stats.population > 0 {
-            if has_passed(began, settings.drain_deadline_seconds) && !std::mem::replace(&mut self.is_overdue, true) {
-                observe(DriverEvent::DrainOverdue { tick, population: stats.population, blocked: stats.blocked });
+            if has_passed(began, settings.drain_deadline_seconds)
+                && !std::mem::replace(&mut self.is_overdue, true)
+            {
+                observe(DriverEvent::DrainOverdue {
+                    tick,
+                    population: stats.population,
+                    blocked: stats.blocked,
+                });
             }
             return false;
         }
         // Systems get two more ticks, to act on what the last ones left in the world.
-self.wound_up_at = host.is_wound_up().then(|| self.wound_up_at.unwrap_or(tick));
-let is_done = self.wound_up_at.is_some_and(|at| is_frozen || tick >= at + 2);
-        let is_late = has_passed(*self.empty_since.get_or_insert(now), settings.drain_settle_seconds);
+        self.wound_up_at = host.is_wound_up().then(|| self.wound_up_at.unwrap_or(tick));
+        let is_done = self.wound_up_at.is_some_and(|at| is_frozen || tick >= at + 2);
+        let is_late =
+            has_passed(*self.empty_since.get_or_insert(now), settings.drain_settle_seconds);
         if is_late && !host.is_wound_up() {
-            tracing::warn!("the drain ends with leaves or asks outstanding, as `door.drain_settle_seconds` has passed");
+            tracing::warn!(
+                "the drain ends with leaves or asks outstanding, as `door.drain_settle_seconds` has passed"
+            );
         }
         is_done || is_late
     }

@@ -89,15 +89,25 @@ impl DriverEvent<'_> {
         vec![match self {
             Self::Ticked { host, .. } => return host.report().to_json(),
             Self::Deployed { deploy, .. } => return deployed(deploy),
-            Self::Rejected { tick, rejection: Rejection { plugins, reason } } => {
-                event("rejected", json!({"tick": tick, "plugin": plugins.first(), "plugins": plugins, "reason": reason}))
-            }
+            Self::Rejected { tick, rejection: Rejection { plugins, reason } } => event(
+                "rejected",
+                json!({"tick": tick, "plugin": plugins.first(), "plugins": plugins, "reason": reason}),
+            ),
             Self::SprintEnded(_) => return Vec::new(),
             Self::Heartbeat { health, .. } => event("health", json!(health)),
-            Self::Draining { tick, population } => event("draining", json!({"tick": tick, "population": population})),
-            Self::DrainOverdue { tick, population, blocked } => event("drain-overdue", json!({"tick": tick, "population": population, "blocked": blocked})),
-            Self::Saved { tick, outcome: Ok(file) } => event("snapshot", json!({"tick": tick, "file": file.to_string_lossy()})),
-            Self::Saved { tick, outcome: Err(error) } => event("snapshot-failed", json!({"tick": tick, "reason": error.to_string()})),
+            Self::Draining { tick, population } => {
+                event("draining", json!({"tick": tick, "population": population}))
+            }
+            Self::DrainOverdue { tick, population, blocked } => event(
+                "drain-overdue",
+                json!({"tick": tick, "population": population, "blocked": blocked}),
+            ),
+            Self::Saved { tick, outcome: Ok(file) } => {
+                event("snapshot", json!({"tick": tick, "file": file.to_string_lossy()}))
+            }
+            Self::Saved { tick, outcome: Err(error) } => {
+                event("snapshot-failed", json!({"tick": tick, "reason": error.to_string()}))
+            }
         }]
     }
 }
@@ -117,17 +127,35 @@ impl TickReport {
 fn deployed(deploy: &Deployed) -> Vec<Value> {
     let (tick, mut events) = (deploy.tick, Vec::new());
     if let Some(rollback) = &deploy.rollback {
-        let culprit = if let Rollback::Fault(fault) = rollback { Some(&fault.plugin) } else { None };
-        let plugins: Vec<&String> = deploy.loaded.iter().map(|it| &it.plugin).chain(&deploy.removed).collect();
+        let culprit =
+            if let Rollback::Fault(fault) = rollback { Some(&fault.plugin) } else { None };
+        let plugins: Vec<&String> =
+            deploy.loaded.iter().map(|it| &it.plugin).chain(&deploy.removed).collect();
         events.push(event("rolled-back", json!({"tick": tick, "plugin": culprit, "plugins": plugins, "reason": rollback.to_string()})));
     }
-    events.extend(deploy.migrations.iter().map(|system| event("migrated", json!({"tick": tick, "system": system}))));
+    events.extend(
+        deploy
+            .migrations
+            .iter()
+            .map(|system| event("migrated", json!({"tick": tick, "system": system}))),
+    );
     for Loaded { plugin, generation, sha256 } in &deploy.loaded {
-        events.push(event("loaded", json!({"tick": tick, "plugin": plugin, "generation": generation, "sha256": sha256})));
+        events.push(event(
+            "loaded",
+            json!({"tick": tick, "plugin": plugin, "generation": generation, "sha256": sha256}),
+        ));
     }
-    events.extend(deploy.removed.iter().map(|plugin| event("removed", json!({"tick": tick, "plugin": plugin}))));
+    events.extend(
+        deploy
+            .removed
+            .iter()
+            .map(|plugin| event("removed", json!({"tick": tick, "plugin": plugin}))),
+    );
     events.extend(deploy.config_changed.then(|| event("config", json!({"tick": tick}))));
     events.extend(deploy.assets_changed.then(|| event("assets", json!({"tick": tick}))));
-    events.extend((!deploy.pruned.is_empty()).then(|| event("pruned", json!({"tick": tick, "names": deploy.pruned}))));
+    events.extend(
+        (!deploy.pruned.is_empty())
+            .then(|| event("pruned", json!({"tick": tick, "names": deploy.pruned}))),
+    );
     events
 }

@@ -7,8 +7,8 @@ use super::scan::{Contents, Entry, Listing, Scanner};
 use crate::{
     config::Config,
     host::{Host, HostBuilder},
-    system::Assets,
     store::shown,
+    system::Assets,
 };
 
 const CONFIG_FILE: &str = "tickwright.toml";

@@ -29,10 +29,14 @@ impl Keys {
     /// Reads a key file.
     pub fn read(path: &Path) -> Result<Self, KeyError> {
         let mut bytes = Zeroizing::new(Vec::with_capacity(MAX_BYTES + 1));
-        let keys = match open_file(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)) {
+        let keys = match open_file(path)
+            .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+        {
             Ok(0..=MAX_BYTES) => Self::parse(&bytes),
             Ok(_) => Err(KeyError("it is over 64 KiB; remove old keys".to_owned())),
-            Err(error) => Err(KeyError(format!("{error}; check the path, or make one with `tickwright ticket keygen`"))),
+            Err(error) => Err(KeyError(format!(
+                "{error}; check the path, or make one with `tickwright ticket keygen`"
+            ))),
         };
         keys.map_err(|why| KeyError(format!("the key file `{}`: {why}", shown(path))))
     }

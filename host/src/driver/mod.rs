@@ -24,7 +24,9 @@ pub use health::{Health, ShardState};
 pub use key_file::KeyFile;
 pub use remote::{Remote, RemoteError};
 
-use self::{drain::Drain, remote::Order, saver::Saver, timer_resolution::FineTimer, watcher::Watcher};
+use self::{
+    drain::Drain, remote::Order, saver::Saver, timer_resolution::FineTimer, watcher::Watcher,
+};
 use crate::{
     clock::Pacer,
     host::{Deployed, Host},
@@ -79,7 +81,8 @@ impl Driver {
     }
 
     fn follow(&mut self, folder: PluginFolder, by_itself: bool) -> io::Result<()> {
-        self.watcher = Some(Watcher::start(folder, self.host.deployer(), self.remote.clone(), by_itself)?);
+        self.watcher =
+            Some(Watcher::start(folder, self.host.deployer(), self.remote.clone(), by_itself)?);
         Ok(())
     }
 
@@ -142,7 +145,12 @@ impl Driver {
             let next_due = pacer.run_due(&*clock, |slot| {
                 host.tick_in(slot);
                 recorder.iter_mut().for_each(|recorder| recorder.keep_up(host, slot.sprinting));
-                announce(host, host.report().tick, (&host.report().deploys, &host.report().rejections), observe);
+                announce(
+                    host,
+                    host.report().tick,
+                    (&host.report().deploys, &host.report().rejections),
+                    observe,
+                );
                 observe(DriverEvent::Ticked { host, slot });
                 ticks -= 1;
                 if ticks == 0 || remote.has_orders() {
@@ -171,7 +179,8 @@ impl Driver {
         if now >= self.next_heartbeat() {
             // On a grid, unless whole periods were missed.
             self.last_heartbeat = self.next_heartbeat();
-            self.last_heartbeat = if now >= self.next_heartbeat() { now } else { self.last_heartbeat };
+            self.last_heartbeat =
+                if now >= self.next_heartbeat() { now } else { self.last_heartbeat };
             observe(DriverEvent::Heartbeat { host: &self.host, health: &self.health() });
         }
         self.saver.iter_mut().for_each(|saver| saver.save_if_due(&self.host, now));
@@ -181,7 +190,10 @@ impl Driver {
     fn obey_orders(&mut self, observe: Observer<'_>) {
         while let Some(order) = self.remote.next_order() {
             let (now, pacer) = (self.host.clock().now(), &mut self.pacer);
-            pacer.take_ended_sprint().into_iter().for_each(|sprint| observe(DriverEvent::SprintEnded(sprint)));
+            pacer
+                .take_ended_sprint()
+                .into_iter()
+                .for_each(|sprint| observe(DriverEvent::SprintEnded(sprint)));
             match order {
                 Order::Freeze => pacer.freeze(),
                 Order::Unfreeze => pacer.unfreeze(now),
@@ -189,8 +201,13 @@ impl Driver {
                 Order::SetRate(rate) => pacer.set_rate(rate, now),
                 Order::Sprint(ticks) => pacer.start_sprint(ticks, now),
                 Order::StopSprint => pacer.stop_sprint(now),
-                Order::Report(rejection) => observe(DriverEvent::Rejected { tick: self.host.ticks(), rejection: &rejection }),
-                Order::Saved(tick, outcome) => observe(DriverEvent::Saved { tick, outcome: outcome.as_deref() }),
+                Order::Report(rejection) => observe(DriverEvent::Rejected {
+                    tick: self.host.ticks(),
+                    rejection: &rejection,
+                }),
+                Order::Saved(tick, outcome) => {
+                    observe(DriverEvent::Saved { tick, outcome: outcome.as_deref() })
+                }
                 Order::Call(call) => {
                     self.catch_up(observe);
                     call(self);
@@ -202,7 +219,10 @@ impl Driver {
 
     /// Lets in what has come since the last tick.
     fn catch_up(&mut self, observe: Observer<'_>) {
-        self.pacer.take_ended_sprint().into_iter().for_each(|sprint| observe(DriverEvent::SprintEnded(sprint)));
+        self.pacer
+            .take_ended_sprint()
+            .into_iter()
+            .for_each(|sprint| observe(DriverEvent::SprintEnded(sprint)));
         let changes = self.host.idle();
         announce(&self.host, self.host.ticks(), (&changes.deploys, &changes.rejections), observe);
         if self.pacer.is_frozen() {
@@ -213,7 +233,12 @@ impl Driver {
     }
 }
 
-fn announce(host: &Host, tick: u64, (deploys, rejections): (&[Deployed], &[Rejection]), observe: Observer<'_>) {
+fn announce(
+    host: &Host,
+    tick: u64,
+    (deploys, rejections): (&[Deployed], &[Rejection]),
+    observe: Observer<'_>,
+) {
     deploys.iter().for_each(|deploy| observe(DriverEvent::Deployed { host, deploy }));
     rejections.iter().for_each(|rejection| observe(DriverEvent::Rejected { tick, rejection }));
 }

@@ -150,19 +150,31 @@ impl Monitor {
         };
         if now >= board.queues_due {
             let world = host.world();
-            board.meters.queues = world.events().iter().map(|&it| (world.catalog().layout(it).name.clone(), world.queue(it).waiting().0)).collect();
+            board.meters.queues = world
+                .events()
+                .iter()
+                .map(|&it| (world.catalog().layout(it).name.clone(), world.queue(it).waiting().0))
+                .collect();
             board.queues_due = now + QUEUE_PERIOD;
         }
     }
 
     pub(super) fn observe(&self, event: DriverEvent<'_>) {
-        let news = if matches!(event, DriverEvent::Heartbeat { .. }) { Vec::new() } else { event.to_json() };
+        let news = if matches!(event, DriverEvent::Heartbeat { .. }) {
+            Vec::new()
+        } else {
+            event.to_json()
+        };
         let board = &mut *self.0.lock();
         let totals = &mut board.vitals.totals;
         match event {
             DriverEvent::Ticked { host, slot } => board.take_tick(host, slot),
             DriverEvent::Deployed { host, deploy } => {
-                *if deploy.rollback.is_some() { &mut totals.rollbacks } else { &mut totals.deploys } += 1;
+                *if deploy.rollback.is_some() {
+                    &mut totals.rollbacks
+                } else {
+                    &mut totals.deploys
+                } += 1;
                 board.follow_plan(host);
             }
             DriverEvent::Rejected { .. } => totals.rejections += 1,
@@ -177,7 +189,12 @@ impl Monitor {
     /// Shows a switch at once, since a frozen shard has no tick to show it.
     pub(crate) fn switched(&self, name: &str, on: bool) {
         let board = &mut *self.0.lock();
-        for system in board.meters.systems.iter_mut().filter(|it| *it.name == *name || it.name.split('/').next() == Some(name)) {
+        for system in board
+            .meters
+            .systems
+            .iter_mut()
+            .filter(|it| *it.name == *name || it.name.split('/').next() == Some(name))
+        {
             system.outcome = if on { Outcome::Ran } else { Outcome::Skipped(Skip::Disabled) };
         }
         board.note(serde_json::json!({"event": "switched", "tick": board.vitals.tick, "system": name, "on": on}));
@@ -194,15 +211,24 @@ impl Board {
 
     /// A system keeps its meters by name, for as long as it is in the plan.
     fn follow_plan(&mut self, host: &Host) {
-        let mut old: BTreeMap<Arc<str>, SystemMeter> = self.meters.systems.drain(..).map(|it| (it.name.clone(), it)).collect();
-        let meter = |name: &Arc<str>| old.remove(name).unwrap_or_else(|| SystemMeter { name: name.clone(), ..SystemMeter::default() });
+        let mut old: BTreeMap<Arc<str>, SystemMeter> =
+            self.meters.systems.drain(..).map(|it| (it.name.clone(), it)).collect();
+        let meter = |name: &Arc<str>| {
+            old.remove(name)
+                .unwrap_or_else(|| SystemMeter { name: name.clone(), ..SystemMeter::default() })
+        };
         self.meters.systems = host.plan().systems.iter().map(|it| &it.name).map(meter).collect();
-        (self.meters.plan, self.meters.plugins, self.utc) = (host.shared_plan(), host.plugins().into(), host.clock().utc());
+        (self.meters.plan, self.meters.plugins, self.utc) =
+            (host.shared_plan(), host.plugins().into(), host.clock().utc());
     }
 
     fn take_tick(&mut self, host: &Host, slot: &TickSlot) {
         let report = host.report();
-        let weight = slot.real_time.div_duration_f64(MEMORY).max(1.0 / (self.ticks.len() + 1) as f64).min(1.0);
+        let weight = slot
+            .real_time
+            .div_duration_f64(MEMORY)
+            .max(1.0 / (self.ticks.len() + 1) as f64)
+            .min(1.0);
         for (meter, system) in self.meters.systems.iter_mut().zip(&report.systems) {
             meter.take(system, weight);
         }
@@ -213,25 +239,39 @@ impl Board {
         totals.time += report.duration;
         totals.faults += report.faults.len() as u64;
         totals.dropped_events += report.dropped_events;
-        (self.vitals.tick, self.vitals.load, self.vitals.entities) = (host.ticks(), host.load_state(), host.world().entity_count());
+        (self.vitals.tick, self.vitals.load, self.vitals.entities) =
+            (host.ticks(), host.load_state(), host.world().entity_count());
         self.vitals.seen_at = Some(report.start + report.duration);
 
         self.ticks.drain(..(self.ticks.len() + 1).saturating_sub(MAX_TICKS));
         let budget = slot.base_interval * report.load.multiplier;
-        self.ticks.push_back(TickSample { tick: report.tick, duration: report.duration, late: slot.late, budget, load: report.load });
+        self.ticks.push_back(TickSample {
+            tick: report.tick,
+            duration: report.duration,
+            late: slot.late,
+            budget,
+            load: report.load,
+        });
 
         self.slowest.retain(|it| it.report.start + SLOWEST_AGE > report.start);
         let rank = self.slowest.partition_point(|it| it.report.duration >= report.duration);
         if rank < MAX_SLOWEST {
             self.slowest.truncate(MAX_SLOWEST - 1);
-            self.slowest.insert(rank, SlowTick { utc: host.clock().utc(), report: report.timings() }.into());
+            self.slowest.insert(
+                rank,
+                SlowTick { utc: host.clock().utc(), report: report.timings() }.into(),
+            );
         }
     }
 }
 
 impl SystemMeter {
     fn take(&mut self, report: &SystemReport, weight: f64) {
-        for (mean, now) in self.means.iter_mut().zip([report.time.as_secs_f64(), report.fuel as f64, report.entities as f64]) {
+        for (mean, now) in self.means.iter_mut().zip([
+            report.time.as_secs_f64(),
+            report.fuel as f64,
+            report.entities as f64,
+        ]) {
             *mean += weight * (now - *mean);
         }
         match report.outcome {
@@ -243,6 +283,7 @@ impl SystemMeter {
             self.outcome = report.outcome;
         }
         (self.time, self.fuel) = (self.time + report.time, self.fuel.saturating_add(report.fuel));
-        (self.memory, self.backlog, self.overruns, self.limited) = (report.memory, report.backlog, report.overruns, report.limited);
+        (self.memory, self.backlog, self.overruns, self.limited) =
+            (report.memory, report.backlog, report.overruns, report.limited);
     }
 }

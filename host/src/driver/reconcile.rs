@@ -7,7 +7,13 @@ use super::{
     folder::assets,
     scan::{Entry, Listing},
 };
-use crate::{config::Config, deploy::Deploy, host::{Deployed, Deployer}, rejection::Rejection, world::Digest};
+use crate::{
+    config::Config,
+    deploy::Deploy,
+    host::{Deployed, Deployer},
+    rejection::Rejection,
+    world::Digest,
+};
 
 /// As many as can be rolled back.
 const MAX_RECENT: usize = 8;
@@ -35,37 +41,64 @@ fn differences(a: &Listing, b: &Listing) -> Group {
 
 impl Reconciler {
     pub(super) fn new(folder: PluginFolder, deployer: Deployer) -> Self {
-        let mut reconciler = Self { seen: folder.listing.clone(), folder, waiting: Vec::new(), recent: VecDeque::new(), deployer };
-// A restored host may have fallen back on its last good builds.
-let is_refused = |entry: &&Entry| reconciler.build(entry).is_some_and(|(name, sha256)| !reconciler.deployer.is_live(name, sha256));
-let refused: Group = reconciler.seen.keys().filter(is_refused).filter(|it| !reconciler.is_held(it)).cloned().collect();
-reconciler.waiting.extend(Some(refused).filter(|group| !group.is_empty()));
-reconciler }
-
-fn build<'a>(&self, entry: &'a Entry) -> Option<(&'a str, Digest)> {
-    match (entry, self.seen.get(entry)) {
-        (Entry::Plugin(name), Some(Ok(contents))) => Some((name, contents.sha256)),
-        _ => None,
+        let mut reconciler = Self {
+            seen: folder.listing.clone(),
+            folder,
+            waiting: Vec::new(),
+            recent: VecDeque::new(),
+            deployer,
+        };
+        // A restored host may have fallen back on its last good builds.
+        let is_refused = |entry: &&Entry| {
+            reconciler
+                .build(entry)
+                .is_some_and(|(name, sha256)| !reconciler.deployer.is_live(name, sha256))
+        };
+        let refused: Group = reconciler
+            .seen
+            .keys()
+            .filter(is_refused)
+            .filter(|it| !reconciler.is_held(it))
+            .cloned()
+            .collect();
+        reconciler.waiting.extend(Some(refused).filter(|group| !group.is_empty()));
+        reconciler
     }
-}
 
-fn is_held(&self, entry: &Entry) -> bool {
-    self.build(entry).is_some_and(|(name, sha256)| self.deployer.is_held(name, sha256))
-}
+    fn build<'a>(&self, entry: &'a Entry) -> Option<(&'a str, Digest)> {
+        match (entry, self.seen.get(entry)) {
+            (Entry::Plugin(name), Some(Ok(contents))) => Some((name, contents.sha256)),
+            _ => None,
+        }
+    }
 
-/// Deploys all of the folder as it is now, whatever was tried before.
-pub(super) fn reload(&mut self, force: bool) -> Result<Reloaded, Rejection> {
-    let PluginFolder { scanner, config, .. } = &mut self.folder;
-    let unreadable = |error| Rejection::new([], format!("cannot read the folder: {error}; mend that, and reload again"));
-    let listing = scanner.scan(&config.limits).map_err(unreadable)?;
-    let touched = differences(&self.seen, &listing);
-    self.seen = listing;
-    let entries = self.seen.keys().chain(self.folder.listing.keys()).cloned();
-    let (held, rest): (Group, Group) = entries.partition(|entry| !force && self.is_held(entry));
-    let deployed = self.deploy(&rest, force).inspect_err(|_| self.waiting.extend(Some(touched).filter(|it| !it.is_empty())))?;
-    self.waiting.clear();
-    Ok((deployed, held.iter().filter_map(|entry| Some(self.build(entry)?.0.to_owned())).collect()))
-}
+    fn is_held(&self, entry: &Entry) -> bool {
+        self.build(entry).is_some_and(|(name, sha256)| self.deployer.is_held(name, sha256))
+    }
+
+    /// Deploys all of the folder as it is now, whatever was tried before.
+    pub(super) fn reload(&mut self, force: bool) -> Result<Reloaded, Rejection> {
+        let PluginFolder { scanner, config, .. } = &mut self.folder;
+        let unreadable = |error| {
+            Rejection::new(
+                [],
+                format!("cannot read the folder: {error}; mend that, and reload again"),
+            )
+        };
+        let listing = scanner.scan(&config.limits).map_err(unreadable)?;
+        let touched = differences(&self.seen, &listing);
+        self.seen = listing;
+        let entries = self.seen.keys().chain(self.folder.listing.keys()).cloned();
+        let (held, rest): (Group, Group) = entries.partition(|entry| !force && self.is_held(entry));
+        let deployed = self
+            .deploy(&rest, force)
+            .inspect_err(|_| self.waiting.extend(Some(touched).filter(|it| !it.is_empty())))?;
+        self.waiting.clear();
+        Ok((
+            deployed,
+            held.iter().filter_map(|entry| Some(self.build(entry)?.0.to_owned())).collect(),
+        ))
+    }
 
     /// Acts on a new listing. An error is about what changed since the one before.
     pub(super) fn reconcile(&mut self, listing: Listing) -> Result<(), Rejection> {
@@ -120,14 +153,14 @@ pub(super) fn reload(&mut self, force: bool) -> Result<Reloaded, Rejection> {
     }
 
     fn attempt(&mut self, entries: &Group) -> Result<(), Rejection> {
-    self.deploy(entries, false)?;
-    self.recent.retain(|group| !group.is_subset(entries));
-    self.recent.truncate(MAX_RECENT - 1);
-    self.recent.push_front(entries.clone());
-    Ok(())
-}
+        self.deploy(entries, false)?;
+        self.recent.retain(|group| !group.is_subset(entries));
+        self.recent.truncate(MAX_RECENT - 1);
+        self.recent.push_front(entries.clone());
+        Ok(())
+    }
 
-fn deploy(&mut self, entries: &Group, force: bool) -> Result<Option<Deployed>, Rejection> {
+    fn deploy(&mut self, entries: &Group, force: bool) -> Result<Option<Deployed>, Rejection> {
         let mut next = self.folder.listing.clone();
         for entry in entries {
             match self.seen.get(entry) {
@@ -138,7 +171,8 @@ fn deploy(&mut self, entries: &Group, force: bool) -> Result<Option<Deployed>, R
         let (deploy, config) = self.deploy_of(entries, &next)?;
         let deployed = self.deployer.stage(&Deploy { force, ..deploy })?.wait()?;
         self.folder.listing = next;
-        self.folder.config = config; Ok(deployed)
+        self.folder.config = config;
+        Ok(deployed)
     }
 
     fn deploy_of(&self, entries: &Group, next: &Listing) -> Result<(Deploy, Config), Rejection> {

@@ -22,8 +22,8 @@ pub(super) enum Order {
     Sprint(u64),
     StopSprint,
     Report(Rejection),
-Saved(u64, Saved),
-Call(Box<dyn FnOnce(&mut Driver) + Send>),
+    Saved(u64, Saved),
+    Call(Box<dyn FnOnce(&mut Driver) + Send>),
 }
 
 #[derive(Default)]
@@ -86,9 +86,11 @@ impl Remote {
     }
 
     /// Runs this on the tick thread, between two ticks and after the orders before it, also while frozen.
-pub fn call(&self, call: impl FnOnce(&mut Driver) + Send + 'static) -> Result<(), RemoteError> { self.send(Order::Call(Box::new(call))) }
+    pub fn call(&self, call: impl FnOnce(&mut Driver) + Send + 'static) -> Result<(), RemoteError> {
+        self.send(Order::Call(Box::new(call)))
+    }
 
-/// How the clock has been keeping time.
+    /// How the clock has been keeping time.
     pub fn stats(&self) -> TickStats {
         self.meter.stats()
     }

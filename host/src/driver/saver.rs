@@ -46,25 +46,39 @@ impl Saver {
                 _ = done.send(outcome);
             }
         })?;
-        Ok(Self { jobs, thread, saved_at: host.clock().now(), revision: host.revision(), revised_at: None })
+        Ok(Self {
+            jobs,
+            thread,
+            saved_at: host.clock().now(),
+            revision: host.revision(),
+            revised_at: None,
+        })
     }
 
     fn job(host: &Host) -> (Job, Receiver<Saved>) {
         let (done, outcome) = mpsc::sync_channel(1);
-        (Job { snapshot: host.snapshot_without_tickets(), keep: host.config().state.keep, done }, outcome)
+        (
+            Job { snapshot: host.snapshot_without_tickets(), keep: host.config().state.keep, done },
+            outcome,
+        )
     }
 
     /// `None` if the disk is too far behind to take another.
     pub(super) fn save(&mut self, host: &Host) -> Option<Receiver<Saved>> {
         let (job, outcome) = Self::job(host);
-        (self.saved_at, self.revision, self.revised_at) = (host.clock().now(), host.revision(), None);
+        (self.saved_at, self.revision, self.revised_at) =
+            (host.clock().now(), host.revision(), None);
         self.jobs.try_send(job).ok().map(|()| outcome)
     }
 
     pub(super) fn save_if_due(&mut self, host: &Host, now: Duration) {
         let period = Duration::from_secs_f64(host.config().state.save_seconds);
-        let is_revised = host.revision() != self.revision && now >= *self.revised_at.get_or_insert(now) + REVISION_DELAY;
-        if !period.is_zero() && (is_revised || now >= self.saved_at + period) && self.save(host).is_none() {
+        let is_revised = host.revision() != self.revision
+            && now >= *self.revised_at.get_or_insert(now) + REVISION_DELAY;
+        if !period.is_zero()
+            && (is_revised || now >= self.saved_at + period)
+            && self.save(host).is_none()
+        {
             tracing::debug!("a snapshot is left out, as the last ones are still being written");
         }
     }
@@ -74,14 +88,20 @@ impl Saver {
         _ = self.jobs.send(job);
         drop(self.jobs);
         _ = self.thread.join();
-        outcome.recv().unwrap_or_else(|_| Err(StoreError("the thread that saves has ended".to_owned())))
+        outcome
+            .recv()
+            .unwrap_or_else(|_| Err(StoreError("the thread that saves has ended".to_owned())))
     }
 }
 
 impl super::Driver {
     /// Starts a snapshot now. Its outcome comes through the receiver, and as [`DriverEvent::Saved`](super::DriverEvent::Saved).
     pub fn save(&mut self) -> Result<Receiver<Result<PathBuf, StoreError>>, StoreError> {
-        let saver = self.saver.as_mut().ok_or_else(|| StoreError("this host has no state folder; start it with `--state DIR`".to_owned()))?;
-        saver.save(&self.host).ok_or_else(|| StoreError("earlier snapshots are still being written; try again after them".to_owned()))
+        let saver = self.saver.as_mut().ok_or_else(|| {
+            StoreError("this host has no state folder; start it with `--state DIR`".to_owned())
+        })?;
+        saver.save(&self.host).ok_or_else(|| {
+            StoreError("earlier snapshots are still being written; try again after them".to_owned())
+        })
     }
 }

@@ -7,7 +7,8 @@ use std::{
     fs, io,
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering::SeqCst}, mpsc::{self, Receiver, SyncSender},
+        atomic::{AtomicBool, Ordering::SeqCst},
+        mpsc::{self, Receiver, SyncSender},
     },
     thread::{self, Thread},
     time::{Duration, Instant},
@@ -19,7 +20,7 @@ use super::{
     PluginFolder, Remote,
     reconcile::{Reconciler, Reloaded},
     remote::Order,
-    scan::{ASSETS_FOLDER, Listing, Scanner, Stamp},
+    scan::{ASSETS_FOLDER, Listing, Stamp},
 };
 use crate::{host::Deployer, rejection::Rejection};
 
@@ -35,19 +36,26 @@ type Request = (bool, SyncSender<Result<Reloaded, Rejection>>);
 pub(super) struct Watcher {
     closed: Arc<AtomicBool>,
     thread: Thread,
-#[cfg_attr(not(feature = "net"), expect(dead_code, reason = "the admin API makes them"))]
-requests: SyncSender<Request>,
+    #[cfg_attr(not(feature = "net"), expect(dead_code, reason = "the admin API makes them"))]
+    requests: SyncSender<Request>,
 }
 
 impl Watcher {
     pub(super) fn start(
         folder: PluginFolder,
         deployer: Deployer,
-        remote: Remote, by_itself: bool,
+        remote: Remote,
+        by_itself: bool,
     ) -> io::Result<Self> {
         let closed = Arc::new(AtomicBool::new(false));
         let (requests, requested) = mpsc::sync_channel(MAX_REQUESTS);
-let watch = Watch { reconciler: Reconciler::new(folder, deployer), remote, closed: closed.clone(), requested, by_itself };
+        let watch = Watch {
+            reconciler: Reconciler::new(folder, deployer),
+            remote,
+            closed: closed.clone(),
+            requested,
+            by_itself,
+        };
         let thread = thread::Builder::new()
             .name("tw-watcher".into())
             .spawn(|| watch.run())?
@@ -78,7 +86,9 @@ impl Drop for Watcher {
 struct Watch {
     reconciler: Reconciler,
     remote: Remote,
-    closed: Arc<AtomicBool>, requested: Receiver<Request>, by_itself: bool,
+    closed: Arc<AtomicBool>,
+    requested: Receiver<Request>,
+    by_itself: bool,
 }
 
 fn millis(count: u32) -> Duration {
@@ -91,19 +101,20 @@ impl Watch {
         let mut unreadable = false;
         while !self.closed.load(SeqCst) {
             for (force, done) in self.requested.try_iter() {
-    let outcome = self.reconciler.reload(force);
-    
-    outcome.as_ref().err().into_iter().for_each(|why| _ = self.remote.send(Order::Report(why.clone())));
-    _ = done.send(outcome);
-}
-if !self.by_itself {
-    thread::park();
-    continue;
-}
-match self.reconciler.folder.config.reload.file_events {
-                true => events.follow(&self.reconciler.folder.scanner),
-                false => events = FileEvents::default(),
+                let outcome = self.reconciler.reload(force);
+
+                outcome
+                    .as_ref()
+                    .err()
+                    .into_iter()
+                    .for_each(|why| _ = self.remote.send(Order::Report(why.clone())));
+                _ = done.send(outcome);
             }
+            if !self.by_itself {
+                thread::park();
+                continue;
+            }
+            events.follow(&self.reconciler.folder);
             let outcome = match self.settled_listing() {
                 Ok(listing) => {
                     unreadable = false;
@@ -126,8 +137,10 @@ match self.reconciler.folder.config.reload.file_events {
             {
                 tracing::warn!("{rejection}");
             }
-            let reload = &self.reconciler.folder.config.reload;
-            thread::park_timeout(millis(reload.rescan_ms));
+            // A folder that was replaced meanwhile has had no watch, so it is scanned again.
+            if !events.follow(&self.reconciler.folder) {
+                thread::park_timeout(millis(self.reconciler.folder.config.reload.rescan_ms));
+            }
         }
     }
 
@@ -166,11 +179,15 @@ struct FileEvents {
 }
 
 impl FileEvents {
-    /// Renews the watches if the folder has changed, as it may be another by now.
-    fn follow(&mut self, scanner: &Scanner) {
+    /// Renews the watches if the folder has changed, as it may be another by now, and says so.
+    fn follow(&mut self, PluginFolder { scanner, config, .. }: &PluginFolder) -> bool {
+        if !config.reload.file_events {
+            *self = Self::default();
+            return false;
+        }
         let stamp = fs::metadata(&scanner.dir).ok().map(|metadata| Stamp::of(&metadata));
         if std::mem::replace(&mut self.watched, stamp) == stamp {
-            return;
+            return false;
         }
         let thread = thread::current();
         let wake = move |event: notify::Result<notify::Event>| {
@@ -186,5 +203,6 @@ impl FileEvents {
             _ = watcher.watch(&scanner.dir.join(ASSETS_FOLDER), RecursiveMode::Recursive);
             _ = watcher.watch(&scanner.config, RecursiveMode::NonRecursive);
         }
+        true
     }
 }

@@ -32,7 +32,19 @@ pub enum Skip {
 
 impl Skip {
     /// Every reason.
-    pub const ALL: &[Self] = &[Self::Started, Self::BackOff, Self::Quarantined, Self::Disabled, Self::OverShare, Self::Requirement, Self::Divisor, Self::Throttled, Self::Shed, Self::Declined, Self::Unchanged];
+    pub const ALL: &[Self] = &[
+        Self::Started,
+        Self::BackOff,
+        Self::Quarantined,
+        Self::Disabled,
+        Self::OverShare,
+        Self::Requirement,
+        Self::Divisor,
+        Self::Throttled,
+        Self::Shed,
+        Self::Declined,
+        Self::Unchanged,
+    ];
 }
 
 impl fmt::Display for Skip {

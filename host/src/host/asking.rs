@@ -67,7 +67,8 @@ impl Directory {
         self.board.pending()
     }
 
-    pub(crate) fn pending_in(&self, lane: &str) -> usize { self.board.pending_in(lane)
+    pub(crate) fn pending_in(&self, lane: &str) -> usize {
+        self.board.pending_in(lane)
     }
 
     pub(super) fn drain(&self, host: &mut Host) {

@@ -39,9 +39,9 @@ struct Queue {
 #[non_exhaustive]
 pub enum InjectError {
     /// There is nothing of that name.
-#[error("{0}")]
-Unknown(String),
-/// The fields do not fit, or the change cannot be made.
+    #[error("{0}")]
+    Unknown(String),
+    /// The fields do not fit, or the change cannot be made.
     #[error("{0}")]
     Invalid(String),
     /// Too many wait for the next tick already.
@@ -65,7 +65,7 @@ impl Inbox {
     pub fn inject(&self, event: &str, fields: &Value) -> Result<(), InjectError> {
         let catalog = &self.newest().catalog;
         let found = catalog.find(DataKind::Event, event).map_err(InjectError::Unknown)?;
-catalog.layout(found).encode(fields).map_err(InjectError::Invalid)?;
+        catalog.layout(found).encode(fields).map_err(InjectError::Invalid)?;
         self.offer(Queued::Input(Input::Event { name: event.to_owned(), fields: fields.clone() }))
     }
 
@@ -91,7 +91,8 @@ catalog.layout(found).encode(fields).map_err(InjectError::Invalid)?;
         let known = release.plan.systems.iter().map(|system| &*system.name).chain(plugins);
         if !known.clone().any(|known| known == name) {
             let (shown, remedy) = (printable(name, 200), suggest(name, known));
-            return Err(InjectError::Unknown(format!( "there is no system or plugin `{shown}`; {remedy}"
+            return Err(InjectError::Unknown(format!(
+                "there is no system or plugin `{shown}`; {remedy}"
             )));
         }
         self.offer(Queued::Input(Input::Switch { name: name.to_owned(), on }))

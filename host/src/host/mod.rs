@@ -108,9 +108,11 @@ impl Host {
     }
 
     #[cfg(feature = "net")]
-pub(crate) fn shared_plan(&self) -> Arc<Plan> { self.release.plan.clone() }
+    pub(crate) fn shared_plan(&self) -> Arc<Plan> {
+        self.release.plan.clone()
+    }
 
-/// Where the host gets the time.
+    /// Where the host gets the time.
     pub fn clock(&self) -> &Arc<dyn Clock> {
         &self.clock
     }

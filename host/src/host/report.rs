@@ -6,7 +6,8 @@ use super::Deployed;
 use crate::{
     executor::SystemReport,
     overload::{LoadState, Signal},
-    rejection::Rejection, schedule::{Edge, NoteKind, Plan, PlannedSystem},
+    rejection::Rejection,
+    schedule::{Edge, NoteKind, Plan, PlannedSystem},
     system::{Fault, Mail},
 };
 
@@ -100,36 +101,46 @@ impl TickReport {
     }
 
     /// A copy of just what says where the time went.
-#[cfg(feature = "net")]
-pub(crate) fn timings(&self) -> Self {
-    let Self { tick, start, duration, load, tracks, .. } = *self;
-    Self { tick, start, duration, load, tracks, systems: self.systems.clone(), ..Self::default() }
-}
+    #[cfg(feature = "net")]
+    pub(crate) fn timings(&self) -> Self {
+        let Self { tick, start, duration, load, tracks, .. } = *self;
+        Self {
+            tick,
+            start,
+            duration,
+            load,
+            tracks,
+            systems: self.systems.clone(),
+            ..Self::default()
+        }
+    }
 
-/// The time that one of the host's own tracks took.
+    /// The time that one of the host's own tracks took.
     pub fn track(&self, track: Track) -> Duration {
         self.tracks[track as usize]
     }
 }
 
 impl Plan {
-/// The plan with the engine's tracks, as `tickwright check --json` prints it.
-pub fn to_json(&self) -> Value {
-let tracks = |before: bool| Track::ALL.iter().filter(move |it| it.precedes_graph() == before).map(|it| it.name());
-    let system = |it: &PlannedSystem| json!({"name": it.name, "phase": it.phase, "priority": it.priority, "kind": it.kind, "options": it.options, "offset": it.offset, "source": it.source});
-    let edge = |Edge { from, to, reason }: &Edge| json!({"from": self.systems[*from].name, "to": self.systems[*to].name, "reason": reason.kind(), "data": reason.data()});
-    let notes = |warning: bool| -> Vec<&str> {
-        let notes = self.notes.iter().filter(|note| (note.kind != NoteKind::TickBehind) == warning);
-        notes.map(|note| note.message.as_str()).collect()
-    };
-    json!({
-        "before": tracks(true).collect::<Value>(),
-        "systems": self.systems.iter().map(system).collect::<Value>(),
-        "after": tracks(false).collect::<Value>(),
-        "edges": self.edges.iter().map(edge).collect::<Value>(),
-        "warnings": notes(true),
-        "notes": notes(false),
-    })
-}
-
+    /// The plan with the engine's tracks, as `tickwright check --json` prints it.
+    pub fn to_json(&self) -> Value {
+        let tracks = |before: bool| {
+            Track::ALL.iter().filter(move |it| it.precedes_graph() == before).map(|it| it.name())
+        };
+        let system = |it: &PlannedSystem| json!({"name": it.name, "phase": it.phase, "priority": it.priority, "kind": it.kind, "options": it.options, "offset": it.offset, "source": it.source});
+        let edge = |Edge { from, to, reason }: &Edge| json!({"from": self.systems[*from].name, "to": self.systems[*to].name, "reason": reason.kind(), "data": reason.data()});
+        let notes = |warning: bool| -> Vec<&str> {
+            let notes =
+                self.notes.iter().filter(|note| (note.kind != NoteKind::TickBehind) == warning);
+            notes.map(|note| note.message.as_str()).collect()
+        };
+        json!({
+            "before": tracks(true).collect::<Value>(),
+            "systems": self.systems.iter().map(system).collect::<Value>(),
+            "after": tracks(false).collect::<Value>(),
+            "edges": self.edges.iter().map(edge).collect::<Value>(),
+            "warnings": notes(true),
+            "notes": notes(false),
+        })
+    }
 }

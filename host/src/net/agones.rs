@@ -47,17 +47,33 @@ impl Agones {
 
     /// The sidecar that `AGONES_SDK_HTTP_PORT` names, if that is set.
     pub fn from_env() -> std::io::Result<Option<Self>> {
-        let Some(port) = std::env::var_os(PORT_VARIABLE).filter(|it| !it.is_empty()) else { return Ok(None) };
+        let Some(port) = std::env::var_os(PORT_VARIABLE).filter(|it| !it.is_empty()) else {
+            return Ok(None);
+        };
         let port = port.to_str().and_then(|it| it.trim().parse().ok());
-        let refusal = || std::io::Error::other(format!("{PORT_VARIABLE} is not a port; set it to the sidecar's, or unset it"));
+        let refusal = || {
+            std::io::Error::other(format!(
+                "{PORT_VARIABLE} is not a port; set it to the sidecar's, or unset it"
+            ))
+        };
         port.map(Self::new).map(Some).ok_or_else(refusal)
     }
 
     fn call(&self, method: &str, path: &str, body: &Value) -> Result<Value, String> {
-        let endpoint = Endpoint { url: &self.url, headers: &BTreeMap::new(), timeout: TIMEOUT, max_reply_bytes: 1 << 20 };
+        let endpoint = Endpoint {
+            url: &self.url,
+            headers: &BTreeMap::new(),
+            timeout: TIMEOUT,
+            max_reply_bytes: 1 << 20,
+        };
         let body = if body.is_null() { String::new() } else { body.to_string() };
-        match endpoint.request(method, path, body.as_bytes()).map_err(|why| format!("{path}: {why}"))? {
-            reply if reply.status == 200 => Ok(serde_json::from_slice(&reply.body).unwrap_or_default()),
+        match endpoint
+            .request(method, path, body.as_bytes())
+            .map_err(|why| format!("{path}: {why}"))?
+        {
+            reply if reply.status == 200 => {
+                Ok(serde_json::from_slice(&reply.body).unwrap_or_default())
+            }
             reply => Err(format!("{path}: status {}", reply.status)),
         }
     }
@@ -79,12 +95,25 @@ impl Agones {
     /// Call it on each heartbeat. It waits for nothing, and what fails is tried again on the next.
     pub fn report(&self, host: &Host, health: &Health) {
         let (directory, sidecar) = (host.directory(), self.clone());
-        _ = directory.ask_in(HEALTH_LANE, move || sidecar.call("POST", "/health", &json!({})), |_, _| {}, |_, _| {});
+        _ = directory.ask_in(
+            HEALTH_LANE,
+            move || sidecar.call("POST", "/health", &json!({})),
+            |_, _| {},
+            |_, _| {},
+        );
         if directory.pending_in(REPORT_LANE) == 0 {
-            let (sidecar, health, capacity) = (self.clone(), health.clone(), host.config().door.capacity);
+            let (sidecar, health, capacity) =
+                (self.clone(), health.clone(), host.config().door.capacity);
             let is_ready = host.is_ready() && !host.door().is_draining();
-            let drain = |host: &mut Host, asked: bool| asked.then(|| host.door().drain()).unwrap_or_default();
-            _ = directory.ask_in(REPORT_LANE, move || sidecar.exchange(&health, capacity, is_ready), drain, |_, _| {});
+            let drain = |host: &mut Host, asked: bool| {
+                asked.then(|| host.door().drain()).unwrap_or_default()
+            };
+            _ = directory.ask_in(
+                REPORT_LANE,
+                move || sidecar.exchange(&health, capacity, is_ready),
+                drain,
+                |_, _| {},
+            );
         }
     }
 
@@ -92,21 +121,38 @@ impl Agones {
     fn exchange(&self, health: &Health, capacity: u32, is_ready: bool) -> Result<bool, String> {
         let told = &mut *self.told.try_lock().ok_or("the last report is still under way")?;
         let server = self.call("GET", "/gameserver", &Value::Null);
-        let outcome = server.clone().and_then(|server| self.tell(told, &server, (health, capacity, is_ready)));
-        if let Some(why) = outcome.as_ref().err().filter(|&why| told.complaint.as_ref() != Some(why)) {
-            tracing::warn!("the Agones sidecar failed at {why}; it is tried again on each heartbeat");
+        let outcome = server
+            .clone()
+            .and_then(|server| self.tell(told, &server, (health, capacity, is_ready)));
+        if let Some(why) =
+            outcome.as_ref().err().filter(|&why| told.complaint.as_ref() != Some(why))
+        {
+            tracing::warn!(
+                "the Agones sidecar failed at {why}; it is tried again on each heartbeat"
+            );
         }
         told.complaint = outcome.err();
         let server = server?;
         let meta = server.get("object_meta").unwrap_or(&server["objectMeta"]);
         let deleted = meta.get("deletion_timestamp").unwrap_or(&meta["deletionTimestamp"]);
-        let is_deleted = deleted.as_u64().or_else(|| deleted.as_str()?.parse().ok()).is_some_and(|at| at > 0);
-        Ok(is_deleted || server["status"]["state"] == "Shutdown" || ["labels", "annotations"].iter().any(|it| meta[it][DRAIN_MARK] == "true"))
+        let is_deleted =
+            deleted.as_u64().or_else(|| deleted.as_str()?.parse().ok()).is_some_and(|at| at > 0);
+        Ok(is_deleted
+            || server["status"]["state"] == "Shutdown"
+            || ["labels", "annotations"].iter().any(|it| meta[it][DRAIN_MARK] == "true"))
     }
 
-    fn tell(&self, told: &mut Told, server: &Value, (health, capacity, is_ready): (&Health, u32, bool)) -> Result<(), String> {
+    fn tell(
+        &self,
+        told: &mut Told,
+        server: &Value,
+        (health, capacity, is_ready): (&Health, u32, bool),
+    ) -> Result<(), String> {
         // After a restart in place, Ready would hand an allocated server back to the pool.
-        told.is_ready |= matches!(server["status"]["state"].as_str(), Some("Allocated" | "Reserved" | "Shutdown"));
+        told.is_ready |= matches!(
+            server["status"]["state"].as_str(),
+            Some("Allocated" | "Reserved" | "Shutdown")
+        );
         if is_ready && !told.is_ready {
             self.call("POST", "/ready", &json!({}))?;
             told.is_ready = true;
@@ -115,7 +161,12 @@ impl Agones {
         let players = json!({"count": health.population.to_string(), "capacity": health.population.max(capacity as usize).to_string()});
         let updates = [
             ("level", "PUT", "/metadata/label", json!({"key": "level", "value": health.level})),
-            ("p99", "PUT", "/metadata/label", json!({"key": "tick-p99-ms", "value": health.tick_p99_ms.ceil().to_string()})),
+            (
+                "p99",
+                "PUT",
+                "/metadata/label",
+                json!({"key": "tick-p99-ms", "value": health.tick_p99_ms.ceil().to_string()}),
+            ),
             ("players", "PATCH", "/v1beta1/counters/players", players),
         ];
         // Each is a write to the cluster, so only changes are sent.

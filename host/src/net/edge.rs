@@ -19,8 +19,18 @@ pub(super) struct Edge {
 
 impl Edge {
     /// `serve` is called on the runtime, for each connection.
-    pub(super) fn start(name: &str, address: SocketAddr, threads: usize, mut serve: impl FnMut(TcpStream) + Send + 'static) -> io::Result<Self> {
-        let runtime = Builder::new_multi_thread().worker_threads(threads).max_blocking_threads(32).thread_name(name).enable_all().build()?;
+    pub(super) fn start(
+        name: &str,
+        address: SocketAddr,
+        threads: usize,
+        mut serve: impl FnMut(TcpStream) + Send + 'static,
+    ) -> io::Result<Self> {
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(threads)
+            .max_blocking_threads(32)
+            .thread_name(name)
+            .enable_all()
+            .build()?;
         let mut edge = Self { runtime: Some(runtime), address };
         let runtime = edge.runtime.as_ref().expect("it was just set");
         let listener = {

@@ -56,7 +56,10 @@ impl Listener {
     /// Port 0 picks a free one.
     pub fn bind(address: SocketAddr, door: Door) -> io::Result<Self> {
         let (lobby, seated, mut arrivals) = (Lobby::default(), Arc::new(()), 0);
-        let (census, threads) = (Arc::downgrade(&seated), std::thread::available_parallelism().map_or(1, |it| (it.get() / 4).clamp(1, 4)));
+        let (census, threads) = (
+            Arc::downgrade(&seated),
+            std::thread::available_parallelism().map_or(1, |it| (it.get() / 4).clamp(1, 4)),
+        );
         let edge = Edge::start("tw-play", address, threads, move |stream| {
             arrivals += 1;
             let ((evict, evicted), number) = (oneshot::channel(), arrivals);
@@ -75,7 +78,12 @@ impl Listener {
                 lobby.lock().remove(&number);
                 if let Some((socket, connection)) = admitted {
                     let _counted = census.upgrade();
-                    attend(socket, connection, Duration::from_millis(door.config().door.silence_ms.into())).await;
+                    attend(
+                        socket,
+                        connection,
+                        Duration::from_millis(door.config().door.silence_ms.into()),
+                    )
+                    .await;
                 }
             });
         })?;
@@ -107,8 +115,12 @@ fn check_path(request: &Request, response: Response) -> Result<Response, ErrorRe
 }
 
 async fn greet(stream: TcpStream, door: &Door) -> Option<(Socket, Connection)> {
-    let deadline = time::Instant::now() + Duration::from_millis(door.config().door.handshake_ms.into());
-    let limits = WebSocketConfig::default().read_buffer_size(2048).max_message_size(Some(MAX_TICKET_BYTES)).max_frame_size(Some(MAX_TICKET_BYTES));
+    let deadline =
+        time::Instant::now() + Duration::from_millis(door.config().door.handshake_ms.into());
+    let limits = WebSocketConfig::default()
+        .read_buffer_size(2048)
+        .max_message_size(Some(MAX_TICKET_BYTES))
+        .max_frame_size(Some(MAX_TICKET_BYTES));
     let upgrade = tokio_tungstenite::accept_hdr_async_with_config(stream, check_path, Some(limits));
     let mut socket = time::timeout_at(deadline, upgrade).await.ok()?.ok()?;
     let first = async {
@@ -171,7 +183,11 @@ async fn attend(socket: Socket, connection: Connection, silence: Duration) {
 }
 
 /// Gives the reason to leave. Only a pong shows that the client reads, so nothing else counts as life.
-async fn listen(stream: &mut SplitStream<Socket>, connection: &Connection, silence: Duration) -> &'static str {
+async fn listen(
+    stream: &mut SplitStream<Socket>,
+    connection: &Connection,
+    silence: Duration,
+) -> &'static str {
     let (mut deadline, mut sequence) = (std::pin::pin!(time::sleep(silence)), 0u32);
     while connection.is_seated() {
         let message = tokio::select! {
@@ -188,24 +204,35 @@ async fn listen(stream: &mut SplitStream<Socket>, connection: &Connection, silen
                 sequence = sequence.wrapping_add(1);
                 connection.input(sequence, text.as_bytes());
             }
-            Some(Ok(Message::Close(Some(frame)))) if u16::from(frame.code) == TRANSFERRED => connection.leave_for_transfer(),
-            None | Some(Ok(Message::Close(_)) | Err(Error::Io(_) | Error::ConnectionClosed)) => return "closed",
+            Some(Ok(Message::Close(Some(frame)))) if u16::from(frame.code) == TRANSFERRED => {
+                connection.leave_for_transfer()
+            }
+            None | Some(Ok(Message::Close(_)) | Err(Error::Io(_) | Error::ConnectionClosed)) => {
+                return "closed";
+            }
             Some(Ok(control)) => {
                 if connection.spend() && control.is_pong() {
                     deadline.as_mut().reset(time::Instant::now() + silence);
                 }
             }
             Some(Err(Error::Capacity(_))) => return "too-big",
-            Some(Err(Error::Protocol(tokio_tungstenite::tungstenite::error::ProtocolError::ResetWithoutClosingHandshake))) => return "closed",
+            Some(Err(Error::Protocol(
+                tokio_tungstenite::tungstenite::error::ProtocolError::ResetWithoutClosingHandshake,
+            ))) => return "closed",
             Some(Err(_)) => return "protocol",
         }
     }
     "closed"
 }
 
-async fn speak(mut sink: SplitSink<Socket, Message>, connection: &Connection, silence: Duration) -> Result<(), Error> {
+async fn speak(
+    mut sink: SplitSink<Socket, Message>,
+    connection: &Connection,
+    silence: Duration,
+) -> Result<(), Error> {
     let player = connection.player();
-    sink.send(Message::text(json!({"admitted": {"id": player.id, "key": player.key}}).to_string())).await?;
+    sink.send(Message::text(json!({"admitted": {"id": player.id, "key": player.key}}).to_string()))
+        .await?;
     let mut pings = time::interval_at(time::Instant::now() + silence / 3, silence / 3);
     pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
@@ -219,7 +246,8 @@ async fn speak(mut sink: SplitSink<Socket, Message>, connection: &Connection, si
                 Outgoing::Frame(bytes) => Message::binary(bytes),
                 Outgoing::Message(bytes) => Message::binary([&[MESSAGE], &*bytes].concat()),
                 Outgoing::Kicked(message) => {
-                    sink.feed(Message::text(json!({"kicked": {"message": message}}).to_string())).await?;
+                    sink.feed(Message::text(json!({"kicked": {"message": message}}).to_string()))
+                        .await?;
                     return sink.send(closing("kicked")).await;
                 }
                 Outgoing::Closed(reason) => return sink.send(closing(reason)).await,

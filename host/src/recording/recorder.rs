@@ -30,7 +30,11 @@ const MAX_CHECKS: (usize, usize) = (256, 1 << 20);
 const RETRY_TICKS: u64 = 600;
 
 enum Job {
-    Begin { snapshot: Box<Snapshot>, shipment: Shipment, follows: bool },
+    Begin {
+        snapshot: Box<Snapshot>,
+        shipment: Shipment,
+        follows: bool,
+    },
     /// With the world after them, to be checked.
     Notes(Vec<Note>, Option<Box<World>>),
     End(Box<World>),
@@ -57,17 +61,23 @@ impl Recorder {
         let (signals, (jobs, queue)) = (Arc::<Signals>::default(), mpsc::sync_channel(MAX_JOBS));
         let lock = claim(&dir, "recording.lock")?;
         let refused = StoreError::io("start recording into", &dir);
-        let mut scribe = Scribe { dir: dir.clone(), segment: None, signals: signals.clone(), _lock: lock };
-        let thread = thread::Builder::new().name("tw-recorder".into()).spawn(move || queue.into_iter().for_each(|job| scribe.take(job)));
-        let mut recorder = Self { jobs, signals, thread: thread.map_err(refused)?, began: 0, has_gap: true };
+        let mut scribe =
+            Scribe { dir: dir.clone(), segment: None, signals: signals.clone(), _lock: lock };
+        let thread = thread::Builder::new()
+            .name("tw-recorder".into())
+            .spawn(move || queue.into_iter().for_each(|job| scribe.take(job)));
+        let mut recorder =
+            Self { jobs, signals, thread: thread.map_err(refused)?, began: 0, has_gap: true };
         host.take_notes();
         recorder.begin(host);
         Ok(recorder)
     }
 
     fn begin(&mut self, host: &Host) {
-        let (snapshot, shipment) = (host.snapshot_without_tickets().into(), host.shipment(&[], false));
-        self.has_gap = self.jobs.try_send(Job::Begin { snapshot, shipment, follows: !self.has_gap }).is_err();
+        let (snapshot, shipment) =
+            (host.snapshot_without_tickets().into(), host.shipment(&[], false));
+        self.has_gap =
+            self.jobs.try_send(Job::Begin { snapshot, shipment, follows: !self.has_gap }).is_err();
         self.began = host.ticks();
     }
 
@@ -82,7 +92,8 @@ impl Recorder {
         for _ in (0..1000).take_while(|_| is_sprinting && !has_room()) {
             thread::sleep(Duration::from_millis(1));
         }
-        let is_due = notes.iter().any(|it| matches!(it, Note::Tick(_))) && host.ticks().is_multiple_of(settings.check_ticks.into());
+        let is_due = notes.iter().any(|it| matches!(it, Note::Tick(_)))
+            && host.ticks().is_multiple_of(settings.check_ticks.into());
         if !self.has_gap {
             let world = (is_due && has_room()).then(|| Box::new(host.still()));
             let checks = usize::from(world.is_some());
@@ -90,12 +101,17 @@ impl Recorder {
             if self.jobs.try_send(Job::Notes(notes, world)).is_err() {
                 self.signals.checks.fetch_sub(checks, Relaxed);
                 self.has_gap = true;
-                tracing::warn!(tick = host.ticks(), "the recording has a gap, as its disk is too slow");
+                tracing::warn!(
+                    tick = host.ticks(),
+                    "the recording has a gap, as its disk is too slow"
+                );
             }
         }
         let age = host.ticks() - self.began;
         let is_stopped = self.has_gap || self.signals.has_failed.load(Relaxed);
-        if age >= if is_stopped { RETRY_TICKS } else { settings.segment_ticks.into() } || self.signals.is_full.swap(false, Relaxed) {
+        if age >= if is_stopped { RETRY_TICKS } else { settings.segment_ticks.into() }
+            || self.signals.is_full.swap(false, Relaxed)
+        {
             self.begin(host);
         }
     }
@@ -131,14 +147,19 @@ impl Scribe {
     fn take(&mut self, job: Job) {
         let checks = usize::from(matches!(job, Job::Notes(_, Some(_))));
         let written = match (job, &mut self.segment) {
-            (Job::Begin { snapshot, shipment, follows }, _) => self.begin(&snapshot, shipment, follows),
+            (Job::Begin { snapshot, shipment, follows }, _) => {
+                self.begin(&snapshot, shipment, follows)
+            }
             (Job::Notes(notes, world), Some(segment)) => segment.note(notes, world.as_deref()),
             (Job::End(world), Some(segment)) => segment.end(&world),
             (_, None) => Ok(()),
         };
         self.signals.checks.fetch_sub(checks, Relaxed);
         if let Err(error) = written {
-            tracing::error!("cannot record into `{}`: {error}; the game goes on, and it is tried again", shown(&self.dir));
+            tracing::error!(
+                "cannot record into `{}`: {error}; the game goes on, and it is tried again",
+                shown(&self.dir)
+            );
             self.segment = None;
         }
         if let Some(segment) = self.segment.as_mut().filter(|it| it.writer.bytes > it.full_at) {
@@ -149,10 +170,16 @@ impl Scribe {
     }
 
     fn begin(&mut self, snapshot: &Snapshot, shipment: Shipment, follows: bool) -> io::Result<()> {
-        let follows = follows && self.segment.take().is_some_and(|mut last| last.end(&snapshot.world).is_ok());
-        let (files, total) = (numbered_files(&self.dir, EXTENSION).map_err(io::Error::other)?, u64::from(shipment.config.record.total_mb) << 20);
+        let follows = follows
+            && self.segment.take().is_some_and(|mut last| last.end(&snapshot.world).is_ok());
+        let (files, total) = (
+            numbered_files(&self.dir, EXTENSION).map_err(io::Error::other)?,
+            u64::from(shipment.config.record.total_mb) << 20,
+        );
         let number = files.last().map_or(1, |(last, _)| last + 1);
-        let writer = Writer::create(&self.dir.join(format!("segment-{number:08}-tick-{}.{EXTENSION}", snapshot.tick())))?;
+        let writer = Writer::create(
+            &self.dir.join(format!("segment-{number:08}-tick-{}.{EXTENSION}", snapshot.tick())),
+        )?;
         let mut segment = Segment { writer, files: BTreeSet::new(), names: Vec::new(), full_at: 0 };
         let (lineup, mut bytes) = (segment.lineup(shipment)?, Vec::new());
         snapshot.write_to(&mut bytes)?;
@@ -173,15 +200,25 @@ impl Scribe {
 
 impl Segment {
     /// Writes the files that this segment lacks.
-    fn lineup(&mut self, Shipment { files, config, assets, migrations, prune }: Shipment) -> io::Result<Lineup> {
+    fn lineup(
+        &mut self,
+        Shipment { files, config, assets, migrations, prune }: Shipment,
+    ) -> io::Result<Lineup> {
         let mut keep = |name: &String, sha256: Digest, bytes: &[u8]| {
             if self.files.insert(sha256) {
                 self.writer.write(&[Entry::File(bytes.to_vec().into())])?;
             }
             Ok((name.clone(), sha256))
         };
-        let plugins = files.iter().map(|(name, (sha256, wasm))| keep(name, *sha256, wasm)).collect::<io::Result<_>>()?;
-        let assets = assets.files().iter().map(|(name, bytes)| keep(name, Digest::of(bytes), bytes)).collect::<io::Result<_>>()?;
+        let plugins = files
+            .iter()
+            .map(|(name, (sha256, wasm))| keep(name, *sha256, wasm))
+            .collect::<io::Result<_>>()?;
+        let assets = assets
+            .files()
+            .iter()
+            .map(|(name, bytes)| keep(name, Digest::of(bytes), bytes))
+            .collect::<io::Result<_>>()?;
         Ok(Lineup { plugins, assets, config: config.to_json(), migrations, prune })
     }
 
@@ -199,7 +236,9 @@ impl Segment {
                 self.names = sums.iter().map(|(name, _)| (*name).to_owned()).collect();
                 entries.push(Entry::Names(self.names.clone()));
             }
-            entries.push(Entry::Checksums(sums.iter().flat_map(|(_, sum)| sum.to_le_bytes()).collect::<Vec<u8>>().into()));
+            entries.push(Entry::Checksums(
+                sums.iter().flat_map(|(_, sum)| sum.to_le_bytes()).collect::<Vec<u8>>().into(),
+            ));
         }
         self.writer.write(&entries)
     }

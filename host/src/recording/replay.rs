@@ -63,7 +63,10 @@ impl Replay {
             false => numbered_files(path, EXTENSION)?.into_iter().map(|(_, path)| path).collect(),
         };
         if segments.is_empty() {
-            return Err(StoreError(format!("`{}` holds no recording; make one with `tickwright run DIR --record FOLDER`", shown(path))));
+            return Err(StoreError(format!(
+                "`{}` holds no recording; make one with `tickwright run DIR --record FOLDER`",
+                shown(path)
+            )));
         }
         Ok(Self { segments, substitutes: BTreeMap::new(), builder: Box::new(Host::builder) })
     }
@@ -94,12 +97,19 @@ impl Replay {
             run.is_started = false;
             while let Some(entries) = reader.next_record()? {
                 let mut observe = |host: &Host| observe(host, (done + reader.bytes) as f64 / total);
-                entries.into_iter().try_for_each(|entry| run.follow(entry, &self, &reader, &mut observe))?;
+                entries
+                    .into_iter()
+                    .try_for_each(|entry| run.follow(entry, &self, &reader, &mut observe))?;
             }
             (done, is_cut_short) = (done + size(path), is_cut_short || reader.is_cut_short);
         }
         let Rerun { host, ticks, faults, recorded_faults, divergence, .. } = run;
-        let host = host.ok_or_else(|| StoreError(format!("`{}` ends before its first snapshot does, so there is nothing to replay", shown(&self.segments[0]))))?;
+        let host = host.ok_or_else(|| {
+            StoreError(format!(
+                "`{}` ends before its first snapshot does, so there is nothing to replay",
+                shown(&self.segments[0])
+            ))
+        })?;
         Ok(Replayed { host, ticks, faults, recorded_faults, divergence, is_cut_short })
     }
 }
@@ -119,42 +129,92 @@ struct Rerun {
 }
 
 impl Rerun {
-    fn follow(&mut self, entry: Entry, replay: &Replay, reader: &Reader, observe: &mut dyn FnMut(&Host)) -> Result<(), StoreError> {
-        let refused = |why: &dyn std::fmt::Display| StoreError(format!("the recorded plugins cannot run: {why}"));
+    fn follow(
+        &mut self,
+        entry: Entry,
+        replay: &Replay,
+        reader: &Reader,
+        observe: &mut dyn FnMut(&Host),
+    ) -> Result<(), StoreError> {
+        let refused = |why: &dyn std::fmt::Display| {
+            StoreError(format!("the recorded plugins cannot run: {why}"))
+        };
         match (entry, self.host.as_mut().filter(|_| self.is_started)) {
-            (Entry::File(bytes), _) => _ = self.files.insert(Digest::of(&bytes), bytes.into_vec().into()),
+            (Entry::File(bytes), _) => {
+                _ = self.files.insert(Digest::of(&bytes), bytes.into_vec().into())
+            }
             (Entry::Start { snapshot, lineup, follows }, _) => {
-                let snapshot = Snapshot::from_bytes(&snapshot).map_err(|why| reader.damaged(why))?;
+                let snapshot =
+                    Snapshot::from_bytes(&snapshot).map_err(|why| reader.damaged(why))?;
                 self.is_started = true;
-                if !follows || self.host.as_ref().is_none_or(|host| host.ticks() != snapshot.tick()) {
-                    let Shipment { files, config, assets, .. } = shipment(lineup, &self.files, replay).map_err(|why| reader.damaged(why))?;
+                if !follows || self.host.as_ref().is_none_or(|host| host.ticks() != snapshot.tick())
+                {
+                    let Shipment { files, config, assets, .. } =
+                        shipment(lineup, &self.files, replay).map_err(|why| reader.damaged(why))?;
                     self.agreed_until = snapshot.tick();
-                    let builder = (replay.builder)().config(Config::clone(&config)).assets(Assets::clone(&assets));
-                    let builder = files.into_iter().fold(builder, |builder, (name, (_, wasm))| builder.plugin(name, wasm));
-                    self.host = Some(builder.restore(snapshot).replaying().build().map_err(|why| refused(&why))?);
+                    let builder = (replay.builder)()
+                        .config(Config::clone(&config))
+                        .assets(Assets::clone(&assets));
+                    let builder = files
+                        .into_iter()
+                        .fold(builder, |builder, (name, (_, wasm))| builder.plugin(name, wasm));
+                    self.host = Some(
+                        builder
+                            .restore(snapshot)
+                            .replaying()
+                            .build()
+                            .map_err(|why| refused(&why))?,
+                    );
                 }
             }
             (_, None) => return Err(reader.damaged("it does not begin with a snapshot")),
             (Entry::Deploy(lineup), Some(host)) => {
-                host.replay_deploy(shipment(lineup, &self.files, replay).map_err(|why| reader.damaged(why))?).map_err(|why| refused(&why))?;
+                host.replay_deploy(
+                    shipment(lineup, &self.files, replay).map_err(|why| reader.damaged(why))?,
+                )
+                .map_err(|why| refused(&why))?;
             }
             (Entry::Input(input), Some(host)) => host.apply(input),
-            (Entry::Tick(circumstances), Some(host)) if circumstances.tick != host.ticks() => return Err(reader.damaged("a tick is missing")),
+            (Entry::Tick(circumstances), Some(host)) if circumstances.tick != host.ticks() => {
+                return Err(reader.damaged("a tick is missing"));
+            }
             (Entry::Tick(mut circumstances), Some(host)) => {
-                self.recorded_faults += circumstances.chances.values().filter(|it| it.fault.is_some()).count() as u64;
-                let is_substitute = |system: &str| system.split('/').next().is_some_and(|it| replay.substitutes.contains_key(it));
-                circumstances.chances.iter_mut().filter(|(system, _)| is_substitute(system)).for_each(|(_, it)| it.fault = None);
+                self.recorded_faults +=
+                    circumstances.chances.values().filter(|it| it.fault.is_some()).count() as u64;
+                let is_substitute = |system: &str| {
+                    system.split('/').next().is_some_and(|it| replay.substitutes.contains_key(it))
+                };
+                circumstances
+                    .chances
+                    .iter_mut()
+                    .filter(|(system, _)| is_substitute(system))
+                    .for_each(|(_, it)| it.fault = None);
                 host.replay_tick(circumstances);
-                (self.ticks, self.faults) = (self.ticks + 1, self.faults + host.report().faults.len() as u64);
+                (self.ticks, self.faults) =
+                    (self.ticks + 1, self.faults + host.report().faults.len() as u64);
                 observe(host);
             }
             (Entry::Names(names), _) => self.names = names,
             (Entry::Checksums(_) | Entry::Digest(_), _) if self.divergence.is_some() => {}
             (Entry::Checksums(sums), Some(host)) => {
-                let recorded: BTreeSet<(&str, u32)> = self.names.iter().map(String::as_str).zip(sums.as_chunks().0.iter().map(|&it| u32::from_le_bytes(it))).collect();
+                let recorded: BTreeSet<(&str, u32)> = self
+                    .names
+                    .iter()
+                    .map(String::as_str)
+                    .zip(sums.as_chunks().0.iter().map(|&it| u32::from_le_bytes(it)))
+                    .collect();
                 let found = host.world().checksums().into_iter().collect();
-                let names: BTreeSet<&str> = recorded.symmetric_difference(&found).map(|&(name, _)| if name.is_empty() { "entities" } else { name }).collect();
-                let (names, next_tick) = (names.into_iter().map(|it| crate::text::printable(it, 200).into_owned()).collect::<Vec<_>>(), host.ticks());
+                let names: BTreeSet<&str> = recorded
+                    .symmetric_difference(&found)
+                    .map(|&(name, _)| if name.is_empty() { "entities" } else { name })
+                    .collect();
+                let (names, next_tick) = (
+                    names
+                        .into_iter()
+                        .map(|it| crate::text::printable(it, 200).into_owned())
+                        .collect::<Vec<_>>(),
+                    host.ticks(),
+                );
                 self.judge(names.is_empty(), next_tick, names);
             }
             (Entry::Digest(digest), Some(host)) => {
@@ -167,26 +227,45 @@ impl Rerun {
 
     fn judge(&mut self, agrees: bool, next_tick: u64, names: Vec<String>) {
         let tick = next_tick.saturating_sub(1);
-        self.divergence = (!agrees).then(|| Divergence { tick, earliest: self.agreed_until.min(tick), names });
+        self.divergence =
+            (!agrees).then(|| Divergence { tick, earliest: self.agreed_until.min(tick), names });
         self.agreed_until = next_tick;
     }
 }
 
-fn shipment(lineup: Lineup, files: &BTreeMap<Digest, Arc<[u8]>>, replay: &Replay) -> Result<Shipment, String> {
+fn shipment(
+    lineup: Lineup,
+    files: &BTreeMap<Digest, Arc<[u8]>>,
+    replay: &Replay,
+) -> Result<Shipment, String> {
     let file = |sha256: &Digest| files.get(sha256).cloned().ok_or("a file is missing");
-    let mut config: Config = serde_json::from_str(&lineup.config).map_err(|error| error.to_string())?;
+    let mut config: Config =
+        serde_json::from_str(&lineup.config).map_err(|error| error.to_string())?;
     let builder = (replay.builder)();
     let (own, limits) = (builder.settings(), &mut config.limits);
-    [limits.call_ms, limits.run_ms] = [limits.call_ms, limits.run_ms].map(|ms| ms.saturating_mul(PATIENCE_FACTOR).min(3_600_000));
-    (config.workers, config.wasm.cache_dir, config.wasm.cache_mb) = (own.workers, own.wasm.cache_dir.clone(), own.wasm.cache_mb);
+    [limits.call_ms, limits.run_ms] =
+        [limits.call_ms, limits.run_ms].map(|ms| ms.saturating_mul(PATIENCE_FACTOR).min(3_600_000));
+    (config.workers, config.wasm.cache_dir, config.wasm.cache_mb) =
+        (own.workers, own.wasm.cache_dir.clone(), own.wasm.cache_mb);
 
     let (mut plugins, mut assets) = (BTreeMap::new(), Assets::default());
     for (name, sha256) in lineup.plugins {
         plugins.insert(name, (sha256, file(&sha256)?));
     }
-    plugins.extend(replay.substitutes.iter().map(|(name, wasm)| (name.clone(), (Digest::of(wasm), wasm.clone()))));
+    plugins.extend(
+        replay
+            .substitutes
+            .iter()
+            .map(|(name, wasm)| (name.clone(), (Digest::of(wasm), wasm.clone()))),
+    );
     for (name, sha256) in lineup.assets {
         assets.insert(name, file(&sha256)?);
     }
-    Ok(Shipment { files: plugins, config: config.into(), assets: assets.into(), migrations: lineup.migrations, prune: lineup.prune })
+    Ok(Shipment {
+        files: plugins,
+        config: config.into(),
+        assets: assets.into(),
+        migrations: lineup.migrations,
+        prune: lineup.prune,
+    })
 }

@@ -32,7 +32,11 @@ pub(super) enum Entry {
     /// A build or an asset, which later entries name by its hash.
     File(ByteBuf),
     /// With `follows`, the previous segment ended at this very state.
-    Start { snapshot: ByteBuf, lineup: Lineup, follows: bool },
+    Start {
+        snapshot: ByteBuf,
+        lineup: Lineup,
+        follows: bool,
+    },
     Deploy(Lineup),
     Input(Input),
     Tick(Circumstances),
@@ -65,7 +69,9 @@ pub(super) struct Writer {
 impl Writer {
     pub(super) fn create(path: &Path) -> io::Result<Self> {
         let mut file = File::create_new(path)?;
-        file.write_all(&[&MAGIC[..], &VERSION.to_le_bytes(), &short_hash(&VERSION.to_le_bytes())].concat())?;
+        file.write_all(
+            &[&MAGIC[..], &VERSION.to_le_bytes(), &short_hash(&VERSION.to_le_bytes())].concat(),
+        )?;
         Ok(Self { file, bytes: 0 })
     }
 
@@ -107,18 +113,29 @@ impl Reader {
         }
         match bytemuck::pod_read_unaligned(&header[8..12]) {
             VERSION => Ok(reader),
-            later => Err(StoreError(format!("`{}` is in format {later}, and this host reads up to {VERSION}; upgrade Tickwright", shown(path)))),
+            later => Err(StoreError(format!(
+                "`{}` is in format {later}, and this host reads up to {VERSION}; upgrade Tickwright",
+                shown(path)
+            ))),
         }
     }
 
     pub(super) fn damaged(&self, why: impl std::fmt::Display) -> StoreError {
         let why = crate::text::printable(&why.to_string(), 300).into_owned();
-        StoreError(format!("`{}` is damaged before byte {} ({why}); replay a folder with just the other segments", shown(&self.path), self.bytes))
+        StoreError(format!(
+            "`{}` is damaged before byte {} ({why}); replay a folder with just the other segments",
+            shown(&self.path),
+            self.bytes
+        ))
     }
 
     fn take(&mut self, length: u64) -> Result<Option<Vec<u8>>, StoreError> {
         let mut bytes = Vec::new();
-        self.file.by_ref().take(length).read_to_end(&mut bytes).map_err(StoreError::io("read", &self.path))?;
+        self.file
+            .by_ref()
+            .take(length)
+            .read_to_end(&mut bytes)
+            .map_err(StoreError::io("read", &self.path))?;
         self.bytes += bytes.len() as u64;
         self.is_cut_short |= !bytes.is_empty() && (bytes.len() as u64) < length;
         Ok(Some(bytes).filter(|it| it.len() as u64 == length))
@@ -127,11 +144,13 @@ impl Reader {
     pub(super) fn next_record(&mut self) -> Result<Option<Vec<Entry>>, StoreError> {
         let Some(header) = self.take(16)? else { return Ok(None) };
         let is_sound = header[8..12] == short_hash(&header[..8]);
-        let payload = if is_sound { self.take(bytemuck::pod_read_unaligned(&header[..8]))? } else { None };
+        let payload =
+            if is_sound { self.take(bytemuck::pod_read_unaligned(&header[..8]))? } else { None };
         let Some(payload) = payload.filter(|payload| header[12..] == short_hash(payload)) else {
             // After a loss of power, a file can end in zeros.
             self.is_cut_short = true;
-            let is_the_end = self.file.by_ref().bytes().all(|byte| byte.is_ok_and(|byte| byte == 0));
+            let is_the_end =
+                self.file.by_ref().bytes().all(|byte| byte.is_ok_and(|byte| byte == 0));
             return if is_the_end { Ok(None) } else { Err(self.damaged("a checksum is wrong")) };
         };
         let entries = match payload.split_first() {

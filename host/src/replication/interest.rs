@@ -140,7 +140,13 @@ impl Interest {
             }
         }
         all(self.owned.get(&player).map_or(&[], Vec::as_slice), Audience::Owner, -1.0, seen);
-        all(&self.public, Audience::Everybody, f32::INFINITY, seen);
+        // A few things for everybody, such as a scoreboard, outrank a crowd. A crowd of them does not.
+        all(
+            &self.public,
+            Audience::Everybody,
+            if self.public.len() <= most / 4 { -0.5 } else { f32::INFINITY },
+            seen,
+        );
         seen.sort_unstable_by_key(|it| (it.subject, it.audience));
         seen.dedup_by_key(|it| it.subject);
         if seen.len() > most {

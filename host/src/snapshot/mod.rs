@@ -97,10 +97,12 @@ impl Snapshot {
     }
 
     /// Drops the builds that came with it, so that a restore cannot fall back on them.
-#[must_use]
-pub fn without_builds(self) -> Self { Self { files: BTreeMap::new(), ..self } }
+    #[must_use]
+    pub fn without_builds(self) -> Self {
+        Self { files: BTreeMap::new(), ..self }
+    }
 
-/// The world. The first call may take time by the entity.
+    /// The world. The first call may take time by the entity.
     pub fn world(&mut self) -> &World {
         self.world.reindex();
         &self.world

@@ -23,8 +23,9 @@ use self::{guest::Guest, program::WasmProgram, timer::Ticker};
 use crate::{
     cache::DiskCache,
     config::{Limits, WasmSettings},
+    progress::with_progress,
     system::{GUEST_STACK_BYTES, Program, SystemSpec, with_room_for_guests},
-    progress::with_progress, text::printable,
+    text::printable,
     world::Digest,
 };
 
@@ -81,8 +82,11 @@ impl Compiler {
     ) -> Result<(Vec<SystemSpec>, Arc<dyn Program>), String> {
         inspect::check(bytes, limits)?;
         let describe = |error: wasmtime::Error| printable(&format!("{error:#}"), 600).into_owned();
-        let tell = |seconds| tracing::info!("compiling `{plugin}`, of {} KiB: {seconds} s so far", bytes.len() >> 10);
-let component = with_progress(tell, || self.pool.install(|| self.compile(bytes, sha256))).map_err(|error| {
+        let tell = |seconds| {
+            tracing::info!("compiling `{plugin}`, of {} KiB: {seconds} s so far", bytes.len() >> 10)
+        };
+        let component = with_progress(tell, || self.pool.install(|| self.compile(bytes, sha256)))
+            .map_err(|error| {
             format!("the file is damaged ({}); build it again", describe(error))
         })?;
         let program = WasmProgram::new(plugin, &self.linker, &component, self.ticker.clone())

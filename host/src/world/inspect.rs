@@ -51,9 +51,10 @@ impl World {
 
     /// All of an entity's components, as an object by name.
     pub fn entity(&self, entity: Entity) -> Option<Value> {
-        self.components_at(self.locate(entity)?) }
+        self.components_at(self.locate(entity)?)
+    }
 
-pub(crate) fn components_at(&self, at: Location) -> Option<Value> {
+    pub(crate) fn components_at(&self, at: Location) -> Option<Value> {
         let components = self.archetype_at(at).components.iter();
         components
             .map(|&data| Some((self.catalog.layout(data).name.clone(), self.decode(data, at)?)))

@@ -1,3 +1,5 @@
+mod client;
+mod http;
 mod load;
 mod process;
 mod text_guest;
@@ -7,8 +9,10 @@ use std::{
     sync::LazyLock,
 };
 
+pub use client::*;
+pub use http::{Mock, http};
 pub use load::Load;
-pub use process::{Server, tickwright};
+pub use process::{Finished, PATIENCE, Server, command, tickwright};
 use serde_json::Value;
 use tempfile::TempDir;
 pub use text_guest::text_guest;
@@ -24,6 +28,11 @@ pub fn repository() -> &'static Path {
 /// All guests share one, so that the SDK compiles once.
 pub fn guest_target_dir() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("guests")
+}
+
+/// For compiled code, where a test would compile the same guest many times.
+pub fn cache_dir() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("compiled")
 }
 
 fn build(project: &str) -> Built {
@@ -123,6 +132,55 @@ pub fn folder(plugins: &[&str], config: &str) -> TempDir {
     }
     std::fs::write(dir.path().join("tickwright.toml"), config).unwrap();
     dir
+}
+
+/// The conformance scenario's config, after these top-level settings.
+pub fn colony_config(settings: &str) -> String {
+    format!(
+        "{settings}\n{}",
+        std::fs::read_to_string(repository().join("tests/languages/tickwright.toml")).unwrap()
+    )
+}
+
+/// Its asks are answered only by the test.
+pub fn colony(settings: &str) -> HostBuilder {
+    builder(&["conformance"], &colony_config(settings)).hold_asks()
+}
+
+/// A folder of it with a key file, whose pantry is this mock.
+pub fn colony_folder(settings: &str, pantry: &Mock) -> TempDir {
+    let dir = folder(
+        &["conformance"],
+        &colony_config(settings).replace("127.0.0.1:9", &pantry.address.to_string()),
+    );
+    std::fs::write(dir.path().join("keys"), KEY_FILE).unwrap();
+    dir
+}
+
+pub fn pantry() -> Mock {
+    Mock::start(|_| (200, "jam".to_owned()))
+}
+
+pub fn admit(host: &Host, player: &str) -> tickwright::Connection {
+    let door = host.door();
+    door.admit(&door.sign(&door.ticket_for(player))).unwrap()
+}
+
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let start = std::time::Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < PATIENCE, "it never came");
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+}
+
+/// A test that lacks a tool says so past cargo's capture, or fails where tools are required.
+pub fn report_missing(what: &str) {
+    use std::io::Write;
+    assert!(std::env::var_os("TICKWRIGHT_REQUIRE_TOOLS").is_none(), "{what}");
+    writeln!(std::io::stderr(), "NOT RUN: {}: {what}", std::thread::current().name().unwrap())
+        .unwrap();
 }
 
 #[track_caller]

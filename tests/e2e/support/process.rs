@@ -1,6 +1,8 @@
 use std::{
     ffi::OsStr,
     io::{BufRead, BufReader, Read},
+    net::SocketAddr,
+    path::Path,
     process::{Child, Command, Stdio},
     sync::mpsc::{self, Receiver, Sender},
     thread,
@@ -10,11 +12,12 @@ use std::{
 use serde_json::{Value, json};
 
 /// Only there to end a test that has already failed.
-const PATIENCE: Duration = Duration::from_secs(600);
+pub const PATIENCE: Duration = Duration::from_secs(240);
 
-fn command(arguments: &[&dyn AsRef<OsStr>]) -> Command {
+pub fn command(arguments: &[&dyn AsRef<OsStr>]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_tickwright"));
     command.args(arguments).env("CARGO_TARGET_DIR", super::guest_target_dir()).stdin(Stdio::null());
+    command.env_remove("TICKWRIGHT_ADMIN_TOKEN").env_remove("AGONES_SDK_HTTP_PORT");
     command
 }
 
@@ -65,12 +68,49 @@ fn forward(pipe: impl Read + Send + 'static, events: Sender<Value>, parse: fn(St
 
 impl Server {
     pub fn start(arguments: &[&dyn AsRef<OsStr>]) -> Self {
-        let mut child = command(arguments)
-            .arg("--json")
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
+        Self::launch(&mut command(arguments))
+    }
+
+    /// With both ports open, and the folder's file `keys`.
+    pub fn open(dir: &Path, flags: &[&dyn AsRef<OsStr>]) -> Self {
+        Self::launch(
+            command(&[
+                &"run",
+                &dir,
+                &"--admin",
+                &"127.0.0.1:0",
+                &"--listen",
+                &"127.0.0.1:0",
+                &"--keys",
+                &dir.join("keys"),
+            ])
+            .args(flags),
+        )
+    }
+
+    /// `admin` or `listen`.
+    pub fn address(&self, which: &str) -> SocketAddr {
+        self.seen.iter().find(|it| it["event"] == "ready").unwrap()[which]
+            .as_str()
+            .unwrap()
+            .parse()
+            .unwrap()
+    }
+
+    #[track_caller]
+    pub fn get(&self, route: &str) -> Value {
+        super::http(self.address("admin"), &format!("GET /v1/{route}"), &[], "").json()
+    }
+
+    #[track_caller]
+    pub fn post(&self, route: &str, body: Value) -> Value {
+        super::http(self.address("admin"), &format!("POST /v1/{route}"), &[], &body.to_string())
+            .json()
+    }
+
+    pub fn launch(command: &mut Command) -> Self {
+        let mut child =
+            command.arg("--json").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let (sender, events) = mpsc::channel();
         forward(child.stdout.take().unwrap(), sender.clone(), |line| {
             serde_json::from_str(&line).unwrap()
@@ -82,7 +122,7 @@ impl Server {
     }
 
     #[track_caller]
-    fn wait(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
+    pub fn wait(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
         let deadline = Instant::now() + PATIENCE;
         loop {
             let Ok(event) =
@@ -130,6 +170,12 @@ impl Server {
     #[cfg(unix)]
     pub fn interrupt(&mut self) -> Value {
         self.signal(rustix::process::Signal::INT);
+        self.summary()
+    }
+
+    /// Waits for it to end well.
+    #[track_caller]
+    pub fn summary(&mut self) -> Value {
         let summary = self.next("summary");
         assert!(self.child.wait().unwrap().success());
         self.seen.extend(self.events.iter());

@@ -1,10 +1,15 @@
 mod tools;
 
-use std::{net::{SocketAddr, ToSocketAddrs}, path::PathBuf};
+use std::{
+    net::{SocketAddr, ToSocketAddrs},
+    path::PathBuf,
+};
 
 use clap::{Args, Parser, Subcommand};
 use tickwright::{Config, RATE_RANGE, build::Project};
-pub use tools::{CtlArgs, IssueArgs, NewArgs, ReplayArgs, SchemaArgs, SnapshotArgs, TicketCommand, Verb, WitArgs};
+pub use tools::{
+    CtlArgs, IssueArgs, NewArgs, ReplayArgs, SchemaArgs, SnapshotArgs, TicketCommand, Verb, WitArgs,
+};
 use tracing::level_filters::LevelFilter;
 
 /// A game-server host whose systems are WebAssembly components.
@@ -25,27 +30,27 @@ pub enum Command {
     /// Build a project, run it, and rebuild it on save
     Dev(DevArgs),
     /// Make a working plugin project
-New(NewArgs),
-/// Build a plugin project, or a folder of them
+    New(NewArgs),
+    /// Build a plugin project, or a folder of them
     Build(BuildArgs),
     /// Load plugins without running them, and print the plan
     Check(CheckArgs),
     /// Run the clock, schedule and overload detector on modelled costs
     Simulate(SimulateArgs),
     /// Make keys, and issue and inspect tickets
-#[command(subcommand)]
-Ticket(TicketCommand),
-/// Watch and steer a running host
-Ctl(CtlArgs),
-/// Print a game's data, phases and systems, to mod it without its source
-Schema(SchemaArgs),
-/// Print what a snapshot holds, as JSON
-Snapshot(SnapshotArgs),
-/// Run a recording again, and name the first tick that differs
-Replay(ReplayArgs),
-/// Write out the WIT package
-Wit(WitArgs),
-/// Run plugins for a test, which sends lines of JSON to standard input
+    #[command(subcommand)]
+    Ticket(TicketCommand),
+    /// Watch and steer a running host
+    Ctl(CtlArgs),
+    /// Print a game's data, phases and systems, to mod it without its source
+    Schema(SchemaArgs),
+    /// Print what a snapshot holds, as JSON
+    Snapshot(SnapshotArgs),
+    /// Run a recording again, and name the first tick that differs
+    Replay(ReplayArgs),
+    /// Write out the WIT package
+    Wit(WitArgs),
+    /// Run plugins for a test, which sends lines of JSON to standard input
     TestHost(TestHostArgs),
 }
 
@@ -58,9 +63,9 @@ pub struct RunArgs {
     /// Do not reload when files change
     #[arg(long)]
     pub no_watch: bool,
-/// Serve this web client at /game/ of the admin address, and hand it tickets, as `dev` does
-#[arg(long, value_name = "DIR", requires_all = ["admin", "listen"])]
-pub web: Option<PathBuf>,
+    /// Serve this web client at /game/ of the admin address, and hand it tickets, as `dev` does
+    #[arg(long, value_name = "DIR", requires_all = ["admin", "listen"])]
+    pub web: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -88,9 +93,9 @@ pub struct CheckArgs {
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
     /// Preview the deploy against a snapshot, or the newest in a state folder
-#[arg(long, value_name = "PATH", visible_aliases = ["state", "restore"])]
-pub snapshot: Option<PathBuf>,
-/// Print one JSON object
+    #[arg(long, value_name = "PATH", visible_aliases = ["state", "restore"])]
+    pub snapshot: Option<PathBuf>,
+    /// Print one JSON object
     #[arg(long, conflicts_with = "dot")]
     pub json: bool,
     /// Print a Graphviz graph
@@ -158,33 +163,33 @@ pub struct RunOptions {
     #[arg(long)]
     pub sprint: bool,
     /// Serve the dashboard and the admin API here, such as 127.0.0.1:7710. Port 0 picks one
-#[arg(long, value_name = "ADDR", value_parser = address)]
-pub admin: Option<SocketAddr>,
-/// A file with the admin API's token [default: TICKWRIGHT_ADMIN_TOKEN]
-#[arg(long, value_name = "FILE")]
-pub admin_token_file: Option<PathBuf>,
-/// Let players connect here, such as 0.0.0.0:7711. Port 0 picks one
-#[arg(long, value_name = "ADDR", value_parser = address)]
-pub listen: Option<SocketAddr>,
-/// The name that tickets must be for
-#[arg(long, value_name = "NAME")]
-pub shard: Option<String>,
-/// The keys that tickets are signed with [default: a random one]
-#[arg(long, value_name = "FILE")]
-pub keys: Option<PathBuf>,
-/// Seats for players
-#[arg(long, value_name = "N")]
-pub capacity: Option<u32>,
-/// Restore the newest snapshot in this folder, and save there
-#[arg(long, value_name = "DIR")]
-pub state: Option<PathBuf>,
-/// Restore this snapshot, and not the newest
-#[arg(long, value_name = "FILE")]
-pub restore: Option<PathBuf>,
-/// Record all that `replay` needs into this folder
-#[arg(long, value_name = "DIR")]
-pub record: Option<PathBuf>,
-/// Print events to standard output, one JSON object per line
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    pub admin: Option<SocketAddr>,
+    /// A file with the admin API's token [default: TICKWRIGHT_ADMIN_TOKEN]
+    #[arg(long, value_name = "FILE")]
+    pub admin_token_file: Option<PathBuf>,
+    /// Let players connect here, such as 0.0.0.0:7711. Port 0 picks one
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    pub listen: Option<SocketAddr>,
+    /// The name that tickets must be for
+    #[arg(long, value_name = "NAME")]
+    pub shard: Option<String>,
+    /// The keys that tickets are signed with [default: a random one]
+    #[arg(long, value_name = "FILE")]
+    pub keys: Option<PathBuf>,
+    /// Seats for players
+    #[arg(long, value_name = "N")]
+    pub capacity: Option<u32>,
+    /// Restore the newest snapshot in this folder, and save there
+    #[arg(long, value_name = "DIR")]
+    pub state: Option<PathBuf>,
+    /// Restore this snapshot, and not the newest
+    #[arg(long, value_name = "FILE")]
+    pub restore: Option<PathBuf>,
+    /// Record all that `replay` needs into this folder
+    #[arg(long, value_name = "DIR")]
+    pub record: Option<PathBuf>,
+    /// Print events to standard output, one JSON object per line
     #[arg(long)]
     pub json: bool,
 }
@@ -195,8 +200,8 @@ impl RunOptions {
         config.workers = self.workers.map(usize::from).or(config.workers);
         config.seed = self.seed.unwrap_or(config.seed);
         config.door.capacity = self.capacity.unwrap_or(config.door.capacity);
-self.shard.iter().for_each(|shard| config.door.shard.clone_from(shard));
-use_cache(config);
+        self.shard.iter().for_each(|shard| config.door.shard.clone_from(shard));
+        use_cache(config);
     }
 }
 

@@ -31,7 +31,8 @@ fn done(shard: &Shard, mut answer: Value) -> Answer {
 }
 
 fn deployed(deploy: Option<Deployed>) -> Value {
-    let Deployed { loaded, removed, pruned, config_changed, assets_changed, .. } = deploy.unwrap_or_default();
+    let Deployed { loaded, removed, pruned, config_changed, assets_changed, .. } =
+        deploy.unwrap_or_default();
     let loaded: Vec<&String> = loaded.iter().map(|it| &it.plugin).collect();
     json!({"loaded": loaded, "removed": removed, "pruned": pruned, "config": config_changed, "assets": assets_changed})
 }
@@ -64,7 +65,11 @@ pub(super) fn step(shard: &Shard, call: &Call) -> Answer {
 pub(super) fn rate(shard: &Shard, call: &Call) -> Answer {
     arguments!(call, rate: f64);
     if !RATE_RANGE.contains(&rate) {
-        return Err(Refusal::bad(format_args!("`rate` is {rate}; it must be from {} to {}", RATE_RANGE.start(), RATE_RANGE.end())));
+        return Err(Refusal::bad(format_args!(
+            "`rate` is {rate}; it must be from {} to {}",
+            RATE_RANGE.start(),
+            RATE_RANGE.end()
+        )));
     }
     shard.remote.set_rate(rate)?;
     done(shard, json!({"rate": rate}))
@@ -74,7 +79,9 @@ pub(super) fn sprint(shard: &Shard, call: &Call) -> Answer {
     arguments!(call, ticks: u64);
     match ticks {
         0 => shard.remote.stop_sprint()?,
-        _ if shard.vitals().is_frozen => return Err(Refusal::conflict("a frozen shard cannot sprint; unfreeze it, or step")),
+        _ if shard.vitals().is_frozen => {
+            return Err(Refusal::conflict("a frozen shard cannot sprint; unfreeze it, or step"));
+        }
         _ => shard.remote.start_sprint(ticks)?,
     }
     done(shard, json!({}))
@@ -83,7 +90,9 @@ pub(super) fn sprint(shard: &Shard, call: &Call) -> Answer {
 pub(super) fn reload(shard: &Shard, call: &Call) -> Answer {
     arguments!(call, force: Option<bool>);
     let outcome = shard.ask(move |driver| driver.reload(force.unwrap_or(false)))?;
-    let (deploy, held) = wait_for(&outcome.ok_or_else(|| Refusal::conflict("this host has no plugin folder, or too many reloads wait"))?)??;
+    let (deploy, held) = wait_for(&outcome.ok_or_else(|| {
+        Refusal::conflict("this host has no plugin folder, or too many reloads wait")
+    })?)??;
     let mut answer = deployed(deploy);
     answer["held"] = held.into();
     done(shard, answer)
@@ -129,21 +138,32 @@ pub(super) fn kick(shard: &Shard, call: &Call) -> Answer {
     arguments!(call, player: Value, message: Option<String>);
     let message = message.unwrap_or_default();
     if message.len() > MAX_KICK_MESSAGE_BYTES || !(player.is_string() || player.is_u64()) {
-        return Err(Refusal::bad("give `player` as a key or an id, and a `message` of at most 1 KiB"));
+        return Err(Refusal::bad(
+            "give `player` as a key or an id, and a `message` of at most 1 KiB",
+        ));
     }
     let players = shard.door.players();
     let id = player.as_u64().or_else(|| player.as_str()?.parse().ok());
-    let found = players.iter().find(|it| player == it.key).or_else(|| players.iter().find(|it| Some(it.id.into()) == id));
+    let found = players
+        .iter()
+        .find(|it| player == it.key)
+        .or_else(|| players.iter().find(|it| Some(it.id.into()) == id));
     match found.filter(|it| shard.door.kick(it.id, &message)) {
-        Some(kicked) => ok(&json!({"tick": shard.vitals().tick, "id": kicked.id, "key": kicked.key})),
-        None => Err(Refusal::unknown(format_args!("there is no player {} here; see /v1/players", printable(&player.to_string(), 200)))),
+        Some(kicked) => {
+            ok(&json!({"tick": shard.vitals().tick, "id": kicked.id, "key": kicked.key}))
+        }
+        None => Err(Refusal::unknown(format_args!(
+            "there is no player {} here; see /v1/players",
+            printable(&player.to_string(), 200)
+        ))),
     }
 }
 
 pub(super) fn snapshot(shard: &Shard, call: &Call) -> Answer {
     arguments!(call);
     let (tick, started) = shard.ask(|driver| (driver.host().ticks(), driver.save()))?;
-    let file = wait_for(&started.map_err(Refusal::conflict)?)?.map_err(|why| Refusal::new(hyper::StatusCode::INTERNAL_SERVER_ERROR, why))?;
+    let file = wait_for(&started.map_err(Refusal::conflict)?)?
+        .map_err(|why| Refusal::new(hyper::StatusCode::INTERNAL_SERVER_ERROR, why))?;
     ok(&json!({"tick": tick, "file": file.to_string_lossy()}))
 }
 

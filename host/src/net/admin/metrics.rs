@@ -12,7 +12,17 @@ use super::{
 };
 use crate::{admission, driver::monitor::SystemMeter, executor::Skip, host::Track};
 
-const LEAVES: [&str; 9] = ["closed", "flooding", "kicked", "protocol", "shutdown", "timed-out", "too-big", "too-slow", "transferred"];
+const LEAVES: [&str; 9] = [
+    "closed",
+    "flooding",
+    "kicked",
+    "protocol",
+    "shutdown",
+    "timed-out",
+    "too-big",
+    "too-slow",
+    "transferred",
+];
 
 type Sample<'a> = (Vec<(&'static str, &'a str)>, f64);
 
@@ -30,11 +40,16 @@ impl Families {
                 pair.set_value(value.to_owned());
                 pair
             };
-            let (mut metric, mut counter, mut gauge) = (Metric::default(), Counter::default(), Gauge::default());
+            let (mut metric, mut counter, mut gauge) =
+                (Metric::default(), Counter::default(), Gauge::default());
             counter.set_value(value);
             gauge.set_value(value);
             metric.set_label(labels.into_iter().map(label).collect());
-            if is_counter { metric.set_counter(counter) } else { metric.set_gauge(gauge) }
+            if is_counter {
+                metric.set_counter(counter)
+            } else {
+                metric.set_gauge(gauge)
+            }
             metric
         };
         let mut family = MetricFamily::default();
@@ -62,18 +77,46 @@ fn add_shard(families: &mut Families, shard: &Shard) {
         ("ticks_dropped_total", "Ticks that were too far overdue to run.", clock.dropped as f64),
         ("tick_seconds_total", "Time spent in ticks.", totals.time.as_secs_f64()),
         ("tick_mean_seconds", "Mean of the last 256 ticks.", clock.duration.mean.as_secs_f64()),
-        ("tick_p99_seconds", "99th percentile of the last 256 ticks.", clock.duration.p99.as_secs_f64()),
+        (
+            "tick_p99_seconds",
+            "99th percentile of the last 256 ticks.",
+            clock.duration.p99.as_secs_f64(),
+        ),
         ("tick_max_seconds", "Longest of the last 256 ticks.", clock.duration.max.as_secs_f64()),
-        ("tick_budget_seconds", "Time from one tick to the next.", f64::from(vitals.load.multiplier) / vitals.rate),
-        ("tick_lateness_mean_seconds", "How late the last 256 ticks began, on average.", clock.lateness.mean.as_secs_f64()),
-        ("tick_lateness_p99_seconds", "99th percentile of their lateness.", clock.lateness.p99.as_secs_f64()),
+        (
+            "tick_budget_seconds",
+            "Time from one tick to the next.",
+            f64::from(vitals.load.multiplier) / vitals.rate,
+        ),
+        (
+            "tick_lateness_mean_seconds",
+            "How late the last 256 ticks began, on average.",
+            clock.lateness.mean.as_secs_f64(),
+        ),
+        (
+            "tick_lateness_p99_seconds",
+            "99th percentile of their lateness.",
+            clock.lateness.p99.as_secs_f64(),
+        ),
         ("tick_rate_hertz", "Measured over the last 100 ticks.", clock.measured_rate),
-        ("overload_level", "From 0, normal, to 4, player-shedding.", f64::from(vitals.load.level as u8)),
-        ("overload_multiplier", "Intervals from one tick to the next.", vitals.load.multiplier.into()),
+        (
+            "overload_level",
+            "From 0, normal, to 4, player-shedding.",
+            f64::from(vitals.load.level as u8),
+        ),
+        (
+            "overload_multiplier",
+            "Intervals from one tick to the next.",
+            vitals.load.multiplier.into(),
+        ),
         ("ready", "Whether /readyz passes.", flag(shard.check_ready(&vitals).is_ok())),
         ("frozen", "Whether ticks are stopped.", flag(vitals.is_frozen)),
         ("draining", "Whether it takes no more arrivals.", flag(door.draining)),
-        ("drain_overdue", "Whether a drain has passed its deadline with players left.", flag(totals.is_drain_overdue)),
+        (
+            "drain_overdue",
+            "Whether a drain has passed its deadline with players left.",
+            flag(totals.is_drain_overdue),
+        ),
         ("entities", "Entities in the world.", vitals.entities as f64),
         ("events_dropped_total", "Events dropped from full queues.", totals.dropped_events as f64),
         ("players", "Seats that are taken.", door.population as f64),
@@ -82,39 +125,91 @@ fn add_shard(families: &mut Families, shard: &Shard) {
         ("admissions_total", "Players who were admitted.", door.admitted as f64),
         ("sent_bytes_total", "Frames and messages to clients.", door.sent_bytes as f64),
         ("inputs_dropped_total", "Inputs that no tick came to take.", door.dropped_inputs as f64),
-        ("messages_dropped_total", "Messages that were sent faster than they could be dealt out.", door.dropped_messages as f64),
+        (
+            "messages_dropped_total",
+            "Messages that were sent faster than they could be dealt out.",
+            door.dropped_messages as f64,
+        ),
         ("pending_requests", "Asks that wait for an answer.", shard.directory.pending() as f64),
     ];
-    plain.into_iter().for_each(|(name, help, value)| families.add(name, help, [(Vec::new(), value)]));
+    plain
+        .into_iter()
+        .for_each(|(name, help, value)| families.add(name, help, [(Vec::new(), value)]));
 
     let outcome = |(name, count): (&'static str, u64)| (vec![("outcome", name)], count as f64);
-    families.add("reloads_total", "Deploys.", [("live", totals.deploys), ("rejected", totals.rejections), ("rolled-back", totals.rollbacks)].map(outcome));
-    families.add("snapshots_total", "Snapshots.", [("saved", totals.snapshots), ("failed", totals.failed_snapshots)].map(outcome));
-    let refusal = |it: &admission::Refusal| (vec![("reason", it.reason()), ("detail", it.detail().unwrap_or_default())], door.refusals.get(it).map_or(0.0, |&it| it as f64));
-    families.add("refusals_total", "Arrivals that were not admitted.", admission::Refusal::ALL.iter().map(refusal));
-    families.add("leaves_total", "Players who left.", LEAVES.map(|it| (vec![("reason", it)], door.leaves.get(it).map_or(0.0, |&it| it as f64))));
+    families.add(
+        "reloads_total",
+        "Deploys.",
+        [
+            ("live", totals.deploys),
+            ("rejected", totals.rejections),
+            ("rolled-back", totals.rollbacks),
+        ]
+        .map(outcome),
+    );
+    families.add(
+        "snapshots_total",
+        "Snapshots.",
+        [("saved", totals.snapshots), ("failed", totals.failed_snapshots)].map(outcome),
+    );
+    let refusal = |it: &admission::Refusal| {
+        (
+            vec![("reason", it.reason()), ("detail", it.detail().unwrap_or_default())],
+            door.refusals.get(it).map_or(0.0, |&it| it as f64),
+        )
+    };
+    families.add(
+        "refusals_total",
+        "Arrivals that were not admitted.",
+        admission::Refusal::ALL.iter().map(refusal),
+    );
+    families.add(
+        "leaves_total",
+        "Players who left.",
+        LEAVES.map(|it| (vec![("reason", it)], door.leaves.get(it).map_or(0.0, |&it| it as f64))),
+    );
 }
 
 fn add_systems(families: &mut Families, shard: &Shard) {
     type Reading = fn(&SystemMeter) -> f64;
     let meters = shard.monitor.read(|board| board.meters.clone());
     let readings: [(&str, &str, Reading); 7] = [
-        ("system_seconds_total", "Time spent on a system, over all workers.", |it| it.time.as_secs_f64()),
+        ("system_seconds_total", "Time spent on a system, over all workers.", |it| {
+            it.time.as_secs_f64()
+        }),
         ("system_fuel_total", "Fuel that it burnt.", |it| it.fuel as f64),
         ("system_runs_total", "Runs that committed.", |it| it.runs as f64),
         ("system_faults_total", "Runs that were discarded.", |it| it.faults as f64),
         ("system_overruns_total", "Runs over its soft fuel budget.", |it| it.overruns as f64),
         ("system_memory_bytes", "Memory of its instances.", |it| it.memory as f64),
-        ("system_backlog_events", "Events left waiting after its last turn.", |it| it.backlog as f64),
+        ("system_backlog_events", "Events left waiting after its last turn.", |it| {
+            it.backlog as f64
+        }),
     ];
     for (name, help, read) in readings {
-        families.add(name, help, meters.systems.iter().map(|it| (vec![("system", &*it.name)], read(it))));
+        families.add(
+            name,
+            help,
+            meters.systems.iter().map(|it| (vec![("system", &*it.name)], read(it))),
+        );
     }
     let reasons: Vec<String> = Skip::ALL.iter().map(Skip::to_string).collect();
-    let skips = meters.systems.iter().flat_map(|it| reasons.iter().zip(it.skips).map(|(reason, count)| (vec![("system", &*it.name), ("reason", reason.as_str())], count as f64)));
+    let skips = meters.systems.iter().flat_map(|it| {
+        reasons.iter().zip(it.skips).map(|(reason, count)| {
+            (vec![("system", &*it.name), ("reason", reason.as_str())], count as f64)
+        })
+    });
     families.add("system_skips_total", "Ticks in which it did not run.", skips);
-    families.add("engine_seconds", "The host's own time in a tick, lately.", Track::ALL.iter().zip(meters.tracks).map(|(it, time)| (vec![("track", it.name())], time)));
+    families.add(
+        "engine_seconds",
+        "The host's own time in a tick, lately.",
+        Track::ALL.iter().zip(meters.tracks).map(|(it, time)| (vec![("track", it.name())], time)),
+    );
     let mut queues: std::collections::BTreeMap<&str, usize> = std::collections::BTreeMap::new();
     meters.queues.iter().for_each(|(name, count)| *queues.entry(name).or_default() += count);
-    families.add("queued_events", "Events that some consumer has yet to take.", queues.into_iter().map(|(name, count)| (vec![("event", name)], count as f64)));
+    families.add(
+        "queued_events",
+        "Events that some consumer has yet to take.",
+        queues.into_iter().map(|(name, count)| (vec![("event", name)], count as f64)),
+    );
 }

@@ -19,7 +19,9 @@ use std::{
 };
 
 use http_body_util::{BodyExt, Limited};
-use hyper::{Method, Request, StatusCode, body::Incoming, server::conn::http1, service::service_fn};
+use hyper::{
+    Method, Request, StatusCode, body::Incoming, server::conn::http1, service::service_fn,
+};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::sync::Semaphore;
 
@@ -74,8 +76,13 @@ struct Shard {
 
 impl Admin {
     /// Port 0 picks a free one.
-    pub fn bind(address: SocketAddr, driver: &mut Driver, options: AdminOptions) -> io::Result<Self> {
-        let (access, monitor, host) = (Access::new(address, options.token)?, driver.monitor(), driver.host());
+    pub fn bind(
+        address: SocketAddr,
+        driver: &mut Driver,
+        options: AdminOptions,
+    ) -> io::Result<Self> {
+        let (access, monitor, host) =
+            (Access::new(address, options.token)?, driver.monitor(), driver.host());
         let shard = Arc::new(Shard {
             access,
             web: options.web,
@@ -98,7 +105,10 @@ impl Admin {
             });
             tokio::spawn(async move {
                 let mut builder = http1::Builder::new();
-                let serving = builder.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT).serve_connection(TokioIo::new(stream), service);
+                let serving = builder
+                    .timer(TokioTimer::new())
+                    .header_read_timeout(READ_TIMEOUT)
+                    .serve_connection(TokioIo::new(stream), service);
                 let mut serving = std::pin::pin!(serving);
                 if tokio::time::timeout(CONNECTION_LIFE / 4, &mut serving).await.is_err() {
                     serving.as_mut().graceful_shutdown();
@@ -157,12 +167,20 @@ const ROUTES: &[(Method, &str, Handler, bool)] = &[
 
 /// The handler, whether it may wait, and the rest of the path.
 fn route<'a>(method: &Method, path: &'a str) -> Result<(Handler, bool, &'a str), Refusal> {
-let method = if method == Method::HEAD { &Method::GET } else { method };
-    let rest_of = |pattern: &str| pattern.strip_suffix('*').map_or((path == pattern).then_some(""), |prefix| path.strip_prefix(prefix));
+    let method = if method == Method::HEAD { &Method::GET } else { method };
+    let rest_of = |pattern: &str| {
+        pattern
+            .strip_suffix('*')
+            .map_or((path == pattern).then_some(""), |prefix| path.strip_prefix(prefix))
+    };
     let mut routes = ROUTES.iter().filter_map(|route| Some((route, rest_of(route.1)?))).peekable();
-    let &((other, ..), _) = routes.peek().ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, "there is no such route; see docs/admin.md"))?;
-    let wrong_method = || Refusal::new(StatusCode::METHOD_NOT_ALLOWED, format!("this route takes {other}"));
-    let (&(_, _, handler, may_wait), rest) = routes.find(|(route, _)| route.0 == method).ok_or_else(wrong_method)?;
+    let &((other, ..), _) = routes.peek().ok_or_else(|| {
+        Refusal::new(StatusCode::NOT_FOUND, "there is no such route; see docs/admin.md")
+    })?;
+    let wrong_method =
+        || Refusal::new(StatusCode::METHOD_NOT_ALLOWED, format!("this route takes {other}"));
+    let (&(_, _, handler, may_wait), rest) =
+        routes.find(|(route, _)| route.0 == method).ok_or_else(wrong_method)?;
 
     Ok((handler, may_wait, rest))
 }
@@ -171,18 +189,26 @@ async fn answer(shard: Arc<Shard>, request: Request<Incoming>) -> Answer {
     let (head, body) = request.into_parts();
     shard.access.check(&head)?;
     let (handler, may_wait, rest) = route(&head.method, head.uri.path())?;
-let body = tokio::time::timeout(READ_TIMEOUT, Limited::new(body, MAX_BODY_BYTES).collect()).await;
-    let body = body.ok().and_then(Result::ok).ok_or_else(|| Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is over 1 MiB, or never came whole"))?;
+    let body =
+        tokio::time::timeout(READ_TIMEOUT, Limited::new(body, MAX_BODY_BYTES).collect()).await;
+    let body = body.ok().and_then(Result::ok).ok_or_else(|| {
+        Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is over 1 MiB, or never came whole")
+    })?;
     let call = Call::new(&head, rest, body.to_bytes());
     match may_wait {
-        true => tokio::task::spawn_blocking(move || handler(&shard, &call)).await.unwrap_or_else(|_| Err(Refusal::unavailable("the host is stopping"))),
+        true => tokio::task::spawn_blocking(move || handler(&shard, &call))
+            .await
+            .unwrap_or_else(|_| Err(Refusal::unavailable("the host is stopping"))),
         false => handler(&shard, &call),
     }
 }
 
 impl Shard {
     /// Runs this on the tick thread, once all that was sent before has taken effect.
-    fn ask<T: Send + 'static>(&self, question: impl FnOnce(&mut Driver) -> T + Send + 'static) -> Result<T, Refusal> {
+    fn ask<T: Send + 'static>(
+        &self,
+        question: impl FnOnce(&mut Driver) -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
         let (sender, answer) = mpsc::sync_channel(1);
         self.remote.call(move |driver| _ = sender.send(question(driver)))?;
         wait_for(&answer)
@@ -190,5 +216,7 @@ impl Shard {
 }
 
 fn wait_for<T>(answer: &mpsc::Receiver<T>) -> Result<T, Refusal> {
-    answer.recv_timeout(PATIENCE).map_err(|_| Refusal::unavailable("it was not done within 30 seconds, and may yet be; see the history"))
+    answer.recv_timeout(PATIENCE).map_err(|_| {
+        Refusal::unavailable("it was not done within 30 seconds, and may yet be; see the history")
+    })
 }

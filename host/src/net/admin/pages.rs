@@ -1,8 +1,14 @@
 //! The dashboard's files, and a game's own web client under development.
 
-use std::{io::Read, path::{Component, Path}};
+use std::{
+    io::Read,
+    path::{Component, Path},
+};
 
-use hyper::{StatusCode, header::{self, HeaderValue}};
+use hyper::{
+    StatusCode,
+    header::{self, HeaderValue},
+};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -42,7 +48,9 @@ pub(super) fn dashboard(_: &Shard, call: &Call) -> Answer {
 }
 
 fn web(shard: &Shard) -> Result<&(std::path::PathBuf, std::net::SocketAddr), Refusal> {
-    shard.web.as_ref().ok_or_else(|| Refusal::unknown("this host serves no web client; use `tickwright dev`, or `--web DIR`"))
+    shard.web.as_ref().ok_or_else(|| {
+        Refusal::unknown("this host serves no web client; use `tickwright dev`, or `--web DIR`")
+    })
 }
 
 pub(super) fn game(shard: &Shard, call: &Call) -> Answer {
@@ -54,20 +62,34 @@ pub(super) fn game(shard: &Shard, call: &Call) -> Answer {
         return Ok(response);
     }
     let name = call.rest.strip_prefix('/').ok_or_else(missing)?;
-    let name = if name.is_empty() || name.ends_with('/') { format!("{name}index.html") } else { name.to_owned() };
+    let name = if name.is_empty() || name.ends_with('/') {
+        format!("{name}index.html")
+    } else {
+        name.to_owned()
+    };
     let is_plain = |part| matches!(part, Component::Normal(part) if !part.as_encoded_bytes().starts_with(b"."));
     if !Path::new(&name).components().all(is_plain) {
         return Err(missing());
     }
     let mut bytes = Vec::new();
-    match open_file(&dir.join(&name)).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)) {
-        Ok(size) if size as u64 > MAX_FILE_BYTES => return Err(Refusal::conflict("the file is over 64 MiB; serve it from elsewhere")),
+    match open_file(&dir.join(&name))
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+    {
+        Ok(size) if size as u64 > MAX_FILE_BYTES => {
+            return Err(Refusal::conflict("the file is over 64 MiB; serve it from elsewhere"));
+        }
         Ok(_) => {}
-        Err(_) => bytes = kit::file("client", &name).filter(|_| name == CLIENT).ok_or_else(missing)?.to_vec(),
+        Err(_) => {
+            bytes =
+                kit::file("client", &name).filter(|_| name == CLIENT).ok_or_else(missing)?.to_vec()
+        }
     }
     let mut response = content(media_type(&name), bytes);
     // The page is the game's own, and may load what it likes.
-    response.headers_mut().insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static("frame-ancestors 'self'"));
+    response.headers_mut().insert(
+        header::CONTENT_SECURITY_POLICY,
+        HeaderValue::from_static("frame-ancestors 'self'"),
+    );
     Ok(response)
 }
 
@@ -84,8 +106,14 @@ pub(super) fn ticket(shard: &Shard, call: &Call) -> Answer {
     let mut ticket = shard.door.ticket_for(key);
     (ticket.role, ticket.data) = (role.unwrap_or_default(), data);
     if !ticket.fits() {
-        return Err(Refusal::bad("a key is 1 to 128 bytes, a role at most 32, and data at most 4,096"));
+        return Err(Refusal::bad(
+            "a key is 1 to 128 bytes, a role at most 32, and data at most 4,096",
+        ));
     }
-    let address = if listen.ip().is_unspecified() { format!("{}:{}", host_name(&call.host), listen.port()) } else { listen.to_string() };
+    let address = if listen.ip().is_unspecified() {
+        format!("{}:{}", host_name(&call.host), listen.port())
+    } else {
+        listen.to_string()
+    };
     ok(&json!({"ticket": shard.door.sign(&ticket), "url": format!("ws://{address}/play")}))
 }

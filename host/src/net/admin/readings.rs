@@ -23,14 +23,23 @@ impl Shard {
 
     fn check_progress(&self, vitals: &Vitals) -> Result<(), Refusal> {
         match self.clock.now().saturating_sub(vitals.seen_at.unwrap_or(self.started)) {
-            silent if silent > STALL => Err(Refusal::unavailable(format_args!("the tick loop has stalled for {silent:.0?}"))),
+            silent if silent > STALL => Err(Refusal::unavailable(format_args!(
+                "the tick loop has stalled for {silent:.0?}"
+            ))),
             _ => Ok(()),
         }
     }
 
     pub(super) fn check_ready(&self, vitals: &Vitals) -> Result<(), Refusal> {
-        let hindrances = [(vitals.seen_at.is_none(), "it is starting"), (self.door.is_draining(), "it is draining"), (!vitals.is_ready, "a Critical system is failing")];
-        hindrances.into_iter().find(|&(applies, _)| applies).map_or_else(|| self.check_progress(vitals), |(_, why)| Err(Refusal::unavailable(why)))
+        let hindrances = [
+            (vitals.seen_at.is_none(), "it is starting"),
+            (self.door.is_draining(), "it is draining"),
+            (!vitals.is_ready, "a Critical system is failing"),
+        ];
+        hindrances
+            .into_iter()
+            .find(|&(applies, _)| applies)
+            .map_or_else(|| self.check_progress(vitals), |(_, why)| Err(Refusal::unavailable(why)))
     }
 }
 
@@ -43,7 +52,8 @@ pub(super) fn readyz(shard: &Shard, _: &Call) -> Answer {
 }
 
 pub(super) fn status(shard: &Shard, _: &Call) -> Answer {
-    let (vitals, clock, door, config) = (shard.vitals(), shard.remote.stats(), shard.door.stats(), shard.door.config());
+    let (vitals, clock, door, config) =
+        (shard.vitals(), shard.remote.stats(), shard.door.stats(), shard.door.config());
     let costliest = shard.monitor.read(|board| {
         let running = board.meters.systems.iter().filter(|it| it.runs + it.faults > 0);
         running.max_by(|a, b| a.means[0].total_cmp(&b.means[0])).map(|it| it.name.clone())
@@ -82,7 +92,10 @@ pub(super) fn systems(shard: &Shard, _: &Call) -> Answer {
             "memory": it.memory, "backlog": it.backlog, "runs": it.runs, "faults": it.faults, "overruns": it.overruns,
         })
     });
-    let engine = Track::ALL.iter().zip(meters.tracks).map(|(track, time)| json!({"name": track.name(), "time_ms": rounded(time)}));
+    let engine = Track::ALL
+        .iter()
+        .zip(meters.tracks)
+        .map(|(track, time)| json!({"name": track.name(), "time_ms": rounded(time)}));
     ok(&json!({"systems": systems.collect::<Value>(), "engine": engine.collect::<Value>()}))
 }
 
@@ -93,7 +106,9 @@ pub(super) fn plan(shard: &Shard, _: &Call) -> Answer {
 pub(super) fn ticks(shard: &Shard, call: &Call) -> Answer {
     call.takes(&["since"])?;
     let since = call.parameter("since")?.unwrap_or(0);
-    let ticks: Vec<_> = shard.monitor.read(|board| board.ticks.range(board.ticks.partition_point(|it| it.tick < since)..).copied().collect());
+    let ticks: Vec<_> = shard.monitor.read(|board| {
+        board.ticks.range(board.ticks.partition_point(|it| it.tick < since)..).copied().collect()
+    });
     let ticks = ticks.iter().map(|it| json!({
         "tick": it.tick, "ms": millis(it.duration), "late_ms": millis(it.late), "budget_ms": millis(it.budget),
         "level": it.load.level, "multiplier": it.load.multiplier,
@@ -110,6 +125,11 @@ pub(super) fn players(shard: &Shard, _: &Call) -> Answer {
     let players = players.iter().map(|it| json!({
         "id": it.id, "key": it.key, "role": it.role, "epoch": it.epoch, "blocked": it.blocked, "entity": it.entity().to_string(),
     }));
-    let refusals = stats.refusals.iter().map(|(it, count)| json!({"reason": it.reason(), "detail": it.detail(), "count": count}));
-    ok(&json!({"players": players.collect::<Value>(), "refusals": refusals.collect::<Value>(), "leaves": stats.leaves}))
+    let refusals = stats
+        .refusals
+        .iter()
+        .map(|(it, count)| json!({"reason": it.reason(), "detail": it.detail(), "count": count}));
+    ok(
+        &json!({"players": players.collect::<Value>(), "refusals": refusals.collect::<Value>(), "leaves": stats.leaves}),
+    )
 }

@@ -79,9 +79,13 @@ pub(super) fn finish(answer: Answer) -> Response<Full<Bytes>> {
         *response.status_mut() = status;
         response
     });
-    let challenge = (response.status() == StatusCode::UNAUTHORIZED).then_some((header::WWW_AUTHENTICATE, "Basic realm=\"Tickwright\""));
+    let challenge = (response.status() == StatusCode::UNAUTHORIZED)
+        .then_some((header::WWW_AUTHENTICATE, "Basic realm=\"Tickwright\""));
     let guards = [
-        (header::CONTENT_SECURITY_POLICY, "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"),
+        (
+            header::CONTENT_SECURITY_POLICY,
+            "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
+        ),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
         (header::CACHE_CONTROL, "no-store"),
@@ -104,28 +108,48 @@ impl Call {
     pub(super) fn new(head: &Parts, rest: &str, body: Bytes) -> Self {
         let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let pairs = head.uri.query().unwrap_or_default().split('&').filter(|it| !it.is_empty());
-        let query = pairs.map(|pair| pair.split_once('=').unwrap_or((pair, ""))).map(|(name, value)| (decode(name), decode(value))).collect();
-        let host = head.headers.get(header::HOST).and_then(|it| it.to_str().ok()).unwrap_or_default().to_owned();
+        let query = pairs
+            .map(|pair| pair.split_once('=').unwrap_or((pair, "")))
+            .map(|(name, value)| (decode(name), decode(value)))
+            .collect();
+        let host = head
+            .headers
+            .get(header::HOST)
+            .and_then(|it| it.to_str().ok())
+            .unwrap_or_default()
+            .to_owned();
         Self { rest: decode(rest), host, query, body }
     }
 
     /// No body is an empty object.
     pub(super) fn arguments<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
         let body = Some(self.body.trim_ascii()).filter(|it| !it.is_empty()).unwrap_or(b"{}");
-        let parsed = serde_json::from_slice::<serde_json::Map<String, Value>>(body).and_then(|it| serde_json::from_value(it.into()));
-        parsed.map_err(|error| Refusal::bad(format_args!("the body is not the JSON object that this route takes: {}", printable(&error.to_string(), 300))))
+        let parsed = serde_json::from_slice::<serde_json::Map<String, Value>>(body)
+            .and_then(|it| serde_json::from_value(it.into()));
+        parsed.map_err(|error| {
+            Refusal::bad(format_args!(
+                "the body is not the JSON object that this route takes: {}",
+                printable(&error.to_string(), 300)
+            ))
+        })
     }
 
     /// Refuses any parameter but these.
     pub(super) fn takes(&self, names: &[&str]) -> Result<(), Refusal> {
         match self.query.keys().find(|name| !names.contains(&name.as_str())) {
-            Some(name) => Err(Refusal::bad(format_args!("unknown parameter `{}`; {}", printable(name, 80), crate::text::suggest(name, names.iter().copied())))),
+            Some(name) => Err(Refusal::bad(format_args!(
+                "unknown parameter `{}`; {}",
+                printable(name, 80),
+                crate::text::suggest(name, names.iter().copied())
+            ))),
             None => Ok(()),
         }
     }
 
     pub(super) fn parameter<T: FromStr>(&self, name: &str) -> Result<Option<T>, Refusal> {
-        let parse = |text: &String| text.parse().map_err(|_| Refusal::bad(format_args!("`{name}` must be a whole number")));
+        let parse = |text: &String| {
+            text.parse().map_err(|_| Refusal::bad(format_args!("`{name}` must be a whole number")))
+        };
         self.query.get(name).map(parse).transpose()
     }
 }

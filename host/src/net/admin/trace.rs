@@ -30,26 +30,44 @@ pub(super) fn slowest(shard: &Shard, _: &Call) -> Answer {
 
 pub(super) fn trace(shard: &Shard, call: &Call) -> Answer {
     call.takes(&["tick"])?;
-    let (wanted, mut slowest) = (call.parameter::<u64>("tick")?, shard.monitor.read(|board| board.slowest.clone()));
+    let (wanted, mut slowest) =
+        (call.parameter::<u64>("tick")?, shard.monitor.read(|board| board.slowest.clone()));
     slowest.retain(|it| wanted.is_none_or(|tick| it.report.tick == tick));
     if let Some(tick) = wanted.filter(|_| slowest.is_empty()) {
-        return Err(Refusal::unknown(format_args!("tick {tick} is not among the slowest recent ones; see /v1/slowest")));
+        return Err(Refusal::unknown(format_args!(
+            "tick {tick} is not among the slowest recent ones; see /v1/slowest"
+        )));
     }
     slowest.sort_by_key(|it| it.report.tick);
     let spans = slowest.iter().flat_map(|it| &it.report.systems).flat_map(|it| &it.spans);
     let workers: BTreeSet<usize> = spans.map(|span| span.worker).chain([0]).collect();
     let name = |worker| json!({"name": "thread_name", "ph": "M", "pid": 1, "tid": worker, "args": {"name": format!("worker {worker}")}});
-    let events: Value = workers.into_iter().map(name).chain(slowest.iter().flat_map(|it| slices(&it.report))).collect();
+    let events: Value = workers
+        .into_iter()
+        .map(name)
+        .chain(slowest.iter().flat_map(|it| slices(&it.report)))
+        .collect();
     ok(&json!({"traceEvents": events, "displayTimeUnit": "ms"}))
 }
 
 fn slices(report: &TickReport) -> Vec<Value> {
     let micros = |time: Duration| time.as_nanos() as f64 / 1e3;
-    let slice = |name: &str, worker: usize, start: Duration, duration: Duration, arguments: Value| {
+    let slice = |name: &str,
+                 worker: usize,
+                 start: Duration,
+                 duration: Duration,
+                 arguments: Value| {
         json!({"name": name, "ph": "X", "pid": 1, "tid": worker, "ts": micros(start), "dur": micros(duration), "args": arguments})
     };
-    let mut slices = vec![slice(&format!("tick {}", report.tick), 0, report.start, report.duration, json!({"level": report.load.to_string()}))];
-    let after_graph: Duration = Track::ALL.iter().filter(|it| !it.precedes_graph()).map(|&it| report.track(it)).sum();
+    let mut slices = vec![slice(
+        &format!("tick {}", report.tick),
+        0,
+        report.start,
+        report.duration,
+        json!({"level": report.load.to_string()}),
+    )];
+    let after_graph: Duration =
+        Track::ALL.iter().filter(|it| !it.precedes_graph()).map(|&it| report.track(it)).sum();
     let mut starts = [report.start + report.duration.saturating_sub(after_graph), report.start];
     for &track in Track::ALL {
         let start = &mut starts[usize::from(track.precedes_graph())];
@@ -58,7 +76,9 @@ fn slices(report: &TickReport) -> Vec<Value> {
     }
     for system in report.systems.iter().filter(|it| !matches!(it.outcome, Outcome::Skipped(_))) {
         let arguments = json!({"fuel": system.fuel, "entities": system.entities, "faulted": system.outcome == Outcome::Faulted});
-        slices.extend(system.spans.iter().map(|span| slice(&system.name, span.worker, span.start, span.duration, arguments.clone())));
+        slices.extend(system.spans.iter().map(|span| {
+            slice(&system.name, span.worker, span.start, span.duration, arguments.clone())
+        }));
     }
     slices
 }

@@ -69,7 +69,7 @@ pub fn spin() -> ! {
 
 /// Burns about this much fuel.
 pub fn burn(fuel: u32) {
-    for step in 0..fuel / 8 {
+    for step in 0..fuel / 3 {
         black_box(step);
     }
 }

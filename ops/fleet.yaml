@@ -1,0 +1,57 @@
+# It needs the image of ops/Dockerfile, and a secret:
+#   kubectl create secret generic arena --from-file=keys --from-literal=admin-token=...
+apiVersion: agones.dev/v1
+kind: Fleet
+metadata:
+  name: arena
+spec:
+  replicas: 2
+  # During a rollout, allocated servers of the old version are told to drain.
+  allocationOverflow:
+    labels:
+      tickwright-drain: "true"
+  template:
+    spec:
+      ports:
+        - name: play
+          containerPort: 7711
+          protocol: TCP
+      health:
+        initialDelaySeconds: 10
+        periodSeconds: 5
+        failureThreshold: 3
+      counters:
+        players:
+          count: 0
+          capacity: 200
+      template:
+        spec:
+          # Longer than door.drain_deadline_seconds.
+          terminationGracePeriodSeconds: 660
+          containers:
+            - name: arena
+              image: arena:latest
+              # A ticket's aud is the name of the GameServer that was allocated.
+              args: ["--shard=$(SHARD)", "--keys=/secrets/keys", "--capacity=200", "--workers=2", "--admin=0.0.0.0:7710"]
+              env:
+                - name: SHARD
+                  valueFrom:
+                    fieldRef:
+                      fieldPath: metadata.name
+                - name: TICKWRIGHT_ADMIN_TOKEN
+                  valueFrom:
+                    secretKeyRef:
+                      name: arena
+                      key: admin-token
+              resources:
+                requests:
+                  cpu: "3"
+                  memory: 1Gi
+              volumeMounts:
+                - name: secrets
+                  mountPath: /secrets
+                  readOnly: true
+          volumes:
+            - name: secrets
+              secret:
+                secretName: arena

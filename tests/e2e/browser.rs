@@ -1,0 +1,66 @@
+//! Runs the tests of `tests/browser`, which need Node.js, and most of them Chromium.
+
+use std::{
+    fs,
+    process::Command,
+    sync::{LazyLock, Mutex},
+};
+
+use crate::{demo::demo_folder, support::*};
+
+static PACKAGES: LazyLock<bool> = LazyLock::new(|| {
+    let installed = Command::new("npm")
+        .args(["ci", "--no-audit", "--no-fund"])
+        .current_dir(repository().join("tests/browser"))
+        .output();
+    installed
+        .inspect(|it| assert!(it.status.success(), "{}", String::from_utf8_lossy(&it.stderr)))
+        .is_ok()
+});
+
+fn node_test(file: &str, needs_chromium: bool) {
+    // A browser and a stampede take all of a small machine.
+    static TURN: Mutex<()> = Mutex::new(());
+    let chromium = std::env::var_os("TICKWRIGHT_CHROMIUM").unwrap_or("chromium".into());
+    if needs_chromium && Command::new(chromium).arg("--version").output().is_err() {
+        return report_missing(
+            "there is no Chromium; run `sudo apt install chromium`, or set TICKWRIGHT_CHROMIUM",
+        );
+    } else if !*PACKAGES {
+        return report_missing("there is no npm; run `sudo apt install nodejs npm`");
+    }
+    let (demo, guests, _turn) = (demo_folder(), folder(&["conformance"], ""), TURN.lock());
+    let mut node = Command::new("node");
+    node.args(["--test", file])
+        .current_dir(repository().join("tests/browser"))
+        .env("TICKWRIGHT", env!("CARGO_BIN_EXE_tickwright"));
+    let output = node
+        .env("TICKWRIGHT_DEMO", demo.path())
+        .env(
+            "TICKWRIGHT_CONFORMANCE",
+            fs::canonicalize(guests.path().join("conformance.wasm")).unwrap(),
+        )
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}{}",
+        String::from_utf8_lossy(&output.stdout),
+        String::from_utf8_lossy(&output.stderr)
+    );
+}
+
+#[test]
+fn the_javascript_client_speaks_the_protocol() {
+    node_test("client.test.js", false);
+}
+
+#[test]
+fn the_arena_is_played_in_chromium() {
+    node_test("arena.test.js", true);
+}
+
+#[test]
+fn the_dashboard_names_the_costliest_system_in_a_stampede_and_disabling_it_helps() {
+    node_test("dashboard.test.js", true);
+}

@@ -1,0 +1,232 @@
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use serde_json::json;
+use tempfile::TempDir;
+use tickwright::{Deploy, Driver, Host, Replay, Replayed, Snapshot};
+
+use crate::support::*;
+
+fn segments(dir: &Path) -> Vec<PathBuf> {
+    let mut files: Vec<PathBuf> = fs::read_dir(dir)
+        .unwrap()
+        .map(|it| it.unwrap().path())
+        .filter(|it| it.extension() == Some("twr".as_ref()))
+        .collect();
+    files.sort();
+    files
+}
+
+/// A sprint waits for its recorder, so every tick is checked.
+fn sprint(driver: &mut Driver, ticks: u64) {
+    driver.remote().start_sprint(ticks).unwrap();
+    driver.run_for(ticks, |_| {});
+}
+
+fn record(host: Host, play: impl FnOnce(&mut Driver)) -> (TempDir, Driver) {
+    let (dir, mut driver) = (TempDir::new().unwrap(), Driver::new(host));
+    driver.record(dir.path()).unwrap();
+    play(&mut driver);
+    driver.finish().unwrap();
+    (dir, driver)
+}
+
+fn replay(path: &Path) -> Replayed {
+    Replay::open(path)
+        .unwrap()
+        .builder(|| Host::builder().configure(|it| it.wasm.cache_dir = Some(cache_dir())))
+        .run(|_, _| {})
+        .unwrap()
+}
+
+#[test]
+#[cfg(unix)]
+fn a_live_run_with_players_a_stampede_faults_answers_and_reloads_replays_without_its_folder() {
+    let (pantry, recording, dir) = (pantry(), TempDir::new().unwrap(), crate::demo::demo_folder());
+    let file = |name: &str| dir.path().join(name);
+    let phases = r#"["first", "pre-update", "update", "post-update", "last", "spawn""#;
+    let config = fs::read_to_string(file("tickwright.toml"))
+        .unwrap()
+        .replace(r#"["spawn""#, phases)
+        .replace("strict = true", "")
+        .replace("5000", "300")
+        .replace("8_000_000", "900_000");
+    let more = format!(
+        "[services.pantry]\nurl = 'http://{}'\nplugins = ['conformance']\nheaders.x = 'hush-hush'\n[record]\nsegment_ticks = 40\n[sandbox.limited.busy]\n[plugins.busy]\nspins = 400000\n",
+        pantry.address
+    );
+    fs::write(
+        file("tickwright.toml"),
+        config
+            .replace("wave = 0", "herd = 3000\nseconds = 0.5")
+            .replace("[door]", "[door]\nsilence_ms = 200000")
+            + &more,
+    )
+    .unwrap();
+    for (name, bytes) in [
+        ("conformance.wasm", guest("conformance")),
+        ("busy.wasm", guest("busy")),
+        ("bank.wasm", &variant("bank", "first")),
+        ("keys", KEY_FILE.as_bytes()),
+    ] {
+        fs::write(file(name), bytes).unwrap();
+    }
+    let mut server =
+        Server::open(dir.path(), &[&"--record", &recording.path(), &"--workers", &"2"]);
+    let token = ticket("ann", "main");
+    let ((mut ann, _), bob) = (
+        Client::knock(server.address("listen"), &token),
+        Client::join(server.address("listen"), "bob"),
+    );
+    ann.hear("jam");
+    ann.say("\x01\x7f\x01");
+    ann.say("\x02");
+    server.next("level");
+    server.post("events/note", json!({"number": 777}));
+    assert_eq!(server.next("fault")["system"], "bank/read");
+    drop(bob);
+    server.post("disable", json!({"system": "ambience"}));
+    fs::write(file("bank.wasm"), variant("bank", "cents")).unwrap();
+    server.next("migrated");
+    server.post("tick/step", json!({"ticks": 5}));
+    server.post("prune", json!({}));
+    ann.say("while frozen");
+    server.post("tick/step", json!({"ticks": 45}));
+    let live = server.interrupt();
+    drop(dir);
+
+    let replayed = tickwright(&[&"replay", &recording.path(), &"--json", &"--workers", &"3"])
+        .json_lines()
+        .pop()
+        .unwrap();
+    ["digest", "ticks", "tick", "faults", "entities"]
+        .iter()
+        .for_each(|key| assert_eq!(replayed[key], live[key], "{key}"));
+    let last = segments(recording.path()).pop().unwrap();
+    assert_eq!(json!(replay(&last).host.world().digest()), live["digest"]);
+    for bytes in segments(recording.path()).iter().map(|it| fs::read(it).unwrap()) {
+        assert!(
+            ["hush-hush", SECRET, &token[token.len() - 20..]]
+                .iter()
+                .all(|secret| !String::from_utf8_lossy(&bytes).contains(secret))
+        );
+    }
+}
+
+#[test]
+fn a_fix_is_tried_against_the_recorded_traffic_and_a_rollback_is_replayed() {
+    let (dir, driver) = record(bank_host(""), |driver| {
+        sprint(driver, 5);
+        driver.host_mut().deploy(&bank("faulty")).unwrap();
+        sprint(driver, 2);
+        rollback(driver.host_mut());
+        sprint(driver, 20);
+    });
+    let same = replay(dir.path());
+    assert_eq!(
+        (same.faults, same.divergence, same.host.world().digest()),
+        (1, None, driver.host().world().digest())
+    );
+
+    let fix = dir.path().join("bank.wasm");
+    fs::write(&fix, variant("bank", "first fixed")).unwrap();
+    let lines = tickwright(&[&"replay", &dir.path(), &"--with", &fix, &"--json"]).json_lines();
+    assert_eq!(
+        (&lines[0], &lines[1]["faults"]),
+        (&json!({"event": "diverged", "tick": 9, "earliest": 9, "names": ["account"]}), &json!(0))
+    );
+}
+
+#[test]
+fn the_first_tick_and_name_that_differ_are_reported() {
+    let mut host = host(&["forgetful", "counter"], "");
+    run(&mut host, 10);
+    let (dir, _) = record(host, |driver| sprint(driver, 20));
+    let finished = tickwright(&[&"replay", &dir.path()]);
+    assert_eq!(finished.status, 1);
+    assert_contains(&finished.stderr, "error: the replay first differs on tick 17, in `memory`");
+}
+
+#[test]
+fn a_recording_is_readable_up_to_its_last_whole_tick_and_damage_is_named() {
+    let (dir, _) = record(host(&["counter"], ""), |driver| sprint(driver, 30));
+    let file = &segments(dir.path())[0];
+    let (whole, mut ticks) = (fs::read(file).unwrap(), Vec::new());
+    for cut in (1..1500).step_by(37) {
+        fs::write(file, [&whole[..whole.len() - cut], &vec![0; cut % 2 * 4096]].concat()).unwrap();
+        let replayed = replay(dir.path());
+        assert_eq!(
+            (column(&replayed.host, "counter", "count"), replayed.divergence),
+            (vec![json!(replayed.ticks - 1)], None)
+        );
+        ticks.push(replayed.ticks);
+    }
+    assert!(
+        ticks[0] == 30 && ticks.is_sorted_by(|a, b| a >= b) && ticks.last() < Some(&27),
+        "{ticks:?}"
+    );
+
+    for at in [0, 9, 20, whole.len() / 2, whole.len() - 900] {
+        let mut flipped = whole.clone();
+        flipped[at] ^= 4;
+        fs::write(file, flipped).unwrap();
+        assert_contains(
+            tickwright(&[&"replay", &dir.path(), &"--log", &"off"]).error(),
+            "is damaged before byte",
+        );
+    }
+    assert_contains(
+        tickwright(&[&"replay", &TempDir::new().unwrap().path()]).error(),
+        "holds no recording",
+    );
+}
+
+#[test]
+fn a_recording_stays_within_its_size() {
+    let (dir, driver) =
+        record(host(&["counter"], "record.total_mb = 1\nrecord.segment_ticks = 20"), |driver| {
+            for n in 0..100u8 {
+                let rebuilt = [guest("counter"), &[0, 3, 1, b'x', n]].concat();
+                sprint(driver, 20);
+                driver.host_mut().deploy(&Deploy::new().plugin("counter", rebuilt)).unwrap();
+            }
+        });
+    assert!(
+        segments(dir.path()).iter().map(|it| fs::metadata(it).unwrap().len()).sum::<u64>()
+            < 1 << 20
+    );
+    let replayed = replay(dir.path());
+    assert!(
+        (100..1000).contains(&replayed.ticks)
+            && replayed.host.world().digest() == driver.host().world().digest()
+    );
+}
+
+/// The files of `tests/formats` were made by a release, and never change.
+#[test]
+fn what_format_1_stored_still_opens_and_its_plugin_still_runs() {
+    let dir = repository().join("tests/formats/1");
+    let digests = fs::read_to_string(dir.join("digests")).unwrap();
+    let replayed = replay(&dir.join("recording"));
+    assert_eq!(replayed.divergence, None);
+
+    let mut snapshot = Snapshot::open(&dir.join("state")).unwrap();
+    let saved = snapshot.world().digest();
+    let mut host = builder(&[], &fs::read_to_string(dir.join("tickwright.toml")).unwrap())
+        .plugin("conformance", *b"so that the saved build runs")
+        .hold_asks()
+        .restore(snapshot)
+        .build()
+        .unwrap();
+    run(&mut host, 50);
+    assert_eq!(
+        digests,
+        format!(
+            "replayed {}\nsaved {saved}\nresumed {}\n",
+            replayed.host.world().digest(),
+            host.world().digest()
+        )
+    );
+}
