@@ -1,0 +1,142 @@
+// The admin API, as docs/admin.md describes it.
+
+/**
+ * @typedef {{ file: string, line: number, function: string } | string | null} Source
+ *
+ * @typedef {{
+ *   shard: string, version: string, tick: number, uptime_s: number, state: string, frozen: boolean,
+ *   ready: boolean, rate: number, measured_rate: number, budget_ms: number, level: string,
+ *   multiplier: number, dropped: number, tick_mean_ms: number, tick_p99_ms: number,
+ *   tick_max_ms: number, late_mean_ms: number, late_p99_ms: number, entities: number,
+ *   population: number, capacity: number, blocked: number, pending: number, faults: number,
+ *   costliest: string | null, sprint: { done: number, remaining: number, rate: number } | null,
+ *   saves: boolean,
+ * }} Status
+ *
+ * @typedef {{
+ *   name: string, plugin: string, generation: number | null, sha256: string | null, phase: string,
+ *   priority: string, kind: string, source: Source, limited: boolean, state: string,
+ *   time_ms: number, fuel: number, entities: number, memory: number, backlog: number, runs: number,
+ *   faults: number, overruns: number,
+ * }} System
+ * @typedef {{ systems: System[], engine: { name: string, time_ms: number }[] }} Costs
+ *
+ * @typedef {{
+ *   name: string, phase: string, priority: string, kind: string, options: string[],
+ *   offset: number | null, source: Source,
+ * }} PlannedSystem
+ * @typedef {{ from: string, to: string, reason: string, data: string | null }} Edge
+ * @typedef {{
+ *   before: string[], systems: PlannedSystem[], after: string[], edges: Edge[], warnings: string[],
+ *   notes: string[],
+ * }} Plan
+ *
+ * @typedef {{
+ *   tick: number, ms: number, late_ms: number, budget_ms: number, level: string, multiplier: number,
+ * }} Tick
+ * @typedef {{
+ *   tick: number, utc_ms: number, ms: number, level: string, parts: { name: string, ms: number }[],
+ * }} SlowTick
+ * @typedef {{ event: string, seq: number, utc_ms: number, tick?: number, [field: string]: any }} HostEvent
+ *
+ * @typedef {{
+ *   id: number, key: string, role: string, epoch: number, blocked: boolean, entity: string | null,
+ * }} Player
+ * @typedef {{
+ *   players: Player[], refusals: { reason: string, detail: string | null, count: number }[],
+ *   leaves: Record<string, number>,
+ * }} Door
+ *
+ * @typedef {{
+ *   kind: string, name: string, rows: number, fields: { name: string, type: string, default: unknown }[],
+ * }} Schema
+ * @typedef {{ tick: number, entities: number, schemas: Schema[] }} World
+ * @typedef {{ id: string, components: Record<string, Record<string, unknown>> }} Entity
+ */
+
+const POLL_PATIENCE_S = 8;
+/** The server itself gives up on the tick thread after 30 seconds, and says why. */
+const TICK_THREAD_PATIENCE_S = 45;
+
+/** No answer came, so a control may or may not have taken effect. */
+export class Unreachable extends Error {}
+
+/**
+ * Reads a route that answers without the tick thread.
+ * @param {string} route
+ */
+export async function read(route) {
+  return JSON.parse(await request(route, {}, POLL_PATIENCE_S));
+}
+
+/**
+ * Reads one of the inspector's routes.
+ * @param {string} route
+ */
+export async function inspect(route) {
+  return JSON.parse(await request(route, {}, TICK_THREAD_PATIENCE_S), keepLongIntegers);
+}
+
+/**
+ * @param {string} route
+ * @param {object | string} body A string is sent as it is.
+ */
+export async function post(route, body = {}) {
+  const options = {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: typeof body === "string" ? body : JSON.stringify(body),
+  };
+  return JSON.parse(await request(route, options, TICK_THREAD_PATIENCE_S));
+}
+
+/** @param {unknown} error */
+export function messageOf(error) {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/**
+ * @param {string} route
+ * @param {RequestInit} options
+ * @param {number} patienceSeconds
+ */
+async function request(route, options, patienceSeconds) {
+  // `fetch` refuses the page's own address as a base if that holds a password.
+  const url = new URL(`v1/${route}`, location.origin + location.pathname);
+  const signal = AbortSignal.timeout(patienceSeconds * 1000);
+  let response, text;
+  try {
+    response = await fetch(url, { ...options, signal, cache: "no-store" });
+    text = await response.text();
+  } catch {
+    throw new Unreachable(signal.aborted ? `no answer within ${patienceSeconds} seconds` : "the connection failed");
+  }
+  if (!response.ok) {
+    throw errorIn(text) ?? new Unreachable(`the answer was HTTP ${response.status}`);
+  }
+  return text;
+}
+
+/**
+ * The host's own words, or nothing if a proxy answered in its place.
+ * @param {string} text
+ */
+function errorIn(text) {
+  try {
+    const { error } = JSON.parse(text);
+    return typeof error === "string" ? new Error(error) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * A double would round a 64-bit field.
+ * @param {string} _key
+ * @param {unknown} value
+ * @param {{ source?: string }} [context]
+ */
+function keepLongIntegers(_key, value, context) {
+  const digits = context?.source ?? "";
+  return !Number.isSafeInteger(value) && /^-?\d+$/.test(digits) ? BigInt(digits) : value;
+}

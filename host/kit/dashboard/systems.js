@@ -1,0 +1,138 @@
+// The systems by cost, each with the buttons that act on it.
+
+import { act, rollBack } from "./actions.js";
+import { button, byId, html, keyedList, setText, watchAim } from "./dom.js";
+import { bytes, compact, count, ms, percent, plural, shareOf, source, sum } from "./format.js";
+
+/** @import { Costs, System } from "./api.js" */
+
+/** @type {Record<string, [tone: string, meaning: string] | undefined>} */
+const STATES = {
+  running: ["good", "It runs"],
+  faulted: ["bad", "Its last run faulted, and was discarded"],
+  "back-off": ["bad", "It waits after a fault"],
+  quarantined: ["bad", "It kept faulting, and waits for a new build or for Enable"],
+  disabled: ["info", "An operator disabled it"],
+  "over-share": ["warning", "Its plugin is limited, and over its share of the tick"],
+  requirement: ["warning", "A system that it requires is not running"],
+  throttled: ["warning", "Overload makes it run less often"],
+  shed: ["warning", "Overload has stopped it"],
+  started: ["", "It is a start-up system, and has run"],
+  declined: ["", "Its should-run predicate said no"],
+  unchanged: ["", "Nothing passed its change filter"],
+};
+
+const body = byId("systems");
+const filter = byId("systems-filter", HTMLInputElement);
+const isAimedAt = watchAim(body);
+const showRows = keyedList(body, (/** @type {System} */ system) => system.name, createRow);
+/** @type {Costs} */
+let costs = { systems: [], engine: [] };
+/** @type {string | null} */
+let blamed = null;
+let totalMs = 0;
+/** @type {Map<string, number>} */
+let places = new Map();
+
+/**
+ * @param {Costs} newCosts
+ * @param {string | null} culprit The system to mark, while the shard is overloaded.
+ */
+export function showSystems(newCosts, culprit) {
+  [costs, blamed] = [newCosts, culprit];
+  totalMs = sum(costs.systems.map((system) => system.time_ms));
+  const tracks = costs.engine.map((track) => `${track.name.replace("engine:", "")} ${ms(track.time_ms)}`);
+  setText(byId("engine"), `The engine's own work: ${tracks.join(" · ")}`);
+  draw();
+}
+
+/** @param {string} name */
+export function revealSystem(name) {
+  filter.value = "";
+  draw();
+  const row = Array.from(body.querySelectorAll("tr")).find((it) => it.dataset.system === name);
+  row?.scrollIntoView({ block: "nearest" });
+  row?.querySelector("button")?.focus();
+}
+
+function draw() {
+  const isHeld = isAimedAt();
+  if (!isHeld) places = new Map(costs.systems.map((system, index) => [system.name, index]));
+  /** @param {System} system */
+  const placeOf = (system) => places.get(system.name) ?? places.size;
+  const wanted = filter.value.trim().toLowerCase();
+  const matching = costs.systems.filter(({ name, state }) => `${name} ${state}`.toLowerCase().includes(wanted));
+  showRows(matching.sort((a, b) => placeOf(a) - placeOf(b)));
+  const disabled = costs.systems.filter(({ state }) => state === "disabled").length;
+  const summary = `${plural(costs.systems.length, "system")}${disabled > 0 ? `, ${disabled} disabled` : ""}`;
+  setText(
+    byId("systems-note"),
+    `${summary} · ${isHeld ? "the order is held under the pointer" : "means over the last second"}`,
+  );
+}
+
+/** @param {System} first */
+function createRow({ name, plugin }) {
+  const [origin, faults, hash] = [1, 2, 3].map(() => html("small", "clipped"));
+  const [state, time, generation, bar] = [html("span", "pill"), html("span"), html("span"), html("i")];
+  const share = html("span", "muted");
+  const [fuel, entities, memory, backlog] = [1, 2, 3, 4].map(() => html("td", "number"));
+  let isStopped = false;
+  const toggle = button("", "toggle", () => {
+    const [route, done] = isStopped ? ["enable", "Enabled"] : ["disable", "Disabled"];
+    return act(toggle, route, { system: name }, () => `${done} ${name}.`);
+  });
+  const rollback = button("Roll back", "quiet", () => rollBack(rollback, plugin));
+  rollback.ariaLabel = `Roll back ${plugin}`;
+  const title = html("b", "clipped", name);
+  const element = html(
+    "tr",
+    "",
+    html("td", "", title, origin),
+    html("td", "", state, faults),
+    html("td", "", html("div", "spread", time, share), html("div", "bar", bar)),
+    fuel,
+    entities,
+    memory,
+    backlog,
+    html("td", "", generation, hash),
+    html("td", "actions", toggle, rollback),
+  );
+  element.dataset.system = name;
+
+  /** @param {System} system */
+  function update(system) {
+    const [tone, meaning] = STATES[system.state] ?? ["", ""];
+    isStopped = system.state === "disabled" || system.state === "quarantined";
+    element.classList.toggle("accusing", name === blamed);
+    title.title = `${name}: a ${system.kind} in the phase ${system.phase}, with ${plural(system.runs, "run")}`;
+    setText(origin, [system.priority, system.limited && "limited", source(system.source)].filter(Boolean).join(" · "));
+    origin.title = source(system.source);
+    setText(state, system.state);
+    state.dataset.tone = tone;
+    state.title = meaning;
+    const troubles = [
+      system.faults && plural(system.faults, "fault"),
+      system.overruns && plural(system.overruns, "overrun"),
+    ];
+    setText(faults, troubles.filter(Boolean).join(", "));
+    faults.title = faults.textContent ?? "";
+    setText(time, ms(system.time_ms));
+    setText(share, percent(shareOf(system.time_ms, totalMs)));
+    bar.style.width = percent(shareOf(system.time_ms, totalMs));
+    setText(fuel, compact(system.fuel));
+    setText(entities, count(system.entities));
+    setText(memory, bytes(system.memory));
+    setText(backlog, count(system.backlog));
+    backlog.dataset.tone = system.backlog > 0 ? "warning" : "";
+    setText(generation, system.sha256 ? `gen ${system.generation}` : "native");
+    setText(hash, system.sha256?.slice(0, 8) ?? "");
+    hash.title = system.sha256 ?? "";
+    setText(toggle, isStopped ? "Enable" : "Disable");
+    toggle.ariaLabel = `${toggle.textContent} ${name}`;
+    toggle.classList.toggle("primary", isStopped);
+  }
+  return { element, update };
+}
+
+filter.addEventListener("input", draw);

@@ -1,0 +1,196 @@
+// The dashboard, in Chromium, against a real server that runs the demo.
+
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { after, before, describe, test } from "node:test";
+import WebSocket from "ws";
+import { copyDemo, launchBrowser, openPage, scratchFolder, screenshot, startServer, until } from "./support.js";
+
+const HERD = 1500;
+const CULPRIT = "steering/flock_nearby";
+// In so small an arena the whole herd is near an observer. A tick then takes about 1.8 million fuel, and under half a
+// million without the culprit, so neither the overload nor the recovery is a close call.
+const SETTINGS = {
+  // Slow enough that only fuel raises the level, also in a debug build on a busy machine.
+  tick: { rate: 10 },
+  overload: { fuel_per_tick: 1_000_000, min_tick_rate_hz: 1 },
+  // Throttling alone would otherwise end the overload.
+  [`systems."${CULPRIT}"`]: { throttled_tick_divisor: 1 },
+  "plugins.spawning": { population: 20, arena_radius: 60 },
+  "plugins.stampede": { herd: HERD, seconds: 100_000 },
+};
+
+let browser;
+before(async () => (browser = await launchBrowser()));
+after(() => browser?.close());
+
+const press = (scope, name) => scope.getByRole("button", { name, exact: true }).click();
+const visit = (page, view) => page.getByRole("navigation").getByRole("link", { name: view }).click();
+const shows = (page, selector, text) => page.locator(selector, { hasText: text }).first().waitFor();
+
+/** Also checks, when the test ends, that the page threw nothing. */
+async function openDashboard(t, server, route = "/") {
+  const page = await openPage(browser, server.admin + route, { viewport: { width: 1440, height: 900 } });
+  t.after(async () => {
+    await page.close();
+    assert.deepEqual(page.problems, []);
+  });
+  await shows(page, "#state", "running");
+  return page;
+}
+
+/** Waits until the page has refreshed this many times. */
+async function refreshes(page, rounds) {
+  for (let round = 0; round <= rounds; round++) await page.waitForResponse("**/v1/status");
+}
+
+/** Gives the socket, and the text messages that it has had so far. */
+async function connect(t, server, ticket) {
+  const socket = new WebSocket(server.play);
+  t.after(() => socket.terminate());
+  const messages = [];
+  socket.on("message", (data, isBinary) => isBinary || messages.push(JSON.parse(data)));
+  await once(socket, "open");
+  socket.send(ticket);
+  await until("the door answers", () => messages.length > 0);
+  return messages;
+}
+
+test("an operator finds the system behind an overload, and ends it", async (t) => {
+  const server = await startServer(copyDemo(SETTINGS));
+  t.after(() => server.stop());
+  const page = await openDashboard(t, server);
+  const herdSize = async () => (await server.get("/v1/entities?with=arena.stampeder&limit=1")).total;
+  await shows(page, "#level", "normal");
+
+  await page.getByLabel("Event name").fill("arena.horn");
+  await press(page, "Inject");
+  await until("the herd is in", async () => (await herdSize()) > HERD / 2);
+  await shows(page, "#level", "tick-rate-modulation");
+  await shows(page, "#level-detail", "raised by fuel");
+  await page.locator('#chart .band[data-level="tick-rate-modulation"]').first().waitFor();
+  await shows(page, "#blame.accusing", CULPRIT);
+  await shows(page, "#systems tr:first-child", CULPRIT);
+  await screenshot(page, "dashboard-overloaded");
+
+  await press(page, `Disable ${CULPRIT}`);
+  await shows(page, `#systems tr[data-system="${CULPRIT}"]`, "disabled");
+  await shows(page, "#level", "normal");
+  assert.ok((await herdSize()) > HERD / 2, "the herd should outlast the overload");
+  await screenshot(page, "dashboard-recovered");
+
+  await press(page, `Enable ${CULPRIT}`);
+  await shows(page, "#level", /throttling|reduction|modulation/);
+});
+
+describe("on a quiet shard", () => {
+  let server;
+  before(async () => (server = await startServer(copyDemo(SETTINGS), ["--web", scratchFolder()])));
+  after(() => server?.stop());
+
+  test("freeze and step move the clock as asked", async (t) => {
+    const page = await openDashboard(t, server);
+    t.after(() => server.post("/v1/tick/unfreeze"));
+    await press(page, "Freeze");
+    await shows(page, "#state", "frozen");
+    const { tick } = await server.get("/v1/status");
+
+    await page.getByLabel("Ticks to step").fill("3");
+    await press(page, "Step");
+    await shows(page, "#state-detail", new RegExp(`^tick ${(tick + 3).toLocaleString("en-GB")}$`));
+    await refreshes(page, 2);
+    assert.equal((await server.get("/v1/status")).tick, tick + 3);
+
+    await press(page, "Unfreeze");
+    await shows(page, "#state", "running");
+    await until("it ticks again", async () => (await server.get("/v1/status")).tick > tick + 3);
+  });
+
+  test("the inspector shows the world, and reads it only when asked", async (t) => {
+    const page = await openDashboard(t, server);
+    const readings = [];
+    page.on("request", (request) => /v1\/(world|entities|resources)/.test(request.url()) && readings.push(request));
+    await refreshes(page, 2);
+    assert.equal(readings.length, 0);
+
+    await visit(page, "Inspector");
+    await press(page, "arena.bounds");
+    await shows(page, "#inspected tr", /radius.*60$/);
+    await page.getByRole("button", { name: "tickwright.realm" }).click();
+    await shows(page, "#inspected summary", '"pit"');
+    const [pit] = (await server.get("/v1/entities?with=tickwright.realm")).entities;
+    await page.getByLabel("Entity id").fill(pit.id);
+    await press(page, "Find");
+    await shows(page, "#inspected-title", `Entity ${pit.id}`);
+    await shows(page, "#inspected .card", /tickwright\.realm.*"pit"/);
+
+    await refreshes(page, 2);
+    assert.equal(readings.length, 4);
+  });
+
+  test("HTML in a player's key stays text, and the player can be kicked", async (t) => {
+    const key = '<img src="x" onerror="alert(1)"><b id="planted">ann</b>';
+    const page = await openDashboard(t, server, "/#players");
+    const messages = await connect(t, server, (await server.post("/game/ticket", { key })).ticket);
+    await connect(t, server, "not a ticket");
+    await shows(page, "#seats td", key);
+    await shows(page, "#refusals tr", "no-ticket");
+
+    await press(page, `Kick ${key}`);
+    await shows(page, "#question-title", key);
+    assert.equal(await page.locator('#planted, img[src="x"]').count(), 0);
+    await page.getByLabel("A last message").fill("Change your name");
+    await press(page.getByRole("dialog"), "Kick");
+    await shows(page, ".notice", `Kicked ${key}`);
+    assert.equal(await page.locator('#planted, img[src="x"]').count(), 0);
+
+    const { kicked } = await until("the player is told", () => messages.find((message) => message.kicked));
+    assert.equal(kicked.message, "Change your name");
+    await page.locator("#seats-empty").waitFor();
+  });
+
+  test("a refusal is shown in the server's words", async (t) => {
+    const page = await openDashboard(t, server);
+    await page.getByLabel("Rate in hertz").fill("5000");
+    const [response] = await Promise.all([page.waitForResponse("**/v1/tick/rate"), press(page, "Set rate")]);
+    assert.equal(response.status(), 400);
+    await shows(page, ".notice[role=alert]", (await response.json()).error);
+  });
+
+  test("a drain that is not confirmed is not sent", async (t) => {
+    const page = await openDashboard(t, server);
+    await press(page, "Drain");
+    await press(page.getByRole("dialog"), "Cancel");
+    await refreshes(page, 2);
+    assert.equal((await server.get("/v1/status")).state, "running");
+  });
+
+  test("focus and open details survive refreshes", async (t) => {
+    const page = await openDashboard(t, server);
+    const slow = await page.locator("#slowest details").first().elementHandle();
+    await (await slow.$("summary")).click();
+    const toggle = await page.getByRole("button", { name: "Disable combat/heal" }).elementHandle();
+    await toggle.focus();
+    await refreshes(page, 6);
+    assert.ok(await toggle.evaluate((element) => element.matches(":focus")));
+    assert.ok(await slow.evaluate((element) => element.isConnected && element.open));
+  });
+
+  test("the graph has every system, and gives the reasons for edges", async (t) => {
+    const page = await openDashboard(t, server, "/#graph");
+    const plan = await server.get("/v1/plan");
+    const edge = plan.edges.find(({ reason }) => reason === "event");
+    await press(page, edge.to);
+    await shows(page, "#graph-detail button", `${edge.from}emits ${edge.data}`);
+    assert.equal(await page.locator("#plan").getByRole("button").count(), plan.systems.length);
+  });
+
+  // Last, as it stops the server.
+  test("a server that has gone is reported", async (t) => {
+    const page = await openDashboard(t, server);
+    await server.stop();
+    await shows(page, "#outage", "The server cannot be reached");
+    await press(page, "Freeze");
+    await shows(page, ".notice[role=alert]", "cannot be reached");
+  });
+});
