@@ -38,7 +38,7 @@ fn sources() -> Vec<(String, String, String)> {
         let path = entry.path().strip_prefix(&root).unwrap();
         let module =
             path.iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs").to_owned();
-        let text = fs::read_to_string(entry.path()).unwrap();
+        let text = fs::read_to_string(entry.path()).unwrap().replace(r#"feature = "net""#, "");
         let code = text
             .split("#[cfg(test)]\nmod tests {")
             .next()

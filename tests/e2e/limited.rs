@@ -69,7 +69,7 @@ fn a_heavy_query_is_spread_over_ticks_and_loses_no_time() {
 #[test]
 fn a_query_too_long_for_one_run_is_cut_down_and_not_faulted() {
     let config = format!(
-        "overload.fuel_per_tick = 20_000_000\nplugins.mod = {{ fuel = 8000, entities = 90_000 }}\nlimits.call_ms = 50\n{LIMITED}"
+        "overload.fuel_per_tick = 20_000_000\nplugins.mod = {{ fuel = 40_000, entities = 90_000 }}\nlimits.call_ms = 50\n{LIMITED}"
     );
     let mut host = with_mod("herder", &config).build().unwrap();
     while host

@@ -24,6 +24,8 @@ mod overload;
 mod players;
 mod probation;
 mod quarantine;
+#[cfg(unix)]
+mod released;
 mod replay;
 mod replication;
 mod schedules;

@@ -117,7 +117,7 @@ fn a_live_run_with_players_a_stampede_faults_answers_and_reloads_replays_without
 
 #[test]
 fn a_fix_is_tried_against_the_recorded_traffic_and_a_rollback_is_replayed() {
-    let (dir, driver) = record(bank_host(""), |driver| {
+    let (dir, driver) = record(bank_host("seed = 1"), |driver| {
         sprint(driver, 5);
         driver.host_mut().deploy(&bank("faulty")).unwrap();
         sprint(driver, 2);

@@ -82,13 +82,12 @@ fn the_demo_after_170_ticks_a_restart_and_230_more_has_the_digest_of_400() {
 }
 
 #[test]
-fn a_restart_after_any_tick_changes_nothing_with_backlogs_filters_budgets_and_faults() {
-    let settings = "plugins.busy.jobs_per_tick = 13\nplugins.faulty = { misdeed = 'panic', from_tick = 5, until_tick = 25 }\nsystems.'conformance/notice'.entity_budget = 9\noverload.queue_growth_ticks = 0";
+fn a_restart_after_any_tick_changes_nothing_with_backlogs_filters_divisors_and_faults() {
+    let settings = "plugins.busy.jobs_per_tick = 13\nplugins.faulty = { misdeed = 'panic', from_tick = 5, until_tick = 25 }\nsystems.'conformance/walk'.tick_divisor = 2";
     let builder = || {
-        colony(settings)
-            .plugin("busy", guest("busy"))
-            .plugin("faulty", guest("faulty"))
-            .configure(|it| it.wasm.cache_dir = Some(cache_dir()))
+        colony(settings).plugin("busy", guest("busy")).plugin("faulty", guest("faulty")).configure(
+            |it| (it.wasm.cache_dir, it.overload.queue_growth_ticks) = (Some(cache_dir()), 0),
+        )
     };
     let (mut unbroken, mut restarted) = (builder().build().unwrap(), builder().build().unwrap());
     for _ in 0..45 {

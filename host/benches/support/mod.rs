@@ -3,11 +3,7 @@
 #[path = "../../../tests/guests/bench/workload/kernels.rs"]
 pub mod kernels;
 
-use std::{
-    path::Path,
-    sync::LazyLock,
-    time::{Duration, Instant},
-};
+use std::{path::Path, sync::LazyLock};
 
 use tickwright::{
     Config, Host,
@@ -16,19 +12,25 @@ use tickwright::{
 
 pub const DT: f32 = 1.0 / 60.0;
 
-static GUESTS: LazyLock<Built> = LazyLock::new(|| {
-    let project = Project::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/guests"));
-    let project = project.target_dir(Path::new(env!("CARGO_TARGET_TMPDIR")).join("guests"));
+/// This file is part of two packages, at different depths.
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .ancestors()
+        .find(|dir| dir.join("wit").is_dir())
+        .expect("it is in the repository")
+}
+
+pub fn build(project: &str) -> Built {
+    let target =
+        std::env::var_os("CARGO_TARGET_DIR").map_or(repository().join("target"), Into::into);
+    let project = Project::new(repository().join(project)).target_dir(target.join("tmp/guests"));
     project.build(&|line| eprintln!("{line}")).expect("the guests build")
-});
+}
+
+static GUESTS: LazyLock<Built> = LazyLock::new(|| build("tests/guests"));
 
 pub fn guest(name: &str) -> &'static [u8] {
     &GUESTS.plugins()[name]
-}
-
-pub fn median(mut samples: Vec<Duration>) -> Duration {
-    samples.sort_unstable();
-    samples[samples.len() / 2]
 }
 
 /// A host with the default limits, whose crowd has been spawned.
@@ -77,30 +79,4 @@ pub fn hecs_steer(world: &mut hecs::World) {
     for (position, velocity) in world.query_mut::<(&Position, &mut Velocity)>() {
         kernels::steer(&position.0, &mut velocity.0, dt);
     }
-}
-
-/// Times two things in short turns, so that a drifting machine slows both, and prints the median
-/// of each and of the turns' ratios.
-pub fn race(name: &str, mut ours: impl FnMut(), mut peer: impl FnMut()) {
-    const TURNS: usize = 61;
-    const TURN: Duration = Duration::from_millis(15);
-    let turn = |work: &mut dyn FnMut()| {
-        // The first run pays for the cache that the other side has just used.
-        work();
-        let (start, mut runs) = (Instant::now(), 0);
-        while start.elapsed() < TURN {
-            work();
-            runs += 1;
-        }
-        start.elapsed().as_secs_f64() * 1e6 / f64::from(runs)
-    };
-    let turns: Vec<(f64, f64)> = (0..TURNS).map(|_| (turn(&mut ours), turn(&mut peer))).collect();
-    let median = |of: fn(&(f64, f64)) -> f64| {
-        let mut values: Vec<f64> = turns.iter().map(of).collect();
-        values.sort_by(f64::total_cmp);
-        values[TURNS / 2]
-    };
-    let (ratio, ours, peer) =
-        (median(|(ours, peer)| ours / peer), median(|turn| turn.0), median(|turn| turn.1));
-    println!("{name:<28} {ratio:>6.3}   ({ours:.1} µs against {peer:.1} µs)");
 }

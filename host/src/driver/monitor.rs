@@ -14,7 +14,7 @@ use crate::{
     clock::{Sprint, TickSlot},
     executor::{Outcome, Skip, SystemReport},
     host::{Host, Loaded, TickReport, Track},
-    overload::LoadState,
+    overload::{Level, LoadState},
     schedule::Plan,
 };
 
@@ -230,7 +230,7 @@ impl Board {
             .max(1.0 / (self.ticks.len() + 1) as f64)
             .min(1.0);
         for (meter, system) in self.meters.systems.iter_mut().zip(&report.systems) {
-            meter.take(system, weight);
+            meter.take(system, weight, report.load.level > Level::Normal);
         }
         for (mean, &track) in self.meters.tracks.iter_mut().zip(Track::ALL) {
             *mean += weight * (report.track(track).as_secs_f64() - *mean);
@@ -266,7 +266,7 @@ impl Board {
 }
 
 impl SystemMeter {
-    fn take(&mut self, report: &SystemReport, weight: f64) {
+    fn take(&mut self, report: &SystemReport, weight: f64, is_overloaded: bool) {
         for (mean, now) in self.means.iter_mut().zip([
             report.time.as_secs_f64(),
             report.fuel as f64,
@@ -279,7 +279,10 @@ impl SystemMeter {
             Outcome::Faulted => self.faults += 1,
             Outcome::Skipped(why) => self.skips[why as usize] += 1,
         }
-        if report.outcome != Outcome::Skipped(Skip::Divisor) {
+        // A throttled system runs on some ticks, and is throttled all the same.
+        let is_still_throttled = is_overloaded
+            && (self.outcome, report.outcome) == (Outcome::Skipped(Skip::Throttled), Outcome::Ran);
+        if report.outcome != Outcome::Skipped(Skip::Divisor) && !is_still_throttled {
             self.outcome = report.outcome;
         }
         (self.time, self.fuel) = (self.time + report.time, self.fuel.saturating_add(report.fuel));

@@ -272,12 +272,7 @@ impl Executor {
         let mut counts = CommandCounts::default();
         world.begin_commands();
         for (node, report) in self.graph.nodes.iter().zip(reports) {
-            faults.extend(node.settle(
-                world,
-                report,
-                (&mut counts, mail),
-                (&*self.graph.clock, interval),
-            ));
+            faults.extend(node.settle(world, report, (&mut counts, mail), (&self.graph, interval)));
         }
         world.clear_dead_realms();
         counts

@@ -13,7 +13,14 @@ type Flock<'a> =
     Query<(Entity, &'a Position, &'a Creature, &'a Health, &'a mut Velocity), Without<Hero>>;
 
 /// Where somebody is watching, every creature steers on every tick.
-#[system(parallel, tier = 0, tier = 1, min_chunk_size = 256, throttled_tick_divisor = 2)]
+#[system(
+    parallel,
+    tier = 0,
+    tier = 1,
+    min_chunk_size = 256,
+    throttled_tick_divisor = 2,
+    entity_budget = 8000
+)]
 fn flock_nearby(
     flock: Flock,
     creatures: Nearby<&Creature>,

@@ -22,12 +22,11 @@ use std::{
 use parking_lot::Mutex;
 
 use super::{
-    Job, Outcome, Skip, Span, SystemReport,
+    Graph, Job, Outcome, Skip, Span, SystemReport,
     pool::{Step, Worker},
     share::Share,
 };
 use crate::{
-    clock::Clock,
     journal::Chance,
     schema::DataId,
     snapshot::{Backlog, Health, Memory},
@@ -178,13 +177,20 @@ impl Node {
         world: &mut World,
         report: &mut SystemReport,
         (counts, mail): (&mut CommandCounts, &mut Vec<Mail>),
-        (clock, interval): (&dyn Clock, Duration),
+        (Graph { clock, nursery, .. }, interval): (&Graph, Duration),
     ) -> Option<Fault> {
         let state = &mut *self.state.lock();
         state.report(report);
         if report.outcome == Outcome::Ran {
             let start = report.limited.then(|| clock.now());
             state.apply_commands(world, counts, mail);
+            if self.system.declared.spec.startup {
+                // It will never run again, and may have grown large.
+                nursery.retire((
+                    std::mem::take(&mut state.instances.runners),
+                    std::mem::take(&mut state.outputs),
+                ));
+            }
             if report.entities > 0 {
                 state.instances.nanos_per_entity =
                     Some(report.time.as_nanos() as f64 / report.entities as f64);

@@ -1,12 +1,13 @@
 //! What change filters save, and what planning costs.
 
-#[allow(dead_code, reason = "the benchmarks use different parts")]
-mod support;
-
 use std::time::Instant;
 
-use support::{host, median, tick};
 use tickwright::{Config, Deploy, Host, Mode, NativeSystem, SystemSpec, View};
+
+use crate::{
+    measure::median,
+    support::{host, tick},
+};
 
 /// Both systems run in the same ticks, and their times include selecting and committing rows.
 fn change_filter(work: &str, [sparse, full_pass]: [&str; 2]) {
@@ -69,9 +70,10 @@ fn planning(components: u32) {
     );
 }
 
-fn main() {
+pub fn measure() -> anyhow::Result<()> {
     change_filter("move", ["sparse", "move-rows/advance"]);
     change_filter("steer", ["sparse-steer", "steer/steer"]);
     planning(300);
     planning(30);
+    Ok(())
 }

@@ -1,8 +1,5 @@
 //! How long a reload holds the tick thread, and how long a file takes to go live.
 
-#[allow(dead_code, reason = "the benchmarks use different parts")]
-mod support;
-
 use std::{
     fs,
     sync::mpsc,
@@ -10,8 +7,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use support::{guest, host, median};
+use anyhow::{Result, anyhow};
 use tickwright::{Deploy, Driver, DriverEvent, PluginFolder};
+
+use crate::{
+    measure::median,
+    support::{guest, host},
+};
 
 const ENTITIES: u32 = 100_000;
 const RELOADS: u8 = 41;
@@ -22,7 +24,7 @@ fn summarise(name: &str, samples: Vec<Duration>) {
 }
 
 /// A 60 Hz server with the default settings, and so no cache, while files are renamed into place.
-fn file_to_live() -> Result<(), Box<dyn std::error::Error>> {
+fn file_to_live() -> Result<()> {
     let dir = tempfile::tempdir()?;
     let (file, aside) = (dir.path().join("move.wasm"), dir.path().join(".next"));
     fs::write(dir.path().join("tickwright.toml"), format!("plugins.crowd.entities = {ENTITIES}"))?;
@@ -52,7 +54,7 @@ fn file_to_live() -> Result<(), Box<dyn std::error::Error>> {
         pauses.push(pause);
     }
     remote.stop();
-    server.join().map_err(|_| "the server panicked")?;
+    server.join().map_err(|_| anyhow!("the server panicked"))?;
     summarise("file_to_live", waits);
     summarise("pause", pauses);
     println!("dropped_ticks                {}", remote.stats().dropped);
@@ -65,7 +67,7 @@ fn pause_for_a_new_field() -> Duration {
     host.idle().deploys[0].pause
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+pub fn measure() -> Result<()> {
     file_to_live()?;
     summarise("pause_for_a_new_field", (0..9).map(|_| pause_for_a_new_field()).collect());
     Ok(())
