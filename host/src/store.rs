@@ -15,6 +15,7 @@ use crate::{
 };
 
 const EXTENSION: &str = "tws";
+const LOCK: &str = "state.lock";
 const BUILDS: &str = "builds";
 const UNFINISHED: &str = ".unfinished";
 
@@ -50,6 +51,15 @@ pub(crate) fn claim(dir: &Path, name: &str) -> Result<File, StoreError> {
         ))),
         Err(TryLockError::Error(error)) => Err(StoreError::io("lock", &path)(error)),
     }
+}
+
+/// Claims the folder again if it has been deleted meanwhile.
+pub(crate) fn reclaim(dir: &Path, name: &str, lock: &mut File) -> Result<(), StoreError> {
+    if !dir.join(name).exists() {
+        tracing::warn!("`{}` has been deleted or emptied, and is made again", shown(dir));
+        *lock = claim(dir, name)?;
+    }
+    Ok(())
 }
 
 /// The files with this ending, by the number after the first `-` of their names. Any without one come first.
@@ -92,14 +102,16 @@ pub struct StateDir {
     dir: PathBuf,
     /// They neither count as kept nor are deleted.
     damaged: BTreeSet<PathBuf>,
-    _lock: File,
+    /// Nor is the one that the operator chose to start from.
+    spared: Option<PathBuf>,
+    lock: File,
 }
 
 impl StateDir {
     /// Makes the folder if need be.
     pub fn open(dir: impl Into<PathBuf>) -> Result<Self, StoreError> {
         let dir = dir.into();
-        Ok(Self { _lock: claim(&dir, "state.lock")?, dir, damaged: BTreeSet::new() })
+        Ok(Self { lock: claim(&dir, LOCK)?, spared: None, dir, damaged: BTreeSet::new() })
     }
 
     /// The newest snapshot that is whole, and its file. It warns of each that it passes over, and
@@ -113,8 +125,14 @@ impl StateDir {
         self.damaged.iter().map(PathBuf::as_path)
     }
 
+    /// Keeps this file from being deleted for its age, while the folder is open.
+    pub fn spare(&mut self, file: &Path) {
+        self.spared = fs::canonicalize(file).ok();
+    }
+
     /// Writes a new file, and only when that is on disk deletes all but the newest `keep`.
     pub fn save(&mut self, snapshot: &Snapshot, keep: u32) -> Result<PathBuf, StoreError> {
+        reclaim(&self.dir, LOCK, &mut self.lock)?;
         let builds = self.dir.join(BUILDS);
         fs::create_dir_all(&builds).map_err(StoreError::io("make the folder", &builds))?;
         let build = |sha256: &Digest| builds.join(format!("{sha256}.wasm"));
@@ -129,7 +147,11 @@ impl StateDir {
             self.dir.join(format!("snapshot-{number:08}-tick-{}.{EXTENSION}", snapshot.tick()));
         write_atomically(&path, |file| snapshot.write_to(BufWriter::new(file)))?;
 
-        files.retain(|(number, path)| *number > 0 && !self.damaged.contains(path));
+        files.retain(|(number, path)| {
+            *number > 0
+                && !self.damaged.contains(path)
+                && self.spared != fs::canonicalize(path).ok()
+        });
         let surplus = (files.len() + 1).saturating_sub(keep.max(1) as usize);
         files.drain(..surplus).for_each(|(_, path)| _ = fs::remove_file(path));
         // A build's time is that of the last snapshot with it, which tells when no kept one has it.

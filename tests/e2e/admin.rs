@@ -299,11 +299,8 @@ fn the_slowest_ticks_are_kept_with_where_their_time_went() {
     let system = |name: &str, tick: u64, ms: u64| {
         let clock = clock.clone();
         SystemSpec::new(name).native(move |batch| {
-            Ok(clock.advance(Duration::from_millis(if batch.moment().tick == tick {
-                ms
-            } else {
-                1
-            })))
+            clock.advance(Duration::from_millis(if batch.moment().tick == tick { ms } else { 1 }));
+            Ok(())
         })
     };
     let mut driver = Driver::new(

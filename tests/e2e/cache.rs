@@ -69,5 +69,5 @@ fn a_folder_that_others_can_write_to_is_not_used() {
     load(dir.path(), guest("counter"), "cache_mb = 0");
     fs::set_permissions(dir.path(), fs::Permissions::from_mode(0o777)).unwrap();
     load(dir.path(), guest("counter"), "");
-    assert_eq!(entries(dir.path()), [Path::new(""); 0]);
+    assert!(entries(dir.path()).is_empty());
 }

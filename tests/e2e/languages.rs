@@ -93,8 +93,9 @@ fn has_breadth(language: &str) {
     let folder =
         PluginFolder::open_with(out.path(), None, |it| it.wasm.cache_dir = Some(cache_dir()))
             .unwrap();
-    let mut host =
-        folder.host_builder().hold_asks().clock(VirtualClock::default()).build().unwrap();
+    let clock = VirtualClock::default();
+    clock.advance(std::time::Duration::from_secs(1_800_000_000));
+    let mut host = folder.host_builder().hold_asks().clock(clock).build().unwrap();
     run(&mut host, 30);
     assert!(resource(&host, "breadth.result")["passed"].as_u64() > Some(30));
 }

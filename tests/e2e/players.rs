@@ -171,3 +171,49 @@ fn a_limited_plugin_has_no_hold_on_players_and_no_plugin_has_an_ungranted_servic
         "nothing answers for `services.pantry`",
     );
 }
+
+#[test]
+fn a_players_entity_outlasts_a_despawn_and_its_realm() {
+    let mut spec = tickwright::SystemSpec::new("purge");
+    let (ids, despawns) = (spec.entities(), spec.despawns());
+    let purge = spec.native(move |batch| {
+        batch.entities(ids)?.iter().try_for_each(|&entity| batch.despawn(despawns, entity))
+    });
+    let mut host = builder(&[], "").system(purge).build().unwrap();
+    let ann = admit(&host, "ann");
+    host.idle();
+    let realm = host.spawn(&json!({"tickwright.realm": {}})).unwrap();
+    host.set_component(ann.player().entity(), "tickwright.in-realm", &json!({"realm": id(realm)}))
+        .unwrap();
+    run(&mut host, 1);
+    assert_eq!(
+        (host.world().entities(), host.world().entities_with("tickwright.in-realm")),
+        (vec![ann.player().entity()], vec![])
+    );
+}
+
+#[test]
+fn a_limited_plugins_flood_of_messages_disconnects_nobody() {
+    let config = "sandbox.limited.mod.grants = ['tickwright.messages']";
+    let mut host =
+        builder(&[], config).plugin("mod", variant("stranger", "crier")).build().unwrap();
+    let ann = admit(&host, "ann");
+    (0..5).for_each(|_| step(&mut host));
+    assert!(ann.is_seated() && host.door().stats().dropped_messages > 100);
+}
+
+#[test]
+fn a_pile_of_answers_holds_joins_back_and_faults_nobody() {
+    let mut host = colony("events.queue_mb = 5").build().unwrap();
+    let mut players: Vec<_> = (0..900).map(|n| admit(&host, &n.to_string())).collect();
+    for mail in host.tick().mail.clone() {
+        if let tickwright::Mail::Ask(ask) = mail {
+            host.inbox().answer(ask.id, Err("no".to_owned())).unwrap();
+        }
+    }
+    players.push(admit(&host, "late"));
+    let waiting = (0..5).map(|_| {
+        (step(&mut host), host.world().waiting_events("tickwright.player-joined").len()).1
+    });
+    assert_eq!(waiting.collect::<Vec<_>>(), [1, 1, 1, 0, 0]);
+}

@@ -130,6 +130,9 @@ fn a_fix_is_tried_against_the_recorded_traffic_and_a_rollback_is_replayed() {
         (1, None, driver.host().world().digest())
     );
 
+    let misnamed =
+        Replay::open(dir.path()).unwrap().with("bank-fixed", guest("bank")).run(|_, _| {});
+    assert_contains(&misnamed.err().unwrap().to_string(), "did you mean `bank`?");
     let fix = dir.path().join("bank.wasm");
     fs::write(&fix, variant("bank", "first fixed")).unwrap();
     let lines = tickwright(&[&"replay", &dir.path(), &"--with", &fix, &"--json"]).json_lines();

@@ -141,6 +141,23 @@ fn a_frame_holds_only_what_changed_and_the_last_input_that_was_processed() {
 }
 
 #[test]
+fn a_change_of_audience_alone_is_a_new_schema() {
+    let showing = |audience| {
+        let mut spec = SystemSpec::new("show");
+        spec.lookup(
+            View::component("card").define("face", 7u8).replicate("face", audience),
+            Mode::Read,
+        );
+        let mut host = builder(&[], "").system(spec.native(|_| Ok(()))).build().unwrap();
+        let (ann, mut sight) = (admit(&host, "ann"), Sight::default());
+        step(&mut host);
+        sight.read(&ann);
+        sight.schema["fields"].take()
+    };
+    assert_ne!(showing(Audience::Owner), showing(Audience::Everybody));
+}
+
+#[test]
 fn a_crowded_view_keeps_the_players_own_and_the_nearest() {
     let mut host = colony("door.view_entities = 5").build().unwrap();
     let (ann, mut sight) = (admit(&host, "ann"), Sight::default());

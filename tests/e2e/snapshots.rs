@@ -114,17 +114,26 @@ fn a_restore_follows_the_rules_of_a_reload() {
     let restore = |host: &Host, build: &str| {
         builder(&[], "").plugin("bank", variant("bank", build)).restore(through_bytes(host))
     };
-    assert_contains(&refusal(restore(&host, "cents-traps")), "halfway");
+    for (build, why) in [
+        ("cents-traps", "halfway"),
+        ("cents-vandal", "which is not new"),
+        ("misspelt", "did you mean `gold`?"),
+    ] {
+        assert_contains(&refusal(restore(&host, build)), why);
+    }
 
     let mut newer = restore(&host, "cents").build().unwrap();
     assert_eq!(newer.tick().deploys[0].migrations, ["bank/to_cents", "bank/to_stars"]);
     assert_eq!((total(&newer, "cents"), &resource(&newer, "notes")["sum"]), (200_000, &json!(5)));
     assert_eq!(restore(&newer, "cents").build().unwrap().tick().deploys[0].migrations, [""; 0]);
 
+    newer.inbox().inject("note", &json!({"number": 2})).unwrap();
+    newer.idle();
     let mut absent = builder(&["counter"], "").restore(through_bytes(&newer)).build().unwrap();
     run(&mut absent, 3);
     let mut older = restore(&absent, "first").build().unwrap();
     run(&mut older, 3);
+    assert_eq!(resource(&older, "notes")["sum"], 7);
     assert_eq!(
         (total(&older, "gold"), total(&older, "cents"), column(&older, "counter", "count")),
         (2000, 200_000, vec![json!(2)])
@@ -250,6 +259,7 @@ fn a_damaged_file_a_newer_format_and_a_second_host_are_each_explained_and_destro
     assert_contains(&finished.stderr, "passing over the snapshot");
     assert_eq!((&finished.json_lines().pop().unwrap()["tick"], contents().len()), (&json!(20), 3));
     assert_eq!(run(&[&"--restore", &files[0]]).json_lines().pop().unwrap()["tick"], 20);
+    assert!(files[0].exists());
 }
 
 #[test]
@@ -328,4 +338,42 @@ fn check_previews_a_deploy_against_a_snapshot_and_changes_nothing() {
     assert!(preview["undeclared"].as_array().unwrap().contains(&json!("account:gold")));
     assert_contains(&check("cents-traps").stderr, "changed nothing, as it faulted");
     assert_eq!(snapshots(state.path()).len(), 1);
+}
+
+#[test]
+fn a_restart_keeps_all_of_a_rolled_back_deploy_out_until_it_is_mended() {
+    let mut host = bank_host("");
+    host.deploy(
+        &bank("faulty")
+            .plugin("counter", guest("counter"))
+            .config("events.per_run = 7".parse().unwrap()),
+    )
+    .unwrap();
+    next_fault(&mut host);
+    rollback(&mut host);
+    let restart = |build: &str| {
+        let restarted = builder(&["counter"], "events.per_run = 7")
+            .plugin("bank", variant("bank", build))
+            .restore(host.snapshot())
+            .build()
+            .unwrap();
+        (restarted.plugins().len(), restarted.config().events.per_run)
+    };
+    assert_eq!([restart("faulty"), restart("first mended")], [(1, 4096), (2, 7)]);
+}
+
+#[test]
+fn a_disabled_plugin_stays_off_in_a_build_with_new_systems() {
+    let mut host = bank_host("");
+    host.inbox().disable("bank").unwrap();
+    host.idle();
+    let mut host = builder(&[], "")
+        .plugin("bank", variant("bank", "yearly"))
+        .restore(through_bytes(&host))
+        .build()
+        .unwrap();
+    assert_eq!(
+        host.tick().system("bank/yearly").unwrap().outcome,
+        Outcome::Skipped(Skip::Disabled)
+    );
 }

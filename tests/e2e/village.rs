@@ -88,6 +88,7 @@ fn no_item_is_duplicated_or_lost_through_trades_a_dungeon_a_mod_a_crash_and_a_dr
     wait_for_items(&mut bob, "bob", &[4, 2, 3]);
     server.signal(rustix::process::Signal::TERM);
     server.next("draining");
+    server.post("tick/freeze", json!({}));
     drop((ann, bob));
     assert_eq!(server.summary()["faults"], 0);
     assert_eq!(records.lock().unwrap().values().collect::<Vec<_>>(), ["1", "4,2,3"]);

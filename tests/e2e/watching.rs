@@ -174,7 +174,7 @@ fn a_rolled_back_file_stays_out_and_its_companion_returns_with_the_fix() {
         fs::write(dir.path().join(format!("{name}.wasm")), bytes).unwrap()
     };
     put("bank", &variant("bank", "first"));
-    let mut server = Server::start(&[&"run", &dir.path()]);
+    let mut server = Server::start(&[&"run", &dir.path(), &"--admin", &"127.0.0.1:0"]);
     put("bank", &variant("bank", "cents-traps"));
     assert_contains(server.next("rejected")["reason"].as_str().unwrap(), "halfway");
 
@@ -189,6 +189,11 @@ fn a_rolled_back_file_stays_out_and_its_companion_returns_with_the_fix() {
     );
     _ = [(); 2].map(|()| server.next("loaded"));
 
+    let reloaded = server.post("reload", serde_json::json!({}));
+    assert_eq!(
+        [&reloaded["loaded"], &reloaded["held"]],
+        [&serde_json::json!([]), &serde_json::json!(["bank", "counter"])]
+    );
     put("extra", &numbered(1).0);
     assert_eq!(server.next("loaded")["plugin"], "extra");
     put("bank", &variant("bank", "cents"));

@@ -19,7 +19,6 @@ use crate::{
 
 const TIMEOUT: Duration = Duration::from_secs(75);
 const TOP_PERIOD: Duration = Duration::from_secs(1);
-const TOP_ROWS: usize = 30;
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
 struct Client {
@@ -133,9 +132,14 @@ pub fn ctl(args: &CtlArgs, console: &Console) -> Result<()> {
             )
         }
     };
-    let answer = client.call(path, Some(&body))?;
+    let mut answer = client.call(path, Some(&body))?;
+    while answer["steps"].as_u64() > Some(0) {
+        thread::sleep(TOP_PERIOD / 10);
+        let status = client.call("status", None)?;
+        answer = json!({"tick": status["tick"], "steps": status["steps"]});
+    }
     let is_news = |(key, value): &(&String, &Value)| {
-        *key != "tick" && **value != false && **value != json!([])
+        *key != "tick" && *key != "steps" && **value != false && **value != json!([])
     };
     let details: String = answer
         .as_object()
@@ -251,22 +255,22 @@ fn top(client: &Client, as_json: bool, console: &Console) -> Result<()> {
             "FAULTS",
         ]
         .map(String::from);
-        let rows = systems["systems"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .take(if is_live { TOP_ROWS } else { usize::MAX })
-            .map(row);
+        let rows = systems["systems"].as_array().into_iter().flatten().map(row);
         let screen = format!(
-            "{}{}\n\n{}",
-            if is_live { CLEAR_SCREEN } else { "" },
+            "{}\n\n{}",
             describe(&status),
             aligned([header].into_iter().chain(rows).collect())
         );
-        console.print(if as_json { systems.to_string() } else { screen });
         if !is_live {
+            console.print(if as_json { systems.to_string() } else { screen });
             return Ok(());
         }
+        let (height, width) = ::console::Term::stdout().size();
+        let lines = screen
+            .lines()
+            .take(usize::from(height).saturating_sub(1))
+            .map(|line| line.chars().take(width.into()).collect::<String>());
+        console.print(CLEAR_SCREEN.to_owned() + &lines.collect::<Vec<_>>().join("\n"));
         thread::sleep(TOP_PERIOD);
     }
 }

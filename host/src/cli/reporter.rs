@@ -9,8 +9,8 @@ use std::{
 
 use serde_json::{Value, json};
 use tickwright::{
-    Deployed, DriverEvent, Host, LevelChange, Loaded, Note, NoteKind, Outcome, Remote, Signal,
-    Skip, SystemReport,
+    Deployed, DriverEvent, Host, LevelChange, Loaded, Note, NoteKind, Outcome, Remote, ShardState,
+    Signal, Skip, SystemReport,
 };
 
 use crate::console::Console;
@@ -90,6 +90,11 @@ impl Reporter {
             }
             DriverEvent::SprintEnded(sprint) => {
                 tracing::info!("sprinted {} ticks, at {:.0} a second", sprint.done, sprint.rate())
+            }
+            DriverEvent::Heartbeat { host, health, .. }
+                if health.state == ShardState::Frozen && self.next_status.is_some() =>
+            {
+                self.console.status(format!("frozen · {}", self.status(host, remote)))
             }
             DriverEvent::Draining { tick, population, .. } => tracing::info!(
                 tick,

@@ -95,8 +95,15 @@ pub fn serve(dir: &Path, options: &RunOptions, manner: &Manner, console: &Consol
     });
 
     let saved = driver.finish();
-    if let Ok(Some(file)) = &saved {
-        tracing::info!("saved `{}`", file.display());
+    match (&saved, driver.host().ticks()) {
+        (Ok(Some(file)), tick) => {
+            tracing::info!("saved `{}`", file.display());
+            reporter
+                .print(&json!({"event": "snapshot", "tick": tick, "file": file.to_string_lossy()}));
+        }
+        (Err(why), tick) => reporter
+            .print(&json!({"event": "snapshot-failed", "tick": tick, "reason": why.to_string()})),
+        (Ok(None), _) => {}
     }
     reporter.summary(driver.host(), &remote);
     drop(driver);
@@ -113,6 +120,7 @@ fn start(dir: &Path, options: &RunOptions, manner: &Manner, reporter: &Reporter)
         overrides.override_settings(config)
     })?;
     let mut state = options.state.as_ref().map(StateDir::open).transpose()?;
+    state.iter_mut().zip(&options.restore).for_each(|(state, file)| state.spare(file));
     let saved = match (&options.restore, &mut state) {
         (Some(file), _) => Some((Snapshot::open(file)?, file.clone())),
         (None, Some(state)) => state.newest()?,

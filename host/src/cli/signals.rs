@@ -11,23 +11,33 @@ pub fn handle(remote: Remote, door: Door) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let inside = runtime.enter();
     #[cfg(unix)]
-    let (mut interrupts, mut terminations) = {
+    let (mut interrupts, mut terminations, mut hang_ups) = {
         use tokio::signal::unix::{SignalKind, signal};
         // Otherwise a limit on the size of files would end the process, and not just fail the write.
         drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
+        (
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::terminate())?,
+            signal(SignalKind::hangup())?,
+        )
     };
     #[cfg(windows)]
-    let (mut interrupts, mut terminations) =
-        (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_shutdown()?);
+    let (mut interrupts, mut terminations, mut hang_ups) = (
+        tokio::signal::windows::ctrl_c()?,
+        tokio::signal::windows::ctrl_shutdown()?,
+        tokio::signal::windows::ctrl_close()?,
+    );
     drop(inside);
+    // Closing its terminal is like Ctrl-C. Under `nohup` or a supervisor, a hang-up means nothing.
+    let has_terminal = io::IsTerminal::is_terminal(&io::stderr());
     let listen = async move {
         let (mut was_terminated, mut is_stopping) = (false, false);
         loop {
             let is_gentle = tokio::select! {
-                _ = interrupts.recv() => false,
-                _ = terminations.recv() => !std::mem::replace(&mut was_terminated, true),
-            };
+                            _ = interrupts.recv() => false,
+            _ = hang_ups.recv(), if has_terminal => false,
+                            _ = terminations.recv() => !std::mem::replace(&mut was_terminated, true),
+                        };
             if is_gentle {
                 door.drain();
             } else if std::mem::replace(&mut is_stopping, true) {

@@ -73,6 +73,32 @@ impl Config {
         self.workers.unwrap_or_else(cores)
     }
 
+    pub(crate) fn to_json(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+
+    /// These settings, but for those that come with a launch or cannot be saved, which are `other`'s.
+    pub(crate) fn launched_as(&self, other: &Self) -> Self {
+        let Self {
+            seed,
+            workers,
+            tick,
+            wasm,
+            services,
+            door: DoorSettings { shard, capacity, .. },
+            ..
+        } = other.clone();
+        Self {
+            seed,
+            workers,
+            tick,
+            wasm,
+            services,
+            door: DoorSettings { shard, capacity, ..self.door.clone() },
+            ..self.clone()
+        }
+    }
+
     /// The first setting that differs in `next` and that a running host cannot change.
     pub(crate) fn needs_restart(&self, next: &Self) -> Option<&'static str> {
         [

@@ -158,7 +158,7 @@ impl Config {
                 false => Ok(()),
             }
         };
-        check_name("shard", &self.door.shard)?;
+        check_name("shard", &self.door.shard).map_err(|why| format!("`door.shard`: {why}"))?;
         for (shard, url) in &self.shards {
             check_name("shard", shard)?;
             check_url(format!("shards.{shard}"), url, "ws")?;

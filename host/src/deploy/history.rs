@@ -6,7 +6,9 @@ use std::{
 };
 
 use super::{Build, Lineup};
-use crate::{config::Config, rejection::Rejection, system::Assets, world::Digest};
+use crate::{
+    config::Config, rejection::Rejection, snapshot::Undone, system::Assets, world::Digest,
+};
 
 /// Deploys that can be rolled back. Each keeps the builds that it replaced in memory.
 const MAX_CHANGES: usize = 8;
@@ -22,6 +24,11 @@ pub(crate) struct Change {
     pub plugins: BTreeMap<String, Swap<Option<Arc<Build>>>>,
     pub config: Option<Swap<Arc<Config>>>,
     pub assets: Option<Swap<Arc<Assets>>>,
+}
+
+/// The same for two configs that differ only by how they were launched.
+pub(crate) fn fingerprint(config: &Config) -> Digest {
+    Digest::of(config.launched_as(&Config::default()).to_json().as_bytes())
 }
 
 fn same<T>(a: Option<&Arc<T>>, b: Option<&Arc<T>>) -> bool {
@@ -82,6 +89,7 @@ pub(crate) struct History {
     /// How many builds have run under each name.
     generations: BTreeMap<String, u64>,
     pub(super) held: VecDeque<(String, Digest)>,
+    pub undone: VecDeque<Undone>,
     /// By their full names.
     pub migrations: BTreeSet<Arc<str>>,
 }
@@ -166,6 +174,15 @@ impl History {
                 .filter(|_| culprit.is_none_or(|it| it == plugin));
             self.held.extend(sha256.map(|sha256| (plugin.clone(), sha256)));
         }
+        let builds = change
+            .plugins
+            .iter()
+            .filter_map(|(plugin, (_, after))| Some((plugin.clone(), after.as_ref()?.sha256?)));
+        self.undone.drain(..(self.undone.len() + 1).saturating_sub(MAX_CHANGES));
+        self.undone.push_back(Undone {
+            builds: builds.collect(),
+            config: change.config.as_ref().map(|(_, after)| fingerprint(after)),
+        });
         self.held.drain(..self.held.len().saturating_sub(MAX_HELD));
         fn restore<T>(swap: Option<&Swap<Arc<T>>>, present: &mut Arc<T>) {
             if let Some((before, _)) = swap.filter(|(_, after)| Arc::ptr_eq(after, present)) {

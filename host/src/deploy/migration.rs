@@ -10,7 +10,7 @@ use super::{
 use crate::{
     rejection::Rejection,
     schedule::{self, Offsets, Plan},
-    schema::{Catalog, DataId, builtin},
+    schema::{Catalog, DataId},
     system::{Bindings, Declared, Surroundings, Usage},
 };
 
@@ -51,7 +51,8 @@ pub(super) fn due(
         for migration in build.migrations.iter().filter(|it| history.remember_migration(&it.name)) {
             let migration = restrain(migration.clone(), &lineup.config);
             // A world that never held the old data has nothing to migrate.
-            let is_newcomer = !base.lineup.builds.contains_key(plugin);
+            let is_newcomer =
+                !base.lineup.builds.contains_key(plugin) && !base.restored_plugins.contains(plugin);
             if base.catalog.layouts().is_empty()
                 || (is_newcomer && !stored_views(&migration).all(|view| catalog.satisfies(view)))
             {
@@ -81,14 +82,10 @@ impl Migration {
         base: &Release,
         surroundings: &Surroundings<'_>,
     ) -> Result<Self, Rejection> {
-        let builtin = builtin::views();
-        let known = || {
-            base.bindings.systems.iter().flat_map(|it| stored_views(&it.declared)).chain(&builtin)
-        };
         let mut guarded: Vec<Guarded> = Vec::new();
         for (usage, view) in declared.spec.uses().filter(|(usage, _)| usage.alters()) {
-            let mut old_views = known().filter(|old| old.name == view.name).peekable();
-            if usage == Usage::Insert && old_views.peek().is_some() {
+            let old_fields = base.declared.get(&view.name);
+            if usage == Usage::Insert && old_fields.is_some() {
                 return Err(declared.refuse(format_args!(
                     "it inserts `{}`, which is not new in this deploy; write its new fields in place",
                     view.name
@@ -96,9 +93,7 @@ impl Migration {
             }
             let Some(data) = surroundings.catalog.id(&view.name) else { continue };
             let layout = surroundings.catalog.layout(data);
-            for field in
-                old_views.flat_map(|old| &old.fields).filter_map(|it| layout.field(&it.name))
-            {
+            for field in old_fields.into_iter().flatten().filter_map(|name| layout.field(name)) {
                 if !guarded.iter().any(|it| it.data == data && it.field == field.name) {
                     guarded.push(Guarded { data, field: field.name.clone(), span: field.span() });
                 }

@@ -9,7 +9,7 @@ mod settings;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-pub(crate) use history::{Change, History};
+pub(crate) use history::{Change, History, fingerprint};
 pub(crate) use migration::Migration;
 pub(crate) use ownership::restraint_of;
 pub use request::Deploy;
@@ -21,7 +21,7 @@ use crate::{
     replication::Prospectus,
     schedule::{self, Offsets, Plan},
     schema::{Catalog, DataId, DataKind, View, builtin},
-    snapshot::Deploys,
+    snapshot::{DeclaredFields, Deploys},
     system::{Assets, Bindings, Declared, Surroundings},
     world::Digest,
 };
@@ -111,6 +111,9 @@ pub(crate) struct Release {
     pub prospectus: Arc<Prospectus>,
     /// Each plugin's own components, sorted.
     pub owned: BTreeMap<Arc<str>, Arc<[DataId]>>,
+    declared: Arc<DeclaredFields>,
+    /// The plugins of the world that it was restored from.
+    restored_plugins: Vec<String>,
     owners: Owners,
     offsets: Offsets,
 }
@@ -127,11 +130,14 @@ impl Release {
     /// What a restored world's first deploy follows from.
     pub(crate) fn restored(saved: &Deploys, catalog: Arc<Catalog>) -> Self {
         let mut history = History::default();
-        (history.held, history.migrations) = (saved.held.clone(), saved.migrations.clone());
+        (history.held, history.migrations, history.undone) =
+            (saved.held.clone(), saved.migrations.clone(), saved.undone.clone());
         Self {
             history,
             catalog,
             owners: Owners(saved.owners.clone()),
+            declared: saved.declared.clone(),
+            restored_plugins: saved.builds.keys().cloned().collect(),
             offsets: saved.offsets.clone(),
             ..Self::default()
         }
@@ -147,6 +153,8 @@ impl Release {
             held: self.history.held.clone(),
             migrations: self.history.migrations.clone(),
             owners: self.owners.0.clone(),
+            undone: self.history.undone.clone(),
+            declared: self.declared.clone(),
             offsets: self.offsets.clone(),
         }
     }
@@ -181,6 +189,14 @@ impl Release {
         }
         let due = migration::due(self, &lineup, &mut history, &mut catalog, &mut owners)?;
         let owned = owners.settle(&catalog);
+        owners.check_reserve(&catalog, &systems, config)?;
+        let mut declared = DeclaredFields::new();
+        for view in builtin.iter().chain(systems.iter().flat_map(stored_views)) {
+            declared
+                .entry(view.name.clone())
+                .or_default()
+                .extend(view.fields.iter().map(|field| field.name.clone()));
+        }
         let prospectus = Arc::new(reach::prospectus(views, &catalog, config)?);
 
         let mut offsets = self.offsets.clone();
@@ -194,8 +210,19 @@ impl Release {
             .map(|it| Migration::new(it, self, &surroundings))
             .collect::<Result<_, _>>()?;
         let (catalog, plan) = (Arc::new(catalog), Arc::new(plan));
-        let release =
-            Self { lineup, history, catalog, plan, bindings, prospectus, owned, owners, offsets };
+        let release = Self {
+            lineup,
+            history,
+            catalog,
+            plan,
+            bindings,
+            prospectus,
+            owned,
+            declared: declared.into(),
+            restored_plugins: Vec::new(),
+            owners,
+            offsets,
+        };
         Ok(Succession { release, migrations, pruned })
     }
 }

@@ -7,7 +7,7 @@ use crate::{
     config::{Config, LimitedPlugin, Priority},
     rejection::Rejection,
     schema::{Catalog, DataId, DataKind, View},
-    system::{Declared, Restraint},
+    system::{Declared, Restraint, Totals},
 };
 
 fn terms<'a>(plugin: &str, config: &'a Config) -> Option<&'a LimitedPlugin> {
@@ -133,6 +133,36 @@ impl Owners {
             false => (&*system.plugin, Cow::Owned(view.merely_required())),
         };
         views.map(effective).collect()
+    }
+
+    /// A limited plugin's resources and queues must fit its total even when they are full.
+    pub(super) fn check_reserve(
+        &self,
+        catalog: &Catalog,
+        systems: &[Declared],
+        config: &Config,
+    ) -> Result<(), Rejection> {
+        let mut reserved: BTreeMap<&str, u64> = BTreeMap::new();
+        for (layout, owner) in self
+            .0
+            .iter()
+            .filter_map(|(name, owner)| Some((catalog.layout(catalog.id(name)?), owner)))
+        {
+            *reserved.entry(owner).or_default() += match (layout.kind, layout.row_bytes() as u64) {
+                (DataKind::Event, row) => (row * u64::from(config.events.queue_length))
+                    .min(u64::from(config.events.queue_mb) << 20),
+                (DataKind::Resource, row) => row,
+                _ => 0,
+            };
+        }
+        let is_over = |it: &&Declared| {
+            reserved
+                .get(&*it.plugin)
+                .is_some_and(|&bytes| bytes > Totals::new(&config.limits, it.restraint).world_bytes)
+        };
+        systems.iter().filter(|it| it.restraint.is_some()).find(is_over).map_or(Ok(()), |it| {
+        Err(Rejection::of_plugin(&it.plugin, "its resources and full event queues would take more than its share of `limits.world_mb_per_plugin`; define fewer or smaller ones, or raise that"))
+    })
     }
 
     /// Forgets the names that the catalog has dropped, and gives each plugin's components.

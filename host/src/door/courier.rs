@@ -24,9 +24,13 @@ const PROTOCOL_VERSION: u32 = 1;
 /// Mail that can wait for the courier. Beyond it messages are dropped, and beyond twice it all is.
 const MAX_WEIGHT: usize = 64 << 20;
 
+/// A limited plugin's message is dropped once one part in this many of a queue is in use.
+const LIMITED_PART: usize = 4;
+
 #[derive(Default)]
 struct Bag {
-    mail: Vec<Mail>,
+    /// Each with whether it is a limited plugin's.
+    mail: Vec<(Mail, bool)>,
     weight: usize,
     /// The latest alone, since a frame can span any number of ticks.
     scene: Option<Scene>,
@@ -88,23 +92,30 @@ impl Courier {
 
 impl Door {
     /// Hands over a tick's mail, and its scene with the inputs that were processed since the last.
-    pub(crate) fn post(
+    pub(crate) fn post<'a>(
         &self,
-        mail: &[Mail],
+        mail: impl Iterator<Item = (&'a Mail, bool)>,
         last_joined: u32,
         scene: Option<(Scene, BTreeMap<u32, u32>)>,
     ) {
         let (courier, mut dropped) = (&self.0.courier, 0);
         let mut desk = courier.desk.lock();
         let bag = desk.bag.get_or_insert_default();
-        for mail in mail.iter().filter(|mail| !matches!(mail, Mail::Ask(_))) {
+        for (mail, is_limited) in mail.filter(|(mail, _)| !matches!(mail, Mail::Ask(_))) {
             let is_message = matches!(mail, Mail::Message { .. } | Mail::Broadcast(_));
-            if bag.weight > if is_message { MAX_WEIGHT } else { 2 * MAX_WEIGHT } {
+            let room = if is_limited {
+                MAX_WEIGHT / LIMITED_PART
+            } else if is_message {
+                MAX_WEIGHT
+            } else {
+                2 * MAX_WEIGHT
+            };
+            if bag.weight > room {
                 dropped += 1;
                 continue;
             }
             bag.weight += weight(mail);
-            bag.mail.push(mail.clone());
+            bag.mail.push((mail.clone(), is_limited));
         }
         bag.last_joined = last_joined;
         if let Some((scene, processed)) = scene {
@@ -129,11 +140,14 @@ impl Door {
     }
 }
 
+/// The divisor and the pace.
+type Cadence = (u32, f64);
+
 struct Client {
     link: Arc<Link>,
     viewer: Viewer,
-    /// The fields and the divisor that it was last told of.
-    schema: Option<(Arc<Vec<Value>>, u32)>,
+    /// The fields and the cadence that it was last told of.
+    schema: Option<(Arc<Vec<Value>>, Cadence)>,
     last_input: u32,
 }
 
@@ -178,15 +192,18 @@ impl Round {
 
     fn send_frames(&mut self, scene: &Scene, config: &Config) {
         self.encoder.begin(scene);
-        let (fields, divisor) = (scene.prospectus.listing(), config.door.frame_divisor);
+        let (fields, timing) = (
+            scene.prospectus.listing(),
+            (config.door.frame_divisor, (1e3 / scene.interval.as_secs_f64()).round() / 1e3),
+        );
         for (&id, client) in self.clients.iter_mut().filter(|(_, client)| client.link.wants_frame())
         {
-            let told = client.schema.replace((fields.clone(), divisor));
-            if told.is_none_or(|(old, old_divisor)| {
-                old_divisor != divisor || !(Arc::ptr_eq(&old, fields) || old == *fields)
+            let told = client.schema.replace((fields.clone(), timing));
+            if told.is_none_or(|(old, old_timing)| {
+                old_timing != timing || !(Arc::ptr_eq(&old, fields) || old == *fields)
             }) {
                 let schema = json!({"schema": {
-                    "protocol": PROTOCOL_VERSION, "rate": config.tick.rate, "frame_divisor": divisor,
+                    "protocol": PROTOCOL_VERSION, "rate": config.tick.rate, "pace": timing.1, "frame_divisor": timing.0,
                     "player": Entity::of_player(id).to_string(), "fields": **fields,
                 }});
                 client.viewer = Viewer::default();
@@ -198,13 +215,17 @@ impl Round {
         }
     }
 
-    fn deliver(&mut self, mail: Mail, config: &Config) {
-        let (door, room) = (&self.door, (config.door.outgoing_kb as usize) << 10);
+    fn deliver(&mut self, (mail, is_limited): (Mail, bool), config: &Config) {
+        let (door, room) = (
+            &self.door,
+            ((config.door.outgoing_kb as usize) << 10) / if is_limited { LIMITED_PART } else { 1 },
+        );
         let mut send = |id: u32, client: &Client, bytes: &Arc<[u8]>| match client
             .link
             .offer(Outgoing::Message(bytes.clone()), room)
         {
             true => self.sent_bytes += bytes.len() as u64,
+            false if is_limited => door.0.state.lock().stats.dropped_messages += 1,
             false => door.0.state.lock().disconnect(id, "too-slow"),
         };
         match mail {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{DriverEvent, Observer};
-use crate::host::Host;
+use crate::{clock::Pacer, host::Host};
 
 #[derive(Default)]
 pub(super) struct Drain {
@@ -19,7 +19,8 @@ impl Drain {
     pub(super) fn follow(
         &mut self,
         host: &Host,
-        (now, is_frozen): (Duration, bool),
+        pacer: &mut Pacer,
+        now: Duration,
         observe: Observer<'_>,
     ) -> bool {
         if !host.door().is_draining() {
@@ -44,9 +45,13 @@ impl Drain {
             }
             return false;
         }
+        // The last leaves need ticks, and there is nobody left to freeze the game for.
+        if pacer.is_frozen() {
+            pacer.unfreeze(now);
+        }
         // Systems get two more ticks, to act on what the last ones left in the world.
         self.wound_up_at = host.is_wound_up().then(|| self.wound_up_at.unwrap_or(tick));
-        let is_done = self.wound_up_at.is_some_and(|at| is_frozen || tick >= at + 2);
+        let is_done = self.wound_up_at.is_some_and(|at| tick >= at + 2);
         let is_late =
             has_passed(*self.empty_since.get_or_insert(now), settings.drain_settle_seconds);
         if is_late && !host.is_wound_up() {

@@ -184,7 +184,7 @@ impl Driver {
             observe(DriverEvent::Heartbeat { host: &self.host, health: &self.health() });
         }
         self.saver.iter_mut().for_each(|saver| saver.save_if_due(&self.host, now));
-        self.drain.follow(&self.host, (now, self.pacer.is_frozen()), observe)
+        self.drain.follow(&self.host, &mut self.pacer, now, observe)
     }
 
     fn obey_orders(&mut self, observe: Observer<'_>) {

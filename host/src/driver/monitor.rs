@@ -33,6 +33,7 @@ pub(crate) struct Vitals {
     pub seen_at: Option<Duration>,
     pub tick: u64,
     pub is_frozen: bool,
+    pub steps: u64,
     pub is_ready: bool,
     pub saves: bool,
     pub rate: f64,
@@ -140,6 +141,7 @@ impl Monitor {
             seen_at: Some(now),
             tick: host.ticks(),
             is_frozen: pacer.is_frozen(),
+            steps: pacer.steps_left(),
             is_ready: host.is_ready(),
             saves: saver.is_some(),
             rate: pacer.rate(),
@@ -153,7 +155,7 @@ impl Monitor {
             board.meters.queues = world
                 .events()
                 .iter()
-                .map(|&it| (world.catalog().layout(it).name.clone(), world.queue(it).waiting().0))
+                .map(|&it| (world.catalog().layout(it).name.clone(), world.queue(it).waiting()))
                 .collect();
             board.queues_due = now + QUEUE_PERIOD;
         }

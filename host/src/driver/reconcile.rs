@@ -20,7 +20,7 @@ const MAX_RECENT: usize = 8;
 
 type Group = BTreeSet<Entry>;
 
-/// What a reload deployed, and the plugins that it left alone because their bytes were rolled back.
+/// What a reload deployed, and the plugins that it left alone because they were rolled back.
 pub(crate) type Reloaded = (Option<Deployed>, Vec<String>);
 
 pub(super) struct Reconciler {
@@ -54,14 +54,11 @@ impl Reconciler {
                 .build(entry)
                 .is_some_and(|(name, sha256)| !reconciler.deployer.is_live(name, sha256))
         };
-        let refused: Group = reconciler
-            .seen
-            .keys()
-            .filter(is_refused)
-            .filter(|it| !reconciler.is_held(it))
-            .cloned()
-            .collect();
-        reconciler.waiting.extend(Some(refused).filter(|group| !group.is_empty()));
+        let refused: Group = reconciler.seen.keys().filter(is_refused).cloned().collect();
+        match refused.iter().any(|entry| reconciler.is_held(entry)) {
+            true => reconciler.recent.push_front(refused),
+            false => reconciler.waiting.extend(Some(refused).filter(|group| !group.is_empty())),
+        }
         reconciler
     }
 
@@ -76,7 +73,7 @@ impl Reconciler {
         self.build(entry).is_some_and(|(name, sha256)| self.deployer.is_held(name, sha256))
     }
 
-    /// Deploys all of the folder as it is now, whatever was tried before.
+    /// Deploys what has changed or was rejected, and with `force` also what was rolled back.
     pub(super) fn reload(&mut self, force: bool) -> Result<Reloaded, Rejection> {
         let PluginFolder { scanner, config, .. } = &mut self.folder;
         let unreadable = |error| {
@@ -88,16 +85,28 @@ impl Reconciler {
         let listing = scanner.scan(&config.limits).map_err(unreadable)?;
         let touched = differences(&self.seen, &listing);
         self.seen = listing;
-        let entries = self.seen.keys().chain(self.folder.listing.keys()).cloned();
-        let (held, rest): (Group, Group) = entries.partition(|entry| !force && self.is_held(entry));
-        let deployed = self
-            .deploy(&rest, force)
-            .inspect_err(|_| self.waiting.extend(Some(touched).filter(|it| !it.is_empty())))?;
+        let not_live = differences(&self.folder.listing, &self.seen);
+        let entries: Group = match force {
+            true => self.seen.keys().chain(self.folder.listing.keys()).cloned().collect(),
+            false => self.with_former_companions(
+                self.waiting.iter().flatten().chain(&not_live).cloned().collect(),
+                &not_live,
+            ),
+        };
+        let deployed = self.attempt_with(&entries, force).inspect_err(|_| {
+            self.waiting
+                .iter_mut()
+                .for_each(|group| group.retain(|entry| !touched.contains(entry)));
+            self.waiting.push(&touched & &not_live);
+            self.waiting.retain(|group| !group.is_empty());
+        })?;
         self.waiting.clear();
-        Ok((
-            deployed,
-            held.iter().filter_map(|entry| Some(self.build(entry)?.0.to_owned())).collect(),
-        ))
+        let left_out = self
+            .seen
+            .keys()
+            .filter_map(|entry| self.build(entry))
+            .filter(|&(name, sha256)| !self.deployer.is_live(name, sha256));
+        Ok((deployed, left_out.map(|(name, _)| name.to_owned()).collect()))
     }
 
     /// Acts on a new listing. An error is about what changed since the one before.
@@ -119,15 +128,17 @@ impl Reconciler {
         result
     }
 
-    /// What was rolled back for another file's fault gets a new try along with that file. If it is
+    /// What was rolled back for another file's fault gets a new try once that file is mended. If it is
     /// still live, that changes nothing.
     fn with_former_companions(&self, changed: Group, not_live: &Group) -> Group {
-        let companions = self.recent.iter().filter(|group| !group.is_disjoint(&changed)).flatten();
-        companions
-            .filter(|&entry| !not_live.contains(entry) && !self.is_held(entry))
-            .chain(&changed)
-            .cloned()
-            .collect()
+        let companions = self
+            .recent
+            .iter()
+            .filter(|group| {
+                !group.is_disjoint(&changed) && !group.iter().any(|it| self.is_held(it))
+            })
+            .flatten();
+        companions.filter(|&entry| !not_live.contains(entry)).chain(&changed).cloned().collect()
     }
 
     /// The changed files may need waiting ones, but must not be held back by those that are bad.
@@ -153,14 +164,14 @@ impl Reconciler {
     }
 
     fn attempt(&mut self, entries: &Group) -> Result<(), Rejection> {
-        self.deploy(entries, false)?;
-        self.recent.retain(|group| !group.is_subset(entries));
-        self.recent.truncate(MAX_RECENT - 1);
-        self.recent.push_front(entries.clone());
-        Ok(())
+        self.attempt_with(entries, false).map(drop)
     }
 
-    fn deploy(&mut self, entries: &Group, force: bool) -> Result<Option<Deployed>, Rejection> {
+    fn attempt_with(
+        &mut self,
+        entries: &Group,
+        force: bool,
+    ) -> Result<Option<Deployed>, Rejection> {
         let mut next = self.folder.listing.clone();
         for entry in entries {
             match self.seen.get(entry) {
@@ -170,6 +181,13 @@ impl Reconciler {
         }
         let (deploy, config) = self.deploy_of(entries, &next)?;
         let deployed = self.deployer.stage(&Deploy { force, ..deploy })?.wait()?;
+        if deployed.is_some() {
+            let changed =
+                if force { differences(&self.folder.listing, &next) } else { entries.clone() };
+            self.recent.retain(|group| !group.is_subset(&changed));
+            self.recent.truncate(MAX_RECENT - 1);
+            self.recent.push_front(changed);
+        }
         self.folder.listing = next;
         self.folder.config = config;
         Ok(deployed)

@@ -66,9 +66,10 @@ impl Saver {
     /// `None` if the disk is too far behind to take another.
     pub(super) fn save(&mut self, host: &Host) -> Option<Receiver<Saved>> {
         let (job, outcome) = Self::job(host);
-        (self.saved_at, self.revision, self.revised_at) =
-            (host.clock().now(), host.revision(), None);
-        self.jobs.try_send(job).ok().map(|()| outcome)
+        (self.saved_at, self.revised_at) = (host.clock().now(), None);
+        self.jobs.try_send(job).ok()?;
+        self.revision = host.revision();
+        Some(outcome)
     }
 
     pub(super) fn save_if_due(&mut self, host: &Host, now: Duration) {

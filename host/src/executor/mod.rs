@@ -42,6 +42,8 @@ pub(crate) struct Graph {
     workers: usize,
     clock: Arc<dyn Clock>,
     nursery: Nursery,
+    /// For limited plugins, so that no trusted system waits behind their instances.
+    annex: Nursery,
 }
 
 /// Makes graphs for one executor, on any thread.
@@ -50,6 +52,7 @@ pub(crate) struct GraphMaker {
     workers: usize,
     clock: Arc<dyn Clock>,
     nursery: Nursery,
+    annex: Nursery,
 }
 
 impl GraphMaker {
@@ -80,7 +83,7 @@ impl GraphMaker {
             Node::new((index, system), self.workers, is_new(system), share)
         };
         let nodes = bindings.systems.iter().enumerate().map(node).collect::<Result<_, _>>()?;
-        let Self { workers, clock, nursery } = self.clone();
+        let Self { workers, clock, nursery, annex } = self.clone();
         Ok(Graph {
             plan: plan.clone(),
             nodes,
@@ -88,6 +91,7 @@ impl GraphMaker {
             workers,
             clock,
             nursery,
+            annex,
         })
     }
 }
@@ -112,6 +116,8 @@ pub(crate) struct Executor {
     absent: BTreeMap<Arc<str>, Memory>,
     /// Plugins whose start-up systems have all committed.
     joined: BTreeSet<Arc<str>>,
+    /// Plugins that were switched off whole, which holds for the systems of their later builds too.
+    disabled: BTreeSet<Arc<str>>,
 }
 
 impl Executor {
@@ -123,14 +129,20 @@ impl Executor {
             workers,
             clock,
             nursery: Nursery::start("tw-nursery")?,
+            annex: Nursery::start("tw-annex")?,
         };
-        let (absent, joined) = Default::default();
-        Ok(Self { graph: Arc::new(graph), pool: Pool::start(workers)?, absent, joined })
+        let (absent, joined, disabled) = Default::default();
+        Ok(Self { graph: Arc::new(graph), pool: Pool::start(workers)?, absent, joined, disabled })
     }
 
     pub(crate) fn graph_maker(&self) -> GraphMaker {
-        let Graph { workers, clock, nursery, .. } = &*self.graph;
-        GraphMaker { workers: *workers, clock: clock.clone(), nursery: nursery.clone() }
+        let Graph { workers, clock, nursery, annex, .. } = &*self.graph;
+        GraphMaker {
+            workers: *workers,
+            clock: clock.clone(),
+            nursery: nursery.clone(),
+            annex: annex.clone(),
+        }
     }
 
     /// Frees something on a background thread.
@@ -149,7 +161,10 @@ impl Executor {
         for node in &mut graph.nodes {
             match old.remove(&**node.name()) {
                 Some(namesake) => node.inherit(namesake),
-                None => node.recall(self.absent.remove(node.name()).unwrap_or_default()),
+                None => node.recall(self.absent.remove(node.name()).unwrap_or(Memory {
+                    disabled: self.disabled.contains(node.plugin()),
+                    ..Memory::default()
+                })),
             }
             if self.joined.contains(node.plugin()) {
                 node.cancel_startup();
@@ -187,12 +202,18 @@ impl Executor {
         let healths = nodes()
             .map(|node| (node.name().clone(), node.health()))
             .filter(|(_, it)| *it != Health::default());
-        Systems { memories, healths: healths.collect(), joined: self.joined_by_now() }
+        Systems {
+            memories,
+            healths: healths.collect(),
+            joined: self.joined_by_now(),
+            disabled: self.disabled.clone(),
+        }
     }
 
     /// Comes before the first graph.
     pub(crate) fn recall(&mut self, saved: &Systems) {
-        (self.absent, self.joined) = (saved.memories.clone(), saved.joined.clone());
+        (self.absent, self.joined, self.disabled) =
+            (saved.memories.clone(), saved.joined.clone(), saved.disabled.clone());
     }
 
     /// Comes after the first graph, for the plugins whose builds and settings are as they were.
@@ -251,9 +272,18 @@ impl Executor {
     }
 
     /// Switches a system, or all of a plugin's, off or on.
-    pub(crate) fn switch(&self, name: &str, on: bool) {
+    pub(crate) fn switch(&mut self, name: &str, on: bool) {
+        if on {
+            self.disabled.remove(name);
+        } else if !name.contains('/') {
+            self.disabled.insert(name.into());
+        }
         let named = |node: &&Node| **node.name() == *name || **node.plugin() == *name;
         self.graph.nodes.iter().filter(named).for_each(|node| node.switch(on));
+    }
+
+    pub(crate) fn reprieve(&self) {
+        self.graph.nodes.iter().for_each(Node::reprieve);
     }
 
     /// Whether the system at this place in the plan has faulted lately.

@@ -128,6 +128,8 @@ pub struct SystemReport {
     pub memory: u64,
     /// Where and when its time was spent.
     pub spans: Vec<Span>,
+    /// How much of the tick's mail is its own.
+    pub(crate) mail: usize,
     pub(crate) chance: Option<Chance>,
 }
 

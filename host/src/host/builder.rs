@@ -196,6 +196,7 @@ impl HostBuilder {
                 saved.used_tickets.clone(),
             ),
             directory: Directory::new(inbox.clone(), clock.clone()),
+            utc: if self.is_replay { saved.ticked_at } else { clock.utc() },
             executor,
             clock,
             inbox,

@@ -66,6 +66,8 @@ pub struct Host {
     is_replay: bool,
     revision: u64,
     seed: u64,
+    /// When the last tick began.
+    utc: Duration,
     detector: Detector,
     on_critical_overload: Option<load::Callback>,
     ticks: u64,

@@ -81,8 +81,9 @@ impl Host {
         let queues = [builtin::JOINED, builtin::LEFT]
             .into_iter()
             .filter_map(|name| self.release.catalog.id(name));
-        queues.map(|event| self.world.queue(event).waiting()).any(|(count, rows)| {
-            count > bounds.queue_length as usize || rows.len() > (bounds.queue_mb as usize) << 20
+        queues.map(|event| self.world.queue(event)).any(|queue| {
+            queue.waiting() > bounds.queue_length as usize
+                || queue.waiting_bytes() > (bounds.queue_mb as usize) << 20
         })
     }
 
@@ -125,7 +126,7 @@ impl Host {
     }
 
     /// Hands the tick's mail and scene to the door's own thread.
-    pub(super) fn post(&mut self, multiplier: u32) {
+    pub(super) fn post(&mut self, multiplier: u32, interval: std::time::Duration) {
         self.collect_receipts();
         if self.roster.present.is_empty() || self.is_replay {
             return self.receipts.processed.clear();
@@ -136,12 +137,14 @@ impl Host {
                 &self.world,
                 &self.release.prospectus,
                 settings,
-                (self.ticks, multiplier),
+                (self.ticks, multiplier, interval),
             );
             (scene, std::mem::take(&mut self.receipts.processed))
         });
         if scene.is_some() || !self.report.mail.is_empty() {
-            self.door.post(&self.report.mail, self.roster.last_id, scene);
+            let are_limited =
+                self.report.systems.iter().flat_map(|it| std::iter::repeat_n(it.limited, it.mail));
+            self.door.post(self.report.mail.iter().zip(are_limited), self.roster.last_id, scene);
         }
     }
 
@@ -153,6 +156,6 @@ impl Host {
             && self.roster.departed.is_empty()
             && self.asks.is_empty()
             && self.directory.pending_in(EMBEDDER_LANE) == 0
-            && self.world.events().iter().all(is_through)
+            && self.release.bindings.events.keys().all(is_through)
     }
 }

@@ -1,11 +1,14 @@
 //! A host's first deploy, into an empty world or a restored one.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::{Host, asking::answer_to};
 use crate::{
     config::Config,
-    deploy::{Deploy, Lineup},
+    deploy::{Deploy, Lineup, fingerprint},
     journal::Input,
     rejection::Rejection,
     snapshot::Manifest,
@@ -23,10 +26,46 @@ impl Host {
         staging.wait().map(drop)
     }
 
+    /// The plugins, and whether the config, that were rolled back and have had no mending since.
+    fn still_undone(
+        &self,
+        config: &Config,
+        deploy: &Deploy,
+        saved: &Manifest,
+    ) -> (BTreeSet<String>, bool) {
+        let offered: BTreeMap<&String, Digest> = deploy
+            .plugins
+            .iter()
+            .filter_map(|(name, wasm)| Some((name, Digest::of(wasm.as_ref()?))))
+            .collect();
+        let is_offered = |&(name, sha256): &(&String, &Digest)| offered.get(name) == Some(sha256);
+        let is_held = |(name, sha256): (&String, &Digest)| self.deployer.is_held(name, *sha256);
+        let (config, mut is_config_undone) = (fingerprint(config), false);
+        let mut plugins: BTreeSet<String> = offered
+            .iter()
+            .filter(|&(name, sha256)| is_held((name, sha256)))
+            .map(|(&name, _)| name.clone())
+            .collect();
+        for undone in &saved.deploys.undone {
+            let is_untouched = undone.builds.iter().all(|it| is_offered(&it))
+                && undone.config.is_none_or(|it| it == config);
+            if is_untouched || undone.builds.iter().filter(is_offered).any(is_held) {
+                let not_live = undone
+                    .builds
+                    .iter()
+                    .filter(is_offered)
+                    .filter(|&(name, sha256)| saved.deploys.builds.get(name) != Some(sha256));
+                plugins.extend(not_live.map(|(name, _)| name.clone()));
+                is_config_undone |= undone.config == Some(config);
+            }
+        }
+        (plugins, is_config_undone)
+    }
+
     /// `files` are those of the builds that were saved.
     pub(super) fn resume(
         &mut self,
-        lineup: Lineup,
+        mut lineup: Lineup,
         mut deploy: Deploy,
         saved: &Manifest,
         files: &BTreeMap<Digest, Arc<[u8]>>,
@@ -34,17 +73,28 @@ impl Host {
         let last_good = |plugin: &str| {
             saved.deploys.builds.get(plugin).map(|sha256| files.get(sha256).cloned())
         };
+        let saved_config: Option<Config> = serde_json::from_str(&saved.config).ok();
         let mut refusals = Vec::new();
         deploy.force = self.is_replay;
-        for (plugin, wasm) in deploy.plugins.iter_mut().filter(|_| !self.is_replay) {
-            let is_held =
-                wasm.as_ref().is_some_and(|wasm| self.deployer.is_held(plugin, Digest::of(wasm)));
-            if is_held && last_good(plugin) != Some(None) {
-                *wasm = last_good(plugin).flatten();
+        if !self.is_replay {
+            let (plugins, is_config_undone) = self.still_undone(&lineup.config, &deploy, saved);
+            for plugin in plugins.into_iter().filter(|plugin| last_good(plugin) != Some(None)) {
                 refusals.push(Rejection::of_plugin(
-                    plugin,
+                    &plugin,
                     "this very build was rolled back; deploy a mended one, or force it",
                 ));
+                deploy.plugins.insert(plugin.clone(), last_good(&plugin).flatten());
+            }
+            let earlier = saved_config
+                .as_ref()
+                .map(|it| it.launched_as(&lineup.config))
+                .filter(|it| is_config_undone && *it != *lineup.config && it.validate().is_ok());
+            if let Some(config) = earlier {
+                refusals.push(Rejection::new(
+                    [],
+                    "this very config was rolled back; mend it, or force a reload".to_owned(),
+                ));
+                lineup.config = config.into();
             }
         }
         if let Err(refusal) = self.deploy_first(lineup.clone(), &deploy) {
@@ -65,12 +115,8 @@ impl Host {
         self.unreported.rejections.extend(refusals);
 
         // As in a reload, a new build or new settings give a faulty system another try.
-        let essence = |config: Config| {
-            Config { workers: None, wasm: Default::default(), seed: 0, ..config }.to_json()
-        };
         let is_same_config = self.is_replay
-            || serde_json::from_str(&saved.config)
-                .is_ok_and(|old| essence(old) == essence(self.config().clone()));
+            || saved_config.is_some_and(|old| fingerprint(&old) == fingerprint(self.config()));
         let is_same_build = |plugin: &str| {
             self.release.lineup.builds.get(plugin).and_then(|it| it.sha256).as_ref()
                 == saved.deploys.builds.get(plugin)

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::Host;
+use super::{Deployed, Host};
 use crate::{
     clock::TickSlot,
     config::Config,
@@ -33,12 +33,8 @@ pub(crate) struct Shipment {
     /// Those that count as done, apart from the ones that this deploy ran.
     pub migrations: BTreeSet<Arc<str>>,
     pub prune: bool,
-}
-
-impl Config {
-    pub(crate) fn to_json(&self) -> String {
-        serde_json::to_string(self).unwrap_or_default()
-    }
+    /// Faulty systems got another try.
+    pub reprieve: bool,
 }
 
 impl Host {
@@ -55,6 +51,7 @@ impl Host {
             uptime: self.uptime,
             seed: self.seed,
             saved_at: self.clock.utc(),
+            ticked_at: self.utc,
             config: self.config().to_json(),
             deploys: self.release.save(),
             systems: self.executor.save(),
@@ -78,7 +75,7 @@ impl Host {
         self.revision
     }
 
-    pub(crate) fn shipment(&self, ran: &[String], prune: bool) -> Shipment {
+    pub(crate) fn shipment(&self, deployed: &Deployed) -> Shipment {
         let (lineup, history) = (&self.release.lineup, &self.release.history);
         Shipment {
             files: lineup
@@ -90,10 +87,11 @@ impl Host {
             migrations: history
                 .migrations
                 .iter()
-                .filter(|&name| !ran.iter().any(|it| **it == **name))
+                .filter(|&name| !deployed.migrations.iter().any(|it| **it == **name))
                 .cloned()
                 .collect(),
-            prune,
+            prune: !deployed.pruned.is_empty(),
+            reprieve: deployed.config_changed,
         }
     }
 
@@ -119,6 +117,10 @@ impl Host {
             .extend(shipment.files.into_iter().map(|(name, (_, wasm))| (name, Some(wasm))));
         let staging = self.deployer.stage_replayed(&deploy, shipment.migrations, shipment.prune)?;
         self.take_inputs();
+        // The config may have changed only in what a recording leaves out.
+        if shipment.reprieve {
+            self.executor.reprieve();
+        }
         staging.wait().map(drop)
     }
 
@@ -131,7 +133,7 @@ impl Host {
         self.run_tick(&mut slot, (utc, LoadState { level, multiplier }), Some(Arc::new(chances)));
     }
 
-    pub(super) fn note_tick(&mut self, slot: &TickSlot, utc: std::time::Duration) {
+    pub(super) fn note_tick(&mut self, slot: &TickSlot) {
         let Some(journal) = &mut self.journal else { return };
         let chances = self
             .report
@@ -143,7 +145,7 @@ impl Host {
         journal.push(Note::Tick(Circumstances {
             tick: self.report.tick,
             real_time: slot.real_time,
-            utc,
+            utc: self.utc,
             level,
             multiplier,
             chances,

@@ -7,8 +7,8 @@ use crate::{
     deploy::{Migration, Release, restraint_of},
     executor::{Graph, SystemReport, exclusive},
     rejection::Rejection,
-    schema::DataId,
-    system::{EventWiring, Fault, Moment, Totals},
+    schema::{DataId, builtin},
+    system::{EventWiring, Fault, Quota, Totals},
     world::{Columns, World},
 };
 
@@ -56,7 +56,7 @@ impl Host {
         self.review_probations(change);
         self.revision += 1;
         if self.journal.is_some() {
-            let shipment = self.shipment(&summary.migrations, !summary.pruned.is_empty());
+            let shipment = self.shipment(&summary);
             self.journal.get_or_insert_default().push(Note::Deploy(shipment.into()));
         }
         self.executor.retire((base, replaced));
@@ -102,16 +102,23 @@ impl Host {
         }
         let mut fork = Arc::new(self.world.fork());
         exclusive(&mut fork).adopt(next.catalog.clone());
-        let mut result = Ok(());
+        let (mut result, start) = (Ok(()), self.clock.now());
         for (migration, graph) in migrations {
             if result.is_ok() {
-                result =
-                    self.run_migration(&migration, graph, &mut fork).map_err(|Refusal(why)| {
-                        Rejection::new(
-                            [&*migration.declared.plugin],
-                            format!("migration {} changed nothing, as {why}", migration.declared),
-                        )
-                    });
+                let allowed =
+                    Quota::new(&next.lineup.config.limits, migration.declared.restraint).run_time();
+                let ran = match self.clock.now().saturating_sub(start) > allowed {
+                    true => Err(Refusal(format!(
+                        "those before it have held the tick for over {allowed:?}; deploy fewer at once"
+                    ))),
+                    false => self.run_migration(&migration, graph, &mut fork),
+                };
+                result = ran.map_err(|Refusal(why)| {
+                    Rejection::new(
+                        [&*migration.declared.plugin],
+                        format!("migration {} changed nothing, as {why}", migration.declared),
+                    )
+                });
             }
             self.executor.retire(migration);
         }
@@ -147,7 +154,7 @@ impl Host {
             ))),
             None => Ok(()),
         };
-        let moment = Moment { utc: self.clock.utc(), ..self.moment() };
+        let moment = self.moment();
         match self.executor.run_aside(graph, world, moment, review)?.refused {
             0 => Ok(()),
             _ => Err(Refusal("it needs too many sets of components; raise `limits.archetypes` or `limits.archetypes_per_plugin`".to_owned())),
@@ -164,7 +171,18 @@ impl Host {
         let world = exclusive(&mut self.world);
         world.adopt(release.catalog.clone());
         let events = &release.bindings.events;
-        for event in world.events().to_vec() {
+        // A queue that nobody uses any more waits as it is for its plugin to come back.
+        let is_parked = |event: DataId| {
+            let name = &release.catalog.layout(event).name;
+            let is_absent = |plugin| !release.lineup.builds.contains_key(plugin);
+            let may_wait = name
+                .split_once(':')
+                .map_or(!name.starts_with(builtin::PREFIX), |(_, plugin)| is_absent(plugin));
+            may_wait && !events.contains_key(&event) && release.catalog.id(name) == Some(event)
+        };
+        for event in
+            world.events().iter().copied().filter(|&event| !is_parked(event)).collect::<Vec<_>>()
+        {
             let unused = EventWiring::default();
             let (queue, wiring) = (world.queue_mut(event), events.get(&event).unwrap_or(&unused));
             queue.rewire(wiring.producers, &wiring.consumers);

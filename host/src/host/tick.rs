@@ -49,7 +49,8 @@ impl Host {
         exclusive(&mut self.world).survey(self.release.bindings.cell_grid());
         self.report.tracks[Track::Space as usize] = self.lap(&mut lap_start);
 
-        let moment = Moment { real_time: slot.real_time, utc, load, ..self.moment() };
+        self.utc = utc;
+        let moment = Moment { real_time: slot.real_time, load, ..self.moment() };
         self.executor.run(&self.world, moment, slot.base_interval, script);
         self.lap(&mut lap_start);
 
@@ -57,7 +58,7 @@ impl Host {
         self.open_asks();
         self.forget_departed();
         self.report.tracks[Track::Commands as usize] = self.lap(&mut lap_start);
-        self.post(load.multiplier);
+        self.post(load.multiplier, slot.base_interval);
         self.report.tracks[Track::Replication as usize] = self.lap(&mut lap_start);
 
         (self.report.tick, self.report.load) = (self.ticks, load);
@@ -66,16 +67,17 @@ impl Host {
             std::mem::take(&mut self.unreported);
         self.ticks += 1;
         self.uptime = self.uptime.saturating_add(slot.real_time);
-        self.note_tick(slot, utc);
+        self.note_tick(slot);
     }
 
-    /// The next tick, as far as it is known without a clock.
+    /// The next tick as far as it is known, with the time of the last. A replay has that too.
     pub(super) fn moment(&self) -> Moment {
         let (tick, fixed_dt, players) =
             (self.ticks, 1.0 / self.config().tick.rate, self.roster.present.len());
         Moment {
             tick,
             fixed_dt,
+            utc: self.utc,
             uptime: self.uptime,
             seed: self.seed,
             players,

@@ -106,7 +106,9 @@ impl Agones {
                 (self.clone(), health.clone(), host.config().door.capacity);
             let is_ready = host.is_ready() && !host.door().is_draining();
             let drain = |host: &mut Host, asked: bool| {
-                asked.then(|| host.door().drain()).unwrap_or_default()
+                if asked {
+                    host.door().drain();
+                }
             };
             _ = directory.ask_in(
                 REPORT_LANE,

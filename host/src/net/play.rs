@@ -44,6 +44,27 @@ type Socket = WebSocketStream<TcpStream>;
 /// Connections that have yet to show a ticket, oldest first. Dropping a sender closes one.
 type Lobby = Arc<Mutex<BTreeMap<u64, oneshot::Sender<()>>>>;
 
+/// The pings that have had no answer. They are random, so only a client that reads can answer one.
+#[derive(Default)]
+struct Pings(Mutex<Vec<[u8; 8]>>);
+
+impl Pings {
+    fn make(&self) -> Message {
+        let nonce = getrandom::u64().unwrap_or_default().to_le_bytes();
+        self.0.lock().push(nonce);
+        Message::Ping(nonce.to_vec().into())
+    }
+
+    fn is_answer(&self, pong: &[u8]) -> bool {
+        let mut waiting = self.0.lock();
+        waiting
+            .iter()
+            .position(|nonce| nonce == pong)
+            .map(|answered| drop(waiting.drain(..=answered)))
+            .is_some()
+    }
+}
+
 /// Serves `/play` for one door, until it is dropped.
 #[derive(Debug)]
 pub struct Listener {
@@ -104,7 +125,7 @@ impl Listener {
     }
 }
 
-#[expect(clippy::result_large_err, reason = "the library sets the signature")]
+#[allow(clippy::result_large_err, reason = "the library sets the signature")]
 fn check_path(request: &Request, response: Response) -> Result<Response, ErrorResponse> {
     if request.uri().path() == "/play" {
         return Ok(response);
@@ -171,10 +192,11 @@ async fn hear_out(stream: &mut (impl StreamExt<Item = Result<Message, Error>> + 
 
 async fn attend(socket: Socket, connection: Connection, silence: Duration) {
     let (sink, mut stream) = socket.split();
-    let mut speaking = std::pin::pin!(speak(sink, &connection, silence));
+    let pings = Pings::default();
+    let mut speaking = std::pin::pin!(speak(sink, &connection, &pings, silence));
     tokio::select! {
         _ = &mut speaking => connection.leave("closed"),
-        reason = listen(&mut stream, &connection, silence) => {
+        reason = listen(&mut stream, &connection, &pings, silence) => {
             connection.leave(reason);
             _ = time::timeout(FAREWELL, speaking).await;
         }
@@ -186,6 +208,7 @@ async fn attend(socket: Socket, connection: Connection, silence: Duration) {
 async fn listen(
     stream: &mut SplitStream<Socket>,
     connection: &Connection,
+    pings: &Pings,
     silence: Duration,
 ) -> &'static str {
     let (mut deadline, mut sequence) = (std::pin::pin!(time::sleep(silence)), 0u32);
@@ -211,7 +234,8 @@ async fn listen(
                 return "closed";
             }
             Some(Ok(control)) => {
-                if connection.spend() && control.is_pong() {
+                if connection.spend() && control.is_pong() && pings.is_answer(&control.into_data())
+                {
                     deadline.as_mut().reset(time::Instant::now() + silence);
                 }
             }
@@ -228,19 +252,22 @@ async fn listen(
 async fn speak(
     mut sink: SplitSink<Socket, Message>,
     connection: &Connection,
+    pings: &Pings,
     silence: Duration,
 ) -> Result<(), Error> {
     let player = connection.player();
     sink.send(Message::text(json!({"admitted": {"id": player.id, "key": player.key}}).to_string()))
         .await?;
-    let mut pings = time::interval_at(time::Instant::now() + silence / 3, silence / 3);
-    pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let mut timer = time::interval_at(time::Instant::now() + silence / 3, silence / 3);
+    timer.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         let mut next = tokio::select! {
             next = connection.next() => Some(next.unwrap_or(Outgoing::Closed("closed"))),
-            _ = pings.tick() => sink.feed(Message::Ping(Default::default())).await.map(|()| None)?,
+            _ = timer.tick() => sink.feed(pings.make()).await.map(|()| None)?,
         };
-        while let Some(item) = next {
+        // Bounded, so that a client that never catches up is still pinged.
+        for left in (0..8).rev() {
+            let Some(item) = next else { break };
             let message = match item {
                 Outgoing::Schema(text) | Outgoing::Transfer(text) => Message::text(text),
                 Outgoing::Frame(bytes) => Message::binary(bytes),
@@ -253,7 +280,7 @@ async fn speak(
                 Outgoing::Closed(reason) => return sink.send(closing(reason)).await,
             };
             sink.feed(message).await?;
-            next = connection.try_next();
+            next = (left > 0).then(|| connection.try_next()).flatten();
         }
         sink.flush().await?;
     }

@@ -18,14 +18,15 @@ use super::segment::{EXTENSION, Entry, Lineup, Writer};
 use crate::{
     host::{Host, Note, Shipment},
     snapshot::Snapshot,
-    store::{StoreError, claim, numbered_files, shown},
+    store::{StoreError, claim, numbered_files, reclaim, shown},
     world::{Digest, World},
 };
 
+const LOCK: &str = "recording.lock";
 /// Beyond this many waiting jobs, the recording has a gap.
 const MAX_JOBS: usize = 1024;
-/// Worlds that wait to be hashed, and their entities in all. Beyond either, a tick goes unchecked.
-const MAX_CHECKS: (usize, usize) = (256, 1 << 20);
+/// Worlds that wait to be hashed, and their bytes in all. Beyond either, a tick goes unchecked.
+const MAX_CHECKS: (usize, usize) = (256, 64 << 20);
 /// After a failed write, a new segment is tried this many ticks after the last began.
 const RETRY_TICKS: u64 = 600;
 
@@ -59,10 +60,9 @@ pub(crate) struct Recorder {
 impl Recorder {
     pub(crate) fn start(dir: PathBuf, host: &mut Host) -> Result<Self, StoreError> {
         let (signals, (jobs, queue)) = (Arc::<Signals>::default(), mpsc::sync_channel(MAX_JOBS));
-        let lock = claim(&dir, "recording.lock")?;
+        let lock = claim(&dir, LOCK)?;
         let refused = StoreError::io("start recording into", &dir);
-        let mut scribe =
-            Scribe { dir: dir.clone(), segment: None, signals: signals.clone(), _lock: lock };
+        let mut scribe = Scribe { dir: dir.clone(), segment: None, signals: signals.clone(), lock };
         let thread = thread::Builder::new()
             .name("tw-recorder".into())
             .spawn(move || queue.into_iter().for_each(|job| scribe.take(job)));
@@ -75,7 +75,7 @@ impl Recorder {
 
     fn begin(&mut self, host: &Host) {
         let (snapshot, shipment) =
-            (host.snapshot_without_tickets().into(), host.shipment(&[], false));
+            (host.snapshot_without_tickets().into(), host.shipment(&Default::default()));
         self.has_gap =
             self.jobs.try_send(Job::Begin { snapshot, shipment, follows: !self.has_gap }).is_err();
         self.began = host.ticks();
@@ -87,7 +87,7 @@ impl Recorder {
         if notes.is_empty() {
             return;
         }
-        let most = (MAX_CHECKS.1 / host.world().entity_count().max(1)).clamp(1, MAX_CHECKS.0);
+        let most = (MAX_CHECKS.1 / host.world().row_bytes().max(1)).clamp(1, MAX_CHECKS.0);
         let has_room = || self.signals.checks.load(Relaxed) < most;
         for _ in (0..1000).take_while(|_| is_sprinting && !has_room()) {
             thread::sleep(Duration::from_millis(1));
@@ -129,6 +129,7 @@ impl Recorder {
 }
 
 struct Segment {
+    path: PathBuf,
     writer: Writer,
     files: BTreeSet<Digest>,
     names: Vec<String>,
@@ -140,7 +141,7 @@ struct Scribe {
     dir: PathBuf,
     segment: Option<Segment>,
     signals: Arc<Signals>,
-    _lock: File,
+    lock: File,
 }
 
 impl Scribe {
@@ -172,15 +173,21 @@ impl Scribe {
     fn begin(&mut self, snapshot: &Snapshot, shipment: Shipment, follows: bool) -> io::Result<()> {
         let follows = follows
             && self.segment.take().is_some_and(|mut last| last.end(&snapshot.world).is_ok());
+        reclaim(&self.dir, LOCK, &mut self.lock).map_err(io::Error::other)?;
         let (files, total) = (
             numbered_files(&self.dir, EXTENSION).map_err(io::Error::other)?,
             u64::from(shipment.config.record.total_mb) << 20,
         );
         let number = files.last().map_or(1, |(last, _)| last + 1);
-        let writer = Writer::create(
-            &self.dir.join(format!("segment-{number:08}-tick-{}.{EXTENSION}", snapshot.tick())),
-        )?;
-        let mut segment = Segment { writer, files: BTreeSet::new(), names: Vec::new(), full_at: 0 };
+        let path =
+            self.dir.join(format!("segment-{number:08}-tick-{}.{EXTENSION}", snapshot.tick()));
+        let mut segment = Segment {
+            writer: Writer::create(&path)?,
+            path,
+            files: BTreeSet::new(),
+            names: Vec::new(),
+            full_at: 0,
+        };
         let (lineup, mut bytes) = (segment.lineup(shipment)?, Vec::new());
         snapshot.write_to(&mut bytes)?;
         segment.writer.write(&[Entry::Start { snapshot: bytes.into(), lineup, follows }])?;
@@ -202,7 +209,7 @@ impl Segment {
     /// Writes the files that this segment lacks.
     fn lineup(
         &mut self,
-        Shipment { files, config, assets, migrations, prune }: Shipment,
+        Shipment { files, config, assets, migrations, prune, reprieve }: Shipment,
     ) -> io::Result<Lineup> {
         let mut keep = |name: &String, sha256: Digest, bytes: &[u8]| {
             if self.files.insert(sha256) {
@@ -219,10 +226,12 @@ impl Segment {
             .iter()
             .map(|(name, bytes)| keep(name, Digest::of(bytes), bytes))
             .collect::<io::Result<_>>()?;
-        Ok(Lineup { plugins, assets, config: config.to_json(), migrations, prune })
+        Ok(Lineup { plugins, assets, config: config.to_json(), migrations, prune, reprieve })
     }
 
     fn note(&mut self, notes: Vec<Note>, world: Option<&World>) -> io::Result<()> {
+        // Writing to a file that has been deleted would succeed, and keep nothing.
+        fs::metadata(&self.path)?;
         let mut entries = Vec::with_capacity(notes.len() + 2);
         for note in notes {
             entries.push(match note {

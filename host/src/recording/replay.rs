@@ -13,6 +13,7 @@ use crate::{
     snapshot::Snapshot,
     store::{StoreError, numbered_files, shown},
     system::Assets,
+    text::{printable, suggest},
     world::Digest,
 };
 
@@ -86,8 +87,32 @@ impl Replay {
         self
     }
 
+    fn check_substitutes(&self) -> Result<(), StoreError> {
+        let mut recorded = BTreeSet::new();
+        let unknown = |recorded: &BTreeSet<String>| {
+            self.substitutes.keys().find(|&name| !recorded.contains(name))
+        };
+        for path in &self.segments {
+            let mut reader = Reader::open(path)?;
+            while unknown(&recorded).is_some()
+                && let Some(entries) = reader.next_record()?
+            {
+                for entry in entries {
+                    if let Entry::Start { lineup, .. } | Entry::Deploy(lineup) = entry {
+                        recorded.extend(lineup.plugins.into_keys());
+                    }
+                }
+            }
+        }
+        unknown(&recorded).map_or(Ok(()), |name| {
+        let why = format!("no plugin `{name}` was recorded, so name the file after the one that it replaces; {}", suggest(name, recorded.iter().map(String::as_str)));
+        Err(StoreError(printable(&why, 1000).into_owned()))
+    })
+    }
+
     /// `observe` gets the host after each tick, and how much of the recording is done, from 0 to 1.
     pub fn run(self, mut observe: impl FnMut(&Host, f64)) -> Result<Replayed, StoreError> {
+        self.check_substitutes()?;
         let size = |path: &PathBuf| path.metadata().map_or(0, |it| it.len());
         let total = self.segments.iter().map(size).sum::<u64>().max(1) as f64;
         let (mut run, mut done, mut is_cut_short) = (Rerun::default(), 0, false);
@@ -209,10 +234,7 @@ impl Rerun {
                     .map(|&(name, _)| if name.is_empty() { "entities" } else { name })
                     .collect();
                 let (names, next_tick) = (
-                    names
-                        .into_iter()
-                        .map(|it| crate::text::printable(it, 200).into_owned())
-                        .collect::<Vec<_>>(),
+                    names.into_iter().map(|it| printable(it, 200).into_owned()).collect::<Vec<_>>(),
                     host.ticks(),
                 );
                 self.judge(names.is_empty(), next_tick, names);
@@ -250,14 +272,10 @@ fn shipment(
 
     let (mut plugins, mut assets) = (BTreeMap::new(), Assets::default());
     for (name, sha256) in lineup.plugins {
-        plugins.insert(name, (sha256, file(&sha256)?));
+        let substitute = replay.substitutes.get(&name).map(|wasm| (Digest::of(wasm), wasm.clone()));
+        plugins.insert(name, substitute.unwrap_or((sha256, file(&sha256)?)));
     }
-    plugins.extend(
-        replay
-            .substitutes
-            .iter()
-            .map(|(name, wasm)| (name.clone(), (Digest::of(wasm), wasm.clone()))),
-    );
+
     for (name, sha256) in lineup.assets {
         assets.insert(name, file(&sha256)?);
     }
@@ -267,5 +285,6 @@ fn shipment(
         assets: assets.into(),
         migrations: lineup.migrations,
         prune: lineup.prune,
+        reprieve: lineup.reprieve,
     })
 }

@@ -55,6 +55,8 @@ pub(super) struct Lineup {
     pub config: String,
     pub migrations: BTreeSet<Arc<str>>,
     pub prune: bool,
+    #[serde(default)]
+    pub reprieve: bool,
 }
 
 fn short_hash(bytes: &[u8]) -> [u8; 4] {

@@ -83,7 +83,7 @@ impl Interest {
 
     /// `audiences` has a bit for each that the subject has fields for.
     fn note(&mut self, scene: &Scene, subject @ Subject { entity, at }: Subject, audiences: u8) {
-        let owner = entity_in(&scene.owners, at).unwrap_or(entity).player_id();
+        let owner = entity.player_id().or_else(|| entity_in(&scene.owners, at)?.player_id());
         let point =
             scene.prospectus.grid.as_ref().and_then(|grid| grid.read(scene.positions.row(at)?));
         let realm = entity_in(&scene.realms, at).unwrap_or_default();

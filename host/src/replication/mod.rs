@@ -7,7 +7,7 @@ mod encoder;
 mod interest;
 mod wire;
 
-use std::{ops::Range, sync::Arc};
+use std::{ops::Range, sync::Arc, time::Duration};
 
 pub(crate) use encoder::{Encoder, Viewer};
 use serde_json::{Value, json};
@@ -63,7 +63,7 @@ impl Prospectus {
             let layout = catalog.layout(data);
             let (ty, span) = layout.field(field).map(|it| (it.ty.clone(), it.span())).unzip();
             let spelt = ty.as_ref().map_or("tag".to_owned(), FieldType::to_string);
-            listing.push(json!({"component": layout.name, "field": field, "type": spelt}));
+            listing.push(json!({"component": layout.name, "field": field, "type": spelt, "audience": audience}));
             if parts.last().is_none_or(|last| last.data != data) {
                 parts.push(Part {
                     data,
@@ -91,6 +91,8 @@ pub(crate) struct Scene {
     pub prospectus: Arc<Prospectus>,
     tick: u64,
     multiplier: u32,
+    /// Between ticks, before the multiplier.
+    pub interval: Duration,
     ids: Vec<Ids>,
     /// One for each part.
     columns: Vec<Columns>,
@@ -107,7 +109,7 @@ impl Scene {
         world: &World,
         prospectus: &Arc<Prospectus>,
         settings: &DoorSettings,
-        (tick, multiplier): (u64, u32),
+        (tick, multiplier, interval): (u64, u32, Duration),
     ) -> Self {
         let share =
             |data: Option<DataId>| data.map(|data| world.columns(data).clone()).unwrap_or_default();
@@ -117,6 +119,7 @@ impl Scene {
             prospectus: prospectus.clone(),
             tick,
             multiplier,
+            interval,
             ids: if prospectus.parts.is_empty() { Vec::new() } else { world.share_ids() },
             columns: prospectus.parts.iter().map(|part| share(Some(part.data))).collect(),
             positions: share(prospectus.grid.as_ref().map(|grid| grid.position)),

@@ -22,6 +22,8 @@ pub(crate) struct Manifest {
     pub seed: u64,
     /// Since 1970 UTC.
     pub saved_at: Duration,
+    /// When the last tick began.
+    pub ticked_at: Duration,
     /// As JSON.
     pub config: String,
     pub deploys: Deploys,
@@ -40,9 +42,22 @@ pub(crate) struct Deploys {
     /// Builds that were rolled back.
     pub held: VecDeque<(String, Digest)>,
     pub migrations: BTreeSet<Arc<str>>,
+    pub undone: VecDeque<Undone>,
+    pub declared: Arc<DeclaredFields>,
     /// Each name's plugin.
     pub owners: BTreeMap<String, Arc<str>>,
     pub offsets: BTreeMap<Arc<str>, u32>,
+}
+
+/// By name, the fields that running systems declare, which no migration may alter.
+pub(crate) type DeclaredFields = BTreeMap<String, BTreeSet<String>>;
+
+/// What came with a deploy that was rolled back.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub(crate) struct Undone {
+    pub builds: BTreeMap<String, Digest>,
+    /// The config's fingerprint.
+    pub config: Option<Digest>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -52,6 +67,8 @@ pub(crate) struct Systems {
     pub healths: BTreeMap<Arc<str>, Health>,
     /// Plugins whose start-up systems have all committed.
     pub joined: BTreeSet<Arc<str>>,
+    /// Plugins that were switched off whole.
+    pub disabled: BTreeSet<Arc<str>>,
 }
 
 /// What the host remembers about a system, by name and across reloads.

@@ -11,7 +11,8 @@ use std::{
 
 use lz4_flex::frame::{FrameDecoder, FrameEncoder};
 pub(crate) use manifest::{
-    Backlog, Deploys, Health, Hunt, Manifest, Memory, OpenAsk, Roster, Systems,
+    Backlog, DeclaredFields, Deploys, Health, Hunt, Manifest, Memory, OpenAsk, Roster, Systems,
+    Undone,
 };
 use sha2::{Digest as _, Sha256};
 

@@ -88,6 +88,10 @@ impl Quota {
         }
     }
 
+    pub(crate) fn run_time(&self) -> Duration {
+        Duration::from_nanos(self.per_run(Meter::Nanos))
+    }
+
     pub(super) fn with_more_work(mut self, factor: u32) -> Self {
         self.per_run[Meter::Commands as usize..].iter_mut().for_each(|it| *it *= u64::from(factor));
         self

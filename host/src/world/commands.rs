@@ -140,7 +140,9 @@ impl World {
                     continue;
                 }
                 Command::Despawn(entity) => {
-                    counts.stale += u64::from(!self.despawn(entity));
+                    // Only the host despawns a player's entity.
+                    counts.stale +=
+                        u64::from(entity.player_id().is_some() || !self.despawn(entity));
                     continue;
                 }
                 Command::Insert { shape, entity } => {

@@ -74,11 +74,10 @@ impl World {
                     hash_rows(&mut hash, layout, rows);
                 }
                 DataKind::Event => {
-                    let ((count, rows), size) = (self.queue(data).waiting(), layout.row_bytes());
                     hash_rows(
                         &mut hash,
                         layout,
-                        (0..count).map(|n| (0, &rows[n * size..][..size])),
+                        self.queue(data).waiting_rows().map(|row| (0, row)),
                     );
                 }
                 DataKind::Resource | DataKind::Settings => {
@@ -112,7 +111,7 @@ impl World {
                 DataKind::Component => self
                     .pages_with(data)
                     .for_each(|it| add(it.len.into(), columns.page(it.page).map_or(&[], |it| it))),
-                DataKind::Event => add(self.queue(data).waiting().0, self.queue(data).waiting().1),
+                DataKind::Event => self.queue(data).waiting_rows().for_each(|row| add(1, row)),
                 _ => add(1, columns.row(Location::RESOURCE).unwrap_or_default()),
             }
             sums.extend(

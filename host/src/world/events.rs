@@ -5,9 +5,12 @@
 //! of the producers before it, which is a prefix of what the log will become. So all consumers
 //! see one order, whichever producer finished first.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicU64, Ordering::Relaxed},
+use std::{
+    collections::VecDeque,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
 };
 
 use parking_lot::RwLock;
@@ -15,6 +18,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Buffer;
 use crate::schema::Projection;
+
+/// Waiting rows are sealed in parts of about this size, so that a copy of a long queue can share them.
+const PART_BYTES: usize = 64 << 10;
 
 /// Stored rows and their number, which rows of no bytes would not tell.
 #[derive(Clone, Debug, Default)]
@@ -68,7 +74,10 @@ pub(super) struct QueueOutline {
 #[derive(Debug, Default)]
 pub(crate) struct EventQueue {
     row_bytes: usize,
-    log: EventRows,
+    /// The log is these, and then `tail`.
+    sealed: VecDeque<Arc<EventRows>>,
+    sealed_count: usize,
+    tail: EventRows,
     /// The number of the log's first row. Rows from there to `oldest` await compaction.
     base: u64,
     oldest: u64,
@@ -89,7 +98,7 @@ impl EventQueue {
         };
         QueueOutline {
             first: self.oldest,
-            count: self.waiting().0,
+            count: self.waiting(),
             consumers: self.consumers.iter().enumerate().map(consumer).collect(),
         }
     }
@@ -108,7 +117,9 @@ impl EventQueue {
         let consumers = consumers.into_iter().map(consumer).collect::<Option<_>>()?;
         Some(Self {
             row_bytes,
-            log: EventRows { count, bytes },
+            sealed: [Arc::new(EventRows { count, bytes })].into(),
+            sealed_count: count,
+            tail: EventRows::default(),
             base: first,
             oldest: first,
             lanes: Vec::new(),
@@ -124,7 +135,8 @@ impl EventQueue {
             cursor: it.cursor.load(Relaxed).into(),
         };
         Self {
-            log: self.log.clone(),
+            sealed: self.sealed.clone(),
+            tail: self.tail.clone(),
             lanes: self.lanes.iter().map(|_| RwLock::default()).collect(),
             consumers: self.consumers.iter().map(consumer).collect(),
             holders: self.holders.clone(),
@@ -134,7 +146,7 @@ impl EventQueue {
 
     /// The number of the next event to come.
     pub(crate) fn end(&self) -> u64 {
-        self.base + self.log.count as u64
+        self.base + (self.sealed_count + self.tail.count) as u64
     }
 
     /// The number of the first event that one of these consumers has yet to take.
@@ -170,8 +182,8 @@ impl EventQueue {
 
     /// Adds an event from outside, between ticks.
     pub(crate) fn inject(&mut self, row: &[u8]) {
-        self.log.count += 1;
-        self.log.bytes.extend_from_slice(row);
+        self.tail.count += 1;
+        self.tail.bytes.extend_from_slice(row);
     }
 
     /// Lands a producer's events and empties them.
@@ -204,7 +216,7 @@ impl EventQueue {
             count += taken;
             left += rows.count - skipped - taken;
         };
-        read(&self.log);
+        self.parts().for_each(&mut read);
         self.lanes[..lanes].iter().for_each(|lane| read(&lane.read()));
         lot.count = count;
         lot.dropped = start - cursor;
@@ -220,31 +232,63 @@ impl EventQueue {
     /// within both limits. Gives the number dropped for want of room.
     pub(crate) fn settle(&mut self, max_events: usize, max_bytes: usize) -> u64 {
         for lane in &mut self.lanes {
-            self.log.absorb(lane.get_mut());
+            self.tail.absorb(lane.get_mut());
         }
         let wanted = self.reached_by(0..self.consumers.len());
         let capacity = max_events.min(max_bytes / self.row_bytes.max(1)).max(1);
         self.oldest = wanted.max(self.end().saturating_sub(capacity as u64)).min(self.held_from());
 
-        // Waiting until half is dead keeps the cost of compaction constant per event.
-        let dead = (self.oldest - self.base) as usize;
-        if dead * 2 >= self.log.count {
-            self.log.bytes.drain(..dead * self.row_bytes);
-            self.log.count -= dead;
-            self.base = self.oldest;
-        }
+        self.compact();
         self.oldest - wanted
     }
 
-    /// The number and stored rows of the events that some consumer has yet to take.
-    pub(crate) fn waiting(&self) -> (usize, &[u8]) {
+    fn compact(&mut self) {
+        while let Some(dead) =
+            self.sealed.pop_front_if(|part| self.base + part.count as u64 <= self.oldest)
+        {
+            (self.base, self.sealed_count) =
+                (self.base + dead.count as u64, self.sealed_count - dead.count);
+        }
+        // Waiting until half is dead keeps the cost of compaction constant per event.
         let dead = (self.oldest - self.base) as usize;
-        (self.log.count - dead, &self.log.bytes[dead * self.row_bytes..])
+        if self.sealed.is_empty() && dead * 2 >= self.tail.count {
+            self.tail.bytes.drain(..dead * self.row_bytes);
+            (self.tail.count, self.base) = (self.tail.count - dead, self.oldest);
+        }
+        if self.tail.bytes.len() >= PART_BYTES {
+            self.sealed_count += self.tail.count;
+            self.sealed.push_back(std::mem::take(&mut self.tail).into());
+        }
+    }
+
+    fn parts(&self) -> impl Iterator<Item = &EventRows> {
+        self.sealed.iter().map(|part| &**part).chain([&self.tail])
+    }
+
+    /// How many events some consumer has yet to take.
+    pub(crate) fn waiting(&self) -> usize {
+        (self.end() - self.oldest) as usize
+    }
+
+    pub(crate) fn waiting_bytes(&self) -> usize {
+        self.waiting() * self.row_bytes
+    }
+
+    /// Their stored rows, oldest first.
+    pub(crate) fn waiting_rows(&self) -> impl Iterator<Item = &[u8]> {
+        let rows = self.parts().flat_map(|part| {
+            (0..part.count).map(|n| &part.bytes[n * self.row_bytes..][..self.row_bytes])
+        });
+        rows.skip((self.oldest - self.base) as usize)
     }
 
     pub(super) fn convert(&mut self, row_bytes: usize, convert: impl Fn(usize, &[u8]) -> Vec<u8>) {
-        self.log.bytes = convert(self.log.count, &self.log.bytes);
-        self.row_bytes = row_bytes;
+        let convert = |part: &EventRows| EventRows {
+            count: part.count,
+            bytes: convert(part.count, &part.bytes),
+        };
+        self.sealed.iter_mut().for_each(|part| *part = convert(part).into());
+        (self.tail, self.row_bytes) = (convert(&self.tail), row_bytes);
     }
 }
 

@@ -88,7 +88,9 @@ impl World {
     pub(crate) fn write_rows(&self, out: &mut impl Write) -> io::Result<()> {
         for (data, layout) in (0..).map(DataId).zip(self.catalog.layouts()) {
             match layout.kind {
-                DataKind::Event => out.write_all(self.queue(data).waiting().1)?,
+                DataKind::Event => {
+                    self.queue(data).waiting_rows().try_for_each(|row| out.write_all(row))?
+                }
                 DataKind::Resource => {
                     out.write_all(self.columns(data).row(Location::RESOURCE).unwrap_or_default())?
                 }

@@ -75,7 +75,7 @@ impl World {
                 DataKind::Component => {
                     self.pages_with(data).map(|page| usize::from(page.len)).sum()
                 }
-                DataKind::Event => self.queue(data).waiting().0,
+                DataKind::Event => self.queue(data).waiting(),
                 _ => 1,
             };
             Schema { kind: layout.kind, name: layout.name.clone(), fields: fields.collect(), rows }
@@ -86,8 +86,7 @@ impl World {
     /// The events of one name that some consumer has yet to take, oldest first.
     pub fn waiting_events(&self, event: &str) -> Vec<Value> {
         let Some(data) = self.find(DataKind::Event, event) else { return Vec::new() };
-        let (layout, (count, rows)) = (self.catalog.layout(data), self.queue(data).waiting());
-        (0..count).map(|n| layout.decode(&rows[n * layout.row_bytes()..])).collect()
+        self.queue(data).waiting_rows().map(|row| self.catalog.layout(data).decode(row)).collect()
     }
 
     /// The entities that have a component, in id order.

@@ -67,6 +67,16 @@ impl World {
         bytes
     }
 
+    /// The size of all ids, components and resources.
+    pub(crate) fn row_bytes(&self) -> usize {
+        let size = |data: &DataId| self.catalog.layout(*data).row_bytes();
+        let pages = self.archetypes.iter().map(|it| {
+            (8 + it.components.iter().map(size).sum::<usize>())
+                * it.pages.iter().map(|&page| self.ids(page).len()).sum::<usize>()
+        });
+        pages.chain(self.catalog.layouts().iter().map(|it| it.row_bytes())).sum()
+    }
+
     pub(crate) fn catalog(&self) -> &Arc<Catalog> {
         &self.catalog
     }

@@ -179,8 +179,7 @@ pub fn eventually(mut holds: impl FnMut() -> bool) {
 pub fn report_missing(what: &str) {
     use std::io::Write;
     assert!(std::env::var_os("TICKWRIGHT_REQUIRE_TOOLS").is_none(), "{what}");
-    writeln!(std::io::stderr(), "NOT RUN: {}: {what}", std::thread::current().name().unwrap())
-        .unwrap();
+    _ = writeln!(std::io::stderr(), "NOT RUN: {}: {what}", std::thread::current().name().unwrap());
 }
 
 #[track_caller]

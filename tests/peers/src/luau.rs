@@ -2,7 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use mlua::{Compiler, Function, Lua, Result, Table, VmState};
+use mlua::chunk::Compiler;
+use mlua::{Function, Lua, Result, Table, VmState};
 
 use crate::support::{DT, kernels};
 

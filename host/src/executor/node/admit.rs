@@ -12,7 +12,8 @@ use std::{
 use super::{Backlog, Instances, Pass, State};
 use crate::{
     executor::{Job, Skip, chunking::chunk_count, pool::Worker},
-    system::{Entry, Failure, FaultKind, MAX_CHUNKS, Run, Turn},
+    schema::DataId,
+    system::{Entry, Failure, FaultKind, MAX_CHUNKS, Run, Turn, Usage},
 };
 
 /// More chunks of a pipeline than this share their claims, and with them their buffers.
@@ -77,12 +78,25 @@ impl State {
         self.instances.await_replacements().map_err(Halt::Fail)?;
         let Run { system, lots, .. } = run;
         let mut allowance = self.instances.health.event_allowance();
+        // While its answers pile up it takes nothing else, which might make it ask for more.
+        let is_piled_up = |&answers: &DataId| {
+            job.world.queue(answers).waiting_bytes()
+                > (system.config.events.queue_mb as usize) << 20
+        };
+        let only = system
+            .answers
+            .filter(is_piled_up)
+            .filter(|_| system.ports.iter().any(|it| matches!(it.usage, Usage::Ask { .. })));
         for (consumption, lot) in system.consumes.iter().zip(&mut *lots) {
             let (event, projection) = system.ports[consumption.port].data();
             job.world.queue(event).read(
                 consumption.consumer,
                 consumption.lanes,
-                consumption.limit.min(allowance),
+                if only.is_none_or(|answers| answers == event) {
+                    consumption.limit.min(allowance)
+                } else {
+                    0
+                },
                 projection,
                 lot,
             );

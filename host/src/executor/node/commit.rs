@@ -187,7 +187,8 @@ impl State {
             std::mem::take(&mut instances.runners),
             Node::instance_count(&system, job.graph.workers),
         );
-        instances.replacements = Some(job.graph.nursery.make(move || {
+        let nursery = if self.share.is_some() { &job.graph.annex } else { &job.graph.nursery };
+        instances.replacements = Some(nursery.make(move || {
             drop(spoilt);
             system.declared.instantiate(count, &system.config.limits)
         }));

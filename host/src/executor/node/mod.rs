@@ -183,7 +183,9 @@ impl Node {
         state.report(report);
         if report.outcome == Outcome::Ran {
             let start = report.limited.then(|| clock.now());
+            let before = mail.len();
             state.apply_commands(world, counts, mail);
+            report.mail = mail.len() - before;
             if self.system.declared.spec.startup {
                 // It will never run again, and may have grown large.
                 nursery.retire((
@@ -225,8 +227,8 @@ impl Node {
         }
     }
 
-    pub(super) fn reprieve(&mut self) {
-        self.state.get_mut().instances.health.reprieve();
+    pub(super) fn reprieve(&self) {
+        self.state.lock().instances.health.reprieve();
     }
 
     pub(super) fn has_strikes(&self) -> bool {
@@ -252,6 +254,7 @@ impl State {
         let Progress { outcome, time, chunks, .. } = self.progress;
         let run = (!matches!(outcome, Outcome::Skipped(_))).then_some(&self.run);
         report.outcome = outcome;
+        report.mail = 0;
         report.time = time;
         report.dt = run.map_or(0.0, |run| run.moment.fixed_dt * f64::from(self.progress.owed));
         report.backlog = self.memory.backlog.events;

@@ -59,7 +59,7 @@ pub(super) fn step(shard: &Shard, call: &Call) -> Answer {
     while shard.ask(|driver| driver.pacer().steps_left())? > 0 && start.elapsed() < STEP_PATIENCE {
         std::thread::sleep(Duration::from_millis(5));
     }
-    done(shard, json!({}))
+    done(shard, json!({"steps": shard.vitals().steps}))
 }
 
 pub(super) fn rate(shard: &Shard, call: &Call) -> Answer {

@@ -61,7 +61,7 @@ pub(super) fn status(shard: &Shard, _: &Call) -> Answer {
     ok(&json!({
         "shard": config.door.shard, "version": env!("CARGO_PKG_VERSION"), "tick": vitals.tick,
         "uptime_s": shard.clock.now().saturating_sub(shard.started).as_secs(),
-        "state": ShardState::of(door.draining, vitals.is_frozen), "frozen": vitals.is_frozen, "ready": shard.check_ready(&vitals).is_ok(),
+        "state": ShardState::of(door.draining, vitals.is_frozen), "frozen": vitals.is_frozen, "steps": vitals.steps, "ready": shard.check_ready(&vitals).is_ok(),
         "rate": vitals.rate, "measured_rate": clock.measured_rate, "budget_ms": 1e3 * f64::from(vitals.load.multiplier) / vitals.rate,
         "level": vitals.load.level, "multiplier": vitals.load.multiplier, "dropped": clock.dropped,
         "tick_mean_ms": millis(clock.duration.mean), "tick_p99_ms": millis(clock.duration.p99), "tick_max_ms": millis(clock.duration.max),

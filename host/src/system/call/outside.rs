@@ -104,9 +104,8 @@ impl Call {
     /// Answers are never dropped, so their queue is bounded at this end.
     fn check_room_for_answers(&self) -> Result<(), Failure> {
         let system = &self.run.system;
-        let waiting =
-            system.answers.map_or(0, |answers| self.world.queue(answers).waiting().1.len());
-        if waiting > (system.config.events.queue_mb as usize) << 20 {
+        let waiting = system.answers.map_or(0, |answers| self.world.queue(answers).waiting_bytes());
+        if waiting > (4 * system.config.events.queue_mb as usize) << 20 {
             let why = "it asked again while its plugin's answers pile up; consume them, or raise `events.queue_mb`";
             return Err(Failure::of(FaultKind::Quota, why));
         }

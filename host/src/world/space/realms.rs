@@ -95,7 +95,7 @@ impl World {
             && !self.locate(realm).is_some_and(|at| self.archetype_at(at).has(builtin.realm))
     }
 
-    /// Despawns the entities whose realm has gone. If they include realms, the members of those
+    /// Despawns the entities whose realm has gone, but for players, who return to the main one. If they include realms, the members of those
     /// follow in the next tick.
     pub(crate) fn clear_dead_realms(&mut self) {
         let Some(builtin) = self.builtin.filter(|_| std::mem::take(&mut self.may_have_orphans))
@@ -113,6 +113,11 @@ impl World {
         let orphans: Vec<Entity> =
             orphans.map(|at| self.ids(at.page)[usize::from(at.row)]).collect();
         drop(memberships);
-        orphans.into_iter().for_each(|orphan| _ = self.despawn(orphan));
+        for orphan in orphans {
+            match orphan.player_id() {
+                Some(_) => self.put(orphan, builtin.in_realm, None),
+                None => _ = self.despawn(orphan),
+            }
+        }
     }
 }

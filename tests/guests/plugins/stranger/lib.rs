@@ -163,7 +163,13 @@ fn declare_absurdly() {
     }
 }
 
+#[system]
+fn cry(mut messenger: Messenger) {
+    (0..40).for_each(|_| messenger.broadcast([0; 60_000]));
+}
+
 variants! {
+    "crier" => [cry],
     "burner" => [burn_first, idle_second],
     "herder" => [adopt, age],
     "fat-herder" => [adopt, age, fatten],
