@@ -98,6 +98,7 @@ pub fn generate_bindings(_: TokenStream) -> TokenStream {
             path: [],
             world: "plugin",
             pub_export_macro: true,
+            disable_run_ctors_once_workaround: true,
             export_macro_name: "export_plugin",
         });
     }))

@@ -91,6 +91,8 @@ pub(crate) fn expand(options: TokenStream, function: &ItemFn) -> Result<TokenStr
     let arguments = types
         .iter()
         .map(|ty| quote_spanned!(ty.span()=> <#ty as ::tickwright_sdk::Param>::fetch(call)));
+    let indexes: Vec<_> = (0..types.len()).map(syn::Index::from).collect();
+    let queries = quote!(0 #(+ <#types as ::tickwright_sdk::Param>::QUERIES)*);
     let line = proc_macro::Span::line(&ident.span().unwrap()) as u32;
 
     Ok(quote! {
@@ -103,7 +105,7 @@ pub(crate) fn expand(options: TokenStream, function: &ItemFn) -> Result<TokenStr
         #visibility struct #ident {}
 
         const _: () = assert!(
-            0 #(+ <#types as ::tickwright_sdk::Param>::QUERIES)* <= 1,
+            #queries <= 1,
             "a system has at most one `Query`; reach other entities with a `Lookup`",
         );
 
@@ -116,9 +118,16 @@ pub(crate) fn expand(options: TokenStream, function: &ItemFn) -> Result<TokenStr
                 #(#declarations)*
             }
 
+            // A frame of its own puts the system's name in backtraces.
+            #[inline(never)]
             #[allow(unused_variables)]
-            fn run(call: &mut ::tickwright_sdk::__private::Call) {
-                ::tickwright_sdk::__private::Outcome::check(#ident(#(#arguments),*));
+            fn run(rows: u32, dt: f32) {
+                let call = &mut ::tickwright_sdk::__private::Call::new(rows, dt);
+                ::tickwright_sdk::__private::run_apart::<{ #queries }, _>(
+                    (#(#arguments,)*),
+                    |all, places| { #(::tickwright_sdk::Param::trade(&mut all.#indexes, places);)* },
+                    |all| ::tickwright_sdk::__private::Outcome::check(#ident(#(all.#indexes),*)),
+                );
             }
 
             #(#questions)*

@@ -114,7 +114,8 @@ pub mod __private {
     pub use crate::{
         data::{define, require, view},
         host::declarations::*,
-        plugin::{Call, Outcome, SystemFn, report_panics},
+        plugin::{Call, Outcome, SystemFn},
+        query::run_apart,
     };
 }
 

@@ -1,8 +1,11 @@
 //! How the host's calls reach a plugin's functions.
 
-use std::{fmt::Display, sync::Once};
+use std::fmt::Display;
 
-use crate::host::{declarations::System, logging};
+use crate::{
+    host::{declarations::System, logging},
+    query::Places,
+};
 
 /// A type that a system can take as a parameter.
 #[diagnostic::on_unimplemented(
@@ -22,6 +25,10 @@ pub trait Param {
     /// Takes as many ports as `declare` made, in the same order.
     #[doc(hidden)]
     fn fetch(call: &mut Call) -> Self;
+
+    #[doc(hidden)]
+    #[inline]
+    fn trade(&mut self, _: &mut Places<'_>) {}
 }
 
 /// One batch of one system.
@@ -55,7 +62,7 @@ impl Call {
 #[doc(hidden)]
 pub trait SystemFn {
     fn declare();
-    fn run(call: &mut Call);
+    fn run(rows: u32, dt: f32);
 
     fn should_run(_: &mut Call) -> bool {
         true
@@ -85,17 +92,23 @@ impl<E: Display> Outcome for Result<(), E> {
     }
 }
 
-/// Without this, a panic would reach the host as a bare trap.
-#[inline]
-pub fn report_panics() {
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        std::panic::set_hook(Box::new(|panic| {
-            let text = panic.payload_as_str().unwrap_or("it panicked");
-            let place = panic.location().map(|at| format!(" at {}:{}", at.file(), at.line()));
-            logging::fail(&format!("{text}{}", place.unwrap_or_default()));
-        }));
-    });
+/// Runs as each instance is made, so that no call has to check whether it is the first.
+/// A WASI target has its own, and there the host reads a panic's text from standard error.
+#[cfg(all(target_family = "wasm", target_os = "unknown"))]
+#[allow(unsafe_code, reason = "the check took a sixth of an empty system's time")]
+#[unsafe(no_mangle)]
+extern "C" fn _initialize() {
+    unsafe extern "C" {
+        fn __wasm_call_ctors();
+    }
+    // Without this, a panic would reach the host as a bare trap.
+    std::panic::set_hook(Box::new(|panic| {
+        let text = panic.payload_as_str().unwrap_or("it panicked");
+        let place = panic.location().map(|at| format!(" at {}:{}", at.file(), at.line()));
+        logging::fail(&format!("{text}{}", place.unwrap_or_default()));
+    }));
+    // SAFETY: the linker defines it, and this is its only call.
+    unsafe { __wasm_call_ctors() }
 }
 
 /// Makes this crate a plugin with the listed `#[system]` functions. Use it once.
@@ -103,31 +116,30 @@ pub fn report_panics() {
 macro_rules! plugin {
     ($($system:path),* $(,)?) => {
         const _: () = {
-            use $crate::__private::{Call, SystemFn, report_panics};
+            use $crate::__private::{Call, SystemFn};
 
             struct Plugin;
 
             impl $crate::bindings::exports::tickwright::plugin::systems::Guest for Plugin {
                 fn declare() {
-                    report_panics();
                     $(<$system as SystemFn>::declare();)*
                 }
 
                 fn run(system: u32, rows: u32, dt: f32) {
-                    const SYSTEMS: &[fn(&mut Call)] = &[$(<$system as SystemFn>::run),*];
-                    report_panics();
-                    SYSTEMS[system as usize](&mut Call::new(rows, dt));
+                    // This compiles to a jump, which touches less memory than a table of functions.
+                    let mut numbers = 0..;
+                    $(if numbers.next() == Some(system) {
+                        return <$system as SystemFn>::run(rows, dt);
+                    })*
                 }
 
                 fn should_run(system: u32, dt: f32) -> bool {
                     const SYSTEMS: &[fn(&mut Call) -> bool] = &[$(<$system as SystemFn>::should_run),*];
-                    report_panics();
                     SYSTEMS[system as usize](&mut Call::new(0, dt))
                 }
 
                 fn count_chunks(system: u32, dt: f32) -> u32 {
                     const SYSTEMS: &[fn(&mut Call) -> u32] = &[$(<$system as SystemFn>::count_chunks),*];
-                    report_panics();
                     SYSTEMS[system as usize](&mut Call::new(0, dt))
                 }
             }

@@ -5,13 +5,13 @@
     reason = "decoding and encoding each row would cost more than most systems do"
 )]
 
-use std::{marker::PhantomData, ptr::NonNull, slice};
+use std::{marker::PhantomData, slice};
 
 use crate::Data;
 
 /// Rows that the host has written into this plugin's memory.
 pub struct Rows<T> {
-    bytes: Vec<u8>,
+    pub(crate) bytes: Box<[u8]>,
     /// Where in `bytes` they begin, which is aligned for `T`.
     start: usize,
     len: usize,
@@ -21,39 +21,33 @@ pub struct Rows<T> {
 impl<T: Data> Rows<T> {
     /// `bytes` must come from a port that was declared with `T`'s view.
     #[inline]
-    pub(crate) fn from_host(len: usize, mut bytes: Vec<u8>) -> Self {
+    pub(crate) fn from_host(len: usize, bytes: Vec<u8>) -> Self {
         assert!(bytes.len() == len * size_of::<T>());
+        let mut bytes = bytes.into_boxed_slice();
         // The default allocator aligns everything to 8, but a plugin may bring another.
-        let aligned = bytes.is_empty() || bytes.as_ptr().cast::<T>().is_aligned();
-        let start = if aligned { 0 } else { realign(&mut bytes, align_of::<T>()) };
-        Self { bytes, start, len, row: PhantomData }
+        if !bytes.is_empty() && gap(&bytes, align_of::<T>()) > 0 {
+            bytes = realign(bytes, align_of::<T>());
+        }
+        Self { start: gap(&bytes, align_of::<T>()), bytes, len, row: PhantomData }
     }
 
     #[inline]
     pub(crate) fn as_slice(&self) -> &[T] {
-        let first = if self.bytes.is_empty() {
-            NonNull::<T>::dangling().as_ptr()
-        } else {
-            self.as_bytes().as_ptr().cast::<T>()
-        };
+        let first = self.bytes.as_ptr().wrapping_add(self.start);
         // SAFETY: there are `len` rows there, aligned, and the host only sends valid values.
-        unsafe { slice::from_raw_parts(first, self.len) }
+        unsafe { slice::from_raw_parts(first.cast(), self.len) }
     }
 
     #[inline]
     pub(crate) fn as_mut_slice(&mut self) -> &mut [T] {
-        let first = if self.bytes.is_empty() {
-            NonNull::dangling().as_ptr()
-        } else {
-            self.bytes[self.start..].as_mut_ptr().cast::<T>()
-        };
+        let first = self.bytes.as_mut_ptr().wrapping_add(self.start);
         // SAFETY: as in `as_slice`, and `&mut self` makes the access exclusive.
-        unsafe { slice::from_raw_parts_mut(first, self.len) }
+        unsafe { slice::from_raw_parts_mut(first.cast(), self.len) }
     }
 
     #[inline]
     pub(crate) fn as_bytes(&self) -> &[u8] {
-        &self.bytes[self.start..]
+        bytes_of(self.as_slice())
     }
 
     /// The only row, by value.
@@ -63,15 +57,19 @@ impl<T: Data> Rows<T> {
     }
 }
 
-/// Shifts the bytes to an aligned address in the same vector, and gives the offset.
+/// From the first byte to the next aligned address.
+#[inline]
+fn gap(bytes: &[u8], align: usize) -> usize {
+    bytes.as_ptr().addr().wrapping_neg() % align
+}
+
+/// A copy in which the bytes begin at the first aligned address.
 #[cold]
-fn realign(bytes: &mut Vec<u8>, align: usize) -> usize {
-    let len = bytes.len();
-    bytes.reserve_exact(align);
-    let start = bytes.as_ptr().addr().next_multiple_of(align) - bytes.as_ptr().addr();
-    bytes.resize(start + len, 0);
-    bytes.copy_within(..len, start);
-    start
+fn realign(bytes: Box<[u8]>, align: usize) -> Box<[u8]> {
+    let mut roomy = vec![0; bytes.len() + align].into_boxed_slice();
+    let start = gap(&roomy, align);
+    roomy[start..][..bytes.len()].copy_from_slice(&bytes);
+    roomy
 }
 
 /// The memory of some values. It includes their padding, so it is only for copying to the host,

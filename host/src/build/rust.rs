@@ -12,13 +12,24 @@ use serde::Deserialize;
 
 use super::{BuildError, Language, Toolchain, language::SDK_FOLDER, toolchain::TARGET};
 
-/// Added to the project's own flags. Every turn of a loop checks fuel and the deadline, so longer
-/// turns than LLVM would choose for wasm make small systems about a quarter faster.
-const RUSTFLAGS: [&str; 3] = [
-    "-Ctarget-feature=+simd128",
+/// Every turn of a loop checks fuel and the deadline, so longer turns than LLVM would choose for
+/// wasm make small systems about a third faster.
+const LOOP_FLAGS: [&str; 5] = [
     "-Cllvm-args=-force-target-max-vector-interleave=4",
+    "-Cllvm-args=-force-target-num-scalar-regs=64",
+    "-Cllvm-args=-force-target-num-vector-regs=64",
+    "-Cllvm-args=-small-loop-cost=200",
     "-Cllvm-args=-unroll-partial-threshold=200",
 ];
+
+/// Added to the project's own flags. LLVM's options are not stable, so a compiler that refuses them
+/// builds without.
+fn rustflags(dir: &Path, toolchain: &Toolchain) -> Vec<&'static str> {
+    let mut rustc = toolchain.command("rustc");
+    let probe = rustc.current_dir(dir).args(LOOP_FLAGS).args(["--print", "cfg"]).output();
+    let loop_flags = probe.is_ok_and(|it| it.status.success()).then_some(LOOP_FLAGS);
+    ["-Ctarget-feature=+simd128"].into_iter().chain(loop_flags.into_iter().flatten()).collect()
+}
 
 /// The part of cargo's `compiler-artifact` message that matters here.
 #[derive(Deserialize)]
@@ -46,7 +57,7 @@ pub(super) fn build(
         TARGET,
         "--message-format=json-render-diagnostics",
     ]);
-    cargo.arg("--config").arg(format!("target.{TARGET}.rustflags={RUSTFLAGS:?}"));
+    cargo.arg("--config").arg(format!("target.{TARGET}.rustflags={:?}", rustflags(dir, toolchain)));
     // These are meant for the machine's own code, and would replace the flags above.
     cargo.env_remove("RUSTFLAGS").env_remove("CARGO_ENCODED_RUSTFLAGS");
     if let Some(target_dir) = target_dir {

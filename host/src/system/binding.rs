@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{Assets, Declared, Mode, Quota, Usage, selection::Query};
+use super::{Assets, Declared, Mode, Quota, Usage, facts::Manner, selection::Query};
 use crate::{
     config::Config,
     rejection::Rejection,
@@ -51,6 +51,7 @@ pub(crate) struct EventWiring {
 
 pub(crate) struct System {
     pub declared: Declared,
+    pub manner: Manner,
     pub ports: Vec<BoundPort>,
     pub query: Option<Query>,
     pub consumes: Vec<Consumption>,
@@ -122,6 +123,7 @@ impl Bindings {
             .with_more_work(factor(declared.spec.startup || declared.spec.migration));
         let mut system = System {
             declared: declared.clone(),
+            manner: declared.spec.manner(&config.limits),
             ports: Vec::new(),
             query: None,
             consumes: Vec::new(),

@@ -2,12 +2,43 @@
 
 use super::{SystemSpec, Usage};
 use crate::{
-    config::{Deferral, RealmRate},
+    config::{Deferral, Limits, RealmRate},
     schema::View,
     world::TIERS,
 };
 
+/// What every run asks of its system's declaration and config. Kept in the system itself, it saves
+/// each run several cache misses.
+#[derive(Clone, Copy)]
+pub(crate) struct Manner {
+    pub startup: bool,
+    pub has_predicate: bool,
+    pub parallel: bool,
+    pub checkerboard: bool,
+    pub pipeline: Option<u32>,
+    /// The soft limit of a run.
+    pub fuel_budget: u64,
+}
+
 impl SystemSpec {
+    pub(super) fn manner(&self, limits: &Limits) -> Manner {
+        let Self { startup, has_predicate, checkerboard, pipeline, .. } = *self;
+        let fuel_budget = match self.rates.fuel_budget {
+            // A start-up system is expected to be heavy, unless it says otherwise.
+            0 if startup => u64::MAX,
+            0 => limits.fuel_budget,
+            declared => declared,
+        };
+        Manner {
+            startup,
+            has_predicate,
+            parallel: self.is_parallel(),
+            checkerboard,
+            pipeline,
+            fuel_budget,
+        }
+    }
+
     pub(crate) fn orderings(&self) -> impl Iterator<Item = &String> {
         self.after.iter().chain(&self.before).chain(&self.requires)
     }

@@ -18,6 +18,7 @@ mod validate;
 pub use assets::Assets;
 pub(crate) use binding::{Bindings, EventWiring, Surroundings, System};
 pub(crate) use call::{Call, Entry, Neighbourhoods, Output, Scratch, Severity, split_mix};
+pub(crate) use facts::Manner;
 pub use fault::{Failure, Fault, FaultKind, SetAside};
 pub use mail::{Ask, Mail};
 pub(crate) use native::NativeProgram;

@@ -15,7 +15,7 @@ pub(crate) fn with_room_for_guests<T>(work: impl FnOnce() -> T) -> T {
 /// One instance of one system. After a failure it is never called again.
 pub(crate) trait Runner: Send {
     /// Makes the call, which comes back whatever happens. The number is the answer to a question.
-    fn run(&mut self, call: Call) -> (Call, Result<u32, Failure>);
+    fn run(&mut self, call: Call) -> (Call, Result<u32, Box<Failure>>);
 
     /// Bytes of guest memory.
     fn memory(&self) -> u64 {

@@ -98,8 +98,7 @@ impl Guest {
 
     fn check_time(&mut self) -> Result<(), Failure> {
         // A call's mark lasts over the batches of its chunk, so that short calls add up too.
-        let lap =
-            timer::lap(self.call.as_mut().map_or(&mut self.cpu_mark, |call| &mut call.cpu_mark));
+        let lap = timer::lap(self.call.as_mut().map_or(&mut self.cpu_mark, Call::cpu_mark));
         let used = *self.time_used.insert(self.time_used.map_or(Duration::ZERO, |used| used + lap));
         if used >= self.time_limit {
             let what = format_args!(

@@ -120,9 +120,9 @@ impl Runner for WasmRunner {
         self.store.data().memory_used
     }
 
-    fn run(&mut self, call: Call) -> (Call, Result<u32, Failure>) {
+    fn run(&mut self, call: Call) -> (Call, Result<u32, Box<Failure>>) {
         let (entry, system, rows, dt) =
-            (call.entry, self.system, call.rows() as u32, call.dt() as f32);
+            (call.entry(), self.system, call.rows() as u32, call.dt() as f32);
         let armed = Guest::arm(&mut self.store, call.quota());
         self.store.data_mut().call = Some(call);
         let result = armed.and_then(|()| match entry {
@@ -136,11 +136,12 @@ impl Runner for WasmRunner {
         });
         let quota =
             |guest: &Guest| guest.call.as_ref().expect("imports put the call back").quota().clone();
-        let result = self.store.data_mut().conclude(result, quota);
+        let result = self.store.data_mut().conclude(result, quota).map_err(Box::new);
         let call = self.store.data_mut().call.take().expect("imports put the call back");
 
-        let charged = call.charge_fuel(call.quota().call_fuel - self.store.get_fuel().unwrap_or(0));
-        let result = result.and_then(|answer| charged.map(|()| answer));
-        (call, result)
+        let charged = call
+            .charge_fuel(call.quota().call_fuel - self.store.get_fuel().unwrap_or(0))
+            .map_err(Box::new);
+        (call, result.and_then(|answer| charged.map(|()| answer)))
     }
 }

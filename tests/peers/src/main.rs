@@ -1,5 +1,5 @@
 //! With no argument it prints the ratios, and with `--json` the same as one object. Any other
-//! argument names one of the further measurements. `docs/performance.md` has the figures.
+//! argument names one ratio or a further measurement. `docs/performance.md` has the figures.
 
 mod bare;
 mod bevy;
@@ -35,11 +35,15 @@ const MEASUREMENTS: [(&str, Measurement); 9] = [
 
 fn main() -> Result<()> {
     match std::env::args().nth(1).as_deref() {
-        None => ratios::print(false),
-        Some("--json") => ratios::print(true),
+        None => ratios::print(None, false),
+        Some("--json") => ratios::print(None, true),
+        Some(name) if ratios::has(name) => ratios::print(Some(name), false),
         Some(name) => match MEASUREMENTS.iter().find(|it| it.0 == name) {
             Some((_, measure)) => measure(),
-            None => bail!("give `--json`, or one of {}", MEASUREMENTS.map(|it| it.0).join(", ")),
+            None => bail!(
+                "give `--json`, a ratio's name, or one of {}",
+                MEASUREMENTS.map(|it| it.0).join(", ")
+            ),
         },
     }
 }

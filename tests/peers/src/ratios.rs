@@ -104,8 +104,8 @@ impl Work {
     }
 }
 
-pub fn print(as_json: bool) -> Result<()> {
-    [SLICES, ROWS, STEER].iter().try_for_each(Work::check_results)?;
+/// Two hundred systems that do nothing, against as much of the `peer`.
+fn empty_systems_against(peer: impl FnMut()) -> Result<Race> {
     let mut empty = Host::builder()
         .configure(|it| it.workers = Some(1))
         .plugin("empty", guest("empty"))
@@ -114,36 +114,63 @@ pub fn print(as_json: bool) -> Result<()> {
         empty.tick().systems.iter().filter(|it| it.batches == 1).count() == EMPTY_SYSTEMS,
         "the empty systems do not all run"
     );
-    let (mut call, mut bevy) =
-        (bare::call().map_err(|error| anyhow!("{error}"))?, Bevy::empty(EMPTY_SYSTEMS));
-    let ratios = [
-        ("move_slices_vs_hecs", SLICES.against_hecs()),
-        ("move_rows_vs_hecs", ROWS.against_hecs()),
-        ("steer_vs_native", STEER.against_hecs()),
-        ("move_rows_vs_luau", ROWS.against_luau(true)?),
-        ("steer_vs_luau", STEER.against_luau(true)?),
-        ("steer_two_workers_vs_one", STEER.against_itself((ENTITIES, 2), (ENTITIES, 1))),
-        (
-            "empty_system_vs_bare_call",
-            race(|| tick(&mut empty), || (0..EMPTY_SYSTEMS).for_each(|_| call())),
-        ),
-        ("move_10x_entities", SLICES.against_itself((ENTITIES, 1), (ENTITIES / 10, 1))),
-        ("move_rows_vs_bevy", ROWS.against_bevy()),
-        ("steer_vs_bevy", STEER.against_bevy()),
-        ("empty_system_vs_bevy", race(|| tick(&mut empty), || bevy.tick())),
-        ("move_rows_vs_unguarded_luau", ROWS.against_luau(false)?),
-        ("steer_vs_unguarded_luau", STEER.against_luau(false)?),
-    ];
+    Ok(race(|| tick(&mut empty), peer))
+}
+
+/// How well this machine's cores add up at the moment, with no engine in the way.
+fn native_threads() -> Race {
+    let [mut first, mut second, mut whole] = [ENTITIES / 2, ENTITIES / 2, ENTITIES].map(hecs_world);
+    let in_halves = || {
+        std::thread::scope(|scope| {
+            scope.spawn(|| hecs_steer(&mut first));
+            hecs_steer(&mut second);
+        });
+    };
+    race(in_halves, || hecs_steer(&mut whole))
+}
+
+type Contest = fn() -> Result<Race>;
+
+const RATIOS: [(&str, Contest); 14] = [
+    ("move_slices_vs_hecs", || Ok(SLICES.against_hecs())),
+    ("move_rows_vs_hecs", || Ok(ROWS.against_hecs())),
+    ("steer_vs_native", || Ok(STEER.against_hecs())),
+    ("move_rows_vs_luau", || ROWS.against_luau(true)),
+    ("steer_vs_luau", || STEER.against_luau(true)),
+    ("steer_two_workers_vs_one", || Ok(STEER.against_itself((ENTITIES, 2), (ENTITIES, 1)))),
+    ("empty_system_vs_bare_call", || {
+        let mut call = bare::call().map_err(|error| anyhow!("{error}"))?;
+        empty_systems_against(|| (0..EMPTY_SYSTEMS).for_each(|_| call()))
+    }),
+    ("move_10x_entities", || Ok(SLICES.against_itself((ENTITIES, 1), (ENTITIES / 10, 1)))),
+    ("native_two_threads_vs_one", || Ok(native_threads())),
+    ("move_rows_vs_bevy", || Ok(ROWS.against_bevy())),
+    ("steer_vs_bevy", || Ok(STEER.against_bevy())),
+    ("empty_system_vs_bevy", || {
+        let mut bevy = Bevy::empty(EMPTY_SYSTEMS);
+        empty_systems_against(|| bevy.tick())
+    }),
+    ("move_rows_vs_unguarded_luau", || ROWS.against_luau(false)),
+    ("steer_vs_unguarded_luau", || STEER.against_luau(false)),
+];
+
+pub fn has(name: &str) -> bool {
+    RATIOS.iter().any(|it| it.0 == name)
+}
+
+/// All of them, or `only` one, as for a profile.
+pub fn print(only: Option<&str>, as_json: bool) -> Result<()> {
+    [SLICES, ROWS, STEER].iter().try_for_each(Work::check_results)?;
+    let wanted = RATIOS.iter().filter(|it| only.is_none_or(|name| it.0 == name));
+    let ratios = wanted.map(|(name, run)| Ok((*name, run()?))).collect::<Result<Vec<_>>>()?;
     if as_json {
-        println!(
-            "{}",
-            json!({"ratios": ratios.iter().map(|(name, race)| (*name, race.ratio)).collect::<Value>()})
-        );
+        let ratios: Value = ratios.iter().map(|(name, race)| (*name, race.ratio)).collect();
+        println!("{}", json!({"ratios": ratios}));
     } else {
         println!("{:28} {:>7} {:>10} {:>10}", "", "ratio", "ours, µs", "peer, µs");
-        ratios.iter().for_each(|(name, Race { ratio, ours, peer })| {
-            println!("{name:28} {ratio:7.3} {ours:10.1} {peer:10.1}")
-        });
+        for (name, Race { ratio, ours, peer }) in ratios {
+            println!("{name:28} {ratio:7.3} {ours:10.1} {peer:10.1}");
+        }
     }
     Ok(())
 }

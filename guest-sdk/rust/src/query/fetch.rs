@@ -5,6 +5,7 @@ use std::{
     slice,
 };
 
+use super::Places;
 use crate::{
     Component, Entity,
     host::{
@@ -78,6 +79,9 @@ pub trait Fetch {
     fn iter<'a>(slices: Self::Slices<'a>, rows: usize) -> Self::Iter<'a>;
     #[doc(hidden)]
     fn write_back(columns: &Self::Columns);
+    #[doc(hidden)]
+    #[inline]
+    fn trade(_: &mut Self::Columns, _: &mut Places<'_>) {}
 }
 
 impl Fetch for Entity {
@@ -110,21 +114,31 @@ impl Fetch for Entity {
 
 pub struct Column<T> {
     port: u32,
-    /// `None` if the column is optional and the batch lacks it.
-    rows: Option<Rows<T>>,
+    /// False if the column is optional and the batch lacks it.
+    is_present: bool,
+    rows: Rows<T>,
 }
 
 impl<T: Component> Column<T> {
     #[inline]
     fn read(call: &mut Call) -> Self {
         let port = call.port();
-        Self { port, rows: data::read_column(port).map(|bytes| Rows::from_host(call.rows, bytes)) }
+        let bytes = data::read_column(port);
+        let (is_present, len) = (bytes.is_some(), bytes.as_ref().map_or(0, |_| call.rows));
+        Self { port, is_present, rows: Rows::from_host(len, bytes.unwrap_or_default()) }
+    }
+
+    #[inline]
+    fn trade(&mut self, places: &mut Places<'_>) {
+        if let Some(place) = places.next() {
+            std::mem::swap(&mut self.rows.bytes, place);
+        }
     }
 
     #[inline]
     fn write_back(&self, mode: Mode) {
-        if let (Mode::Write, Some(rows)) = (mode, &self.rows) {
-            data::write_column(self.port, rows.as_bytes());
+        if mode == Mode::Write && self.is_present {
+            data::write_column(self.port, self.rows.as_bytes());
         }
     }
 }
@@ -145,7 +159,7 @@ impl<A: Access> Fetch for A {
 
     #[inline]
     fn slices(column: &mut Self::Columns, rows: usize) -> A::Slice<'_> {
-        A::lend(&mut column.rows.as_mut().map_or(&mut [][..], Rows::as_mut_slice)[..rows])
+        A::lend(&mut column.rows.as_mut_slice()[..rows])
     }
 
     #[inline]
@@ -156,6 +170,11 @@ impl<A: Access> Fetch for A {
     #[inline]
     fn write_back(column: &Self::Columns) {
         column.write_back(A::MODE);
+    }
+
+    #[inline]
+    fn trade(column: &mut Self::Columns, places: &mut Places<'_>) {
+        column.trade(places);
     }
 }
 
@@ -195,7 +214,7 @@ impl<A: Access> Fetch for Option<A> {
 
     #[inline]
     fn slices(column: &mut Self::Columns, rows: usize) -> Self::Slices<'_> {
-        column.rows.as_mut().map(|present| A::lend(&mut present.as_mut_slice()[..rows]))
+        column.is_present.then(|| A::lend(&mut column.rows.as_mut_slice()[..rows]))
     }
 
     #[inline]
@@ -206,6 +225,11 @@ impl<A: Access> Fetch for Option<A> {
     #[inline]
     fn write_back(column: &Self::Columns) {
         column.write_back(A::MODE);
+    }
+
+    #[inline]
+    fn trade(column: &mut Self::Columns, places: &mut Places<'_>) {
+        column.trade(places);
     }
 }
 
@@ -263,6 +287,11 @@ macro_rules! tuples {
             #[inline]
             fn write_back(columns: &Self::Columns) {
                 $($part::write_back(&columns.$index);)+
+            }
+
+            #[inline]
+            fn trade(columns: &mut Self::Columns, places: &mut Places<'_>) {
+                $($part::trade(&mut columns.$index, places);)+
             }
         }
     )*};

@@ -1,10 +1,12 @@
 //! Batches of entities.
 
+mod apart;
 mod fetch;
 mod filter;
 
 use std::marker::PhantomData;
 
+pub use apart::{Places, run_apart};
 pub use fetch::{Access, Fetch, Snapshot};
 pub use filter::{Changed, Filter, With, Without};
 
@@ -101,5 +103,10 @@ impl<Q: Fetch, F: Filter> Param for Query<Q, F> {
         let columns = Q::fetch(call);
         call.skip_ports(F::PORTS);
         Self { columns, rows: call.rows, dt: call.dt, lent: false, filter: PhantomData }
+    }
+
+    #[inline]
+    fn trade(&mut self, places: &mut Places<'_>) {
+        Q::trade(&mut self.columns, places);
     }
 }

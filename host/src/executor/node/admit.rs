@@ -13,7 +13,7 @@ use super::{Backlog, Instances, Pass, State};
 use crate::{
     executor::{Job, Skip, chunking::chunk_count, pool::Worker},
     schema::DataId,
-    system::{Entry, Failure, FaultKind, MAX_CHUNKS, Run, Turn, Usage},
+    system::{Entry, Failure, FaultKind, MAX_CHUNKS, Manner, Run, Turn, Usage},
 };
 
 /// More chunks of a pipeline than this share their claims, and with them their buffers.
@@ -103,8 +103,7 @@ impl State {
             allowance -= lot.count;
         }
 
-        let (has_predicate, pipeline) =
-            (system.declared.spec.has_predicate, system.declared.spec.pipeline);
+        let Manner { has_predicate, pipeline, .. } = system.manner;
         self.scripted_stop().map_or(Ok(()), |failure| Err(Halt::Fail(failure)))?;
         if has_predicate && self.ask(Entry::ShouldRun, job, worker)? == 0 {
             return Err(Halt::Skip(Skip::Declined));
@@ -179,9 +178,9 @@ impl State {
     pub(super) fn begin_pass(&mut self, batches: Range<usize>, job: &Job) {
         let Run { system, selection, .. } = &*self.run;
         let (spec, settings) = (&system.declared.spec, &system.config.schedule);
-        let wanted = if spec.pipeline.is_some() {
+        let wanted = if system.manner.pipeline.is_some() {
             (selection.slices as usize).min(MAX_PIPELINE_CLAIMS)
-        } else if spec.is_parallel() {
+        } else if system.manner.parallel {
             let entities: usize =
                 selection.batches[batches.clone()].iter().map(|batch| batch.rows).sum();
             let width = (job.graph.workers as f64 * spec.rates.chunks_per_worker).round() as usize;

@@ -16,12 +16,12 @@ pub(super) struct Lease {
     runner: Box<dyn Runner>,
     call: Call,
     answer: u32,
-    failure: Option<Failure>,
+    failure: Option<Box<Failure>>,
 }
 
 impl Lease {
     pub(super) fn asking(mut self, question: Entry) -> Self {
-        self.call.entry = question;
+        self.call.set_entry(question);
         self
     }
 
@@ -75,8 +75,8 @@ impl State {
         self.outputs[lease.chunk] = Some(output);
         self.instances.runners[lease.slot] = Some(lease.runner);
         worker.scratch = Some(scratch);
-        if lease.failure.is_some() {
-            self.progress.failure = lease.failure;
+        if let Some(failure) = lease.failure {
+            self.progress.failure = Some(*failure);
         }
         lease.answer
     }

@@ -89,7 +89,10 @@ impl State {
         let (mut most_spawned, writer) =
             (0, self.live_checkpoints().is_empty().then_some(self.index));
         for output in self.outputs[..self.progress.chunks].iter_mut().flatten() {
-            world.commit(&mut output.writes, writer);
+            if !output.writes.is_empty() {
+                world.commit(&mut output.writes, writer);
+            }
+            self.progress.has_commands |= !output.commands.is_empty() || !output.mail.is_empty();
             for (&(event, lane), emitted) in system.emits.iter().zip(&mut output.events) {
                 world.queue(event).commit(lane, emitted);
             }
@@ -124,13 +127,9 @@ impl State {
         };
         self.memory.runs += 1;
         self.memory.started = true;
-        let (limits, declared_budget) =
-            (&system.config.limits, system.declared.spec.rates.fuel_budget);
-        self.instances.health.succeed(self.events_taken(), limits);
-        let budget = if declared_budget > 0 { declared_budget } else { limits.fuel_budget };
-        // A start-up system is expected to be heavy, unless it says otherwise.
-        self.progress.over_budget = self.run.fuel_spent() > budget
-            && (declared_budget > 0 || !system.declared.spec.startup);
+        self.progress.was_last = system.manner.startup;
+        self.instances.health.succeed(self.events_taken(), &system.config.limits);
+        self.progress.over_budget = self.run.fuel_spent() > system.manner.fuel_budget;
         self.memory.overruns += u64::from(self.progress.over_budget);
     }
 

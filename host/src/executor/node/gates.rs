@@ -12,8 +12,8 @@ use crate::{
 impl State {
     /// Reasons that stop the system's time, which is then not made up.
     pub(super) fn check_available(&mut self, job: &Job) -> Result<(), Skip> {
-        let spec = &self.run.system.declared.spec;
-        let (startup, is_shed) = (spec.startup, spec.rates.is_shed(job.moment.load.level));
+        let (system, level) = (&self.run.system, job.moment.load.level);
+        let (startup, is_shed) = (system.manner.startup, system.declared.spec.rates.is_shed(level));
         let requires = &job.graph.plan.systems[self.index].requires;
         if startup && self.memory.started {
             Err(Skip::Started)

@@ -70,6 +70,12 @@ struct Progress {
     failure: Option<Failure>,
     set_aside: Option<SetAside>,
     over_budget: bool,
+    /// It left commands or mail for the end of the tick.
+    has_commands: bool,
+    /// It will never run again.
+    was_last: bool,
+    /// The bytes of its instances, read while they are in the cache.
+    memory: u64,
     /// As it falls out or, in a replay, as it fell out.
     chance: Chance,
 }
@@ -160,6 +166,8 @@ impl Node {
         state.spend(worker.lap(job));
         if matches!(step, Step::Done) {
             state.charge_share(job);
+            state.progress.memory =
+                state.instances.runners.iter().flatten().map(|it| it.memory()).sum();
         }
         let faulty = matches!(
             state.progress.outcome,
@@ -184,10 +192,12 @@ impl Node {
         if report.outcome == Outcome::Ran {
             let start = report.limited.then(|| clock.now());
             let before = mail.len();
-            state.apply_commands(world, counts, mail);
+            if state.progress.has_commands {
+                state.apply_commands(world, counts, mail);
+            }
             report.mail = mail.len() - before;
-            if self.system.declared.spec.startup {
-                // It will never run again, and may have grown large.
+            if state.progress.was_last {
+                // They may have grown large.
                 nursery.retire((
                     std::mem::take(&mut state.instances.runners),
                     std::mem::take(&mut state.outputs),
@@ -244,7 +254,7 @@ impl State {
 
     fn report(&mut self, report: &mut SystemReport) {
         std::mem::swap(&mut report.spans, &mut self.spans);
-        report.memory = self.instances.runners.iter().flatten().map(|runner| runner.memory()).sum();
+        report.memory = self.progress.memory;
         if self.share.is_some() || self.progress.failure.is_some() || report.chance.is_some() {
             let fault =
                 self.progress.failure.as_ref().map(|it| (it.kind.to_string(), it.message.clone()));

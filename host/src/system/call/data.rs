@@ -24,7 +24,7 @@ pub(super) fn columns<'a>(world: &'a World, bound: &BoundPort) -> ColumnsRef<'a>
 impl Call {
     pub(crate) fn entities(&mut self, port: u32) -> Result<Ids, Failure> {
         self.run.port(port, "read entity ids", |usage| usage == Usage::Entities)?;
-        let stretches = self.run.selection.stretches(self.batch);
+        let stretches = self.run.selection.stretches(self.scratch.cursor.batch);
         if let Some(page) = self.world.whole_page(stretches) {
             return Ok(self.world.shared_ids(page).clone());
         }
@@ -41,7 +41,7 @@ impl Call {
         let bound =
             self.run.port(port, "read a column", |usage| matches!(usage, Usage::Column { .. }))?;
         let (projection, columns) = (bound.data().1, columns(&self.world, bound));
-        let stretches = self.run.selection.stretches(self.batch);
+        let stretches = self.run.selection.stretches(self.scratch.cursor.batch);
         if stretches.first().is_some_and(|first| columns.page(first.page).is_none()) {
             return Ok(None);
         }
@@ -63,14 +63,14 @@ impl Call {
         let bound = self.run.port(port, "write a column", writable)?;
         check_length(bound, self.rows(), rows)?;
         let (data, projection) = bound.data();
-        if self.written & 1 << port != 0 {
+        if self.scratch.cursor.written & 1 << port != 0 {
             return Err(invalid(format!(
                 "it wrote the column `{}` twice in one batch",
                 projection.name
             )));
         }
-        self.written |= 1 << port;
-        let stretches = self.run.selection.stretches(self.batch);
+        self.scratch.cursor.written |= 1 << port;
+        let stretches = self.run.selection.stretches(self.scratch.cursor.batch);
         let optional = matches!(bound.usage, Usage::Column { optional: true, .. });
         if optional
             && stretches.first().is_some_and(|it| self.world.columns(data).page(it.page).is_none())
@@ -134,7 +134,7 @@ impl Call {
             if self.run.system.declared.spec.checkerboard && columns.row(at).is_some() {
                 self.scratch.space.check_writable(
                     &self.world,
-                    self.run.selection.stretches(self.batch),
+                    self.run.selection.stretches(self.scratch.cursor.batch),
                     at,
                 )?;
             }

@@ -16,7 +16,7 @@ impl Call {
 
     /// The run's events in its first batch, and none in the others.
     pub(crate) fn take_events(&mut self, port: u32) -> Result<(u32, Buffer), Failure> {
-        if self.batch == 0 {
+        if self.scratch.cursor.batch == 0 {
             return self.peek_events(port);
         }
         self.lot(port)?;
@@ -28,7 +28,7 @@ impl Call {
     }
 
     pub(crate) fn dropped_events(&self, port: u32) -> Result<u64, Failure> {
-        self.lot(port).map(|lot| if self.batch == 0 { lot.dropped } else { 0 })
+        self.lot(port).map(|lot| if self.scratch.cursor.batch == 0 { lot.dropped } else { 0 })
     }
 
     pub(crate) fn emit(&mut self, port: u32, count: u32, rows: &[u8]) -> Result<(), Failure> {
@@ -69,9 +69,12 @@ impl Call {
             return Err(Failure::of(FaultKind::Quota, why));
         };
         let batches = self.run.selection.batches.len() as u32;
-        let ids = lane.for_batch(self.batch as u32, batches).skip(self.spawned as usize);
-        self.spawned += count;
-        self.output.most_spawned_by_a_batch = self.output.most_spawned_by_a_batch.max(self.spawned);
+        let ids = lane
+            .for_batch(self.scratch.cursor.batch as u32, batches)
+            .skip(self.scratch.cursor.spawned as usize);
+        self.scratch.cursor.spawned += count;
+        self.output.most_spawned_by_a_batch =
+            self.output.most_spawned_by_a_batch.max(self.scratch.cursor.spawned);
         Ok(ids)
     }
 

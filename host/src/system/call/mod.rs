@@ -21,9 +21,10 @@ use super::{
 use crate::world::{Buffer, Commands, EventRows, Ids, World, Writes};
 
 /// What a system is called for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Entry {
     /// To do a batch.
+    #[default]
     Run,
     /// To say whether it wants this run: 0 or 1.
     ShouldRun,
@@ -61,9 +62,21 @@ impl Output {
     }
 }
 
+/// Where a call has got to. It is kept out of [`Call`], which is moved several times a batch.
+#[derive(Default)]
+struct Cursor {
+    entry: Entry,
+    batch: usize,
+    spawned: u32,
+    /// A bit for each port whose column this batch has written.
+    written: u128,
+    cpu_mark: Option<Duration>,
+}
+
 /// A worker's buffers for what it hands to systems.
 #[derive(Default)]
 pub(crate) struct Scratch {
+    cursor: Cursor,
     buffers: Buffers,
     found: Buffer,
     ids: Ids,
@@ -99,13 +112,6 @@ pub(crate) struct Call {
     run: Arc<Run>,
     output: Box<Output>,
     pub(super) scratch: Box<Scratch>,
-    pub entry: Entry,
-    batch: usize,
-    spawned: u32,
-    /// A bit for each port whose column this batch has written.
-    written: u128,
-    /// The thread's processor time when the clock last interrupted one of these batches.
-    pub cpu_mark: Option<Duration>,
 }
 
 impl Call {
@@ -113,29 +119,33 @@ impl Call {
         world: Arc<World>,
         run: Arc<Run>,
         mut output: Box<Output>,
-        scratch: Box<Scratch>,
+        mut scratch: Box<Scratch>,
     ) -> Self {
         output.spawned = 0;
         output.added_bytes = 0;
         output.most_spawned_by_a_batch = 0;
-        Self {
-            world,
-            run,
-            output,
-            scratch,
-            entry: Entry::Run,
-            batch: 0,
-            spawned: 0,
-            written: 0,
-            cpu_mark: None,
-        }
+        scratch.cursor = Cursor::default();
+        Self { world, run, output, scratch }
+    }
+
+    pub(crate) fn entry(&self) -> Entry {
+        self.scratch.cursor.entry
+    }
+
+    pub(crate) fn set_entry(&mut self, entry: Entry) {
+        self.scratch.cursor.entry = entry;
+    }
+
+    /// The thread's processor time when the clock last interrupted one of these batches.
+    pub(crate) fn cpu_mark(&mut self) -> &mut Option<Duration> {
+        &mut self.scratch.cursor.cpu_mark
     }
 
     pub(crate) fn begin_batch(&mut self, batch: usize) {
-        self.batch = batch;
-        self.spawned = 0;
-        self.written = 0;
-        if self.run.system.declared.spec.checkerboard {
+        self.scratch.cursor.batch = batch;
+        self.scratch.cursor.spawned = 0;
+        self.scratch.cursor.written = 0;
+        if self.run.system.manner.checkerboard {
             self.output.writes.begin_isolated_batch();
             self.scratch.space.writable_cells.clear();
         }
@@ -158,17 +168,21 @@ impl Call {
     }
 
     pub(crate) fn rows(&self) -> usize {
-        self.run.selection.batches[self.batch].rows
+        self.run.selection.batches[self.scratch.cursor.batch].rows
     }
 
     /// Seconds that the batch's entities are owed.
     pub(crate) fn dt(&self) -> f64 {
-        self.run.moment.fixed_dt * f64::from(self.run.selection.batches[self.batch].owed)
+        self.run.moment.fixed_dt
+            * f64::from(self.run.selection.batches[self.scratch.cursor.batch].owed)
     }
 
     /// The batch's chunk of a pipeline, and the number of chunks. Any other system has one.
     pub(crate) fn chunk(&self) -> (u32, u32) {
-        (self.run.selection.batches[self.batch].slice, self.run.selection.slices.max(1))
+        (
+            self.run.selection.batches[self.scratch.cursor.batch].slice,
+            self.run.selection.slices.max(1),
+        )
     }
 
     pub(crate) fn random_seed(&self) -> u64 {
@@ -177,7 +191,7 @@ impl Call {
             self.run.moment.seed,
             system.name_hash,
             self.run.moment.tick,
-            self.batch as u64 | (self.entry as u64) << 32,
+            self.scratch.cursor.batch as u64 | (self.entry() as u64) << 32,
         ];
         parts.into_iter().fold(0, |seed, part| split_mix(seed ^ part))
     }

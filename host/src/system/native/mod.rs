@@ -80,19 +80,16 @@ impl Program for NativeProgram {
 }
 
 impl Runner for Code {
-    fn run(&mut self, mut call: Call) -> (Call, Result<u32, Failure>) {
-        let function = match call.entry {
+    fn run(&mut self, mut call: Call) -> (Call, Result<u32, Box<Failure>>) {
+        let function = match call.entry() {
             Entry::Run => Some(&self.run),
             Entry::ShouldRun => self.should_run.as_ref(),
             Entry::CountChunks => self.count_chunks.as_ref(),
         };
         let Some(function) = function else {
-            return (
-                call,
-                Err(Failure::new(
-                    "it is a pipeline of 0 chunks; give it a number, or a function that chooses one",
-                )),
-            );
+            let why =
+                "it is a pipeline of 0 chunks; give it a number, or a function that chooses one";
+            return (call, Err(Box::new(Failure::new(why))));
         };
         let mut batch = Batch { call: &mut call, failure: None };
         let result =
@@ -102,7 +99,7 @@ impl Runner for Code {
                     text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("it panicked"),
                 ))
             });
-        let result = batch.failure.map_or(result, Err);
+        let result = batch.failure.map_or(result, Err).map_err(Box::new);
         (call, result)
     }
 }

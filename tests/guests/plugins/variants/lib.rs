@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use tickwright_sdk::__private::{Call, SystemFn};
+use tickwright_sdk::__private::SystemFn;
 
 static MARK: [u8; 32] = *b"<<the variant goes over this>>..";
 
@@ -14,7 +14,7 @@ pub fn chosen() -> &'static str {
 
 pub struct System {
     pub declare: fn(),
-    pub run: fn(&mut Call),
+    pub run: fn(u32, f32),
 }
 
 pub const fn system<S: SystemFn>() -> System {
@@ -37,14 +37,12 @@ macro_rules! variants {
 
         impl tickwright_sdk::bindings::exports::tickwright::plugin::systems::Guest for Plugin {
             fn declare() {
-                tickwright_sdk::__private::report_panics();
                 systems().iter().for_each(|system| (system.declare)());
                 $($extra;)?
             }
 
             fn run(system: u32, rows: u32, dt: f32) {
-                tickwright_sdk::__private::report_panics();
-                (systems()[system as usize].run)(&mut tickwright_sdk::__private::Call::new(rows, dt));
+                (systems()[system as usize].run)(rows, dt);
             }
 
             fn should_run(_: u32, _: f32) -> bool {
