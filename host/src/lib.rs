@@ -33,6 +33,8 @@
 //! # Ok::<(), tickwright::StartError>(())
 //! ```
 
+#![warn(missing_debug_implementations)]
+
 mod admission;
 #[cfg(feature = "build")]
 pub mod build;

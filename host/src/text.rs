@@ -84,6 +84,18 @@ pub(crate) fn suggest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>)
     }
 }
 
+/// `Debug` for a public type whose insides would tell a reader nothing, or hold a secret.
+macro_rules! debug_by_name {
+    ($name:ident $(<$lifetime:lifetime>)?) => {
+        impl std::fmt::Debug for $name $(<$lifetime>)? {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    };
+}
+pub(crate) use debug_by_name;
+
 #[cfg(test)]
 mod tests {
     use super::*;

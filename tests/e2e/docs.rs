@@ -21,3 +21,27 @@ fn the_configuration_page_shows_every_setting_at_its_default() {
     let examples = blocks.replace("\n# ", "\n");
     assert_eq!(examples.parse::<Config>().unwrap().systems.len(), 1);
 }
+
+#[test]
+fn every_link_in_the_manual_leads_somewhere() {
+    let pages = fs::read_dir(repository().join("docs")).unwrap().map(|it| it.unwrap().path());
+    let pages = pages.filter(|it| it.extension().unwrap() == "md");
+    for page in pages.chain(["README.md", "clients/js/README.md"].map(|it| repository().join(it))) {
+        let text = fs::read_to_string(&page).unwrap();
+        let prose: String = text.split('`').step_by(2).collect();
+        let links = prose.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.starts_with("https:")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let is_anchor = |line: &str| {
+                let words = line.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+                line.starts_with('#')
+                    && words.replace(|c: char| !c.is_alphanumeric() && c != '-', "") == anchor
+            };
+            let is_there = target.exists()
+                && (anchor.is_empty()
+                    || fs::read_to_string(&target).unwrap().lines().any(is_anchor));
+            assert!(is_there, "{} links to {link}", page.display());
+        }
+    }
+}

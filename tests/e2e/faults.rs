@@ -34,11 +34,7 @@ fn a_panic_halfway_leaves_no_write_and_is_reported_with_its_text_and_backtrace()
     let fault = fault_of("panic", "");
     assert_eq!(fault.kind, FaultKind::Panic);
     assert_contains(&fault.message, "halfway\\u{1b}[2J at plugins/faulty/lib.rs:");
-    assert!(
-        fault.backtrace.iter().any(|frame| frame == "faulty::give_up"),
-        "{:?}",
-        fault.backtrace
-    );
+    assert_eq!(fault.backtrace[0], "faulty::give_up");
 }
 
 #[test]

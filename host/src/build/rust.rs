@@ -15,7 +15,7 @@ use super::{BuildError, Language, Toolchain, language::SDK_FOLDER, toolchain::TA
 /// Every turn of a loop checks fuel and the deadline, so longer turns than LLVM would choose for
 /// wasm make small systems about a third faster.
 const LOOP_FLAGS: [&str; 5] = [
-    "-Cllvm-args=-force-target-max-vector-interleave=4",
+    "-Cllvm-args=-force-target-max-vector-interleave=8",
     "-Cllvm-args=-force-target-num-scalar-regs=64",
     "-Cllvm-args=-force-target-num-vector-regs=64",
     "-Cllvm-args=-small-loop-cost=200",

@@ -123,6 +123,8 @@ struct Shared {
 #[derive(Clone)]
 pub struct Door(Arc<Shared>);
 
+crate::text::debug_by_name!(Door);
+
 impl Door {
     pub(crate) fn new(
         config: Arc<Config>,

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// Something that happened in [`Driver::run`](super::Driver::run).
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum DriverEvent<'a> {
     /// A tick ran. [`Host::report`] tells of it.

@@ -30,6 +30,8 @@ pub struct PluginFolder {
     adjust: Adjust,
 }
 
+crate::text::debug_by_name!(PluginFolder);
+
 impl PluginFolder {
     /// Reads the folder.
     pub fn open(dir: impl Into<PathBuf>) -> Result<Self, FolderError> {

@@ -49,6 +49,8 @@ pub struct Driver {
     last_heartbeat: Duration,
 }
 
+crate::text::debug_by_name!(Driver);
+
 type Observer<'a> = &'a mut dyn FnMut(DriverEvent<'_>);
 
 impl Driver {

@@ -47,6 +47,8 @@ pub struct Remote {
     meter: TickMeter,
 }
 
+crate::text::debug_by_name!(Remote);
+
 impl Remote {
     /// Makes the driver return after the tick that is running.
     pub fn stop(&self) {

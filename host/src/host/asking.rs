@@ -26,6 +26,8 @@ pub struct Directory {
     clock: Arc<dyn Clock>,
 }
 
+crate::text::debug_by_name!(Directory);
+
 impl Directory {
     pub(super) fn new(inbox: Inbox, clock: Arc<dyn Clock>) -> Self {
         Self { board: Switchboard::default(), inbox, clock }

@@ -42,6 +42,8 @@ pub struct HostBuilder {
     is_replay: bool,
 }
 
+crate::text::debug_by_name!(HostBuilder);
+
 impl HostBuilder {
     /// Replaces all settings.
     #[must_use]

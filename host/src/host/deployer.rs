@@ -78,6 +78,8 @@ pub struct Deployer {
     inbox: Inbox,
 }
 
+crate::text::debug_by_name!(Deployer);
+
 impl Deployer {
     pub(super) fn new(graphs: GraphMaker, inbox: Inbox, config: &Config) -> Self {
         let workshop = Arc::new(Mutex::new(Workshop::new(&config.wasm)));

@@ -55,6 +55,8 @@ pub struct Inbox {
     queue: Arc<Mutex<Queue>>,
 }
 
+crate::text::debug_by_name!(Inbox);
+
 impl Inbox {
     pub(super) fn following(newest: Arc<Release>) -> Self {
         Self { queue: Arc::new(Mutex::new(Queue { newest, ..Queue::default() })) }

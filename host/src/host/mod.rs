@@ -78,6 +78,8 @@ pub struct Host {
     dropped_events: u64,
 }
 
+crate::text::debug_by_name!(Host);
+
 impl Host {
     /// Starts with the default config, the machine's clock and no systems.
     pub fn builder() -> HostBuilder {

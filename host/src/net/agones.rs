@@ -39,6 +39,8 @@ pub struct Agones {
     told: Arc<Mutex<Told>>,
 }
 
+crate::text::debug_by_name!(Agones);
+
 impl Agones {
     /// The sidecar on this loopback port.
     pub fn new(port: u16) -> Self {

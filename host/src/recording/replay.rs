@@ -33,6 +33,7 @@ pub struct Divergence {
 }
 
 /// What came of a replay.
+#[derive(Debug)]
 #[non_exhaustive]
 pub struct Replayed {
     /// As the last tick left it.
@@ -55,6 +56,8 @@ pub struct Replay {
     substitutes: BTreeMap<String, Arc<[u8]>>,
     builder: Box<dyn Fn() -> HostBuilder>,
 }
+
+crate::text::debug_by_name!(Replay);
 
 impl Replay {
     /// Takes a folder of segments, or one of them.

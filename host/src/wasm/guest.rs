@@ -226,5 +226,10 @@ fn failure(error: &wasmtime::Error, quota: &Quota, last_words: &str) -> Failure 
         None => format!("function {}", frame.func_index()),
     };
     failure.backtrace = frames.iter().map(describe).collect();
+    // The frames that only carry a Rust panic to the host would bury the one that raised it.
+    if let Some(last) = failure.backtrace.iter().rposition(|it| it.starts_with("core::panicking::"))
+    {
+        failure.backtrace.drain(..=last);
+    }
     failure
 }

@@ -130,6 +130,8 @@ pub struct World {
     component_scratch: Vec<DataId>,
 }
 
+crate::text::debug_by_name!(World);
+
 /// The columns of one component or resource, as of now or as of the start of the tick.
 pub(crate) enum ColumnsRef<'a> {
     Live(MappedRwLockReadGuard<'a, Columns>),

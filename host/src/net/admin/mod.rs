@@ -56,6 +56,8 @@ pub struct AdminOptions {
     pub web: Option<(PathBuf, SocketAddr)>,
 }
 
+crate::text::debug_by_name!(AdminOptions);
+
 /// Serves the admin API of one driver, until it is dropped.
 #[derive(Debug)]
 pub struct Admin(Edge);

@@ -52,6 +52,12 @@ impl<T: Pod> Rows<T> {
     }
 }
 
+impl<T: Pod + std::fmt::Debug> std::fmt::Debug for Rows<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
 impl<T: Pod> Deref for Rows<T> {
     type Target = [T];
 
@@ -72,6 +78,8 @@ pub struct Batch<'a> {
     pub(super) call: &'a mut Call,
     pub(super) failure: Option<Failure>,
 }
+
+crate::text::debug_by_name!(Batch<'_>);
 
 impl Batch<'_> {
     /// How many entities the batch holds.

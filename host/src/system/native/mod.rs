@@ -28,6 +28,8 @@ pub struct NativeSystem {
     code: Code,
 }
 
+crate::text::debug_by_name!(NativeSystem);
+
 impl SystemSpec {
     /// Gives the system its code, which is called once for each batch. An error or a panic
     /// discards the whole run.
