@@ -99,7 +99,7 @@ pub fn host(plugins: &[&str], config: &str) -> Host {
 }
 
 pub fn refusal(builder: HostBuilder) -> String {
-    builder.build().err().expect("it should be refused").to_string()
+    builder.build().expect_err("it should be refused").to_string()
 }
 
 /// Runs ticks in which nothing may fault.
