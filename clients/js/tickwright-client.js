@@ -15,7 +15,7 @@ export const MAX_INPUT_BYTES = 1024;
 /** @typedef {{ id: number, key: string }} Player */
 /** @typedef {(reader: Reader) => unknown} Decoder */
 /** @typedef {{ component: string, field: string, type: string }} Field */
-/** @typedef {{ protocol: number, rate: number, frameDivisor: number, player: bigint, fields: Field[] }} Schema */
+/** @typedef {{ protocol: number, rate: number, pace: number, frameDivisor: number, player: bigint, fields: Field[] }} Schema */
 /**
  * @typedef {object} Events
  * @property {Schema} schema The view is empty, and the next frame refills it.
@@ -122,7 +122,7 @@ export class Client {
   resources = Object.create(null);
   /** The tick that the view shows the end of. */
   tick = 0;
-  /** How many times slower than `schema.rate` the ticks come. */
+  /** How many times slower than `schema.pace` the ticks come. */
   multiplier = 1;
   /** The sequence number of the last input that the view reflects. */
   lastInput = 0;
@@ -288,12 +288,12 @@ export class Client {
     else if (kicked) this.#end("kicked", kicked.message);
   }
 
-  /** @param {{ protocol: number, rate: number, frame_divisor: number, player: string, fields: Field[] }} schema */
-  #adopt({ protocol, rate, frame_divisor: frameDivisor, player, fields }) {
+  /** @param {{ protocol: number, rate: number, pace: number, frame_divisor: number, player: string, fields: Field[] }} schema */
+  #adopt({ protocol, rate, pace, frame_divisor: frameDivisor, player, fields }) {
     try {
       if (protocol !== PROTOCOL) throw new Error(`the server speaks protocol ${protocol}, and this client ${PROTOCOL}`);
       this.#fields = fields.map((field) => ({ ...field, decode: field.type === "tag" ? null : decoderOf(field.type) }));
-      this.schema = { protocol, rate, frameDivisor, player: BigInt(player), fields };
+      this.schema = { protocol, rate, pace, frameDivisor, player: BigInt(player), fields };
     } catch (error) {
       return this.#end("protocol", /** @type {Error} */ (error).message);
     }

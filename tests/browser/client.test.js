@@ -70,6 +70,7 @@ describe("with real shards", () => {
     assert.deepEqual(client.player, { id: seat.id, key: "ann" });
     assert.equal(client.schema.player, BigInt(seat.entity));
     assert.equal(client.schema.rate, 20);
+    assert.equal(client.schema.pace, 20);
     await told(client, "hello ann ");
     await told(client, "jam");
   });

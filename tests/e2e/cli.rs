@@ -135,3 +135,11 @@ fn build_refuses_a_toolchain_that_is_none() {
         "is not a Rust toolchain with the wasm32-unknown-unknown target",
     );
 }
+
+#[test]
+fn a_folder_of_sources_is_not_taken_for_an_empty_game() {
+    let sources = repository().join("systems");
+    for command in ["check", "schema"] {
+        assert_contains(&tickwright(&[&command, &sources]).stderr, "holds no plugin");
+    }
+}

@@ -30,7 +30,10 @@ fn absurd_declarations_are_refused_by_name_while_the_game_goes_on() {
 
 #[test]
 fn an_endless_start_up_system_in_a_live_server_gets_no_more_time_than_any_other() {
-    let mut host = host(&["counter"], "limits.fuel_per_call = 1_000_000_000_000");
+    let mut host = host(
+        &["counter"],
+        "limits = { fuel_per_call = 1_000_000_000_000, fuel_per_run = 1_000_000_000_000 }",
+    );
     run(&mut host, 1);
     host.deploy(&Deploy::new().plugin("mod", variant("stranger", "staller"))).unwrap();
     let fault = next_fault(&mut host);

@@ -43,7 +43,10 @@ fn one_that_burns_several_ticks_worth_is_slowed_itself_and_the_shard_is_not() {
 
 #[test]
 fn it_gets_only_what_the_game_leaves() {
-    let config = format!("overload.fuel_per_tick = 100_000\nplugins.mod.fuel = 50_000\n{LIMITED}");
+    // Beside the load on a second worker, the mod would be charged for the load's virtual time.
+    let config = format!(
+        "workers = 1\noverload.fuel_per_tick = 100_000\nplugins.mod.fuel = 50_000\n{LIMITED}"
+    );
     let (mut host, load) = Load::host(with_mod("burner", &config));
     load.set(0.9);
     assert!(measure(&mut host, 600, []).1.abs_diff(10_000) < 1000);
@@ -68,18 +71,20 @@ fn a_heavy_query_is_spread_over_ticks_and_loses_no_time() {
 
 #[test]
 fn a_query_too_long_for_one_run_is_cut_down_and_not_faulted() {
+    let plenty = 1u64 << 50;
     let config = format!(
-        "overload.fuel_per_tick = 20_000_000\nplugins.mod = {{ fuel = 40_000, entities = 90_000 }}\nlimits.call_ms = 50\n{LIMITED}"
+        "overload.fuel_per_tick = {plenty}\nlimits = {{ fuel_per_call = {plenty}, fuel_per_run = {plenty} }}
+        plugins.mod.entities = 20_000\n{LIMITED}"
     );
-    let mut host = with_mod("herder", &config).build().unwrap();
-    while host
-        .report()
-        .system("mod/age")
-        .is_none_or(|it| it.outcome != Outcome::Ran || it.entities == 0)
-    {
+    let mut host = with_mod("groomer", &config).build().unwrap();
+    run(&mut host, 1);
+    let mut turn = || {
         run(&mut host, 1);
-    }
-    assert!(host.report().system("mod/age").unwrap().entities < 90_000);
+        host.report().system("mod/groom").map(|it| (it.outcome, it.entities)).unwrap()
+    };
+    assert_eq!(turn().0, Outcome::Skipped(Skip::OverShare));
+    let (_, entities) = (0..100_000).map(|_| turn()).find(|it| it.0 == Outcome::Ran).unwrap();
+    assert!((256..=10_000).contains(&entities), "{entities}");
 }
 
 #[test]
@@ -175,7 +180,8 @@ fn each_plugin_has_totals_and_a_limited_one_has_its_share_of_them() {
     }
 
     let mut host = with_mod("varier", "limits.archetypes_per_plugin = 1").build().unwrap();
-    assert_eq!((host.tick().refused_commands, host.world().entity_count()), (1, 2));
+    assert_contains(&next_fault(&mut host).message, "archetypes_per_plugin");
+    assert_eq!(host.world().entities_with("pet"), []);
 
     let config = "plugins.mod.fuel = 6_000_000\nlimits.memory_mb_per_plugin = 12\nworkers = 1";
     let fault = next_fault(&mut with_mod("hog", config).build().unwrap());

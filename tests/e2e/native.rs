@@ -180,3 +180,66 @@ fn access_that_could_lose_a_write_is_refused_with_a_remedy() {
     assert_contains(&refused(|spec| _ = spec.emits(counter())), "where only event data will do");
     assert_contains(&refused(|spec| _ = spec.parallel()), "has no query");
 }
+
+/// Puts each of the `tags` on a different half of the hundred entities that it first spawns, or finds.
+fn tagger(name: &str, tags: std::ops::Range<usize>) -> NativeSystem {
+    let mut spec = SystemSpec::new(name);
+    let (ids, plain) = (spec.entities(), spec.spawns([View::component("plain")]));
+    let tags: Vec<_> =
+        tags.map(|bit| (bit, spec.inserts(View::component(format!("tag-{bit}"))))).collect();
+    spec.native(move |batch| {
+        let mut all = batch.entities(ids)?.to_vec();
+        if all.len() == 1 {
+            all = (0..100).map(|_| batch.spawn(plain, &[&[]])).collect::<Result<_, _>>()?;
+        }
+        for &(bit, port) in &tags {
+            let half = all.iter().filter(|entity| entity.0 >> bit & 1 == 1);
+            half.into_iter().try_for_each(|&entity| batch.insert(port, entity, ()))?;
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn the_limit_on_archetypes_takes_a_run_whole_or_not_at_all() {
+    let tick = |limit: u32, entities: u32, taggers: &[(&str, std::ops::Range<usize>)]| {
+        let start = builder(&[], &format!("limits.archetypes_per_plugin = {limit}"));
+        let add = |so_far: tickwright::HostBuilder, it: &(_, std::ops::Range<_>)| {
+            so_far.system(tagger(it.0, it.1.clone()))
+        };
+        let mut host = taggers.iter().fold(start, add).build().unwrap();
+        (0..entities).for_each(|_| _ = host.spawn(&json!({"plain": {}})).unwrap());
+        let (faults, refused) = (host.tick().faults.len(), host.report().refused_commands > 0);
+        (faults, refused, !host.world().entities_with("tag-0").is_empty())
+    };
+    // Three tags make seven new sets, whether the entities are there or come in the same run.
+    for entities in [100, 1] {
+        assert_eq!(tick(7, entities, &[("a", 0..3)]), (0, false, true));
+        assert_eq!(tick(6, entities, &[("a", 0..3)]), (1, false, false));
+    }
+    // Two runs that each fit make 15 between them, and then 63.
+    assert_eq!(tick(8, 100, &[("a", 0..2), ("b", 2..4)]), (0, false, true));
+    assert_eq!(tick(8, 100, &[("a", 0..3), ("b", 3..6)]), (0, true, true));
+}
+
+#[test]
+fn a_start_up_query_sees_what_another_start_up_system_spawned_and_nothing_later() {
+    let start = |spawned: usize| {
+        let view = || View::component("pet").define("age", 0u32);
+        let (mut maker, mut ager) = (SystemSpec::new("maker"), SystemSpec::new("ager"));
+        let (pets, ages) =
+            (maker.startup().spawns([view()]), ager.startup().column(view(), Mode::Write));
+        let maker = maker.native(move |batch| {
+            (0..spawned).try_for_each(|_| batch.spawn(pets, &[&[0; 4]]).map(drop))
+        });
+        let ager =
+            ager.native(move |batch| batch.update_column(ages, |rows: &mut [u32]| rows[0] += 1));
+        let mut host = builder(&[], "").system(maker).system(ager).build().unwrap();
+        run(&mut host, 2);
+        host.spawn(&json!({"pet": {}})).unwrap();
+        run(&mut host, 2);
+        column(&host, "pet", "age")
+    };
+    assert_eq!(start(1), [1, 0]);
+    assert_eq!(start(0), [0]);
+}

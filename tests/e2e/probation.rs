@@ -142,3 +142,29 @@ fn the_operator_rolls_back_the_latest_deploy_or_one_plugins() {
     assert_eq!(rollback(&mut host).removed, ["counter"]);
     assert_contains(&deployer.roll_back(Some("bank")).unwrap_err().reason, "no deploy of `bank`");
 }
+
+#[test]
+fn entries_that_were_written_for_the_new_build_do_not_block_its_rollback() {
+    let config = "systems.'bank/yearly'.tick_divisor = 4\nplugins.crowd.entities = 3";
+    let with = |text: &str| Deploy::new().config(text.parse().unwrap());
+    let (old_bank, old_crowd) = (variant("bank", "first"), guest("counter"));
+    let start = |text| builder(&[], text).plugin("bank", &old_bank[..]).plugin("crowd", old_crowd);
+    let mut host = start("").build().unwrap();
+    host.deploy(&bank("yearly").plugin("crowd", guest("crowd"))).unwrap();
+    host.deploy(&with(config)).unwrap();
+    _ = host.deployer().roll_back(Some("bank")).unwrap();
+    assert_eq!(rollback(&mut host).loaded[0].sha256, sha("first"));
+    let ignored = |host: &Host| {
+        host.plan().notes.iter().filter(|note| note.message.contains("is ignored")).count()
+    };
+    assert_eq!(ignored(&host), 2);
+
+    // They stay excused through other deploys and a restart, and a new slip does not.
+    host.deploy(&with(&format!("{config}\nevents.per_run = 7"))).unwrap();
+    let slip = host.deploy(&with(&format!("{config}\nplugins.crowd.entitis = 3"))).unwrap_err();
+    assert_contains(&slip.reason, "unknown setting `entitis`");
+    assert_eq!(ignored(&start(config).restore(host.snapshot()).build().unwrap()), 2);
+
+    host.deploy(&bank("yearly mended")).unwrap();
+    assert_eq!(ignored(&host), 1);
+}

@@ -168,3 +168,42 @@ fn a_soft_budget_counts_overruns_and_stops_nothing() {
         .unwrap();
     assert!(declared.tick().system("mod/burn_first").unwrap().over_budget);
 }
+
+#[test]
+fn one_players_bad_input_cannot_stop_a_system_for_the_others() {
+    use tickwright::{Entity, Failure, Mode, SystemSpec, View};
+    let play = |config: &str| {
+        let mut spec = SystemSpec::new("walk");
+        let input = View::event("tickwright.player-input")
+            .require::<Entity>("player")
+            .require::<u32>("sequence");
+        let inputs = spec.consumes(input, None);
+        let steps = spec.resource(View::resource("steps").define("count", 0u64), Mode::Write);
+        let walk = spec.native(move |batch| {
+            let taken = batch.events::<[u32; 4]>(inputs)?;
+            if taken.iter().any(|input| input[2] >= 1000) {
+                return Err(Failure::new("that is no move"));
+            }
+            let so_far: u64 = batch.value(steps)?;
+            batch.set_value(steps, so_far + taken.len() as u64)
+        });
+        let mut host = builder(&[], config).system(walk).build().unwrap();
+        let (ann, bob, mut faults) = (admit(&host, "ann"), admit(&host, "bob"), Vec::new());
+        (1000..1020).for_each(|sequence| bob.input(sequence, b""));
+        for sequence in 1..=30 {
+            ann.input(sequence, b"");
+            faults.extend(faults_in(&mut host, 5));
+        }
+        let muted: Vec<_> =
+            faults.iter().filter_map(|it| Some(it.set_aside.as_ref()?.muted)).collect();
+        bob.input(1, b"");
+        faults_in(&mut host, 600);
+        let steps_while_muted = resource(&host, "steps")["count"].clone();
+        bob.input(2, b"");
+        faults_in(&mut host, 1);
+        (muted, steps_while_muted, resource(&host, "steps")["count"].clone())
+    };
+    assert_eq!(play(""), (vec![false, true], json!(30), json!(31)));
+    let (muted, steps, _) = play("limits.mute_ticks = 0");
+    assert!(!muted.contains(&true) && steps == 0);
+}

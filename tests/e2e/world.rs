@@ -87,11 +87,11 @@ fn a_command_on_a_dead_entity_is_a_counted_no_op() {
 }
 
 #[test]
-fn a_command_that_needs_one_archetype_too_many_is_counted() {
+fn a_command_that_needs_one_archetype_too_many_faults_its_run() {
     let mut host = host(&["world"], "limits.archetypes = 3");
     run(&mut host, 1);
     order(&host, "freeze", host.world().entities_with("link")[0]);
-    assert_eq!(host.tick().refused_commands, 1);
+    assert_contains(&next_fault(&mut host).message, "`limits.archetypes`");
     assert_eq!(host.world().entities_with("frozen").len(), 1);
 }
 

@@ -24,6 +24,12 @@ pub fn check(args: &CheckArgs, console: &Console) -> Result<()> {
         builder = builder.restore(snapshot);
     }
     let mut host = builder.build()?;
+    if host.plugins().is_empty() {
+        tracing::warn!(
+            "`{}` holds no plugin; if it is a project, `tickwright build` it first",
+            args.dir.display()
+        );
+    }
     let preview = before.map(|before| preview(&mut host, &before));
     console.print(match args {
         CheckArgs { json: true, .. } => {

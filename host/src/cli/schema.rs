@@ -1,6 +1,6 @@
 //! What a modder needs to know of a game, from its built plugins alone.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tickwright::{DataKind, PluginFolder};
 
@@ -15,6 +15,11 @@ pub fn schema(args: &SchemaArgs, console: &Console) -> Result<()> {
         .host_builder()
         .hold_asks()
         .build()?;
+    ensure!(
+        !host.plugins().is_empty(),
+        "`{}` holds no plugin; name a folder of `.wasm` files, such as `tickwright build` makes",
+        args.dir.display()
+    );
     let mut schemas = host.world().schemas();
     schemas.retain(|it| !it.name.contains(':'));
     if let Some(language) = args.lang {

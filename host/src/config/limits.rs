@@ -36,6 +36,8 @@ pub struct Limits {
     pub log_lines_per_second: u32,
     /// The longest that a faulty system waits before its next try, 256 by default.
     pub max_backoff_ticks: u32,
+    /// For how long a system gets no input from a player whose input has made it fault twice. 0 turns that off.
+    pub mute_ticks: u32,
     /// Faults after which a system is quarantined, 8 by default.
     pub quarantine_after: u32,
     /// Good runs in a row that cancel one of those faults, 120 by default.
@@ -83,6 +85,7 @@ impl Default for Limits {
             startup_factor: 20,
             log_lines_per_second: 20,
             max_backoff_ticks: 256,
+            mute_ticks: 600,
             quarantine_after: 8,
             forgive_after_runs: 120,
             fuel_budget: 50_000_000,

@@ -1,13 +1,17 @@
 //! Checks that a set of builds, assets and settings can run together, and plans them.
 
 mod history;
+mod leftovers;
 mod migration;
 mod ownership;
 mod reach;
 mod request;
 mod settings;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 pub(crate) use history::{Change, History, fingerprint};
 pub(crate) use migration::Migration;
@@ -20,9 +24,9 @@ use crate::{
     rejection::Rejection,
     replication::Prospectus,
     schedule::{self, Offsets, Plan},
-    schema::{Catalog, DataId, DataKind, View, builtin},
+    schema::{Catalog, DataId, DataKind, View, ViewField, builtin},
     snapshot::{DeclaredFields, Deploys},
-    system::{Assets, Bindings, Declared, Surroundings},
+    system::{Assets, Bindings, Declared, Surroundings, Usage},
     world::Digest,
 };
 
@@ -47,6 +51,11 @@ impl Build {
         let (sha256, wasm) = file.unzip();
         let (migrations, systems) = declared.into_iter().partition(|it| it.spec.migration);
         Arc::new(Self { sha256, wasm: wasm.unwrap_or_default(), systems, migrations })
+    }
+
+    fn settings(&self) -> impl Iterator<Item = &ViewField> {
+        let views = self.systems.iter().chain(&self.migrations).flat_map(|it| it.spec.uses());
+        views.filter(|&(usage, _)| usage == Usage::Settings).flat_map(|(_, view)| &view.fields)
     }
 }
 
@@ -114,8 +123,18 @@ pub(crate) struct Release {
     declared: Arc<DeclaredFields>,
     /// The plugins of the world that it was restored from.
     restored_plugins: Vec<String>,
+    /// The config's entries that are ignored.
+    leftovers: BTreeSet<String>,
     owners: Owners,
     offsets: Offsets,
+}
+
+/// What is special about a deploy.
+#[derive(Clone, Copy)]
+pub(crate) struct Terms {
+    pub prune: bool,
+    /// Its builds may be older than the config.
+    pub may_go_back: bool,
 }
 
 /// A release, and what it takes to get there from the one before.
@@ -138,6 +157,7 @@ impl Release {
             owners: Owners(saved.owners.clone()),
             declared: saved.declared.clone(),
             restored_plugins: saved.builds.keys().cloned().collect(),
+            leftovers: saved.leftovers.clone(),
             offsets: saved.offsets.clone(),
             ..Self::default()
         }
@@ -154,6 +174,7 @@ impl Release {
             migrations: self.history.migrations.clone(),
             owners: self.owners.0.clone(),
             undone: self.history.undone.clone(),
+            leftovers: self.leftovers.clone(),
             declared: self.declared.clone(),
             offsets: self.offsets.clone(),
         }
@@ -162,10 +183,12 @@ impl Release {
     /// What follows this release, if the lineup holds together.
     pub(crate) fn succeed(
         &self,
-        lineup: Lineup,
+        whole: Lineup,
         mut history: History,
-        prune: bool,
+        Terms { prune, may_go_back }: Terms,
     ) -> Result<Succession, Rejection> {
+        let (lineup, leftovers) =
+            leftovers::set_apart(&whole, |entry| may_go_back || self.leftovers.contains(entry));
         lineup.check_assets()?;
         let (systems, mut builtin) = (lineup.systems()?, builtin::views());
         let answers = systems
@@ -202,6 +225,7 @@ impl Release {
         let mut offsets = self.offsets.clone();
         let (mut plan, ordered) = schedule::plan(systems, config, &mut offsets)?;
         plan.notes.extend(settings::check(&lineup, &catalog)?);
+        plan.notes.extend(leftovers.iter().map(|entry| leftovers::note(entry)));
         let surroundings = Surroundings { catalog: &catalog, config, assets, owned: &owned };
         let mut bindings = Bindings::default();
         ordered.iter().try_for_each(|system| bindings.bind(system, &surroundings))?;
@@ -211,7 +235,8 @@ impl Release {
             .collect::<Result<_, _>>()?;
         let (catalog, plan) = (Arc::new(catalog), Arc::new(plan));
         let release = Self {
-            lineup,
+            lineup: whole,
+            leftovers,
             history,
             catalog,
             plan,

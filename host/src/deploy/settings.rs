@@ -7,7 +7,6 @@ use crate::{
     rejection::Rejection,
     schedule::{Note, NoteKind},
     schema::Catalog,
-    system::Usage,
     text::{closest, printable, suggest},
 };
 
@@ -22,11 +21,7 @@ pub(super) fn check(
             notes.push(unused("plugins", plugin, builds.keys().map(String::as_str)));
             continue;
         };
-        let views =
-            build.systems.iter().chain(&build.migrations).flat_map(|system| system.spec.uses());
-        let fields =
-            views.filter(|&(usage, _)| usage == Usage::Settings).flat_map(|(_, view)| &view.fields);
-        let known: BTreeSet<&str> = fields.map(|field| field.name.as_str()).collect();
+        let known: BTreeSet<&str> = build.settings().map(|field| field.name.as_str()).collect();
         if let Some(key) = table.keys().find(|key| !known.contains(key.as_str())) {
             let (shown, remedy) = (printable(key, 80), suggest(key, known));
             let reason = format!("unknown setting `{shown}` in `[plugins.{plugin}]`; {remedy}");

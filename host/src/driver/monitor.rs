@@ -51,6 +51,8 @@ pub(crate) struct Totals {
     pub rejections: u64,
     pub rollbacks: u64,
     pub dropped_events: u64,
+    pub stale_commands: u64,
+    pub refused_commands: u64,
     pub snapshots: u64,
     pub failed_snapshots: u64,
     pub is_drain_overdue: bool,
@@ -241,6 +243,8 @@ impl Board {
         totals.time += report.duration;
         totals.faults += report.faults.len() as u64;
         totals.dropped_events += report.dropped_events;
+        totals.stale_commands += report.stale_commands;
+        totals.refused_commands += report.refused_commands;
         (self.vitals.tick, self.vitals.load, self.vitals.entities) =
             (host.ticks(), host.load_state(), host.world().entity_count());
         self.vitals.seen_at = Some(report.start + report.duration);

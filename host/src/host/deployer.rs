@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     config::Config,
-    deploy::{Change, Deploy, History, Lineup, Migration, Release, Succession},
+    deploy::{Change, Deploy, History, Lineup, Migration, Release, Succession, Terms},
     executor::{Graph, GraphMaker},
     rejection::Rejection,
     system::Fault,
@@ -196,10 +196,11 @@ impl Deployer {
         edit(&mut lineup, &mut history)?;
         let change = Arc::new(Change::between(&base.lineup, &lineup));
         let mut summary = summarise(&change, &mut history);
-        let (is_first, is_prune) = (
-            matches!(purpose, Purpose::First),
-            matches!(purpose, Purpose::Prune | Purpose::Replay { prune: true }),
-        );
+        let is_first = matches!(purpose, Purpose::First);
+        let terms = Terms {
+            prune: matches!(purpose, Purpose::Prune | Purpose::Replay { prune: true }),
+            may_go_back: matches!(purpose, Purpose::Rollback(_) | Purpose::Replay { .. }),
+        };
         let on_probation = matches!(purpose, Purpose::Change).then(|| change.clone());
         match purpose {
             Purpose::First => {
@@ -211,8 +212,8 @@ impl Deployer {
             Purpose::Rollback(cause) => summary.rollback = Some(cause),
             Purpose::Prune | Purpose::Replay { .. } => {}
         }
-        let Succession { release, migrations, pruned } = base.succeed(lineup, history, is_prune)?;
-        if is_prune && pruned.is_empty() {
+        let Succession { release, migrations, pruned } = base.succeed(lineup, history, terms)?;
+        if terms.prune && pruned.is_empty() {
             return Ok(Staging(None));
         }
         summary.pruned = pruned;

@@ -87,7 +87,7 @@ pub struct TickReport {
     pub rejections: Vec<Rejection>,
     /// Commands that named a dead entity.
     pub stale_commands: u64,
-    /// Commands that would have gone past `limits.archetypes`.
+    /// Commands that were dropped, as the tick's runs together went far past a limit on archetypes.
     pub refused_commands: u64,
     /// Events dropped from full queues.
     pub dropped_events: u64,

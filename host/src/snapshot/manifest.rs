@@ -43,6 +43,9 @@ pub(crate) struct Deploys {
     pub held: VecDeque<(String, Digest)>,
     pub migrations: BTreeSet<Arc<str>>,
     pub undone: VecDeque<Undone>,
+    /// The config's entries that are ignored since a rollback.
+    #[serde(default)]
+    pub leftovers: BTreeSet<String>,
     pub declared: Arc<DeclaredFields>,
     /// Each name's plugin.
     pub owners: BTreeMap<String, Arc<str>>,
@@ -105,6 +108,9 @@ pub(crate) struct Health {
     pub hunt: Option<Hunt>,
     /// It has taken no event without a fault since the last one that was set aside.
     pub fails_on_every_event: bool,
+    /// The latest players whose input was set aside, each with the tick until which they are muted.
+    #[serde(default)]
+    pub offenders: Vec<(u64, u64)>,
 }
 
 /// A fault came with events. They are tried in smaller lots until it is known whether one is to blame.

@@ -30,6 +30,8 @@ impl BoundPort {
 }
 
 pub(crate) struct Consumption {
+    /// For players' input, where its view has the player.
+    pub sender_at: Option<usize>,
     pub port: usize,
     /// The system's place among the event's consumers.
     pub consumer: usize,
@@ -174,7 +176,16 @@ impl Bindings {
                 let (event, projection) = port.data();
                 let wiring = self.events.entry(event).or_default();
                 let limit = if limit == 0 { system.config.events.per_run } else { limit };
+                let view = &system.declared.spec.accesses[system.ports.len()].views[0];
+                let sender = view
+                    .fields
+                    .iter()
+                    .find(|it| view.name == builtin::INPUT && it.name == "player");
                 system.consumes.push(Consumption {
+                    sender_at: sender
+                        .map(|it| it.span())
+                        .filter(|it| it.len() == 8)
+                        .map(|it| it.start),
                     port: system.ports.len(),
                     consumer: wiring.consumers.len(),
                     lanes: wiring.producers,

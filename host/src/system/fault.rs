@@ -109,6 +109,8 @@ pub struct SetAside {
     pub event: String,
     /// An object of the fields that the system sees.
     pub fields: serde_json::Value,
+    /// Whether it is a player's input, and the system now gets none of theirs for a while.
+    pub muted: bool,
 }
 
 impl fmt::Display for Fault {
@@ -116,13 +118,16 @@ impl fmt::Display for Fault {
         let Self { tick, system, kind, message, .. } = self;
         write!(f, "`{system}` faulted on tick {tick} ({kind}): {message}")?;
         self.backtrace.iter().try_for_each(|frame| write!(f, "\n    at {frame}"))?;
-        if let Some(SetAside { event, fields }) = &self.set_aside {
+        if let Some(SetAside { event, fields, muted }) = &self.set_aside {
             let fields = fields.to_string();
             write!(
                 f,
                 "\n  the cause is this `{event}`, which is set aside: {}",
                 printable(&fields, MAX_MESSAGE_BYTES)
             )?;
+            if *muted {
+                write!(f, "\n  it gets no more of this player's input for `limits.mute_ticks`")?;
+            }
         }
         if self.quarantined {
             write!(

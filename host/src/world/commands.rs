@@ -8,7 +8,7 @@ use crate::schema::{DataId, Entity, Projection};
 pub(crate) struct Shape {
     /// In the order that their rows come in.
     pub parts: Vec<(DataId, Projection)>,
-    sorted: Vec<DataId>,
+    pub(super) sorted: Vec<DataId>,
 }
 
 impl Shape {
@@ -29,7 +29,7 @@ impl Shape {
 
 /// `shape` indexes the shapes that [`World::apply`] is given. Rows follow each other in `bytes`.
 #[derive(Clone, Copy)]
-enum Command {
+pub(super) enum Command {
     Spawn { shape: u32, ids: IdRange, count: u32 },
     Insert { shape: u32, entity: Entity },
     Remove { component: DataId, entity: Entity },
@@ -38,7 +38,7 @@ enum Command {
 
 #[derive(Default)]
 pub(crate) struct Commands {
-    commands: Vec<Command>,
+    pub(super) commands: Vec<Command>,
     bytes: Vec<u8>,
 }
 

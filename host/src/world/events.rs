@@ -55,6 +55,21 @@ pub(crate) struct EventLot {
     end: u64,
 }
 
+impl EventLot {
+    /// The others count as taken.
+    pub(crate) fn retain(&mut self, row_bytes: usize, is_wanted: impl Fn(&[u8]) -> bool) {
+        let (rows, mut kept) = (Arc::make_mut(&mut self.rows), 0);
+        for start in (0..rows.len()).step_by(row_bytes) {
+            if is_wanted(&rows[start..][..row_bytes]) {
+                rows.copy_within(start..start + row_bytes, kept * row_bytes);
+                kept += 1;
+            }
+        }
+        rows.truncate(kept * row_bytes);
+        self.count = kept;
+    }
+}
+
 #[derive(Debug)]
 struct Consumer {
     name: Arc<str>,

@@ -9,6 +9,7 @@ mod digest;
 mod edit;
 mod events;
 mod evolve;
+mod forecast;
 mod ids;
 mod image;
 mod inspect;

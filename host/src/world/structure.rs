@@ -15,11 +15,10 @@ impl World {
         if let Some(&known) = self.archetype_of.get(components) {
             return Some(known);
         }
-        let made = self.tenancy.archetypes.get(author.plugin).copied().unwrap_or(0);
-        if self.archetypes.len() >= author.max_archetypes.0 || made >= author.max_archetypes.1 {
+        if matches!(self.room_for_archetypes(author), (0, _) | (_, 0)) {
             return None;
         }
-        self.tenancy.archetypes.insert(author.plugin.to_owned(), made + 1);
+        *self.tenancy.archetypes.entry(author.plugin.to_owned()).or_default() += 1;
         let index = self.archetypes.len() as u32;
         let archetype =
             Archetype { components: components.into(), pages: Vec::new(), empty_page: None };

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Backlog, Instances, Pass, State};
+use super::{Backlog, Instances, Pass, State, health::sender};
 use crate::{
     executor::{Job, Skip, chunking::chunk_count, pool::Worker},
     schema::DataId,
@@ -77,7 +77,8 @@ impl State {
         run.reset(&job.moment, self.memory.ids);
         self.instances.await_replacements().map_err(Halt::Fail)?;
         let Run { system, lots, .. } = run;
-        let mut allowance = self.instances.health.event_allowance();
+        let health = &self.instances.health;
+        let mut allowance = health.event_allowance();
         // While its answers pile up it takes nothing else, which might make it ask for more.
         let is_piled_up = |&answers: &DataId| {
             job.world.queue(answers).waiting_bytes()
@@ -100,6 +101,11 @@ impl State {
                 projection,
                 lot,
             );
+            if let Some(at) = consumption.sender_at.filter(|_| !health.offenders.is_empty()) {
+                lot.retain(projection.view_bytes, |row| {
+                    !health.is_muted(sender(row, at), job.moment.tick)
+                });
+            }
             allowance -= lot.count;
         }
 

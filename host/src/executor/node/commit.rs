@@ -1,13 +1,26 @@
 //! The end of a run: all of it lands, or none.
 
-use super::{Backlog, Node, State, health::Incident};
+use super::{
+    Backlog, Node, State,
+    health::{Incident, sender},
+};
 use crate::{
     config::Priority,
     executor::{Job, Outcome, Skip, pool::Step},
     schema::{DataId, Layout},
-    system::{Failure, FaultKind, Mail, Mode, SetAside},
+    system::{Failure, FaultKind, Mail, Mode, SetAside, System},
     world::{Author, Columns, CommandCounts, World},
 };
+
+/// Each run is checked alone, and those of one tick can make more archetypes between them. Up to
+/// this many times the limit, they still land whole.
+const ARCHETYPE_LEEWAY: usize = 2;
+
+fn author(system: &System, index: usize, leeway: usize) -> Author<'_> {
+    let (of_world, of_plugin) = (system.config.limits.archetypes, system.quota.totals.archetypes);
+    let max_archetypes = (of_world as usize * leeway, of_plugin as usize * leeway);
+    Author { system: index, plugin: &system.declared.plugin, max_archetypes }
+}
 
 impl State {
     /// Follows a pass.
@@ -79,9 +92,24 @@ impl State {
                 ),
                 "world_mb_per_plugin",
             )
+        } else if outputs().any(|it| !it.commands.is_empty()) {
+            self.check_archetypes(world)
         } else {
             Ok(())
         }
+    }
+
+    fn check_archetypes(&self, world: &World) -> Result<(), Failure> {
+        let (system, outputs) = (&self.run.system, &self.outputs[..self.progress.chunks]);
+        let (in_world, in_plugin) = world.room_for_archetypes(author(system, self.index, 1));
+        let queued = outputs.iter().flatten().map(|it| &it.commands);
+        let shapes = |port: u32| &system.ports[port as usize].shape;
+        if !world.needs_more_archetypes(queued, shapes, in_world.min(in_plugin)) {
+            return Ok(());
+        }
+        let setting = if in_world < in_plugin { "archetypes" } else { "archetypes_per_plugin" };
+        let what = "its commands would make too many different sets of components";
+        Err(Failure::over_limit(FaultKind::Quota, what, setting))
     }
 
     fn commit(&mut self, world: &World) {
@@ -126,8 +154,9 @@ impl State {
             },
         };
         self.memory.runs += 1;
-        self.memory.started = true;
-        self.progress.was_last = system.manner.startup;
+        // What other start-up systems spawn exists only from the next tick, so it gets that one too.
+        self.memory.started = !self.run.selection.batches.is_empty() || self.memory.runs > 1;
+        self.progress.was_last = system.manner.startup && self.memory.started;
         self.instances.health.succeed(self.events_taken(), &system.config.limits);
         self.progress.over_budget = self.run.fuel_spent() > system.manner.fuel_budget;
         self.memory.overruns += u64::from(self.progress.over_budget);
@@ -157,9 +186,14 @@ impl State {
                 .queue(system.ports[consumption.port].data().0)
                 .acknowledge(consumption.consumer, lot);
             let view = &spec.accesses[consumption.port].views[0];
+            let (health, ticks) = (&mut self.instances.health, system.config.limits.mute_ticks);
+            let muted = consumption
+                .sender_at
+                .is_some_and(|at| health.blame(sender(&lot.rows, at), job.moment.tick, ticks));
             self.progress.set_aside = Some(SetAside {
                 event: view.name.clone(),
                 fields: Layout::of_view(view).decode(&lot.rows),
+                muted,
             });
         }
     }
@@ -200,9 +234,7 @@ impl State {
         mail: &mut Vec<Mail>,
     ) {
         let system = &self.run.system;
-        let max_archetypes =
-            (system.config.limits.archetypes as usize, system.quota.totals.archetypes as usize);
-        let author = Author { system: self.index, plugin: &system.declared.plugin, max_archetypes };
+        let author = author(system, self.index, ARCHETYPE_LEEWAY);
         let shapes = |port: u32| &system.ports[port as usize].shape;
         for output in self.outputs[..self.progress.chunks].iter_mut().flatten() {
             mail.append(&mut output.mail);

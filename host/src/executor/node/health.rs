@@ -10,6 +10,13 @@ use crate::{
 /// the clock has caught up.
 const COSTLY_FAULT_WAIT: u64 = 8;
 
+const MAX_OFFENDERS: usize = 64;
+
+/// The player in a row of input, whose field lies `at` this offset.
+pub(super) fn sender(row: &[u8], at: usize) -> u64 {
+    bytemuck::pod_read_unaligned(&row[at..][..size_of::<u64>()])
+}
+
 pub(super) struct Incident {
     pub tick: u64,
     pub kind: FaultKind,
@@ -81,6 +88,22 @@ impl Health {
         let wait = first << doublings.saturating_sub(1).min(32);
         self.retry_on_tick = tick + wait.min(limits.max_backoff_ticks.into());
         set_aside
+    }
+
+    /// Notes that a player's input was set aside, and says whether they are muted for it. Without
+    /// that, one client could keep the system faulting for everybody.
+    pub(super) fn blame(&mut self, player: u64, tick: u64, mute_ticks: u32) -> bool {
+        let is_known = self.offenders.extract_if(.., |it| it.0 == player).count() > 0;
+        if self.offenders.len() == MAX_OFFENDERS {
+            self.offenders.remove(0);
+        }
+        let is_muted = is_known && mute_ticks > 0;
+        self.offenders.push((player, if is_muted { tick + u64::from(mute_ticks) } else { 0 }));
+        is_muted
+    }
+
+    pub(super) fn is_muted(&self, player: u64, tick: u64) -> bool {
+        self.offenders.iter().any(|&(offender, until)| offender == player && tick < until)
     }
 
     /// Allows one more try, since what it ran into may have been changed.

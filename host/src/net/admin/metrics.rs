@@ -119,6 +119,16 @@ fn add_shard(families: &mut Families, shard: &Shard) {
         ),
         ("entities", "Entities in the world.", vitals.entities as f64),
         ("events_dropped_total", "Events dropped from full queues.", totals.dropped_events as f64),
+        (
+            "commands_stale_total",
+            "Commands that named a dead entity.",
+            totals.stale_commands as f64,
+        ),
+        (
+            "commands_refused_total",
+            "Commands dropped at the ceiling on archetypes.",
+            totals.refused_commands as f64,
+        ),
         ("players", "Seats that are taken.", door.population as f64),
         ("players_capacity", "Seats.", shard.door.config().door.capacity.into()),
         ("players_blocked", "Players who hold up a drain.", door.blocked as f64),
