@@ -71,20 +71,24 @@ fn a_heavy_query_is_spread_over_ticks_and_loses_no_time() {
 
 #[test]
 fn a_query_too_long_for_one_run_is_cut_down_and_not_faulted() {
-    let plenty = 1u64 << 50;
+    // A batch takes about 4 ms, and all 400 take 1.6 s. So the 80 ms of a run lie between the two
+    // on any machine from 20 times as slow to 20 times as fast.
+    let (pets, plenty) = (400 * 2048, 1u64 << 50);
     let config = format!(
-        "overload.fuel_per_tick = {plenty}\nlimits = {{ fuel_per_call = {plenty}, fuel_per_run = {plenty} }}
-        plugins.mod.entities = 20_000\n{LIMITED}"
+        "overload.fuel_per_tick = {plenty}\nplugins.mod = {{ fuel = 80_000, entities = {pets} }}\n\
+         limits = {{ fuel_per_run = {plenty}, commands_per_run = {pets} }}\n"
     );
-    let mut host = with_mod("groomer", &config).build().unwrap();
+    // It is trusted for its start-up, which then has time to spare.
+    let mut host = with_mod("herder", &config).build().unwrap();
     run(&mut host, 1);
+    host.deploy(&Deploy::new().config(format!("{config}{LIMITED}").parse().unwrap())).unwrap();
     let mut turn = || {
         run(&mut host, 1);
-        host.report().system("mod/groom").map(|it| (it.outcome, it.entities)).unwrap()
+        host.report().system("mod/age").map(|it| (it.outcome, it.entities)).unwrap()
     };
     assert_eq!(turn().0, Outcome::Skipped(Skip::OverShare));
-    let (_, entities) = (0..100_000).map(|_| turn()).find(|it| it.0 == Outcome::Ran).unwrap();
-    assert!((256..=10_000).contains(&entities), "{entities}");
+    let (_, entities) = (0..1000).map(|_| turn()).find(|it| it.0 == Outcome::Ran).unwrap();
+    assert!((256..pets / 10).contains(&entities), "{entities}");
 }
 
 #[test]

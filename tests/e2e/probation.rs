@@ -145,7 +145,7 @@ fn the_operator_rolls_back_the_latest_deploy_or_one_plugins() {
 
 #[test]
 fn entries_that_were_written_for_the_new_build_do_not_block_its_rollback() {
-    let config = "systems.'bank/yearly'.tick_divisor = 4\nplugins.crowd.entities = 3";
+    let config = "systems.'bank/yearly'.tick_divisor = 400\nplugins.crowd.entities = 3";
     let with = |text: &str| Deploy::new().config(text.parse().unwrap());
     let (old_bank, old_crowd) = (variant("bank", "first"), guest("counter"));
     let start = |text| builder(&[], text).plugin("bank", &old_bank[..]).plugin("crowd", old_crowd);

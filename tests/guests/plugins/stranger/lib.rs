@@ -1,7 +1,5 @@
 //! Mods of unknown origin, beside the plugin `counter`.
 
-use std::cell::Cell;
-
 use tickwright_sdk::{bindings::tickwright::plugin::declarations::*, prelude::*};
 use variants::{burn, chosen, spin, variants};
 
@@ -62,18 +60,6 @@ fn age(mut pets: Query<&mut Pet>, appetite: Config<Appetite>) {
     for pet in &mut pets {
         burn(appetite.fuel);
         pet.age += dt;
-    }
-}
-
-/// Runs out of time if it gets over half of the pets in one tick, however fast the machine.
-#[system]
-fn groom(mut pets: Query<Entity, With<Pet>>, appetite: Config<Appetite>, tick: Tick) {
-    thread_local!(static SEEN: Cell<(u64, usize)> = const { Cell::new((0, 0)) });
-    let (last_tick, earlier) = SEEN.get();
-    let seen = pets.slices().len() + if last_tick == tick.number() { earlier } else { 0 };
-    SEEN.set((tick.number(), seen));
-    if seen > appetite.entities as usize / 2 {
-        spin();
     }
 }
 
@@ -187,7 +173,6 @@ variants! {
     "burner" => [burn_first, idle_second],
     "herder" => [adopt, age],
     "fat-herder" => [adopt, age, fatten],
-    "groomer" => [adopt, groom],
     "breeder" => [breed],
     "varier" => [vary],
     "cheat" => [cheat],
