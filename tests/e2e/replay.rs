@@ -5,7 +5,7 @@ use std::{
 
 use serde_json::json;
 use tempfile::TempDir;
-use tickwright::{Deploy, Driver, Host, Replay, Replayed, Snapshot};
+use tickwright::{Deploy, Driver, Host, Replay, Replayed, Snapshot, StateDir};
 
 use crate::support::*;
 
@@ -215,7 +215,16 @@ fn what_format_1_stored_still_opens_and_its_plugin_still_runs() {
     let replayed = replay(&dir.join("recording"));
     assert_eq!(replayed.divergence, None);
 
-    let mut snapshot = Snapshot::open(&dir.join("state")).unwrap();
+    // The snapshot names its build by hash, so a fresh one will not do. The recording holds it.
+    let state = TempDir::new().unwrap();
+    let own = StateDir::open(state.path()).unwrap().save(&replayed.host.snapshot(), 1).unwrap();
+    fs::remove_file(own).unwrap();
+    let name = "snapshot-00000002-tick-61.tws";
+    fs::copy(dir.join("state").join(name), state.path().join(name)).unwrap();
+
+    let mut snapshot = Snapshot::open(state.path()).unwrap();
+    let build = format!("builds/{}.wasm", snapshot.plugins()["conformance"]);
+    assert!(state.path().join(build).is_file());
     let saved = snapshot.world().digest();
     let mut host = builder(&[], &fs::read_to_string(dir.join("tickwright.toml")).unwrap())
         .plugin("conformance", *b"so that the saved build runs")
