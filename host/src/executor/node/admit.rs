@@ -78,6 +78,7 @@ impl State {
         self.instances.await_replacements().map_err(Halt::Fail)?;
         let Run { system, lots, .. } = run;
         let health = &self.instances.health;
+        let muted = || health.muted_players(job.moment.tick);
         let mut allowance = health.event_allowance();
         // While its answers pile up it takes nothing else, which might make it ask for more.
         let is_piled_up = |&answers: &DataId| {
@@ -101,10 +102,10 @@ impl State {
                 projection,
                 lot,
             );
-            if let Some(at) = consumption.sender_at.filter(|_| !health.offenders.is_empty()) {
-                lot.retain(projection.view_bytes, |row| {
-                    !health.is_muted(sender(row, at), job.moment.tick)
-                });
+            if let Some(at) = consumption.sender_at
+                && muted().next().is_some()
+            {
+                lot.retain(projection.view_bytes, |row| muted().all(|it| it != sender(row, at)));
             }
             allowance -= lot.count;
         }

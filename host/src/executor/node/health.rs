@@ -102,8 +102,8 @@ impl Health {
         is_muted
     }
 
-    pub(super) fn is_muted(&self, player: u64, tick: u64) -> bool {
-        self.offenders.iter().any(|&(offender, until)| offender == player && tick < until)
+    pub(super) fn muted_players(&self, tick: u64) -> impl Iterator<Item = u64> {
+        self.offenders.iter().filter(move |&&(_, until)| tick < until).map(|&(player, _)| player)
     }
 
     /// Allows one more try, since what it ran into may have been changed.
