@@ -131,7 +131,7 @@ impl Call {
         let mut found = 0;
         for (n, &entity) in entities.iter().enumerate() {
             let Some(at) = self.world.locate(entity) else { continue };
-            if self.run.system.declared.spec.checkerboard && columns.row(at).is_some() {
+            if self.run.system.manner.checkerboard && columns.row(at).is_some() {
                 self.scratch.space.check_writable(
                     &self.world,
                     self.run.selection.stretches(self.scratch.cursor.batch),

@@ -17,6 +17,7 @@ pub(crate) use space::Neighbourhoods;
 
 use super::{
     Failure, FaultKind, Mail, Moment, Quota, Run, System, Usage, binding::BoundPort, quota::Meter,
+    selection::BatchPlan,
 };
 use crate::world::{Buffer, Commands, EventRows, Ids, World, Writes};
 
@@ -167,22 +168,22 @@ impl Call {
         &self.run.moment
     }
 
+    fn batch(&self) -> &BatchPlan {
+        &self.run.selection.batches[self.scratch.cursor.batch]
+    }
+
     pub(crate) fn rows(&self) -> usize {
-        self.run.selection.batches[self.scratch.cursor.batch].rows
+        self.batch().rows
     }
 
     /// Seconds that the batch's entities are owed.
     pub(crate) fn dt(&self) -> f64 {
-        self.run.moment.fixed_dt
-            * f64::from(self.run.selection.batches[self.scratch.cursor.batch].owed)
+        self.run.moment.fixed_dt * f64::from(self.batch().owed)
     }
 
     /// The batch's chunk of a pipeline, and the number of chunks. Any other system has one.
     pub(crate) fn chunk(&self) -> (u32, u32) {
-        (
-            self.run.selection.batches[self.scratch.cursor.batch].slice,
-            self.run.selection.slices.max(1),
-        )
+        (self.batch().slice, self.run.selection.slices.max(1))
     }
 
     pub(crate) fn random_seed(&self) -> u64 {

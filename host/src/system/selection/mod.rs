@@ -6,7 +6,7 @@ mod batches;
 mod query;
 mod rules;
 
-pub(crate) use batches::Selection;
+pub(crate) use batches::{BatchPlan, Selection};
 pub(crate) use query::Query;
 
 use self::{
