@@ -18,6 +18,8 @@ const EXTENSION: &str = "tws";
 const LOCK: &str = "state.lock";
 const BUILDS: &str = "builds";
 const UNFINISHED: &str = ".unfinished";
+/// The latest snapshot that did not read back. It is kept, as a later release may be able to open it.
+const UNREADABLE: &str = "unreadable-snapshot";
 
 /// Why saved state or a recording cannot be used or written, with the remedy.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -130,7 +132,7 @@ impl StateDir {
         self.spared = fs::canonicalize(file).ok();
     }
 
-    /// Writes a new file, and only when that is on disk deletes all but the newest `keep`.
+    /// Writes a new file, and only when that is on disk and has been read back deletes all but the newest `keep`.
     pub fn save(&mut self, snapshot: &Snapshot, keep: u32) -> Result<PathBuf, StoreError> {
         reclaim(&self.dir, LOCK, &mut self.lock)?;
         let builds = self.dir.join(BUILDS);
@@ -146,6 +148,14 @@ impl StateDir {
         let path =
             self.dir.join(format!("snapshot-{number:08}-tick-{}.{EXTENSION}", snapshot.tick()));
         write_atomically(&path, |file| snapshot.write_to(BufWriter::new(file)))?;
+        if let Err(error) = read_file(&path).and_then(|bytes| snapshot.verify(&bytes)) {
+            let aside = self.dir.join(UNREADABLE);
+            fs::rename(&path, &aside).map_err(StoreError::io("set aside", &path))?;
+            return Err(StoreError(format!(
+                "{error}; it is kept as `{}` and the older ones stand, so check the disk or report this",
+                shown(&aside)
+            )));
+        }
 
         files.retain(|(number, path)| {
             *number > 0
@@ -248,5 +258,32 @@ impl Snapshot {
                 shown(dir)
             )))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{snapshot::Manifest, world::World};
+
+    fn snapshot(tick: u64) -> Snapshot {
+        let manifest = Manifest { tick, ..Manifest::default() };
+        Snapshot { manifest, world: World::default(), files: Default::default() }
+    }
+
+    #[test]
+    fn a_snapshot_that_does_not_read_back_is_reported_and_costs_no_older_one() {
+        let dir = tempfile::tempdir().unwrap();
+        let mut state = StateDir::open(dir.path()).unwrap();
+        let good = state.save(&snapshot(5), 1).unwrap();
+        for _ in 0..3 {
+            let error = state.save(&snapshot(u64::MAX), 1).unwrap_err().to_string();
+            assert!(error.contains("does not read back") && error.contains(UNREADABLE), "{error}");
+        }
+        assert_eq!(numbered_files(dir.path(), EXTENSION).unwrap(), [(1, good.clone())]);
+        assert!(dir.path().join(UNREADABLE).is_file());
+
+        state.save(&snapshot(6), 1).unwrap();
+        assert!(!good.exists());
     }
 }

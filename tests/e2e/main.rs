@@ -26,6 +26,7 @@ mod probation;
 mod quarantine;
 #[cfg(unix)]
 mod released;
+mod reopening;
 mod replay;
 mod replication;
 mod schedules;

@@ -9,16 +9,6 @@ use tickwright::{Deploy, Digest, Host, Outcome, Skip, Snapshot, SnapshotError, S
 
 use crate::{demo::demo_folder, support::*};
 
-fn bytes_of(host: &Host) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    host.snapshot().write_to(&mut bytes).unwrap();
-    bytes
-}
-
-fn through_bytes(host: &Host) -> Snapshot {
-    Snapshot::from_bytes(&bytes_of(host)).unwrap()
-}
-
 fn snapshots(dir: &Path) -> Vec<PathBuf> {
     let mut files: Vec<PathBuf> = fs::read_dir(dir)
         .unwrap()

@@ -51,8 +51,8 @@ pub(super) fn due(
         for migration in build.migrations.iter().filter(|it| history.remember_migration(&it.name)) {
             let migration = restrain(migration.clone(), &lineup.config);
             // A world that never held the old data has nothing to migrate.
-            let is_newcomer =
-                !base.lineup.builds.contains_key(plugin) && !base.restored_plugins.contains(plugin);
+            let is_newcomer = !base.lineup.builds.contains_key(plugin)
+                && !base.restored_builds.contains_key(plugin);
             if base.catalog.layouts().is_empty()
                 || (is_newcomer && !stored_views(&migration).all(|view| catalog.satisfies(view)))
             {

@@ -121,8 +121,8 @@ pub(crate) struct Release {
     /// Each plugin's own components, sorted.
     pub owned: BTreeMap<Arc<str>, Arc<[DataId]>>,
     declared: Arc<DeclaredFields>,
-    /// The plugins of the world that it was restored from.
-    restored_plugins: Vec<String>,
+    /// The builds that ran in the world that it was restored from.
+    restored_builds: BTreeMap<String, Digest>,
     /// The config's entries that are ignored.
     leftovers: BTreeSet<String>,
     owners: Owners,
@@ -156,7 +156,7 @@ impl Release {
             catalog,
             owners: Owners(saved.owners.clone()),
             declared: saved.declared.clone(),
-            restored_plugins: saved.builds.keys().cloned().collect(),
+            restored_builds: saved.builds.clone(),
             leftovers: saved.leftovers.clone(),
             offsets: saved.offsets.clone(),
             ..Self::default()
@@ -178,6 +178,32 @@ impl Release {
             declared: self.declared.clone(),
             offsets: self.offsets.clone(),
         }
+    }
+
+    /// Refuses a build that renames a field of the host's own data. The first release took those, so
+    /// one that this world already runs is let be.
+    pub(crate) fn check_new_builds(&self, lineup: &Lineup) -> Result<(), Rejection> {
+        for (plugin, build) in &lineup.builds {
+            let is_known = self.lineup.builds.get(plugin).is_some_and(|it| Arc::ptr_eq(it, build))
+                || build.sha256.is_some_and(|it| self.restored_builds.get(plugin) == Some(&it));
+            if is_known {
+                continue;
+            }
+            for system in build.systems.iter().chain(&build.migrations) {
+                for view in stored_views(system) {
+                    if let Some((name, former)) = view.renames.first()
+                        && builtin::definition(&view.name).is_some()
+                    {
+                        return Err(system.refuse(format_args!(
+                            "it renames `{former}` of `{}` to `{name}`, but that data is the host's; \
+                             use the host's name for the field, and drop the rename",
+                            view.name
+                        )));
+                    }
+                }
+            }
+        }
+        Ok(())
     }
 
     /// What follows this release, if the lineup holds together.
@@ -207,10 +233,11 @@ impl Release {
             .with_views(builtin.iter().map(|view| ("tickwright", view)).chain(views.clone()))?;
         let mut pruned = Vec::new();
         if prune {
-            (catalog, pruned) =
-                catalog.pruned(builtin.iter().chain(systems.iter().flat_map(stored_views)));
+            (catalog, pruned) = catalog
+                .pruned(&self.catalog, builtin.iter().chain(systems.iter().flat_map(stored_views)));
         }
         let due = migration::due(self, &lineup, &mut history, &mut catalog, &mut owners)?;
+        catalog.check_storable(&self.catalog)?;
         let owned = owners.settle(&catalog);
         owners.check_reserve(&catalog, &systems, config)?;
         let mut declared = DeclaredFields::new();
@@ -244,7 +271,7 @@ impl Release {
             prospectus,
             owned,
             declared: declared.into(),
-            restored_plugins: Vec::new(),
+            restored_builds: BTreeMap::new(),
             owners,
             offsets,
         };

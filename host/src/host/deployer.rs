@@ -56,7 +56,9 @@ impl Staging {
 
 /// What a deploy is for.
 enum Purpose {
-    First,
+    First {
+        is_replay: bool,
+    },
     Change,
     Rollback(Rollback),
     Prune,
@@ -134,14 +136,19 @@ impl Deployer {
         self.inbox.newest().history.is_held(plugin, sha256)
     }
 
-    pub(super) fn stage_first(&self, first: Lineup, deploy: &Deploy) -> Result<Staging, Rejection> {
+    pub(super) fn stage_first(
+        &self,
+        first: Lineup,
+        deploy: &Deploy,
+        is_replay: bool,
+    ) -> Result<Staging, Rejection> {
         let builds =
             self.workshop.lock().make(deploy, &Release::default(), &first.config.limits)?;
         let edit = |lineup: &mut Lineup, history: &mut History| {
             *lineup = first;
             apply(deploy, builds, lineup, history)
         };
-        self.assemble(Purpose::First, edit)
+        self.assemble(Purpose::First { is_replay }, edit)
     }
 
     pub(super) fn stage_replayed(
@@ -196,14 +203,17 @@ impl Deployer {
         edit(&mut lineup, &mut history)?;
         let change = Arc::new(Change::between(&base.lineup, &lineup));
         let mut summary = summarise(&change, &mut history);
-        let is_first = matches!(purpose, Purpose::First);
+        if matches!(purpose, Purpose::Change | Purpose::First { is_replay: false }) {
+            base.check_new_builds(&lineup)?;
+        }
+        let is_first = matches!(purpose, Purpose::First { .. });
         let terms = Terms {
             prune: matches!(purpose, Purpose::Prune | Purpose::Replay { prune: true }),
             may_go_back: matches!(purpose, Purpose::Rollback(_) | Purpose::Replay { .. }),
         };
         let on_probation = matches!(purpose, Purpose::Change).then(|| change.clone());
         match purpose {
-            Purpose::First => {
+            Purpose::First { .. } => {
                 (summary.config_changed, summary.assets_changed) =
                     (false, lineup.assets.total_bytes() > 0)
             }

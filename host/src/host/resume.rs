@@ -21,7 +21,7 @@ impl Host {
         lineup: Lineup,
         deploy: &Deploy,
     ) -> Result<(), Rejection> {
-        let staging = self.deployer.stage_first(lineup, deploy)?;
+        let staging = self.deployer.stage_first(lineup, deploy, self.is_replay)?;
         self.take_inputs();
         staging.wait().map(drop)
     }

@@ -173,6 +173,10 @@ impl Scribe {
     fn begin(&mut self, snapshot: &Snapshot, shipment: Shipment, follows: bool) -> io::Result<()> {
         let follows = follows
             && self.segment.take().is_some_and(|mut last| last.end(&snapshot.world).is_ok());
+        // Older segments are deleted below, so this one must be able to stand alone.
+        let mut bytes = Vec::new();
+        snapshot.write_to(&mut bytes)?;
+        snapshot.verify(&bytes)?;
         reclaim(&self.dir, LOCK, &mut self.lock).map_err(io::Error::other)?;
         let (files, total) = (
             numbered_files(&self.dir, EXTENSION).map_err(io::Error::other)?,
@@ -188,8 +192,7 @@ impl Scribe {
             names: Vec::new(),
             full_at: 0,
         };
-        let (lineup, mut bytes) = (segment.lineup(shipment)?, Vec::new());
-        snapshot.write_to(&mut bytes)?;
+        let lineup = segment.lineup(shipment)?;
         segment.writer.write(&[Entry::Start { snapshot: bytes.into(), lineup, follows }])?;
         segment.full_at = segment.writer.bytes + total / 4;
 

@@ -78,6 +78,17 @@ pub(crate) fn answer_view(name: &str) -> View {
         .define_as("body", FieldType::Bytes(ANSWER_BYTES as u32))
 }
 
+/// How the host defines this name, if it is one of the host's.
+pub(crate) fn definition(name: &str) -> Option<View> {
+    if !name.starts_with(PREFIX) {
+        return None;
+    }
+    match name.split_once(':') {
+        Some((ANSWER, _)) => Some(answer_view(name)),
+        _ => views().into_iter().find(|view| view.name == name),
+    }
+}
+
 /// Whether overflow must not drop this event before a consumer has had it. A limited plugin cannot
 /// hold on to news of players, or it could close the door.
 pub(crate) fn is_kept_for(event: &str, limited: bool) -> bool {

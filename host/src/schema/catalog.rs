@@ -140,6 +140,23 @@ impl Catalog {
         self.with_views([(plugin, &held), (plugin, &view)])
     }
 
+    /// Refuses whatever has changed since `before` in a way that a snapshot could not hold.
+    pub(crate) fn check_storable(&self, before: &Self) -> Result<(), Rejection> {
+        for (id, layout) in self.by_name() {
+            if before.layouts.get(id.index()).is_some_and(|old| std::ptr::eq(&**old, layout)) {
+                continue;
+            }
+            if let Err(why) = layout.validate(false) {
+                let name = &layout.name;
+                return refuse(
+                    &[],
+                    format!("`{name}` could not be saved: {why}; declare it another way"),
+                );
+            }
+        }
+        Ok(())
+    }
+
     /// Whether all that the view requires is stored.
     pub(crate) fn satisfies(&self, view: &View) -> bool {
         let Some(layout) = self.id(&view.name).map(|id| self.layout(id)) else {
@@ -151,9 +168,11 @@ impl Catalog {
     }
 
     /// Drops the names, fields and former names that none of the views has, and lists them. The
-    /// catalog must hold the views already.
+    /// catalog must hold the views already. The names that `live` stores fields under stay, since
+    /// the world's rows are carried over by them.
     pub(crate) fn pruned<'a>(
         &self,
+        live: &Self,
         views: impl IntoIterator<Item = &'a View>,
     ) -> (Self, Vec<String>) {
         let mut used: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
@@ -183,11 +202,16 @@ impl Catalog {
             if dropped.len() > before {
                 layout = Layout::of_view(&kept);
             }
-            layout.aliases = stored.aliases.clone();
-            for (former, _) in
-                layout.aliases.extract_if(.., |former, _| !used.contains(former.as_str()))
-            {
-                dropped.push(format!("{}:{former}", stored.name));
+            layout.aliases.clear();
+            let live = live.layouts.get(id.index());
+            for (former, present) in &stored.aliases {
+                let is_needed = used.contains(former.as_str())
+                    || live.is_some_and(|it| it.field_names().any(|name| name == former));
+                if is_needed && used.contains(present.as_str()) {
+                    layout.aliases.insert(former.clone(), present.clone());
+                } else {
+                    dropped.push(format!("{}:{former}", stored.name));
+                }
             }
             if dropped.len() > before {
                 next.layouts[id.index()] = Arc::new(layout);

@@ -5,6 +5,8 @@ use crate::text::printable;
 
 /// Bounds recursion over types that a guest spells.
 const MAX_NESTING: usize = 4;
+/// Bounds recursion over types in a file. Native systems build theirs in code, and may go deeper than guests.
+const MAX_STORED_NESTING: usize = 64;
 
 /// A field that holds one value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,13 +139,23 @@ impl FieldType {
         used.chunks_exact_mut(item.size()).try_for_each(|value| item.canonicalise(value))
     }
 
-    fn parse(text: &str, depth: usize) -> Option<Self> {
+    /// Reads back the text of a type that a world holds.
+    pub(crate) fn parse_stored(text: &str) -> Result<Self, String> {
+        Self::parse(text, MAX_STORED_NESTING).ok_or_else(|| {
+            format!(
+                "`{}` is no type, or is nested over {MAX_STORED_NESTING} deep",
+                printable(text, 80)
+            )
+        })
+    }
+
+    fn parse(text: &str, levels_left: usize) -> Option<Self> {
         let text = text.trim();
         let inside = |open: &str, close: char| text.strip_prefix(open)?.strip_suffix(close);
         let count = |text: &str| text.trim().parse::<u32>().ok();
         let repeated = |text: &str, separator: char| {
-            let (item, times) = text.rsplit_once(separator).filter(|_| depth < MAX_NESTING)?;
-            Some((Box::new(Self::parse(item, depth + 1)?), count(times)?))
+            let (item, times) = text.rsplit_once(separator).filter(|_| levels_left > 0)?;
+            Some((Box::new(Self::parse(item, levels_left - 1)?), count(times)?))
         };
         if let Some(text) = inside("[", ']') {
             repeated(text, ';').map(|(item, count)| Self::Array(item, count))
@@ -176,7 +188,8 @@ impl FromStr for FieldType {
     type Err = ParseTypeError;
 
     fn from_str(text: &str) -> Result<Self, ParseTypeError> {
-        Self::parse(text, 0).ok_or_else(|| ParseTypeError(printable(text, 80).into_owned()))
+        Self::parse(text, MAX_NESTING)
+            .ok_or_else(|| ParseTypeError(printable(text, 80).into_owned()))
     }
 }
 

@@ -1,6 +1,10 @@
 use std::{collections::BTreeMap, ops::Range};
 
-use super::{DataKind, FieldType, View, ViewField};
+use super::{DataKind, FieldType, MAX_FIELDS, Projection, View, ViewField, builtin};
+use crate::text::printable;
+
+/// A prune aligns the fields that it keeps, which can take a full row this far past its limit.
+const MAX_PADDING_BYTES: usize = MAX_FIELDS * size_of::<u64>();
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct StoredField {
@@ -48,6 +52,17 @@ impl Layout {
         layout
     }
 
+    /// A layout from a file, where nothing can be trusted.
+    pub(crate) fn checked(mut self, is_pruned: bool) -> Result<Self, String> {
+        // These come first, as the rest of the checks read each field's default.
+        self.as_view().validate_fields(usize::MAX)?;
+        self.fields.sort_by(|a, b| a.name.cmp(&b.name));
+        self.validate(is_pruned)?;
+        let mut defaults = Vec::new();
+        Projection::new(&self.as_view(), &self).append_new(1, &self.defaults, &mut defaults)?;
+        Ok(Self { defaults, ..self })
+    }
+
     /// The view that sees these rows as they are.
     pub(crate) fn as_view(&self) -> View {
         let fields = self.fields.iter().map(|StoredField { name, ty, offset }| ViewField {
@@ -68,6 +83,38 @@ impl Layout {
         let mut view = self.as_view();
         view.fields.iter_mut().for_each(|it| it.default = Some(self.defaults[it.span()].to_vec()));
         view
+    }
+
+    /// The rules for a stored layout. Deploys and the reader of snapshots both call this, so no
+    /// deploy can make a world that would not open.
+    pub(crate) fn validate(&self, is_pruned: bool) -> Result<(), String> {
+        self.as_defining_view().validate_fields(self.kind.max_row_bytes() + MAX_PADDING_BYTES)?;
+        for field in &self.fields {
+            FieldType::parse_stored(&field.ty.to_string())?;
+        }
+        let shadows_a_field = self.aliases.keys().any(|former| self.position(former).is_ok());
+        if shadows_a_field || printable(&self.name, 400) != self.name {
+            return Err("its names are not valid".to_owned());
+        }
+        match builtin::definition(&self.name) {
+            Some(view) if !is_pruned && !self.has_the_rows_of(&Self::of_view(&view)) => {
+                Err("it is not as the host defines it".to_owned())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether each field of `other` is here, in the same bytes, under its own name or an alias.
+    /// The first release let plugins rename the host's fields, and its worlds must still open.
+    fn has_the_rows_of(&self, other: &Self) -> bool {
+        let is_here = |theirs: &StoredField| {
+            self.field(&theirs.name)
+                .is_some_and(|it| it.ty == theirs.ty && it.offset == theirs.offset)
+        };
+        self.kind == other.kind
+            && self.defaults == other.defaults
+            && self.fields.len() == other.fields.len()
+            && other.fields.iter().all(is_here)
     }
 
     pub(crate) fn row_bytes(&self) -> usize {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Catalog, DataId, DataKind, Layout, Projection, View, ViewField, builtin};
+use super::{Catalog, DataId, DataKind, FieldType, Layout, layout::StoredField};
 use crate::text::printable;
 
 #[derive(Deserialize, Serialize)]
@@ -22,28 +22,12 @@ pub(crate) struct SavedLayout {
 
 impl SavedLayout {
     fn load(self) -> Result<Layout, String> {
-        let field = |(name, ty, offset): (String, String, usize)| {
-            Ok(ViewField {
-                name,
-                ty: ty.parse().map_err(|error| format!("{error}"))?,
-                offset,
-                default: Some(Vec::new()),
-            })
-        };
-        let fields = self.fields.into_iter().map(field).collect::<Result<_, String>>()?;
-        let view =
-            View { row_bytes: self.defaults.len(), fields, ..View::new(self.kind, self.name) };
-        view.validate_fields()?;
-        let (mut layout, mut defaults) = (Layout::of_view(&view), Vec::new());
-        Projection::new(&view, &layout).append_new(1, &self.defaults, &mut defaults)?;
-        let is_sound = |(former, present): (&String, &String)| {
-            layout.field(former).is_none() && layout.field(present).is_some()
-        };
-        if !self.aliases.iter().all(is_sound) || printable(&layout.name, 400) != layout.name {
-            return Err("its names are not valid".to_owned());
+        let mut fields = Vec::new();
+        for (name, ty, offset) in self.fields {
+            fields.push(StoredField { name, ty: FieldType::parse_stored(&ty)?, offset });
         }
-        (layout.defaults, layout.aliases) = (defaults, self.aliases);
-        Ok(layout)
+        let Self { kind, name, defaults, aliases, pruned, .. } = self;
+        Layout { kind, name, fields, defaults, aliases }.checked(pruned)
     }
 }
 
@@ -65,17 +49,12 @@ impl Catalog {
     }
 
     pub(crate) fn load(saved: Vec<SavedLayout>) -> Result<Self, String> {
-        let (mut catalog, builtin) = (Self::default(), builtin::views());
+        let mut catalog = Self::default();
         for layout in saved {
             let (shown, pruned) = (printable(&layout.name, 200).into_owned(), layout.pruned);
             let layout = layout.load().map_err(|why| format!("`{shown}`: {why}"))?;
-            let answer = (layout.name.starts_with(builtin::ANSWER) && !pruned)
-                .then(|| builtin::answer_view(&layout.name));
-            let expected = builtin.iter().chain(&answer).find(|view| view.name == layout.name);
-            if expected.is_some_and(|view| Layout::of_view(view) != layout)
-                || !catalog.push(layout, pruned)
-            {
-                return Err(format!("`{shown}` is there twice, or is not as the host defines it"));
+            if !catalog.push(layout, pruned) {
+                return Err(format!("`{shown}` is there twice"));
             }
         }
         Ok(catalog)

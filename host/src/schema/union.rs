@@ -58,7 +58,8 @@ fn unite_fields(stored: Option<&Layout>, views: &[Declared<'_>]) -> Result<Layou
     }
 
     let limit = layout.kind.max_row_bytes();
-    if layout.row_bytes() > limit || layout.fields.len() > MAX_FIELDS {
+    let is_too_big = layout.row_bytes() > limit || layout.fields.len() > MAX_FIELDS;
+    if is_too_big && unchanged.is_none() {
         let message = format!(
             "the views of `{}` add up to more than {limit} bytes or {MAX_FIELDS} fields; \
              move some fields to another name",

@@ -221,11 +221,11 @@ impl View {
     /// Checks everything that later code takes for granted about a view from outside.
     pub(crate) fn validate(&self) -> Result<(), String> {
         check_name(&self.kind.to_string(), &self.name)?;
-        self.validate_fields().map_err(|why| format!("{} `{}`: {why}", self.kind, self.name))
+        self.validate_fields(self.kind.max_row_bytes())
+            .map_err(|why| format!("{} `{}`: {why}", self.kind, self.name))
     }
 
-    pub(super) fn validate_fields(&self) -> Result<(), String> {
-        let limit = self.kind.max_row_bytes();
+    pub(super) fn validate_fields(&self, limit: usize) -> Result<(), String> {
         if self.row_bytes > limit {
             let size = self.row_bytes;
             return Err(format!("{size} bytes are over the limit of {limit}; make it smaller"));

@@ -143,6 +143,18 @@ impl Snapshot {
         }
     }
 
+    /// Checks that `bytes`, which this snapshot was written to, open and hold the same rows.
+    pub(crate) fn verify(&self, bytes: &[u8]) -> io::Result<()> {
+        let failed = |why: &dyn std::fmt::Display| {
+            io::Error::other(format!("the snapshot does not read back, as {why}"))
+        };
+        let read = Self::from_bytes(bytes).map_err(|why| failed(&why))?;
+        if read.world.checksums() != self.world.checksums() {
+            return Err(failed(&"its rows differ"));
+        }
+        Ok(())
+    }
+
     fn read_body(mut body: impl Read) -> io::Result<Self> {
         let (mut length, mut head) = ([0; 8], Vec::new());
         body.read_exact(&mut length)?;

@@ -1,4 +1,5 @@
 mod client;
+pub mod generated_guest;
 mod http;
 mod load;
 mod process;
@@ -17,7 +18,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 pub use text_guest::text_guest;
 use tickwright::{
-    Deploy, Deployed, Entity, Host, HostBuilder, VirtualClock,
+    Deploy, Deployed, Entity, Host, HostBuilder, Snapshot, VirtualClock,
     build::{Built, Project},
 };
 
@@ -82,6 +83,17 @@ pub fn rollback(host: &mut Host) -> Deployed {
         std::thread::sleep(std::time::Duration::from_millis(1));
     }
     panic!("no rollback came");
+}
+
+pub fn bytes_of(host: &Host) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    host.snapshot().write_to(&mut bytes).unwrap();
+    bytes
+}
+
+#[track_caller]
+pub fn through_bytes(host: &Host) -> Snapshot {
+    Snapshot::from_bytes(&bytes_of(host)).unwrap()
 }
 
 pub fn next_fault(host: &mut Host) -> tickwright::Fault {

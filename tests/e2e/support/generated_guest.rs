@@ -1,0 +1,191 @@
+//! Plugins whose declarations a test chooses as it runs.
+
+use std::{fmt::Write, sync::LazyLock};
+
+use tickwright::FieldType;
+use wit_component::{ComponentEncoder, StringEncoding};
+use wit_parser::{Resolve, WorldId};
+
+use super::repository;
+
+/// What a system does with its one view in each run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Action {
+    Spawn,
+    Read,
+    /// Adds 1 to every byte, as do the next three.
+    Write,
+    Migrate,
+    WriteResource,
+    WritePrivate,
+    Emit,
+    Consume,
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub name: String,
+    pub ty: String,
+    pub is_required: bool,
+    pub was: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct System {
+    pub action: Action,
+    pub data: String,
+    pub fields: Vec<Field>,
+}
+
+impl System {
+    /// Each field is `name:type`, then `?` if it is required, then `<former` if it is renamed.
+    pub fn new(action: Action, data: &str, fields: &[&str]) -> Self {
+        let field = |text: &&str| {
+            let (text, was) = text.split_once('<').map_or((*text, None), |(a, b)| (a, Some(b)));
+            let (name, ty) = text.trim_end_matches('?').split_once(':').unwrap();
+            let (is_required, was) = (text.ends_with('?'), was.map(String::from));
+            Field { name: name.into(), ty: ty.into(), is_required, was }
+        };
+        Self { action, data: data.into(), fields: fields.iter().map(field).collect() }
+    }
+}
+
+static WIT: LazyLock<(Resolve, WorldId)> = LazyLock::new(|| {
+    let mut resolve = Resolve::default();
+    let package = resolve.push_file(repository().join("tests/released/plugin-1.0.0.wit")).unwrap();
+    let world = resolve.select_world(&[package], None).unwrap();
+    (resolve, world)
+});
+
+/// The first page of memory has the strings, the second is all ones, and the third takes lists.
+const ONES: usize = 1 << 16;
+const LISTS: usize = 2 << 16;
+const RESULT: usize = ONES - 16;
+
+/// The systems are named after their actions and places, such as `Spawn0`.
+pub fn generated_guest(systems: &[System]) -> Vec<u8> {
+    let (mut strings, mut declare, mut run) = (String::new(), String::new(), String::new());
+    let mut text = |text: &str| {
+        strings.push_str(text);
+        format!("(i32.const {}) (i32.const {})", strings.len() - text.len(), text.len())
+    };
+    for (index, System { action, data, fields }) in systems.iter().enumerate() {
+        let (mut members, mut size) = (String::new(), 0);
+        for Field { name, ty, is_required, was } in fields {
+            let place = format!("(local.get $view) {} {} (i32.const {size})", text(name), text(ty));
+            members += &match is_required {
+                true => format!("(call $require {place})"),
+                false => format!("(call $define {place} (i32.const 0) (i32.const 0))"),
+            };
+            if let Some(former) = was {
+                write!(
+                    members,
+                    "(call $renamed (local.get $view) {} {})",
+                    text(name),
+                    text(former)
+                )
+                .unwrap();
+            }
+            size += ty.parse::<FieldType>().unwrap().size();
+        }
+        let (system, view) = ("(local.get $system)", "(local.get $view)");
+        let (port, ones) = ("(i32.const 0)", format!("(i32.const {ONES}) (i32.const {size})"));
+        let column = |mode| format!("(call $column {system} {view} (i32.const {mode}) {port})");
+        let (rows, value) = (format!("{port} (i32.const {RESULT})"), RESULT + 4);
+        let bump_column = format!(
+            "(call $read-column {rows}) (call $write-column {port} (call $bump (i32.const {value})))"
+        );
+        let bump_value = format!(
+            "(call $read-value {rows}) (call $write-value {port} (call $bump (i32.const {RESULT})))"
+        );
+        let (kind, access, body) = match action {
+            Action::Spawn => (
+                0,
+                format!(
+                    "(i32.store (i32.const {RESULT}) {view}) (call $spawns {system} (i32.const {RESULT}) (i32.const 1))"
+                ),
+                format!("(call $spawn {port} (i32.const 1) {ones} (i32.const {RESULT}))"),
+            ),
+            Action::Read => (0, column(0), String::new()),
+            Action::Write => (0, column(2), bump_column),
+            Action::Migrate => {
+                (0, format!("(call $migration {system}) {}", column(2)), bump_column)
+            }
+            Action::WriteResource => {
+                (1, format!("(call $shared {system} {view} (i32.const 2))"), bump_value)
+            }
+            Action::WritePrivate => (1, format!("(call $private {system} {view})"), bump_value),
+            Action::Emit => (
+                2,
+                format!("(call $emits {system} {view})"),
+                format!("(call $emit {port} (i32.const 1) {ones})").repeat(2),
+            ),
+            Action::Consume => {
+                (2, format!("(call $consumes {system} {view} (i32.const 1))"), String::new())
+            }
+        };
+        let (name, data) = (text(&format!("{action:?}{index}")), text(data));
+        writeln!(
+            declare,
+            "(local.set $system (call $system {name}))
+             (local.set $view (call $view (i32.const {kind}) {data} (i32.const {size})))
+             {members} {access} drop"
+        )
+        .unwrap();
+        writeln!(run, "(if (i32.eq (local.get 0) (i32.const {index})) (then {body}))").unwrap();
+    }
+
+    let import = |(interface, function, id, params, results): (&str, &str, &str, usize, usize)| {
+        let (params, results) = (" i32".repeat(params), " i32".repeat(results));
+        format!(
+            r#"(import "tickwright:plugin/{interface}@1.0.0" "{function}" (func ${id} (param{params}) (result{results})))"#
+        )
+    };
+    let imports = [
+        ("declarations", "[constructor]view", "view", 4, 1),
+        ("declarations", "[method]view.define", "define", 8, 0),
+        ("declarations", "[method]view.require", "require", 6, 0),
+        ("declarations", "[method]view.renamed-from", "renamed", 5, 0),
+        ("declarations", "[constructor]system", "system", 2, 1),
+        ("declarations", "[method]system.migration", "migration", 1, 0),
+        ("declarations", "[method]system.column", "column", 4, 1),
+        ("declarations", "[method]system.spawns", "spawns", 3, 1),
+        ("declarations", "[method]system.shared-resource", "shared", 3, 1),
+        ("declarations", "[method]system.private-resource", "private", 2, 1),
+        ("declarations", "[method]system.emits", "emits", 2, 1),
+        ("declarations", "[method]system.consumes", "consumes", 3, 1),
+        ("data", "read-column", "read-column", 2, 0),
+        ("data", "write-column", "write-column", 3, 0),
+        ("data", "read-value", "read-value", 2, 0),
+        ("data", "write-value", "write-value", 3, 0),
+        ("events", "emit", "emit", 4, 0),
+        ("commands", "spawn", "spawn", 5, 0),
+    ]
+    .map(import)
+    .concat();
+    let export = r#"export "tickwright:plugin/systems@1.0.0"#;
+    let mut module = wat::parse_str(format!(
+        r#"(module {imports}
+          (memory (export "memory") 8)
+          (data (i32.const 0) "{strings}")
+          (func (export "cabi_realloc") (param i32 i32 i32 i32) (result i32) (i32.const {LISTS}))
+          (func $bump (param $list i32) (result i32 i32) (local $at i32)
+            (local.set $at (i32.load offset=4 (local.get $list)))
+            (block (loop
+              (br_if 1 (i32.eqz (local.get $at)))
+              (local.set $at (i32.sub (local.get $at) (i32.const 1)))
+              (i32.store8 offset={LISTS} (local.get $at)
+                (i32.add (i32.load8_u offset={LISTS} (local.get $at)) (i32.const 1)))
+              (br 0)))
+            (i32.const {LISTS}) (i32.load offset=4 (local.get $list)))
+          (func ({export}#declare") (local $system i32) (local $view i32) {declare})
+          (func ({export}#run") (param i32 i32 f32)
+            (memory.fill (i32.const {ONES}) (i32.const 1) (i32.const 32768)) {run})
+          (func ({export}#should-run") (param i32 f32) (result i32) (i32.const 1))
+          (func ({export}#count-chunks") (param i32 f32) (result i32) (i32.const 1)))"#
+    ))
+    .unwrap();
+    wit_component::embed_component_metadata(&mut module, &WIT.0, WIT.1, StringEncoding::UTF8)
+        .unwrap();
+    ComponentEncoder::default().module(&module).unwrap().encode().unwrap()
+}
