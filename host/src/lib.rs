@@ -35,71 +35,79 @@
 
 #![warn(missing_debug_implementations)]
 
-mod admission;
-#[cfg(feature = "build")]
-pub mod build;
-mod cache;
-mod clock;
-mod config;
-mod deploy;
-mod directory;
-mod door;
-mod driver;
-mod executor;
-mod host;
-mod journal;
-#[cfg(any(feature = "build", feature = "net"))]
-mod kit;
-#[cfg(feature = "net")]
-pub mod net;
-mod overload;
-mod progress;
-mod recording;
-mod rejection;
-mod replication;
-mod schedule;
-mod schema;
-mod snapshot;
-mod store;
-mod system;
-mod text;
-mod wasm;
-mod world;
+// Each folder uses only those that are listed before it. `docs/architecture.md` is the map.
+mod util;
 
-pub use admission::{Flaw, KeyError, Keys, Refusal, Ticket};
-pub use clock::{
-    Clock, Pacer, RATE_RANGE, Spread, Sprint, SystemClock, TickMeter, TickSettings, TickSlot,
-    TickStats, VirtualClock,
-};
+mod timing;
+
+mod config;
+
+mod data;
+
+mod systems;
+
+mod simulation;
+
+mod players;
+mod plugins;
+mod services;
+
+mod persistence;
+
+mod host;
+
+mod server;
+mod tools;
+
 pub use config::{
     Config, ConfigError, Deferral, DirectorySettings, DoorSettings, EventSettings, LimitedPlugin,
     Limits, Priority, RealmRate, RecordSettings, ReloadSettings, SandboxSettings, ScheduleSettings,
     ServiceSettings, SpaceSettings, StateSettings, SystemOverride, WasmSettings,
 };
-pub use deploy::Deploy;
-pub use directory::{AskError, Reply};
-pub use door::{Connection, Door, DoorStats, Outgoing, Player};
-pub use driver::{
+pub use data::{
+    schema::{Audience, DataKind, Entity, FieldType, FieldValue, ParseTypeError, Scalar, View},
+    world::{Schema, SchemaField, World},
+};
+pub use host::{
+    Directory, Divergence, Host, HostBuilder, Inbox, InjectError, Replay, Replayed, StartError,
+};
+pub use persistence::{
+    files::StoreError,
+    snapshot::{Snapshot, SnapshotError},
+    state_dir::StateDir,
+};
+pub use players::{
+    admission::{Flaw, KeyError, Keys, Refusal, Ticket},
+    door::{Connection, Door, DoorStats, Outgoing, Player},
+};
+pub use plugins::{Deployer, Staging};
+pub use server::driver::{
     Driver, DriverEvent, FolderError, Health, KeyFile, PluginFolder, Remote, RemoteError,
     ShardState,
 };
-pub use executor::{Outcome, Skip, Span, SystemReport};
-pub use host::{
-    Changes, Deployed, Deployer, Directory, Host, HostBuilder, Inbox, InjectError, LevelChange,
-    Loaded, Rollback, Staging, StartError, TickReport, Track,
+#[cfg(feature = "net")]
+pub use server::net;
+pub use services::{AskError, Reply};
+pub use simulation::{Changes, Deployed, LevelChange, Loaded, Rollback, TickReport, Track};
+pub use systems::{
+    api::{
+        Ask, Assets, Batch, Failure, Fault, FaultKind, Mail, Mode, Moment, NativeSystem, Neighbour,
+        Port, Rows, SetAside, Source, SystemSpec,
+    },
+    executor::{Outcome, Skip, Span, SystemReport},
+    release::Deploy,
+    schedule::{Edge, Note, NoteKind, Plan, PlannedSystem, Reason},
 };
-pub use overload::{Level, LoadState, OverloadSettings, Policy, Signal};
-pub use recording::{Divergence, Replay, Replayed};
-pub use rejection::Rejection;
-pub use schedule::{Edge, Note, NoteKind, Plan, PlannedSystem, Reason};
-pub use schema::{Audience, DataKind, Entity, FieldType, FieldValue, ParseTypeError, Scalar, View};
-pub use snapshot::{Snapshot, SnapshotError};
-pub use store::{StateDir, StoreError};
-pub use system::{
-    Ask, Assets, Batch, Failure, Fault, FaultKind, Mail, Mode, Moment, NativeSystem, Neighbour,
-    Port, Rows, SetAside, Source, SystemSpec,
+pub use timing::{
+    clock::{
+        Clock, Pacer, RATE_RANGE, Spread, Sprint, SystemClock, TickMeter, TickSettings, TickSlot,
+        TickStats, VirtualClock,
+    },
+    overload::{Level, LoadState, OverloadSettings, Policy, Signal},
 };
-pub use world::{Digest, Schema, SchemaField, World};
+#[cfg(feature = "build")]
+pub use tools::build;
+pub use util::{digest::Digest, rejection::Rejection};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/embedding.md")]

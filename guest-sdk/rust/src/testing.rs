@@ -210,7 +210,9 @@ impl Game {
     /// Sends any request that `tickwright test-host` takes.
     #[track_caller]
     pub fn request(&mut self, request: &Value) -> Value {
-        self.host.stdin.iter_mut().for_each(|requests| _ = writeln!(requests, "{request}"));
+        if let Some(requests) = &mut self.host.stdin {
+            _ = writeln!(requests, "{request}");
+        }
         self.answer_to_last()
     }
 
@@ -219,7 +221,9 @@ impl Game {
         let Some(mut answer) =
             self.answers.next().and_then(|line| serde_json::from_str::<Value>(&line.ok()?).ok())
         else {
-            self.log.take().into_iter().for_each(|log| _ = log.join());
+            if let Some(log) = self.log.take() {
+                _ = log.join();
+            }
             panic!("the host has stopped; see its errors above");
         };
         if let Some(error) = answer["error"].as_str() {
@@ -233,6 +237,8 @@ impl Drop for Game {
     fn drop(&mut self) {
         drop(self.host.stdin.take());
         _ = self.host.wait();
-        self.log.take().into_iter().for_each(|log| _ = log.join());
+        if let Some(log) = self.log.take() {
+            _ = log.join();
+        }
     }
 }

@@ -1,3 +1,5 @@
+//! What a plugin may use, and the bounds of event queues.
+
 use serde::{Deserialize, Serialize};
 
 /// The `[limits]` table. A system that breaks a limit faults; a plugin that does is refused.
@@ -117,6 +119,13 @@ pub struct EventSettings {
     pub queue_mb: u32,
     /// Events from outside that can wait for the next tick, 4,096 by default. More are refused.
     pub inbox_length: u32,
+}
+
+impl EventSettings {
+    /// `queue_mb` in bytes.
+    pub(crate) fn queue_bytes(&self) -> usize {
+        (self.queue_mb as usize) << 20
+    }
 }
 
 impl Default for EventSettings {

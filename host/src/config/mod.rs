@@ -19,7 +19,7 @@ pub use state::{RecordSettings, StateSettings};
 
 pub use systems::{Deferral, Priority, RealmRate, SystemOverride};
 
-use crate::{clock::TickSettings, overload::OverloadSettings};
+use crate::timing::{clock::TickSettings, overload::OverloadSettings};
 
 /// Every setting of a host. Each has a default, so an empty file is a valid one.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -78,7 +78,7 @@ impl Config {
     }
 
     /// These settings, but for those that come with a launch or cannot be saved, which are `other`'s.
-    pub(crate) fn launched_as(&self, other: &Self) -> Self {
+    pub(crate) fn with_launch_settings_of(&self, other: &Self) -> Self {
         let Self {
             seed,
             workers,

@@ -1,10 +1,12 @@
+//! Reading a config file, with errors that name the line and the remedy.
+
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 use super::Config;
-use crate::text::{decode, printable, suggest};
+use crate::util::text::{decode, printable, suggest};
 
 /// A setting that cannot be used, with the reason and the remedy.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,9 +1,11 @@
+//! The range of each setting, and the rules between them.
+
 use std::{fmt::Display, ops::RangeInclusive};
 
 use super::{Config, ConfigError};
 use crate::{
-    clock::RATE_RANGE,
-    text::{check_name, suggest},
+    timing::clock::RATE_RANGE,
+    util::text::{check_name, suggest},
 };
 
 /// Bounds the observers that each occupied cell is held against.
@@ -165,11 +167,12 @@ impl Config {
         }
         for (name, service) in &self.services {
             check_name("service", name)?;
-            service.plugins.iter().try_for_each(|plugin| check_name("plugin", plugin))?;
-            service
-                .url
-                .iter()
-                .try_for_each(|url| check_url(format!("services.{name}.url"), url, "http"))?;
+            for plugin in &service.plugins {
+                check_name("plugin", plugin)?;
+            }
+            if let Some(url) = &service.url {
+                check_url(format!("services.{name}.url"), url, "http")?;
+            }
             if service.url.as_ref().is_some_and(|url| url.contains('?')) {
                 return Err(format!(
                     "`services.{name}.url` has a query, but paths are added to it; drop the query"
@@ -189,7 +192,9 @@ impl Config {
 
     fn check_sandbox(&self) -> Result<(), String> {
         let sandbox = &self.sandbox;
-        sandbox.trusted.iter().try_for_each(|plugin| check_name("plugin", plugin))?;
+        for plugin in &sandbox.trusted {
+            check_name("plugin", plugin)?;
+        }
         if !sandbox.trusted.is_empty() && !sandbox.limit_unnamed {
             return Err("`sandbox.trusted` lists plugins, but the others are not limited; set \
             `sandbox.limit_unnamed = true`, or drop the list"
@@ -207,10 +212,10 @@ impl Config {
                 terms.share.unwrap_or(sandbox.share),
                 SHARE_RANGE,
             )?;
-            let mut grants = terms.grants.iter().filter(|&grant| grant != "*");
-            grants.try_for_each(|grant| {
-                check_name("grant", grant.strip_suffix('*').unwrap_or(grant))
-            })?;
+            let grants = terms.grants.iter().filter(|&grant| grant != "*");
+            for grant in grants {
+                check_name("grant", grant.strip_suffix('*').unwrap_or(grant))?;
+            }
         }
         Ok(())
     }

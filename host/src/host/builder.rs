@@ -1,17 +1,25 @@
-use std::{collections::BTreeMap, io, sync::Arc};
+//! Puts a simulation and its adapters together.
 
-use super::{Deployer, Directory, Host, Inbox, TickReport, asking::Service};
+use std::{io, sync::Arc};
+
+use super::{Directory, Host, Inbox, restore};
 use crate::{
-    clock::{Clock, SystemClock},
     config::{Config, ConfigError},
-    deploy::{Build, Deploy, Lineup, NATIVE_PLUGIN, Release},
-    directory::Reply,
-    door::Door,
-    executor::{Executor, Nursery},
-    rejection::Rejection,
-    snapshot::{Manifest, Snapshot},
-    system::{Ask, Assets, Declared, NativeProgram, NativeSystem},
-    world::World,
+    persistence::snapshot::{InitialState, Snapshot},
+    players::door::Door,
+    plugins::{Deployer, PendingDeploys, Supervisor},
+    services::{Reply, Services},
+    simulation::{InputQueue, Simulation, TickReport},
+    systems::{
+        api::{Ask, Assets, Declared, NativeProgram, NativeSystem},
+        executor::{Environment, Executor, FaultStates},
+        release::{Artifacts, Build, Deploy, NATIVE_PLUGIN},
+    },
+    timing::{
+        clock::{Clock, SystemClock},
+        overload::Detector,
+    },
+    util::rejection::Rejection,
 };
 
 /// Why a host could not be built.
@@ -36,13 +44,11 @@ pub struct HostBuilder {
     clock: Option<Arc<dyn Clock>>,
     systems: Vec<NativeSystem>,
     first: Deploy,
-    services: BTreeMap<String, Service>,
+    services: Services,
     snapshot: Option<Snapshot>,
-    holds_asks: bool,
-    is_replay: bool,
 }
 
-crate::text::debug_by_name!(HostBuilder);
+crate::util::text::debug_by_name!(HostBuilder);
 
 impl HostBuilder {
     /// Replaces all settings.
@@ -95,7 +101,7 @@ impl HostBuilder {
         name: impl Into<String>,
         answer: impl Fn(&Ask) -> Result<Reply, String> + Send + Sync + 'static,
     ) -> Self {
-        self.services.insert(name.into(), Arc::new(answer));
+        self.services.offered.insert(name.into(), Arc::new(answer));
         self
     }
 
@@ -103,7 +109,7 @@ impl HostBuilder {
     /// each to [`Inbox::answer`].
     #[must_use]
     pub fn hold_asks(mut self) -> Self {
-        self.holds_asks = true;
+        self.services.hold_asks = true;
         self
     }
 
@@ -116,111 +122,100 @@ impl HostBuilder {
         self
     }
 
-    /// For a replay, which leaves a snapshot's players and asks as they are.
-    pub(crate) fn replaying(self) -> Self {
-        Self { is_replay: true, holds_asks: true, ..self }
-    }
-
-    pub(crate) fn settings(&self) -> &Config {
+    pub(super) fn settings(&self) -> &Config {
         &self.config
     }
 
     /// Compiles and checks everything, and starts the workers.
     pub fn build(mut self) -> Result<Host, StartError> {
+        let (artifacts, first) = (self.take_artifacts()?, std::mem::take(&mut self.first));
+        let clock = self.take_clock();
+        let (mut initial, saved) = match self.snapshot.take().map(Snapshot::unpack) {
+            Some((initial, saved)) => (initial, Some(saved)),
+            None => (InitialState::new(artifacts.config.seed), None),
+        };
+        initial.state.utc = clock.utc();
+        let mut host =
+            start(initial, &artifacts.config, clock, self.services).map_err(StartError::Threads)?;
+        match saved {
+            Some(saved) => restore::resume(&mut host, artifacts, first, &saved)?,
+            None => host.deploy_first(artifacts, &first, &FaultStates::new())?,
+        }
+        Ok(host)
+    }
+
+    /// Builds a host that is just as the snapshot's was, with its players, its open asks and its
+    /// time. The recording has all that became of them.
+    pub(super) fn build_for_replay(mut self, snapshot: Snapshot) -> Result<Host, StartError> {
+        self.services.hold_asks = true;
+        let (artifacts, first) = (self.take_artifacts()?, std::mem::take(&mut self.first).force());
+        let (clock, (initial, saved)) = (self.take_clock(), snapshot.unpack());
+        let mut host =
+            start(initial, &artifacts.config, clock, self.services).map_err(StartError::Threads)?;
+        host.deploy_first(artifacts, &first, &saved.faults)?;
+        Ok(host)
+    }
+
+    /// The config, checked, and the native systems.
+    fn take_artifacts(&mut self) -> Result<Artifacts, StartError> {
         self.config.validate()?;
-        self.check_services()?;
-        let mut lineup =
-            Lineup { config: Arc::new(std::mem::take(&mut self.config)), ..Lineup::default() };
+        self.services.check(&self.config)?;
+        let mut artifacts = Artifacts {
+            config: Arc::new(std::mem::take(&mut self.config)),
+            ..Artifacts::default()
+        };
         if !self.systems.is_empty() {
             let (specs, program) = NativeProgram::of(std::mem::take(&mut self.systems));
             let systems = Declared::all_of(NATIVE_PLUGIN, specs, &program)?;
-            lineup.builds.insert(NATIVE_PLUGIN.to_owned(), Build::new(None, systems));
+            artifacts.builds.insert(NATIVE_PLUGIN.to_owned(), Build::native(systems));
         }
-        let first = std::mem::take(&mut self.first);
-        match self.snapshot.take() {
-            Some(Snapshot { manifest, mut world, files }) => {
-                world.reindex();
-                let mut host = self.start(&lineup.config, world, &manifest)?;
-                host.resume(lineup, first, &manifest, &files)?;
-                Ok(host)
-            }
-            None => {
-                let manifest = Manifest { seed: lineup.config.seed, ..Manifest::default() };
-                let mut host = self.start(&lineup.config, World::default(), &manifest)?;
-                host.deploy_first(lineup, &first)?;
-                Ok(host)
-            }
-        }
+        Ok(artifacts)
     }
 
-    fn check_services(&self) -> Result<(), ConfigError> {
-        let is_served = |name: &String, url: &Option<String>| {
-            self.holds_asks
-                || self.services.contains_key(name)
-                || (url.is_some() && cfg!(feature = "net"))
-        };
-        if let Some((name, _)) =
-            self.config.services.iter().find(|(name, it)| !is_served(name, &it.url))
-        {
-            let remedy = if cfg!(feature = "net") {
-                "give it a `url`"
-            } else {
-                "offer it, or build with the feature `net`"
-            };
-            return Err(ConfigError::new(format!(
-                "nothing answers for `services.{name}`; {remedy}"
-            )));
-        }
-        Ok(())
+    fn take_clock(&mut self) -> Arc<dyn Clock> {
+        self.clock.take().unwrap_or_else(|| Arc::new(SystemClock::default()))
     }
+}
 
-    /// A host with no plugins yet.
-    fn start(
-        self,
-        config: &Arc<Config>,
-        world: World,
-        saved: &Manifest,
-    ) -> Result<Host, StartError> {
-        let clock = self.clock.unwrap_or_else(|| Arc::new(SystemClock::default()));
-        let mut executor =
-            Executor::new(config.worker_count(), clock.clone()).map_err(StartError::Threads)?;
-        executor.recall(&saved.systems);
-        let release = Arc::new(Release::restored(&saved.deploys, world.catalog().clone()));
-        let inbox = Inbox::following(release.clone());
-        Ok(Host {
-            world: Arc::new(world),
-            release,
-            deployer: Deployer::new(executor.graph_maker(), inbox.clone(), config),
-            door: Door::new(
-                config.clone(),
-                clock.clone(),
-                saved.roster.last_id,
-                saved.used_tickets.clone(),
-            ),
-            directory: Directory::new(inbox.clone(), clock.clone()),
-            utc: if self.is_replay { saved.ticked_at } else { clock.utc() },
-            executor,
-            clock,
-            inbox,
-            services: self.services,
-            holds_asks: self.holds_asks,
-            is_replay: self.is_replay,
-            roster: saved.roster.clone(),
-            receipts: Default::default(),
-            asks: saved.asks.clone(),
-            own_ids: saved.own_ids,
-            journal: None,
-            revision: 0,
-            detector: Default::default(),
-            on_critical_overload: None,
-            seed: saved.seed,
-            ticks: saved.tick,
-            uptime: saved.uptime,
-            report: TickReport::default(),
-            unreported: Default::default(),
-            dropped_events: 0,
-            probations: Vec::new(),
-            bailiff: Nursery::start("tw-rollback").map_err(StartError::Threads)?,
-        })
+/// A host with no plugins yet.
+fn start(
+    initial: InitialState,
+    config: &Arc<Config>,
+    clock: Arc<dyn Clock>,
+    services: Services,
+) -> io::Result<Host> {
+    let InitialState { state, world, release, systems, used_tickets } = initial;
+    let environment = Environment::start(config.worker_count(), clock.clone())?;
+    let (release, queue) = (Arc::new(release), InputQueue::default());
+    let pending = PendingDeploys::new(release.clone(), queue.clone());
+    Ok(Host {
+        inbox: Inbox::new(queue, pending.clone()),
+        deploys: Supervisor::start(Deployer::new(
+            environment.clone(),
+            pending.clone(),
+            &config.wasm,
+        ))?,
+        door: Door::new(config.clone(), clock.clone(), state.roster.last_id, used_tickets),
+        services,
+        directory: Directory::new(pending, clock),
+        recorder: None,
+        detector: Detector::default(),
+        simulation: Simulation::new(world, release, Executor::new(environment, systems)?, state),
+        report: TickReport::default(),
+        on_critical_overload: None,
+        revision: 0,
+    })
+}
+
+impl Host {
+    pub(super) fn deploy_first(
+        &mut self,
+        artifacts: Artifacts,
+        deploy: &Deploy,
+        faults: &FaultStates,
+    ) -> Result<(), Rejection> {
+        let staging = self.deploys.deployer().stage_first(artifacts, deploy, faults)?;
+        self.apply_waiting();
+        staging.wait().map(drop)
     }
 }

@@ -1,84 +1,56 @@
-//! One tick, from its inputs to a report.
+//! The public face of a simulation and its adapters. `tick.rs` is where they meet.
 
-mod asking;
 mod builder;
-mod changes;
-mod deployer;
+mod directory;
+mod edit;
 mod inbox;
-mod inputs;
-mod load;
-mod players;
-mod probation;
-mod report;
-mod resume;
-mod saving;
-mod swap;
+mod replay;
+mod restore;
 mod tick;
-mod workshop;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc};
 
-pub use asking::Directory;
 pub use builder::{HostBuilder, StartError};
-pub use changes::{Changes, Deployed, Loaded, Rollback};
-pub use deployer::{Deployer, Staging};
+pub use directory::Directory;
 pub use inbox::{Inbox, InjectError};
-pub use report::{LevelChange, TickReport, Track};
-pub(crate) use saving::{Note, Shipment};
+pub use replay::{Divergence, Replay, Replayed};
 
 use crate::{
-    clock::Clock,
     config::{Config, Priority},
-    deploy::{Deploy, Release},
-    door::Door,
-    executor::{Executor, Nursery},
-    overload::Detector,
-    rejection::Rejection,
-    schedule::Plan,
-    snapshot::{OpenAsk, Roster},
-    world::{Digest, IdLane, World},
+    data::world::World,
+    persistence::{files::StoreError, recording::Recorder, snapshot::Snapshot},
+    players::door::Door,
+    plugins::{Deployer, Supervisor},
+    services::Services,
+    simulation::{Loaded, Simulation, TickReport},
+    systems::{release::BuildFile, schedule::Plan},
+    timing::{
+        clock::Clock,
+        overload::{Detector, LoadState},
+    },
 };
+
+type Callback = Box<dyn FnMut(&mut Host) + Send>;
 
 /// A world and the systems that run on it. It does nothing until [`tick`](Self::tick) is called.
 pub struct Host {
-    /// Shared with the workers only while the graph runs.
-    world: Arc<World>,
-    release: Arc<Release>,
-    executor: Executor,
-    clock: Arc<dyn Clock>,
-    inbox: Inbox,
-    deployer: Deployer,
-    /// One for each deploy that can be rolled back, oldest first.
-    probations: Vec<probation::Probation>,
-    /// Prepares their rollbacks.
-    bailiff: Nursery,
-    door: Door,
-    roster: Roster,
-    receipts: players::Receipts,
-    directory: Directory,
-    services: BTreeMap<String, asking::Service>,
-    asks: BTreeMap<u64, OpenAsk>,
-    holds_asks: bool,
-    /// For entities that are spawned from outside.
-    own_ids: Option<IdLane>,
-    /// There while it is being recorded.
-    journal: Option<Vec<Note>>,
-    is_replay: bool,
-    revision: u64,
-    seed: u64,
-    /// When the last tick began.
-    utc: Duration,
-    detector: Detector,
-    on_critical_overload: Option<load::Callback>,
-    ticks: u64,
-    uptime: Duration,
+    simulation: Simulation,
     report: TickReport,
-    /// Since the last tick began.
-    unreported: Changes,
-    dropped_events: u64,
+
+    inbox: Inbox,
+    deploys: Supervisor,
+    door: Door,
+    services: Services,
+    directory: Directory,
+    recorder: Option<Recorder>,
+    detector: Detector,
+
+    on_critical_overload: Option<Callback>,
+    /// Counts deploys and switches, after which the state is worth saving soon.
+    revision: u64,
 }
 
-crate::text::debug_by_name!(Host);
+crate::util::text::debug_by_name!(Host);
 
 impl Host {
     /// Starts with the default config, the machine's clock and no systems.
@@ -88,12 +60,12 @@ impl Host {
 
     /// The world, as the last tick left it.
     pub fn world(&self) -> &World {
-        &self.world
+        self.simulation.world()
     }
 
     /// Ticks that have run, which is also the number of the next.
     pub fn ticks(&self) -> u64 {
-        self.ticks
+        self.simulation.state().tick
     }
 
     /// The report of the last tick.
@@ -103,22 +75,17 @@ impl Host {
 
     /// The settings in force.
     pub fn config(&self) -> &Config {
-        &self.release.lineup.config
+        self.simulation.config()
     }
 
     /// The order that systems run in, with its reasons.
     pub fn plan(&self) -> &Plan {
-        &self.release.plan
-    }
-
-    #[cfg(feature = "net")]
-    pub(crate) fn shared_plan(&self) -> Arc<Plan> {
-        self.release.plan.clone()
+        self.shared_plan()
     }
 
     /// Where the host gets the time.
     pub fn clock(&self) -> &Arc<dyn Clock> {
-        &self.clock
+        self.simulation.clock()
     }
 
     /// A handle for sending events in from any thread.
@@ -136,39 +103,91 @@ impl Host {
         self.directory.clone()
     }
 
-    /// The builds that run, by name.
-    pub fn plugins(&self) -> Vec<Loaded> {
-        let loaded = |(plugin, sha256, _): (&str, Digest, _)| Loaded {
-            plugin: plugin.to_owned(),
-            generation: self.release.history.generation(plugin),
-            sha256,
-        };
-        self.release.lineup.files().map(loaded).collect()
-    }
-
     /// A handle for preparing deploys on another thread, while this one ticks.
     pub fn deployer(&self) -> Deployer {
-        self.deployer.clone()
+        self.deploys.deployer().clone()
     }
 
-    /// Compiles and swaps on this thread. While ticks are due, use [`Self::deployer`] instead.
-    pub fn deploy(&mut self, deploy: &Deploy) -> Result<(), Rejection> {
-        self.take_inputs();
-        let staging = self.deployer.stage(deploy)?;
-        self.take_inputs();
-        staging.wait().map(drop)
-    }
-
-    /// Lets staged deploys go live without a tick, as a frozen server needs. Gives what no
-    /// report has told of yet.
-    pub fn idle(&mut self) -> Changes {
-        self.take_inputs();
-        std::mem::take(&mut self.unreported)
+    /// The builds that run, by name.
+    pub fn plugins(&self) -> Vec<Loaded> {
+        let release = self.simulation.release();
+        let loaded = |file: BuildFile<'_>| Loaded {
+            plugin: file.plugin.to_owned(),
+            generation: release.history.generation(file.plugin),
+            sha256: file.sha256,
+        };
+        release.artifacts.files().map(loaded).collect()
     }
 
     /// False while a Critical system is failing, as of the last tick.
     pub fn is_ready(&self) -> bool {
         let mut systems = self.plan().systems.iter().zip(&self.report.systems);
         !systems.any(|(planned, report)| report.failing && planned.priority == Priority::Critical)
+    }
+
+    /// The overload state that the next tick will run in.
+    pub fn load_state(&self) -> LoadState {
+        self.detector.state()
+    }
+
+    /// Calls `callback` after each tick that enters [`Level::PlayerShedding`](crate::Level::PlayerShedding), in place of any
+    /// earlier one. Plugins get the event `tickwright.critical-overload` at the same time.
+    pub fn on_critical_overload(&mut self, callback: impl FnMut(&mut Host) + Send + 'static) {
+        self.on_critical_overload = Some(Box::new(callback));
+    }
+
+    /// The state as of now. It shares its rows with the world, so it is quick however large that is.
+    pub fn snapshot(&self) -> Snapshot {
+        self.snapshot_without_tickets().with_used_tickets(self.door.used_tickets())
+    }
+}
+
+/// For the driver.
+impl Host {
+    /// Copying the used tickets takes time by the ticket, so the saver adds them on its own thread.
+    pub(crate) fn snapshot_without_tickets(&self) -> Snapshot {
+        Snapshot::of(&self.simulation)
+    }
+
+    pub(crate) fn shared_plan(&self) -> &Arc<Plan> {
+        &self.simulation.release().plan
+    }
+
+    pub(crate) fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// Whether nobody is left, and the systems have had every leave and every answer.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.door.is_empty() && self.directory.embedder_asks() == 0 && self.simulation.is_settled()
+    }
+
+    /// Records from now on into this folder, in place of any earlier one.
+    pub(crate) fn start_recording(&mut self, dir: PathBuf) -> Result<(), StoreError> {
+        self.finish_recording();
+        self.recorder = Some(Recorder::start(dir, &self.simulation)?);
+        Ok(())
+    }
+
+    /// Hands what has happened so far to the thread that writes the recording, if there is one.
+    pub(crate) fn flush_recording(&mut self, is_sprinting: bool) {
+        if let Some(recorder) = &mut self.recorder {
+            recorder.flush(&self.simulation, is_sprinting);
+        }
+    }
+
+    /// Ends any recording, and waits until all of it is on disk.
+    pub(crate) fn finish_recording(&mut self) {
+        if let Some(recorder) = self.recorder.take() {
+            recorder.finish(&self.simulation);
+        }
+    }
+}
+
+/// Players are disconnected, and whoever waits for a deploy hears that it will not happen.
+impl Drop for Host {
+    fn drop(&mut self) {
+        self.door.close();
+        self.directory.close();
     }
 }

@@ -1,112 +1,194 @@
-use std::time::Duration;
+//! Gathers a tick's inputs from the adapters, steps the simulation, and hands them its outputs.
 
-use super::{Changes, Host, TickReport, Track};
+use std::{sync::Arc, time::Duration};
+
+use serde_json::json;
+
+use super::{Host, directory::Completion};
 use crate::{
-    clock::TickSlot,
-    executor::{Script, exclusive},
-    overload::LoadState,
-    system::Moment,
+    data::schema::{Entity, builtin},
+    services::answer_to,
+    simulation::{
+        Applied, Changes, Incoming, Input, LevelChange, TickConditions, TickInput, TickOutput,
+        TickReport, Track,
+    },
+    systems::{
+        api::Ask,
+        executor::{SystemReport, Timing},
+        release::Deploy,
+    },
+    timing::{
+        clock::TickSlot,
+        overload::{Level, Sample},
+    },
+    util::rejection::Rejection,
 };
 
 impl Host {
     /// Runs one tick, for a caller that keeps its own time. The next is due after as many
     /// intervals as the multiplier of [`Self::load_state`] says.
     pub fn tick(&mut self) -> &TickReport {
-        self.tick_in(&mut self.next_slot())
-    }
-
-    pub(super) fn next_slot(&self) -> TickSlot {
-        TickSlot::on_time(
-            Duration::from_secs_f64(1.0 / self.config().tick.rate),
-            self.load_state().multiplier,
-        )
+        self.tick_in(&mut TickSlot::on_time(self.interval(), self.load_state().multiplier))
     }
 
     /// Runs the tick that a [`Pacer`](crate::Pacer) found due.
     pub fn tick_in(&mut self, slot: &mut TickSlot) -> &TickReport {
-        self.run_tick(slot, (self.clock.utc(), self.load_state()), None);
-        self.judge_probations();
-        self.judge_load(slot);
-        if !self.holds_asks {
-            self.send_asks();
+        let started_at = self.clock().now();
+        let conditions = TickConditions {
+            real_time: slot.real_time,
+            interval: slot.base_interval,
+            utc: self.clock().utc(),
+            load: self.load_state(),
+            timing: Timing::Measured,
+        };
+        let input =
+            TickInput { incoming: self.gather(), conditions: conditions.clone(), started_at };
+        let tick = self.ticks();
+
+        let TickOutput { applied, to_players, asks, faults, first_commits, mut load, timing } =
+            self.simulation.step(input, &mut self.report);
+
+        if let Some(recorder) = &mut self.recorder {
+            recorder.note_applied(&applied);
+            recorder.note_tick(tick, &conditions, timing);
         }
+        self.follow_up(applied);
+        self.report_changes();
+        if let Some(to_players) = to_players {
+            self.door.send(to_players);
+            load.duration +=
+                self.report.extend_to(self.simulation.clock().now(), Track::Replication);
+        }
+        self.deploys.on_tick(&faults, &first_commits);
+        self.detect_overload(&load, slot);
+        self.send_asks(asks);
         &self.report
     }
 
-    pub(super) fn run_tick(
-        &mut self,
-        slot: &mut TickSlot,
-        (utc, load): (Duration, LoadState),
-        script: Option<Script>,
-    ) {
-        let start = self.clock.now();
-        let mut lap_start = start;
-
-        self.take_inputs();
-        let world = exclusive(&mut self.world);
-        self.release.bindings.snapshots.iter().for_each(|&data| world.hold_tick_start(data));
-        self.report.tracks[Track::Input as usize] = self.lap(&mut lap_start);
-        exclusive(&mut self.world).survey(self.release.bindings.cell_grid());
-        self.report.tracks[Track::Space as usize] = self.lap(&mut lap_start);
-
-        self.utc = utc;
-        let moment = Moment { real_time: slot.real_time, load, ..self.moment() };
-        self.executor.run(&self.world, moment, slot.base_interval, script);
-        self.lap(&mut lap_start);
-
-        self.settle(slot.base_interval);
-        self.open_asks();
-        self.forget_departed();
-        self.report.tracks[Track::Commands as usize] = self.lap(&mut lap_start);
-        self.post(load.multiplier, slot.base_interval);
-        self.report.tracks[Track::Replication as usize] = self.lap(&mut lap_start);
-
-        (self.report.tick, self.report.load) = (self.ticks, load);
-        (self.report.start, self.report.duration) = (start, lap_start.saturating_sub(start));
-        Changes { deploys: self.report.deploys, rejections: self.report.rejections } =
-            std::mem::take(&mut self.unreported);
-        self.ticks += 1;
-        self.uptime = self.uptime.saturating_add(slot.real_time);
-        self.note_tick(slot);
+    /// Compiles and swaps on this thread. While ticks are due, use [`Self::deployer`] instead.
+    pub fn deploy(&mut self, deploy: &Deploy) -> Result<(), Rejection> {
+        self.apply_waiting();
+        let staging = self.deploys.deployer().stage(deploy)?;
+        self.apply_waiting();
+        staging.wait().map(drop)
     }
 
-    /// The next tick as far as it is known, with the time of the last. A replay has that too.
-    pub(super) fn moment(&self) -> Moment {
-        let (tick, fixed_dt, players) =
-            (self.ticks, 1.0 / self.config().tick.rate, self.roster.present.len());
-        Moment {
-            tick,
-            fixed_dt,
-            utc: self.utc,
-            uptime: self.uptime,
-            seed: self.seed,
-            players,
-            ..Moment::default()
+    /// Lets staged deploys go live without a tick, as a frozen server needs. Gives what no
+    /// report has told of yet.
+    pub fn idle(&mut self) -> Changes {
+        self.apply_waiting();
+        self.deploys.take_changes()
+    }
+
+    /// The time between ticks at the configured rate.
+    pub(super) fn interval(&self) -> Duration {
+        Duration::from_secs_f64(1.0 / self.config().tick.rate)
+    }
+
+    /// Takes all that waits: the inbox and staged deploys, then the door's, then services' answers.
+    fn gather(&mut self) -> Vec<Incoming> {
+        let mut incoming = self.inbox.take();
+        let from_door = self.door.take_inputs(self.simulation.is_congested());
+        incoming.extend(from_door.into_iter().map(Incoming::Input));
+        for completion in self.directory.take_due() {
+            match completion {
+                Completion::Input(input) => incoming.push(Incoming::Input(input)),
+                Completion::Callback(callback) => {
+                    // The embedder's code must see all that came before it.
+                    self.apply(std::mem::take(&mut incoming));
+                    callback.run(self);
+                }
+            }
+        }
+        incoming
+    }
+
+    /// Applies all that waits, with no tick.
+    pub(super) fn apply_waiting(&mut self) {
+        let incoming = self.gather();
+        self.apply(incoming);
+    }
+
+    fn apply(&mut self, incoming: Vec<Incoming>) {
+        let applied = self.simulation.apply_all(incoming);
+        self.follow_up_between_ticks(applied);
+    }
+
+    /// Applies one input with no tick. Gives the new entity if it is a spawn.
+    pub(super) fn apply_input(&mut self, input: Input) -> Result<Entity, String> {
+        let entity = self.simulation.apply_input(&input)?;
+        self.follow_up_between_ticks(vec![Applied::Input(input)]);
+        Ok(entity)
+    }
+
+    fn follow_up_between_ticks(&mut self, applied: Vec<Applied>) {
+        if let Some(recorder) = &mut self.recorder {
+            recorder.note_applied(&applied);
+        }
+        if applied.iter().any(|it| matches!(it, Applied::Deploy(deploy) if deploy.result.is_ok())) {
+            // Readers pair a report's systems with the plan's.
+            let systems = self.plan().systems.iter();
+            self.report.systems = systems.map(|it| SystemReport::new(it.name.clone())).collect();
+        }
+        self.follow_up(applied);
+    }
+
+    /// Tells the adapters of the deploys and switches that have been applied.
+    fn follow_up(&mut self, applied: Vec<Applied>) {
+        for item in applied {
+            match item {
+                Applied::Input(Input::Switch { .. }) => self.revision += 1,
+                Applied::Input(_) => {}
+                Applied::Deploy(outcome) => {
+                    if outcome.result.is_ok() {
+                        self.revision += 1;
+                        self.door.set_config(outcome.release.artifacts.config.clone());
+                    }
+                    self.deploys.on_deploy(*outcome, self.simulation.release());
+                }
+            }
         }
     }
 
-    fn lap(&self, start: &mut Duration) -> Duration {
-        let now = self.clock.now();
-        now.saturating_sub(std::mem::replace(start, now))
+    /// Adds the deploys and rejections since the last report to this tick's.
+    pub(super) fn report_changes(&mut self) {
+        let Changes { deploys, rejections } = self.deploys.take_changes();
+        self.report.deploys = deploys;
+        self.report.rejections = rejections;
     }
 
-    fn settle(&mut self, interval: Duration) {
-        let (world, report) = (exclusive(&mut self.world), &mut self.report);
-        self.release.bindings.snapshots.iter().for_each(|&data| world.release_tick_start(data));
+    fn detect_overload(&mut self, load: &Sample, slot: &mut TickSlot) {
+        let from = self.detector.state();
+        // A sprint has no interval to keep, so its ticks say nothing about load.
+        let signal = if slot.sprinting {
+            None
+        } else {
+            self.detector.observe(load, &self.simulation.config().overload)
+        };
+        let to = self.detector.state();
+        slot.set_multiplier(to.multiplier);
+        self.report.level_change =
+            signal.map(|signal| LevelChange::new(from, to, signal, &self.report.systems));
 
-        report.faults.clear();
-        report.mail.clear();
-        let commands = self.executor.settle(
-            world,
-            interval,
-            &mut report.systems,
-            (&mut report.faults, &mut report.mail),
-        );
-        (report.stale_commands, report.refused_commands) = (commands.stale, commands.refused);
-        report.fuel = report.systems.iter().map(|system| system.fuel).sum();
+        if to.level == Level::PlayerShedding && from.level != Level::PlayerShedding {
+            let name = builtin::CRITICAL_OVERLOAD.to_owned();
+            _ = self
+                .apply_input(Input::Event { name, fields: json!({"multiplier": to.multiplier}) });
+            if let Some(mut callback) = self.on_critical_overload.take() {
+                callback(self);
+                self.on_critical_overload.get_or_insert(callback);
+            }
+        }
+    }
 
-        let bounds = &self.release.lineup.config.events;
-        report.dropped_events = std::mem::take(&mut self.dropped_events)
-            + world.settle_events(bounds.queue_length as usize, (bounds.queue_mb as usize) << 20);
+    fn send_asks(&mut self, asks: Vec<Arc<Ask>>) {
+        for ask in asks {
+            let id = ask.id;
+            if let Some(call) = self.services.call_for(ask, self.simulation.config())
+                && let Err(error) = self.directory.submit(call)
+            {
+                _ = self.apply_input(answer_to(id, Err(error.to_string())));
+            }
+        }
     }
 }

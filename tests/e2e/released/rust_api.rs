@@ -194,7 +194,7 @@ pub fn items(source: &Path) -> BTreeSet<String> {
             .iter()
             .flat_map(describe)
             .collect::<Vec<_>>();
-        let is_root = ["lib.rs", "net/mod.rs", "build/mod.rs"]
+        let is_root = ["lib.rs", "server/net/mod.rs", "tools/build/mod.rs"]
             .iter()
             .any(|it| file.path() == source.join(it));
         let (uses, others): (Vec<_>, Vec<_>) =

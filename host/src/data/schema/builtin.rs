@@ -1,0 +1,112 @@
+//! The data that the host itself defines.
+
+use super::{Entity, FieldType, View, field_type::stored_length};
+
+/// Names that begin with this are the host's. Plugins can require them, and define none.
+pub(crate) const PREFIX: &str = "tickwright.";
+
+/// Sent once each time the shard enters `player-shedding`.
+pub(crate) const CRITICAL_OVERLOAD: &str = "tickwright.critical-overload";
+
+/// Makes an entity a realm.
+pub(crate) const REALM: &str = "tickwright.realm";
+/// Puts an entity in a realm.
+pub(crate) const IN_REALM: &str = "tickwright.in-realm";
+/// Tiers are measured from entities with this tag, and their realms run at full rate.
+pub(crate) const OBSERVER: &str = "tickwright.observer";
+
+/// On the entity that the host makes for each player.
+pub(crate) const PLAYER: &str = "tickwright.player";
+/// Gives an entity to a player.
+pub(crate) const OWNER: &str = "tickwright.owner";
+pub(crate) const JOINED: &str = "tickwright.player-joined";
+pub(crate) const LEFT: &str = "tickwright.player-left";
+pub(crate) const INPUT: &str = "tickwright.player-input";
+pub(crate) const TRANSFER_FAILED: &str = "tickwright.transfer-failed";
+pub(crate) const DRAIN_STARTED: &str = "tickwright.drain-started";
+/// The event that answers an ask. Each plugin has a queue of its own for it, under [`answers_of`].
+pub(crate) const ANSWER: &str = "tickwright.answer";
+
+pub(crate) const REALM_KIND_BYTES: usize = 32;
+pub(crate) const KEY_BYTES: usize = 128;
+pub(crate) const ROLE_BYTES: usize = 32;
+pub(crate) const TICKET_DATA_BYTES: usize = 4096;
+pub(crate) const INPUT_BYTES: usize = 1024;
+pub(crate) const ANSWER_BYTES: usize = 16_000;
+
+fn text(bytes: usize) -> FieldType {
+    FieldType::String(bytes as u32)
+}
+
+/// The host's components and events. Nobody can add to them, so they are stored just as laid out here.
+pub(crate) fn views() -> Vec<View> {
+    let about_a_player = |name| View::event(name).define("player", Entity::NONE);
+    let identity = |view: View| {
+        view.define("epoch", 0u32)
+            .define_as("key", text(KEY_BYTES))
+            .define_as("role", text(ROLE_BYTES))
+    };
+    vec![
+        View::event(CRITICAL_OVERLOAD).define("multiplier", 1u32),
+        View::component(REALM).define("divisor", 1u32).define_as("kind", text(REALM_KIND_BYTES)),
+        View::component(IN_REALM).define("realm", Entity::NONE),
+        View::component(OBSERVER),
+        identity(View::component(PLAYER).define("id", 0u32)),
+        View::component(OWNER).define("player", Entity::NONE),
+        identity(about_a_player(JOINED)).define_as("data", text(TICKET_DATA_BYTES)),
+        about_a_player(LEFT).define_as("key", text(KEY_BYTES)).define_as("reason", text(32)),
+        about_a_player(INPUT)
+            .define("sequence", 0u32)
+            .define_as("data", FieldType::Bytes(INPUT_BYTES as u32)),
+        about_a_player(TRANSFER_FAILED).define_as("reason", text(32)),
+        View::event(DRAIN_STARTED).define("seconds", 0u32),
+    ]
+}
+
+/// The name of a plugin's queue of answers. No declared name can hold `:`, so no other can reach it.
+pub(crate) fn answers_of(plugin: &str) -> String {
+    format!("{ANSWER}:{plugin}")
+}
+
+pub(crate) fn answer_view(name: &str) -> View {
+    View::event(name)
+        .define("ask", 0u64)
+        .define("subject", Entity::NONE)
+        .define("tag", 0u32)
+        .define("status", 0u16)
+        .define_as("failure", text(128))
+        .define_as("body", FieldType::Bytes(ANSWER_BYTES as u32))
+}
+
+/// How the host defines this name, if it is one of the host's.
+pub(crate) fn definition(name: &str) -> Option<View> {
+    if !name.starts_with(PREFIX) {
+        return None;
+    }
+    match name.split_once(':') {
+        Some((ANSWER, _)) => Some(answer_view(name)),
+        _ => views().into_iter().find(|view| view.name == name),
+    }
+}
+
+/// Whether overflow must not drop this event before a consumer has had it. A limited plugin cannot
+/// hold on to news of players, or it could close the door.
+pub(crate) fn is_kept_for(event: &str, limited: bool) -> bool {
+    event.starts_with(ANSWER) || (!limited && [JOINED, LEFT, TRANSFER_FAILED].contains(&event))
+}
+
+/// A row of [`REALM`].
+pub(crate) struct Realm<'a> {
+    pub kind: &'a [u8],
+    pub divisor: u32,
+}
+
+impl<'a> Realm<'a> {
+    pub(crate) fn read(row: &'a [u8]) -> Self {
+        let (divisor, kind) = row.split_at(4);
+        Self {
+            kind: &kind[4..][..stored_length(kind)],
+            divisor: bytemuck::pod_read_unaligned(divisor),
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! Copying rows between a view's layout and the stored one.
+
+use std::ops::Range;
+
+use super::{Layout, View, layout::StoredField};
+
+/// Bytes that are the same fields in a view's row and in a stored row.
+#[derive(Clone, Copy, Debug)]
+struct Span {
+    view: usize,
+    stored: usize,
+    len: usize,
+}
+
+/// Turns stored rows into a view's rows and back.
+#[derive(Debug)]
+pub(crate) struct Projection {
+    pub name: String,
+    pub view_bytes: usize,
+    pub stored_bytes: usize,
+    /// The view has every stored field, at its stored offset.
+    identical: bool,
+    spans: Vec<Span>,
+    /// Stored bytes outside the view's fields. If it is identical, those are padding.
+    gaps: Vec<Range<usize>>,
+    /// Fields for which not all bytes are valid.
+    checked: Vec<StoredField>,
+    defaults: Vec<u8>,
+}
+
+impl Projection {
+    /// Fields of the view that `layout` lacks, or has with another type, are left out.
+    pub(crate) fn new(view: &View, layout: &Layout) -> Self {
+        let mut shared: Vec<(usize, &StoredField)> = (view.fields.iter())
+            .filter_map(|field| {
+                Some((field.offset, layout.field(&field.name).filter(|it| it.ty == field.ty)?))
+            })
+            .collect();
+        shared.sort_by_key(|(_, stored)| stored.offset);
+
+        let (mut spans, mut gaps, mut end) = (Vec::<Span>::new(), Vec::new(), 0);
+        for &(view, stored) in &shared {
+            let len = stored.ty.size();
+            match spans.last_mut() {
+                Some(last) if last.view + last.len == view && end == stored.offset => {
+                    last.len += len
+                }
+                _ => spans.push(Span { view, stored: stored.offset, len }),
+            }
+            gaps.push(end..stored.offset);
+            end = stored.offset + len;
+        }
+        gaps.push(end..layout.row_bytes());
+        gaps.retain(|gap| !gap.is_empty());
+
+        let checked = shared.iter().map(|&(_, stored)| stored).filter(|field| !field.ty.is_plain());
+        Self {
+            name: layout.name.clone(),
+            view_bytes: view.row_bytes,
+            stored_bytes: layout.row_bytes(),
+            identical: view.row_bytes == layout.row_bytes()
+                && shared.len() == layout.fields.len()
+                && spans.iter().all(|span| span.view == span.stored),
+            checked: checked.cloned().collect(),
+            defaults: layout.defaults.clone(),
+            spans,
+            gaps,
+        }
+    }
+
+    /// Whether stored rows can be handed to the view as they are, and its rows replace them whole.
+    pub(crate) fn is_identical(&self) -> bool {
+        self.identical
+    }
+
+    /// Appends the view's side of some stored rows.
+    #[inline]
+    pub(crate) fn read(&self, stored: &[u8], out: &mut Vec<u8>) {
+        if self.identical {
+            return out.extend_from_slice(stored);
+        }
+        let start = out.len();
+        out.resize(start + stored.len() / self.stored_bytes.max(1) * self.view_bytes, 0);
+        for &Span { view, stored: from, len } in &self.spans {
+            let to = Strided { rows: &mut out[start..], row_bytes: self.view_bytes, offset: view };
+            copy_strided(
+                Strided { rows: stored, row_bytes: self.stored_bytes, offset: from },
+                to,
+                len,
+            );
+        }
+    }
+
+    /// Writes a view's rows over as many stored rows, leaving other fields alone.
+    pub(crate) fn write(&self, rows: &[u8], stored: &mut [u8]) -> Result<(), String> {
+        for &Span { view, stored: to, len } in &self.spans {
+            let from = Strided { rows, row_bytes: self.view_bytes, offset: view };
+            copy_strided(
+                from,
+                Strided { rows: stored, row_bytes: self.stored_bytes, offset: to },
+                len,
+            );
+        }
+        self.canonicalise(stored)
+    }
+
+    /// Appends the stored rows that result from writing a view's rows over those that
+    /// `append_old` appends. An identical view has no need of them.
+    #[inline]
+    pub(crate) fn append_over(
+        &self,
+        rows: &[u8],
+        out: &mut Vec<u8>,
+        append_old: impl FnOnce(&mut Vec<u8>),
+    ) -> Result<(), String> {
+        let start = out.len();
+        if !self.identical {
+            append_old(out);
+            return self.write(rows, &mut out[start..]);
+        }
+        out.extend_from_slice(rows);
+        for gap in &self.gaps {
+            for row in out[start..].chunks_exact_mut(self.stored_bytes) {
+                row[gap.clone()].fill(0);
+            }
+        }
+        self.canonicalise(&mut out[start..])
+    }
+
+    /// Appends `count` new stored rows. Fields outside the view take their defaults.
+    pub(crate) fn append_new(
+        &self,
+        count: usize,
+        rows: &[u8],
+        out: &mut Vec<u8>,
+    ) -> Result<(), String> {
+        self.append_over(rows, out, |out| {
+            for _ in 0..count {
+                out.extend_from_slice(&self.defaults);
+            }
+        })
+    }
+
+    /// Copies the view's fields from one stored row to another, and says whether that altered it.
+    pub(crate) fn copy_fields(&self, from: &[u8], to: &mut [u8]) -> bool {
+        let mut altered = false;
+        for &Span { stored, len, .. } in &self.spans {
+            altered |= to[stored..stored + len] != from[stored..stored + len];
+            to[stored..stored + len].copy_from_slice(&from[stored..stored + len]);
+        }
+        altered
+    }
+
+    fn canonicalise(&self, stored: &mut [u8]) -> Result<(), String> {
+        for field in &self.checked {
+            let span = field.span();
+            for row in stored.chunks_exact_mut(self.stored_bytes) {
+                (field.ty.canonicalise(&mut row[span.clone()]))
+                    .map_err(|why| format!("field `{}` of `{}`: {why}", field.name, self.name))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The same place in each of some packed rows.
+struct Strided<R> {
+    rows: R,
+    row_bytes: usize,
+    offset: usize,
+}
+
+/// Copies `len` bytes of every row.
+fn copy_strided(from: Strided<&[u8]>, to: Strided<&mut [u8]>, len: usize) {
+    #[inline(always)]
+    fn copy(from: Strided<&[u8]>, to: Strided<&mut [u8]>, len: usize) {
+        for (source, target) in
+            from.rows.chunks_exact(from.row_bytes).zip(to.rows.chunks_exact_mut(to.row_bytes))
+        {
+            target[to.offset..to.offset + len]
+                .copy_from_slice(&source[from.offset..from.offset + len]);
+        }
+    }
+    // A constant length compiles to a move; any other is a call of memcpy for each row.
+    match len {
+        1 => copy(from, to, 1),
+        4 => copy(from, to, 4),
+        8 => copy(from, to, 8),
+        12 => copy(from, to, 12),
+        16 => copy(from, to, 16),
+        _ => copy(from, to, len),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn stored() -> Layout {
+        Layout::of_view(&View::component("c").define("a", 1u8).define("b", 2u16).define("c", 3u8))
+    }
+
+    #[test]
+    fn a_view_sees_its_own_order_and_leaves_other_fields_alone() {
+        let view = View::component("c").require::<u8>("c").require::<u8>("a");
+        let projection = Projection::new(&view, &stored());
+        let mut rows = vec![10, 0, 20, 0, 30, 0];
+        let mut seen = Vec::new();
+        projection.read(&rows, &mut seen);
+        assert_eq!(seen, [30, 10]);
+        projection.write(&[31, 11], &mut rows).unwrap();
+        assert_eq!(rows, [11, 0, 20, 0, 31, 0]);
+        projection.append_new(1, &[7, 8], &mut rows).unwrap();
+        assert_eq!(rows[6..], [8, 0, 2, 0, 7, 0]);
+    }
+
+    #[test]
+    fn padding_from_a_guest_is_not_stored() {
+        let projection = Projection::new(&stored().as_view(), &stored());
+        let mut rows = Vec::new();
+        projection.append_new(1, &[1, 99, 2, 0, 3, 99], &mut rows).unwrap();
+        assert_eq!(rows, [1, 0, 2, 0, 3, 0]);
+    }
+}

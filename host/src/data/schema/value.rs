@@ -1,0 +1,182 @@
+//! Rows as JSON, for settings, injected events and inspection.
+
+use serde_json::Value;
+
+use super::{FieldType, Layout, Scalar, field_type::stored_length};
+use crate::util::text::{printable, suggest};
+
+impl Layout {
+    pub(crate) fn decode(&self, row: &[u8]) -> Value {
+        let fields = self.fields.iter();
+        fields
+            .map(|field| (field.name.clone(), decode_field(&field.ty, &row[field.span()])))
+            .collect()
+    }
+
+    /// One stored row from an object. Fields that it leaves out take their defaults.
+    pub(crate) fn encode(&self, object: &Value) -> Result<Vec<u8>, String> {
+        self.encode_over(self.defaults.clone(), object)
+    }
+
+    /// One stored row from its fields' bytes: a whole scalar, or the contents of a string or bytes,
+    /// of which as much is kept as fits.
+    pub(crate) fn assemble(&self, values: &[(&str, &[u8])]) -> Vec<u8> {
+        let mut row = self.defaults.clone();
+        for (field, bytes) in
+            values.iter().filter_map(|&(name, bytes)| Some((self.field(name)?, bytes)))
+        {
+            let (out, mut bytes) = (&mut row[field.span()], bytes);
+            if matches!(field.ty, FieldType::Scalar(_)) {
+                out.copy_from_slice(bytes);
+                continue;
+            }
+            bytes = &bytes[..bytes.len().min(field.ty.items().1)];
+            if matches!(field.ty, FieldType::String(_)) {
+                bytes = bytes.utf8_chunks().next().map_or(&[], |whole| whole.valid().as_bytes());
+            }
+            out[..4].copy_from_slice(&(bytes.len() as u32).to_le_bytes());
+            out[4..][..bytes.len()].copy_from_slice(bytes);
+        }
+        row
+    }
+
+    /// A stored row with the object's fields written over it.
+    pub(crate) fn encode_over(&self, mut row: Vec<u8>, object: &Value) -> Result<Vec<u8>, String> {
+        let Value::Object(object) = object else {
+            return Err(format!("`{}` takes an object of its fields", self.name));
+        };
+        for (name, value) in object {
+            let Some(field) = self.field(name) else {
+                let (shown, remedy) = (printable(name, 80), suggest(name, self.field_names()));
+                return Err(format!("`{}` has no field `{shown}`; {remedy}", self.name));
+            };
+            encode_field(&field.ty, value, &mut row[field.span()])
+                .map_err(|why| format!("field `{name}` of `{}`: {why}", self.name))?;
+        }
+        Ok(row)
+    }
+}
+
+pub(super) fn decode_field(ty: &FieldType, bytes: &[u8]) -> Value {
+    let item = ty.items().0;
+    let used = match ty {
+        FieldType::Scalar(scalar) => return decode_scalar(*scalar, bytes),
+        FieldType::Array(..) => bytes,
+        _ => &bytes[ty.align()..][..stored_length(bytes) * item.size()],
+    };
+    match ty {
+        FieldType::String(_) => String::from_utf8_lossy(used).into(),
+        _ => used.chunks_exact(item.size()).map(|bytes| decode_field(item, bytes)).collect(),
+    }
+}
+
+fn decode_scalar(scalar: Scalar, bytes: &[u8]) -> Value {
+    let mut wide = [0; 8];
+    wide[..bytes.len()].copy_from_slice(bytes);
+    let bits = u64::from_le_bytes(wide);
+    let unused = 64 - 8 * bytes.len();
+    let float =
+        |value: f64| if value.is_finite() { value.into() } else { value.to_string().into() };
+    match scalar {
+        Scalar::Bool => (bits != 0).into(),
+        Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::U64 => bits.into(),
+        Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 => {
+            ((bits << unused) as i64 >> unused).into()
+        }
+        Scalar::F32 => float(f32::from_bits(bits as u32).into()),
+        Scalar::F64 => float(f64::from_bits(bits)),
+        // As text, since ids use more bits than a JavaScript number has.
+        Scalar::Entity => bits.to_string().into(),
+    }
+}
+
+/// Writes the canonical bytes of a value.
+pub(crate) fn encode_field(ty: &FieldType, value: &Value, out: &mut [u8]) -> Result<(), String> {
+    let mismatch = || format!("{} does not fit {ty}", printable(&value.to_string(), 60));
+    let (item, capacity) = ty.items();
+    out.fill(0);
+    let (length, items) = match (ty, value) {
+        (FieldType::Scalar(scalar), _) => {
+            let bits = scalar_bits(*scalar, out.len(), value).ok_or_else(mismatch)?;
+            out.copy_from_slice(&bits.to_le_bytes()[..out.len()]);
+            return Ok(());
+        }
+        (FieldType::String(_) | FieldType::Bytes(_), Value::String(text))
+            if text.len() <= capacity =>
+        {
+            out[ty.align()..][..text.len()].copy_from_slice(text.as_bytes());
+            (text.len(), &[][..])
+        }
+        (FieldType::Array(..), Value::Array(items)) if items.len() == capacity => (0, &items[..]),
+        (FieldType::Bytes(_) | FieldType::List(..), Value::Array(items))
+            if items.len() <= capacity =>
+        {
+            (items.len(), &items[..])
+        }
+        _ => return Err(mismatch()),
+    };
+    let mut start = 0;
+    if !matches!(ty, FieldType::Array(..)) {
+        out[..4].copy_from_slice(&(length as u32).to_le_bytes());
+        start = ty.align();
+    }
+    let slots = out[start..].chunks_exact_mut(item.size());
+    items.iter().zip(slots).try_for_each(|(value, slot)| encode_field(item, value, slot))
+}
+
+fn scalar_bits(scalar: Scalar, size: usize, value: &Value) -> Option<u64> {
+    let unused = 64 - 8 * size;
+    match scalar {
+        Scalar::Bool => value.as_bool().map(u64::from),
+        Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::U64 => {
+            value.as_u64().filter(|&n| n << unused >> unused == n)
+        }
+        Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 => {
+            value.as_i64().filter(|&n| n << unused >> unused == n).map(|n| n as u64)
+        }
+        Scalar::F32 => {
+            Some(value.as_f64()? as f32).filter(|n| n.is_finite()).map(|n| n.to_bits().into())
+        }
+        Scalar::F64 => value.as_f64().map(f64::to_bits),
+        Scalar::Entity => value.as_u64().or_else(|| value.as_str()?.parse().ok()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::{super::View, *};
+
+    fn layout() -> Layout {
+        let view = View::event("e")
+            .define("small", -1i8)
+            .define("at", [0f32; 2])
+            .define("who", super::super::Entity::NONE)
+            .define_as("tags", "list<string<4>, 2>".parse().unwrap());
+        Layout::of_view(&view)
+    }
+
+    #[test]
+    fn values_round_trip_and_missing_fields_take_defaults() {
+        let given = json!({"at": [1.5, -2.0], "who": "281474976710657", "tags": ["é", "abcd"]});
+        let mut expected = given.clone();
+        expected["small"] = json!(-1);
+        assert_eq!(layout().decode(&layout().encode(&given).unwrap()), expected);
+    }
+
+    #[test]
+    fn values_that_do_not_fit_are_refused_by_field() {
+        for (given, complaint) in [
+            (json!({"small": 128}), "field `small` of `e`: 128 does not fit i8"),
+            (json!({"at": [1]}), "[1] does not fit [f32; 2]"),
+            (json!({"at": [1e300, 0]}), "does not fit f32"),
+            (json!({"tags": ["abcde"]}), "\"abcde\" does not fit string<4>"),
+            (json!({"smal": 1}), "did you mean `small`?"),
+            (json!(3), "takes an object"),
+        ] {
+            let error = layout().encode(&given).unwrap_err();
+            assert!(error.contains(complaint), "{error}");
+        }
+    }
+}

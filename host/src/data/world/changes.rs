@@ -1,0 +1,116 @@
+//! Marks on the rows that have changed, for the systems that filter by change.
+//!
+//! A component that nobody watches costs nothing here.
+
+use super::{Columns, Location, PAGE_ROWS, RowRange, World};
+use crate::data::schema::DataId;
+
+/// A bit for each row of a page.
+pub(super) type PageMarks = [u64; PAGE_ROWS / 64];
+
+pub(super) const NO_MARKS: PageMarks = [0; PAGE_ROWS / 64];
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Marks {
+    pages: Vec<PageMarks>,
+}
+
+impl Marks {
+    fn page_mut(&mut self, page: u32) -> &mut PageMarks {
+        if page as usize >= self.pages.len() {
+            self.pages.resize(page as usize + 1, NO_MARKS);
+        }
+        &mut self.pages[page as usize]
+    }
+
+    /// The marked rows of a page, in order.
+    pub(crate) fn rows(&self, page: u32) -> impl Iterator<Item = u16> {
+        let words = self.pages.get(page as usize).map_or(&[][..], |words| words);
+        (0u16..).zip(words).filter(|&(_, &word)| word != 0).flat_map(|(index, &word)| {
+            let lowest_first = std::iter::successors(Some(word), |word| {
+                Some(word & (word - 1)).filter(|&rest| rest != 0)
+            });
+            lowest_first.map(move |word| index * 64 + word.trailing_zeros() as u16)
+        })
+    }
+
+    pub(crate) fn get(&self, at: Location) -> bool {
+        let word =
+            self.pages.get(at.page as usize).map_or(0, |words| words[usize::from(at.row / 64)]);
+        word >> (at.row % 64) & 1 != 0
+    }
+
+    pub(crate) fn set(&mut self, range: RowRange, marked: bool) {
+        let words = self.page_mut(range.page);
+        for row in range.span(1) {
+            words[row / 64] =
+                words[row / 64] & !(1 << (row % 64)) | u64::from(marked) << (row % 64);
+        }
+    }
+
+    pub(super) fn take(&mut self, at: Location) -> bool {
+        let (word, bit) =
+            (&mut self.page_mut(at.page)[usize::from(at.row / 64)], 1 << (at.row % 64));
+        std::mem::replace(word, *word & !bit) & bit != 0
+    }
+}
+
+/// Marks the rows that differ between `old` and `new`, which begin at `first_row`.
+pub(super) fn mark_differences(
+    marks: &mut PageMarks,
+    first_row: usize,
+    row_bytes: usize,
+    old: &[u8],
+    new: &[u8],
+) {
+    /// Most rows are unchanged, and are quicker to pass over together.
+    const GROUP_ROWS: usize = 16;
+    let row_bytes = row_bytes.max(1);
+    let groups =
+        old.chunks(GROUP_ROWS * row_bytes).zip(new.chunks(GROUP_ROWS * row_bytes)).enumerate();
+    for (group, (old, new)) in groups.filter(|(_, (old, new))| old != new) {
+        for (row, (old, new)) in
+            (first_row + group * GROUP_ROWS..).zip(old.chunks(row_bytes).zip(new.chunks(row_bytes)))
+        {
+            marks[row / 64] |= u64::from(old != new) << (row % 64);
+        }
+    }
+}
+
+impl World {
+    /// The systems that want to know when `writer` alters this data.
+    pub(super) fn watchers(&self, data: DataId, writer: usize) -> impl Iterator<Item = usize> {
+        self.ledgers.watchers(data).iter().copied().filter(move |&watcher| watcher != writer)
+    }
+
+    pub(super) fn publish_marks(&self, data: DataId, writer: usize, page: u32, marks: &PageMarks) {
+        if *marks == NO_MARKS {
+            return;
+        }
+        for watcher in self.watchers(data, writer) {
+            let mut ledger = self.ledger(watcher);
+            for (known, new) in ledger.changed.page_mut(page).iter_mut().zip(marks) {
+                *known |= new;
+            }
+        }
+    }
+
+    /// Marks where the data now differs from `before`, as the work of `writer`.
+    pub(crate) fn mark_changes_since(&self, data: DataId, before: &Columns, writer: usize) {
+        if self.watchers(data, writer).next().is_none() {
+            return;
+        }
+        let (now, row_bytes) = (self.columns(data), self.catalog.layout(data).row_bytes());
+        for page in 0..self.pages.len() as u32 {
+            if let Some((old, new)) = before
+                .page(page)
+                .zip(now.page(page))
+                .filter(|(old, new)| !std::sync::Arc::ptr_eq(old, new))
+            {
+                let mut marks = NO_MARKS;
+                mark_differences(&mut marks, 0, row_bytes, old, new);
+                self.publish_marks(data, writer, page, &marks);
+            }
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Taking on a new catalog, and checking what a migration has altered.
+
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+
+use super::{
+    Columns, CommandCounts, CommandSource, EventQueue, Location, World, space, store::ColumnStore,
+};
+use crate::data::schema::{Catalog, DataId, DataKind, Entity, Layout, Projection};
+
+impl World {
+    /// Takes on a catalog that follows from the present one. New fields get their defaults, and
+    /// what it has pruned goes.
+    pub(crate) fn adopt(&mut self, catalog: Arc<Catalog>) {
+        for (data, layout) in (0..).map(DataId).zip(catalog.layouts()) {
+            match self.catalog.layouts().get(data.index()).cloned() {
+                None => self.add_name(data, layout),
+                Some(old) if Arc::ptr_eq(&old, layout) => {}
+                Some(old) => {
+                    if catalog.id(&layout.name) != Some(data) && layout.kind == DataKind::Component
+                    {
+                        self.strip(data);
+                    }
+                    self.convert(data, &old, layout);
+                }
+            }
+        }
+        self.builtin = space::Builtin::find(&catalog);
+        self.catalog = catalog;
+    }
+
+    fn add_name(&mut self, data: DataId, layout: &Layout) {
+        let mut store = ColumnStore::new(Columns::new(layout.row_bytes()));
+        if layout.kind == DataKind::Resource {
+            store.append(Location::RESOURCE.page, &layout.defaults);
+        }
+        if layout.kind == DataKind::Event {
+            self.events.push(data);
+        }
+        self.stores.push(RwLock::new(store));
+        self.tick_start.push(Columns::default());
+        self.queues.push(EventQueue::new(layout.row_bytes()));
+    }
+
+    fn convert(&mut self, data: DataId, old: &Layout, layout: &Layout) {
+        let projection = Projection::new(&old.as_view(), layout);
+        if projection.is_identical() && old.fields.len() == layout.fields.len() {
+            return;
+        }
+        let convert = |count: usize, rows: &[u8]| {
+            let mut converted = Vec::with_capacity(count * layout.row_bytes());
+            let result = projection.append_new(count, rows, &mut converted);
+            debug_assert!(result.is_ok(), "stored rows are canonical");
+            converted
+        };
+        let rows_in = |page: usize| match layout.kind {
+            DataKind::Resource => 1,
+            _ => self.pages[page].ids.len(),
+        };
+        let store = self.stores[data.index()].get_mut();
+        store.convert(layout.row_bytes(), |page, rows| convert(rows_in(page), rows));
+        self.queues[data.index()].convert(layout.row_bytes(), convert);
+    }
+
+    /// Takes a component from every entity, and despawns those that had nothing else.
+    fn strip(&mut self, component: DataId) {
+        let holders = self.pages_with(component).flat_map(|page| self.ids(page.page));
+        let holders: Vec<Entity> = holders.copied().collect();
+        self.begin_commands();
+        for entity in holders {
+            if self.locate(entity).is_some_and(|at| self.archetype_at(at).components.len() == 1) {
+                self.despawn(entity);
+            } else {
+                self.set_component(
+                    entity,
+                    component,
+                    None,
+                    CommandSource::HOST,
+                    &mut CommandCounts::default(),
+                );
+            }
+        }
+    }
+
+    /// Whether any row differs from `before` in these bytes. No row may have moved since.
+    pub(crate) fn differs(
+        &self,
+        data: DataId,
+        before: &Columns,
+        span: &std::ops::Range<usize>,
+    ) -> bool {
+        let (now, row_bytes) = (self.columns(data), self.catalog.layout(data).row_bytes());
+        let pages =
+            (0..=self.pages.len() as u32).filter_map(|page| before.page(page).zip(now.page(page)));
+        pages.filter(|(old, new)| !Arc::ptr_eq(old, new)).any(|(old, new)| {
+            let mut rows = old.chunks_exact(row_bytes).zip(new.chunks_exact(row_bytes));
+            rows.any(|(old, new)| old[span.clone()] != new[span.clone()])
+        })
+    }
+}

@@ -1,0 +1,98 @@
+//! How many new archetypes a run's commands would make, so that a run can be refused whole.
+
+use foldhash::HashMap;
+
+use super::{ArchetypeCounts, CommandSource, Commands, Shape, World, commands::Command};
+use crate::data::schema::{DataId, Entity};
+
+/// The world as the commands so far would leave it. Archetypes that it lacks are numbered on from its own.
+struct ArchetypeForecast<'w> {
+    world: &'w World,
+    new: Vec<Vec<DataId>>,
+    new_numbers: HashMap<Vec<DataId>, usize>,
+    /// Where an archetype leads if a component is put on, or taken off.
+    steps: HashMap<(usize, DataId, bool), usize>,
+    /// The archetype of each entity that has moved, or `None` if it is despawned.
+    moved: HashMap<Entity, Option<usize>>,
+}
+
+impl World {
+    /// How many more archetypes the world may have, and how many more the source may make.
+    pub(crate) fn room_for_archetypes(&self, source: CommandSource<'_>) -> ArchetypeCounts {
+        let made = self.accounting.archetypes.get(source.plugin).copied().unwrap_or(0);
+        let ArchetypeCounts { world, plugin } = source.max_archetypes;
+        ArchetypeCounts {
+            world: world.saturating_sub(self.archetypes.len()),
+            plugin: plugin.saturating_sub(made),
+        }
+    }
+
+    /// Whether the commands would make more than `room` archetypes, if no others came before them.
+    pub(crate) fn needs_more_archetypes<'a>(
+        &self,
+        queued: impl Iterator<Item = &'a Commands> + Clone,
+        shapes: impl Fn(u32) -> &'a Shape,
+        room: usize,
+    ) -> bool {
+        let mut commands = queued.flat_map(|it| &it.commands);
+        let reshaping = commands.clone().filter(|it| !matches!(it, Command::Despawn(_)));
+        if reshaping.clone().nth(room).is_none() {
+            return false;
+        }
+        let only_spawns = reshaping.clone().all(|it| matches!(it, Command::Spawn { .. }));
+        let (new, new_numbers, steps, moved) = Default::default();
+        let mut forecast = ArchetypeForecast { world: self, new, new_numbers, steps, moved };
+        commands.any(|&command| {
+            match command {
+                Command::Spawn { shape, ids, count } => {
+                    let archetype = Some(forecast.number_of(&shapes(shape).sorted));
+                    let followed = if only_spawns { 0 } else { count as usize };
+                    forecast.moved.extend((0..followed).map(|n| (ids.nth(n), archetype)));
+                }
+                Command::Insert { shape, entity } => {
+                    forecast.set(entity, shapes(shape).parts[0].data, true)
+                }
+                Command::Remove { component, entity } => forecast.set(entity, component, false),
+                Command::Despawn(entity) if only_spawns || entity.player_id().is_some() => {}
+                Command::Despawn(entity) => _ = forecast.moved.insert(entity, None),
+            }
+            forecast.new.len() > room
+        })
+    }
+}
+
+impl ArchetypeForecast<'_> {
+    fn number_of(&mut self, components: &[DataId]) -> usize {
+        let known = self.world.archetype_of.get(components).map(|&it| it as usize);
+        known.or_else(|| self.new_numbers.get(components).copied()).unwrap_or_else(|| {
+            let number = self.world.archetypes.len() + self.new.len();
+            self.new.push(components.to_vec());
+            self.new_numbers.insert(components.to_vec(), number);
+            number
+        })
+    }
+
+    fn set(&mut self, entity: Entity, component: DataId, is_on: bool) {
+        let world = self.world;
+        let present = || Some(world.pages[world.locate(entity)?.page as usize].archetype as usize);
+        let Some(from) = self.moved.get(&entity).copied().unwrap_or_else(present) else { return };
+        let step = (from, component, is_on);
+        let to = self.steps.get(&step).copied().unwrap_or_else(|| {
+            let mut components = match world.archetypes.get(from) {
+                Some(known) => known.components.to_vec(),
+                None => self.new[from - world.archetypes.len()].clone(),
+            };
+            match (components.binary_search(&component), is_on) {
+                (Ok(index), false) => _ = components.remove(index),
+                (Err(index), true) => components.insert(index, component),
+                _ => {}
+            }
+            let to = self.number_of(&components);
+            self.steps.insert(step, to);
+            to
+        });
+        if to != from {
+            self.moved.insert(entity, Some(to));
+        }
+    }
+}

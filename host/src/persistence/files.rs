@@ -1,0 +1,111 @@
+//! What folders of snapshots and of recordings have in common: locks, numbered files and errors.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use crate::util::text::printable;
+
+const UNFINISHED: &str = ".unfinished";
+
+/// Why saved state or a recording cannot be used or written, with the remedy.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct StoreError(pub(crate) String);
+
+/// A path as it can be put in a message.
+pub(crate) fn shown(path: &Path) -> String {
+    printable(&path.to_string_lossy(), 400).into_owned()
+}
+
+impl StoreError {
+    pub(crate) fn io(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |error| Self(format!("cannot {action} `{}`: {error}", shown(path)))
+    }
+}
+
+/// Makes the folder, and keeps other hosts out of it for as long as the file is open.
+pub(super) fn claim(dir: &Path, name: &str) -> Result<File, StoreError> {
+    fs::create_dir_all(dir).map_err(StoreError::io("make the folder", dir))?;
+    let path = dir.join(name);
+    let lock = File::options()
+        .create(true)
+        .append(true)
+        .open(&path)
+        .map_err(StoreError::io("write", &path))?;
+    match lock.try_lock() {
+        Ok(()) => Ok(lock),
+        Err(TryLockError::WouldBlock) => Err(StoreError(format!(
+            "another host is using `{}`; stop that one, or choose another folder",
+            shown(dir)
+        ))),
+        Err(TryLockError::Error(error)) => Err(StoreError::io("lock", &path)(error)),
+    }
+}
+
+/// Claims the folder again if it has been deleted meanwhile.
+pub(super) fn reclaim(dir: &Path, name: &str, lock: &mut File) -> Result<(), StoreError> {
+    if !dir.join(name).exists() {
+        tracing::warn!("`{}` has been deleted or emptied, and is made again", shown(dir));
+        *lock = claim(dir, name)?;
+    }
+    Ok(())
+}
+
+/// The files with this ending, by the number after the first `-` of their names. Any without one come first.
+pub(crate) fn numbered_files(
+    dir: &Path,
+    extension: &str,
+) -> Result<Vec<(u64, PathBuf)>, StoreError> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(dir).map_err(StoreError::io("read the folder", dir))? {
+        let path = entry.map_err(StoreError::io("read the folder", dir))?.path();
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        if path.extension() == Some(extension.as_ref()) && !name.starts_with('.') {
+            files.push((
+                name.split('-').nth(1).and_then(|it| it.parse::<u32>().ok()).map_or(0, u64::from),
+                path,
+            ));
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+/// Opens a regular file, and refuses a pipe or a device, which could block for ever.
+pub(crate) fn open_file(path: &Path) -> io::Result<File> {
+    if fs::metadata(path)?.is_file() {
+        File::open(path)
+    } else {
+        Err(io::Error::other("it is not a regular file"))
+    }
+}
+
+pub(super) fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open_file(path)?.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Writes a file that gets its name only once it is whole and on disk. The folder's lock makes one
+/// temporary name enough, so a crash leaves at most one such file behind.
+pub(super) fn write_atomically(
+    path: &Path,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+) -> Result<(), StoreError> {
+    let aside = path.with_file_name(UNFINISHED);
+    let write = || {
+        let mut file = File::create(&aside)?;
+        fill(&mut file)?;
+        file.sync_all()?;
+        fs::rename(&aside, path)?;
+        #[cfg(unix)]
+        if let Some(dir) = path.parent() {
+            File::open(dir)?.sync_all()?;
+        }
+        Ok(())
+    };
+    write().inspect_err(|_| _ = fs::remove_file(&aside)).map_err(StoreError::io("write", path))
+}

@@ -1,0 +1,367 @@
+//! What a snapshot holds besides the world.
+//!
+//! These types are the format. Add fields with `#[serde(default)]`, and rename or remove none. Each
+//! conversion names every run-time field, so the compiler points here when one is added.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{InitialState, SavedRun};
+use crate::{
+    data::{
+        schema::{Catalog, Entity},
+        world::{IdLane, World},
+    },
+    players::admission::UsedTickets,
+    simulation::{Departure, OpenAsk, Roster, Simulation, State},
+    systems::{
+        executor::{
+            Backlog, Bisection, FaultState, FaultStates, Offender, SystemState, SystemStates,
+        },
+        release::{HeldBuild, History, Owners, Release, Undone},
+    },
+    util::digest::Digest,
+};
+
+#[derive(Deserialize, Serialize)]
+pub(in crate::persistence) struct Manifest {
+    pub tick: u64,
+    uptime: Duration,
+    pub(super) seed: u64,
+    /// Since 1970 UTC.
+    pub(super) saved_at: Duration,
+    /// When the last tick began.
+    ticked_at: Duration,
+    /// As JSON.
+    config: String,
+    pub(super) deploys: SavedDeploys,
+    pub(super) systems: SavedSystems,
+    pub(super) roster: SavedRoster,
+    /// By id.
+    asks: BTreeMap<u64, SavedAsk>,
+    /// The next id for an entity that is spawned from outside.
+    own_ids: Option<u64>,
+    pub(super) used_tickets: SavedTickets,
+}
+
+impl Manifest {
+    pub(super) fn of(simulation: &Simulation) -> Self {
+        let State { tick, uptime, utc, seed, roster, asks, host_ids } = simulation.state().clone();
+        let executor = simulation.executor();
+        Self {
+            tick,
+            uptime,
+            seed,
+            saved_at: simulation.clock().utc(),
+            ticked_at: utc,
+            config: simulation.config().to_json(),
+            deploys: SavedDeploys::of(simulation.release()),
+            systems: SavedSystems::of(executor.states(), executor.fault_states()),
+            roster: roster.into(),
+            asks: convert(asks),
+            own_ids: host_ids.map(|lane| lane.next),
+            used_tickets: SavedTickets::default(),
+        }
+    }
+
+    pub(super) fn unpack(
+        self,
+        world: World,
+        files: BTreeMap<Digest, Arc<[u8]>>,
+    ) -> (InitialState, SavedRun) {
+        let state = State {
+            tick: self.tick,
+            uptime: self.uptime,
+            utc: self.ticked_at,
+            seed: self.seed,
+            roster: self.roster.into(),
+            asks: convert(self.asks),
+            host_ids: self.own_ids.map(|next| IdLane { next }),
+        };
+        let SavedSystems { memories, healths, joined, disabled } = self.systems;
+        let initial = InitialState {
+            state,
+            release: self.deploys.into_release(world.catalog().clone()),
+            world,
+            systems: SystemStates { systems: convert(memories), joined, disabled },
+            used_tickets: self.used_tickets.into(),
+        };
+        (
+            initial,
+            SavedRun {
+                config: serde_json::from_str(&self.config).ok(),
+                faults: convert(healths),
+                files,
+            },
+        )
+    }
+
+    /// The next id of each lane that is in use.
+    pub(super) fn id_lanes(&self) -> impl Iterator<Item = Entity> {
+        self.systems.memories.values().filter_map(|it| it.ids).chain(self.own_ids).map(Entity)
+    }
+
+    pub(super) fn has_counts_near_overflow(&self) -> bool {
+        let of_systems = self.systems.memories.values().flat_map(|it| [it.runs, it.overruns]);
+        of_systems.chain([self.tick, self.uptime.as_secs()]).any(|count| count >= 1 << 62)
+    }
+}
+
+fn convert<K: Ord, A: Into<B>, B>(map: BTreeMap<K, A>) -> BTreeMap<K, B> {
+    map.into_iter().map(|(key, value)| (key, value.into())).collect()
+}
+
+/// What a [`Release`] hands on to the next.
+#[derive(Deserialize, Serialize)]
+pub(super) struct SavedDeploys {
+    pub builds: BTreeMap<String, Digest>,
+    /// The plugin and hash of each build that was rolled back.
+    held: Vec<(String, Digest)>,
+    pub migrations: BTreeSet<Arc<str>>,
+    undone: Vec<SavedUndone>,
+    /// The config's entries that are ignored since a rollback.
+    #[serde(default)]
+    leftovers: BTreeSet<String>,
+    /// By name, the fields that running systems declare.
+    declared: Arc<BTreeMap<String, BTreeSet<String>>>,
+    /// Each name's plugin.
+    owners: BTreeMap<String, Arc<str>>,
+    offsets: BTreeMap<Arc<str>, u32>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct SavedUndone {
+    builds: BTreeMap<String, Digest>,
+    config: Option<Digest>,
+}
+
+impl SavedDeploys {
+    fn of(release: &Release) -> Self {
+        let Release {
+            artifacts,
+            history,
+            owners,
+            declared,
+            offsets,
+            ignored_config,
+            // The world holds the catalog, and the first deploy works out the rest again.
+            catalog: _,
+            plan: _,
+            bindings: _,
+            replication: _,
+            owned: _,
+            restored_builds: _,
+        } = release;
+        let undone = |Undone { builds, config }| SavedUndone { builds, config };
+        Self {
+            builds: artifacts.files().map(|file| (file.plugin.to_owned(), file.sha256)).collect(),
+            held: history.held.iter().map(|it| (it.plugin.clone(), it.sha256)).collect(),
+            migrations: history.migrations.clone(),
+            undone: history.undone.iter().cloned().map(undone).collect(),
+            leftovers: ignored_config.clone(),
+            declared: declared.clone(),
+            owners: owners.0.clone(),
+            offsets: offsets.clone(),
+        }
+    }
+
+    fn into_release(self, catalog: Arc<Catalog>) -> Release {
+        let held = self.held.into_iter().map(|(plugin, sha256)| HeldBuild { plugin, sha256 });
+        let undone =
+            self.undone.into_iter().map(|SavedUndone { builds, config }| Undone { builds, config });
+        Release {
+            history: History::restored(held.collect(), undone.collect(), self.migrations),
+            catalog,
+            owners: Owners(self.owners),
+            declared: self.declared,
+            offsets: self.offsets,
+            ignored_config: self.leftovers,
+            restored_builds: self.builds,
+            ..Release::default()
+        }
+    }
+}
+
+#[derive(Deserialize, Serialize)]
+pub(super) struct SavedSystems {
+    pub memories: BTreeMap<Arc<str>, SavedSystem>,
+    healths: BTreeMap<Arc<str>, SavedFaults>,
+    joined: BTreeSet<Arc<str>>,
+    disabled: BTreeSet<Arc<str>>,
+}
+
+impl SavedSystems {
+    fn of(SystemStates { systems, joined, disabled }: SystemStates, faults: FaultStates) -> Self {
+        Self { memories: convert(systems), healths: convert(faults), joined, disabled }
+    }
+}
+
+#[derive(Deserialize, Serialize)]
+pub(super) struct SavedSystem {
+    runs: u64,
+    owed: u32,
+    started: bool,
+    pub disabled: bool,
+    overruns: u64,
+    backlog: SavedBacklog,
+    /// The next id in its lane.
+    ids: Option<u64>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct SavedBacklog {
+    events: u64,
+    rising_for: u32,
+}
+
+impl From<SystemState> for SavedSystem {
+    fn from(state: SystemState) -> Self {
+        let SystemState { runs, owed, started, disabled, overruns, backlog, ids } = state;
+        let Backlog { events, rising_for } = backlog;
+        let (backlog, ids) = (SavedBacklog { events, rising_for }, ids.map(|lane| lane.next));
+        Self { runs, owed, started, disabled, overruns, backlog, ids }
+    }
+}
+
+impl From<SavedSystem> for SystemState {
+    fn from(saved: SavedSystem) -> Self {
+        let SavedSystem { runs, owed, started, disabled, overruns, backlog, ids } = saved;
+        let SavedBacklog { events, rising_for } = backlog;
+        let (backlog, ids) = (Backlog { events, rising_for }, ids.map(|next| IdLane { next }));
+        Self { runs, owed, started, disabled, overruns, backlog, ids }
+    }
+}
+
+#[derive(Deserialize, Serialize)]
+struct SavedFaults {
+    strikes: u32,
+    faults_in_a_row: u32,
+    good_runs: u32,
+    retry_on_tick: u64,
+    quarantined: bool,
+    hunt: Option<SavedBisection>,
+    fails_on_every_event: bool,
+    /// Each player's entity, and the tick until which they are muted.
+    #[serde(default)]
+    offenders: Vec<(u64, u64)>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct SavedBisection {
+    suspects: usize,
+    sound: bool,
+}
+
+impl From<FaultState> for SavedFaults {
+    fn from(state: FaultState) -> Self {
+        let FaultState {
+            strikes,
+            faults_in_a_row,
+            good_runs,
+            retry_on_tick,
+            quarantined,
+            bisection,
+            fails_on_every_event,
+            offenders,
+        } = state;
+        let hunt = |Bisection { suspects, works_without }| SavedBisection {
+            suspects,
+            sound: works_without,
+        };
+        let offender = |Offender { player, muted_until }| (player.0, muted_until);
+        Self {
+            strikes,
+            faults_in_a_row,
+            good_runs,
+            retry_on_tick,
+            quarantined,
+            hunt: bisection.map(hunt),
+            fails_on_every_event,
+            offenders: offenders.into_iter().map(offender).collect(),
+        }
+    }
+}
+
+impl From<SavedFaults> for FaultState {
+    fn from(saved: SavedFaults) -> Self {
+        let bisection =
+            |SavedBisection { suspects, sound }| Bisection { suspects, works_without: sound };
+        let offender = |(player, muted_until)| Offender { player: Entity(player), muted_until };
+        Self {
+            strikes: saved.strikes,
+            faults_in_a_row: saved.faults_in_a_row,
+            good_runs: saved.good_runs,
+            retry_on_tick: saved.retry_on_tick,
+            quarantined: saved.quarantined,
+            bisection: saved.hunt.map(bisection),
+            fails_on_every_event: saved.fails_on_every_event,
+            offenders: saved.offenders.into_iter().map(offender).collect(),
+        }
+    }
+}
+
+#[derive(Deserialize, Serialize)]
+pub(super) struct SavedRoster {
+    /// Keys by id.
+    pub present: BTreeMap<u32, Arc<str>>,
+    last_id: u32,
+    /// The number of each leave in its queue, and the player's id.
+    departed: VecDeque<(u64, u32)>,
+}
+
+impl From<Roster> for SavedRoster {
+    fn from(Roster { present, last_id, departed }: Roster) -> Self {
+        let departed = departed.into_iter().map(|Departure { player, event }| (event, player));
+        Self { present, last_id, departed: departed.collect() }
+    }
+}
+
+impl From<SavedRoster> for Roster {
+    fn from(SavedRoster { present, last_id, departed }: SavedRoster) -> Self {
+        let departed = departed.into_iter().map(|(event, player)| Departure { player, event });
+        Self { present, last_id, departed: departed.collect() }
+    }
+}
+
+#[derive(Deserialize, Serialize)]
+struct SavedAsk {
+    plugin: Arc<str>,
+    subject: u64,
+    tag: u32,
+}
+
+impl From<OpenAsk> for SavedAsk {
+    fn from(OpenAsk { plugin, subject, tag }: OpenAsk) -> Self {
+        Self { plugin, subject: subject.0, tag }
+    }
+}
+
+impl From<SavedAsk> for OpenAsk {
+    fn from(SavedAsk { plugin, subject, tag }: SavedAsk) -> Self {
+        Self { plugin, subject: Entity(subject), tag }
+    }
+}
+
+#[derive(Default, Deserialize, Serialize)]
+pub(super) struct SavedTickets {
+    /// Each ticket's expiry, and two halves of a hash of its id.
+    by_expiry: BTreeSet<(u64, (u64, u64))>,
+    forgotten_until: u64,
+}
+
+impl From<UsedTickets> for SavedTickets {
+    fn from(UsedTickets { by_expiry, forgotten_until }: UsedTickets) -> Self {
+        Self { by_expiry, forgotten_until }
+    }
+}
+
+impl From<SavedTickets> for UsedTickets {
+    fn from(SavedTickets { by_expiry, forgotten_until }: SavedTickets) -> Self {
+        Self { by_expiry, forgotten_until }
+    }
+}

@@ -1,0 +1,282 @@
+//! Seats players, and carries what passes between them and the tick. It knows no transport.
+
+mod connection;
+mod dispatcher;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+pub use connection::{Connection, Outgoing};
+use parking_lot::Mutex;
+
+use self::{connection::Link, dispatcher::Dispatcher};
+use crate::{
+    config::Config,
+    data::schema::Entity,
+    players::admission::{Gate, Keys, Refusal, Ticket, UsedTickets},
+    simulation::{Input, Join},
+    timing::clock::Clock,
+};
+
+/// Inputs of all players that can wait for a tick. More are dropped, and joins are refused.
+const MAX_INPUTS: usize = 1 << 16;
+
+/// Somebody who was admitted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Player {
+    /// Counts this world's joins, from 1. It means nothing on another shard.
+    pub id: u32,
+    /// Who they are, on any shard.
+    pub key: String,
+    /// The role in their ticket.
+    pub role: String,
+    /// The epoch in their ticket.
+    pub epoch: u32,
+    /// Whether a system has marked them as holding up a drain.
+    pub blocked: bool,
+}
+
+impl Player {
+    /// The entity that stands for them in the world.
+    pub fn entity(&self) -> Entity {
+        Entity::of_player(self.id)
+    }
+}
+
+/// The door's meters.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DoorStats {
+    /// Seats that are taken.
+    pub population: usize,
+    /// Players who hold up a drain.
+    pub blocked: usize,
+    /// Whether it takes no more arrivals.
+    pub draining: bool,
+    /// How many players have been admitted.
+    pub admitted: u64,
+    /// How often each refusal was given.
+    pub refusals: BTreeMap<Refusal, u64>,
+    /// How many have left, by reason.
+    pub leaves: BTreeMap<&'static str, u64>,
+    /// Inputs that were dropped because no tick came to take them.
+    pub dropped_inputs: u64,
+    /// Messages that were dropped because systems sent faster than they could be dealt out.
+    pub dropped_messages: u64,
+    /// The bytes of all frames and messages so far.
+    pub sent_bytes: u64,
+}
+
+struct Seat {
+    player: Player,
+    link: Arc<Link>,
+    /// When the ticket of a transfer that is under way can no longer be used.
+    transfer_ends: Option<Duration>,
+}
+
+struct State {
+    config: Arc<Config>,
+    keys: Keys,
+    gate: Gate,
+    seats: BTreeMap<u32, Seat>,
+    last_id: u32,
+    /// What has happened since the tick thread last looked.
+    inputs: Vec<Input>,
+    stats: DoorStats,
+    /// The earliest `transfer_ends`.
+    next_transfer_end: Option<Duration>,
+}
+
+impl State {
+    /// Frees a seat, and says whether it was taken. The client is sent `last_message` after all that waits for it.
+    fn unseat(&mut self, id: u32, reason: &'static str, last_message: Outgoing) -> bool {
+        let Some(Seat { player, link, .. }) = self.seats.remove(&id) else { return false };
+        link.close(last_message);
+        self.gate.vacate(&player.key);
+        self.stats.blocked -= usize::from(player.blocked);
+        *self.stats.leaves.entry(reason).or_default() += 1;
+        self.inputs.push(Input::Leave { player: id, reason: reason.to_owned() });
+        true
+    }
+
+    fn disconnect(&mut self, id: u32, reason: &'static str) {
+        self.unseat(id, reason, Outgoing::Closed(reason));
+    }
+
+    fn expire_transfers(&mut self, now: Duration) {
+        for (&id, seat) in &mut self.seats {
+            if seat.transfer_ends.take_if(|end| *end <= now).is_some() {
+                self.inputs
+                    .push(Input::TransferFailed { player: id, reason: "timed-out".to_owned() });
+            }
+        }
+        self.next_transfer_end = self.seats.values().filter_map(|seat| seat.transfer_ends).min();
+    }
+}
+
+struct Shared {
+    state: Mutex<State>,
+    clock: Arc<dyn Clock>,
+    dispatcher: Dispatcher,
+}
+
+/// A host's door. It can be cloned and used from any thread, and never waits for a tick.
+#[derive(Clone)]
+pub struct Door(Arc<Shared>);
+
+crate::util::text::debug_by_name!(Door);
+
+impl Door {
+    pub(crate) fn new(
+        config: Arc<Config>,
+        clock: Arc<dyn Clock>,
+        last_id: u32,
+        used: UsedTickets,
+    ) -> Self {
+        let gate = Gate::new(used);
+        let (seats, inputs, stats) = Default::default();
+        let state = State {
+            config,
+            keys: Keys::random(),
+            gate,
+            seats,
+            last_id,
+            inputs,
+            stats,
+            next_transfer_end: None,
+        };
+        Self(Arc::new(Shared {
+            state: Mutex::new(state),
+            clock,
+            dispatcher: Dispatcher::default(),
+        }))
+    }
+
+    /// Replaces the keys, which at first are one random one. Those who are in stay in.
+    pub fn set_keys(&self, keys: Keys) {
+        self.0.state.lock().keys = keys;
+    }
+
+    /// A ticket for this shard that is good for a minute, to be filled in and [signed](Self::sign).
+    pub fn ticket_for(&self, key: impl Into<String>) -> Ticket {
+        let settings = &self.config().door;
+        let life = Duration::from_secs(settings.longest_ticket_seconds.min(60).into());
+        Ticket::new(key, &settings.shard, self.0.clock.utc() + life)
+    }
+
+    /// The ticket as a token, signed with the first key.
+    pub fn sign(&self, ticket: &Ticket) -> String {
+        let keys = self.0.state.lock().keys.clone();
+        ticket.sign(&keys)
+    }
+
+    /// Seats the holder of a token. Systems hear of it in the next tick.
+    pub fn admit(&self, token: &str) -> Result<Connection, Refusal> {
+        let (keys, config, now) = {
+            let state = self.0.state.lock();
+            (state.keys.clone(), state.config.clone(), self.0.clock.utc())
+        };
+        let verified = Ticket::verify(token, &keys, &config.door, now);
+        let state = &mut *self.0.state.lock();
+        state.gate.congested |= state.inputs.len() >= MAX_INPUTS || state.last_id == u32::MAX;
+        let seated = verified.and_then(|ticket| {
+            state.gate.admit(&ticket, &config.door, now.as_secs()).map(|()| ticket)
+        });
+        let ticket = seated
+            .inspect_err(|&refusal| *state.stats.refusals.entry(refusal).or_default() += 1)?;
+
+        state.last_id += 1;
+        state.stats.admitted += 1;
+        let (id, data, Ticket { key, role, epoch, .. }) =
+            (state.last_id, ticket.data_text(), ticket);
+        state.inputs.push(Input::Join(Join {
+            player: id,
+            key: key.clone(),
+            role: role.clone(),
+            epoch,
+            data,
+        }));
+        let (player, link) =
+            (Player { id, key, role, epoch, blocked: false }, Arc::new(Link::default()));
+        state
+            .seats
+            .insert(id, Seat { player: player.clone(), link: link.clone(), transfer_ends: None });
+        Ok(Connection::new(self.clone(), player, link))
+    }
+
+    /// Disconnects a player with a last message, and says whether they were there.
+    pub fn kick(&self, id: u32, message: &str) -> bool {
+        self.0.state.lock().unseat(id, "kicked", Outgoing::Kicked(message.to_owned()))
+    }
+
+    /// Admits nobody from now on, and tells the systems. It disconnects nobody.
+    pub fn drain(&self) {
+        let state = &mut *self.0.state.lock();
+        if !std::mem::replace(&mut state.gate.draining, true) {
+            state.inputs.push(Input::Drain { seconds: state.config.door.drain_deadline_seconds });
+        }
+    }
+
+    /// Whether it takes no more arrivals.
+    pub fn is_draining(&self) -> bool {
+        self.0.state.lock().gate.draining
+    }
+
+    /// The players who are here, in the order that they came.
+    pub fn players(&self) -> Vec<Player> {
+        self.0.state.lock().seats.values().map(|seat| seat.player.clone()).collect()
+    }
+
+    /// The meters, as of now.
+    pub fn stats(&self) -> DoorStats {
+        let state = self.0.state.lock();
+        DoorStats {
+            population: state.seats.len(),
+            draining: state.gate.draining,
+            ..state.stats.clone()
+        }
+    }
+
+    /// Waits until the messages and frames of the ticks so far have reached the connections.
+    pub fn flush(&self) {
+        self.0.dispatcher.flush();
+    }
+
+    pub(crate) fn config(&self) -> Arc<Config> {
+        self.0.state.lock().config.clone()
+    }
+
+    pub(crate) fn set_config(&self, config: Arc<Config>) {
+        self.0.state.lock().config = config;
+    }
+
+    /// Takes the joins, leaves and inputs that wait. With `congested`, nobody is admitted until the next call.
+    pub(crate) fn take_inputs(&self, congested: bool) -> Vec<Input> {
+        let state = &mut *self.0.state.lock();
+        if state.next_transfer_end.is_some_and(|end| end <= self.0.clock.now()) {
+            state.expire_transfers(self.0.clock.now());
+        }
+        state.gate.congested = congested;
+        std::mem::take(&mut state.inputs)
+    }
+
+    /// Whether nobody is here, and no tick has yet to hear of anything.
+    pub(crate) fn is_empty(&self) -> bool {
+        let state = self.0.state.lock();
+        state.seats.is_empty() && state.inputs.is_empty()
+    }
+
+    pub(crate) fn used_tickets(&self) -> UsedTickets {
+        self.0.state.lock().gate.used_tickets().clone()
+    }
+
+    /// Delivers what waits and disconnects everybody, as the host stops.
+    pub(crate) fn close(&self) {
+        self.0.dispatcher.close();
+        let state = &mut *self.0.state.lock();
+        state.gate.draining = true;
+        while let Some((&id, _)) = state.seats.first_key_value() {
+            state.disconnect(id, "shutdown");
+        }
+    }
+}

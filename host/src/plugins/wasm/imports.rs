@@ -1,0 +1,275 @@
+//! The interfaces that a running system imports.
+//!
+//! They are written by hand because generated bindings would copy every list into a new `Vec`.
+//! Here lists from the guest are borrowed from its memory, and lists to it are shared buffers.
+
+use wasmtime::{
+    Result, StoreContext, StoreContextMut,
+    component::{Linker, WasmList, WasmStr},
+};
+
+use super::{enums::wit_enum, guest::Guest, interface::interface};
+use crate::{
+    data::schema::Entity,
+    systems::api::{Call, Failure, FaultKind, Neighbourhoods, Request, SearchLimits, Severity},
+    timing::overload::Level,
+};
+
+type Context<'a> = StoreContextMut<'a, Guest>;
+type Ids = WasmList<u64>;
+type Bytes = WasmList<u8>;
+
+pub(super) fn define(linker: &mut Linker<Guest>) -> Result<()> {
+    define_context(linker)?;
+    define_data(linker)?;
+    define_space(linker)?;
+    define_events(linker)?;
+    define_commands(linker)?;
+    define_players(linker)?;
+    define_services(linker)?;
+    define_assets(linker)?;
+    define_logging(linker)
+}
+
+#[cold]
+fn not_running() -> Failure {
+    Failure::of(
+        FaultKind::Access,
+        "it reached for the world while no system was running; do that in a system",
+    )
+}
+
+#[inline]
+fn call<'a>(store: &'a mut Context<'_>) -> Result<&'a mut Call, Failure> {
+    store.data_mut().call.as_mut().ok_or_else(not_running)
+}
+
+/// Lends out the call together with the guest's memory.
+#[inline]
+fn with_memory<R>(
+    mut store: Context<'_>,
+    action: impl FnOnce(&mut Call, &Context<'_>) -> Result<R>,
+) -> Result<R> {
+    let mut call = store.data_mut().call.take().ok_or_else(not_running)?;
+    let result = action(&mut call, &store);
+    store.data_mut().call = Some(call);
+    result
+}
+
+fn ids<'a>(list: &Ids, memory: impl Into<StoreContext<'a, Guest>>) -> &'a [Entity] {
+    bytemuck::cast_slice(list.as_le_slice(memory))
+}
+
+wit_enum!(WitLevel => Level {
+    Normal = "normal",
+    SystemThrottling = "system-throttling",
+    ScopeReduction = "scope-reduction",
+    TickRateModulation = "tick-rate-modulation",
+    PlayerShedding = "player-shedding"
+});
+
+fn define_context(linker: &mut Linker<Guest>) -> Result<()> {
+    let mut context = linker.instance(&interface("context"))?;
+    macro_rules! getters {
+        ($($name:literal => |$call:ident| $value:expr,)*) => {$(
+            context.func_wrap($name, |mut store: Context<'_>, (): ()| {
+                let $call = call(&mut store)?;
+                Ok(($value,))
+            })?;
+        )*};
+    }
+    getters! {
+        "tick" => |call| call.moment().tick,
+        "fixed-dt" => |call| call.moment().fixed_dt as f32,
+        "real-time-ns" => |call| call.moment().real_time.as_nanos() as u64,
+        "utc-us" => |call| call.moment().utc.as_micros() as u64,
+        "overload-level" => |call| WitLevel::from(call.moment().load.level),
+        "multiplier" => |call| call.moment().load.multiplier,
+        "chunk" => |call| call.chunk(),
+        "random-seed" => |call| call.random_seed(),
+    }
+    Ok(())
+}
+
+fn define_data(linker: &mut Linker<Guest>) -> Result<()> {
+    let mut data = linker.instance(&interface("data"))?;
+    data.func_wrap("entities", |mut store: Context<'_>, (port,): (u32,)| {
+        Ok((call(&mut store)?.entities(port)?,))
+    })?;
+    data.func_wrap("read-column", |mut store: Context<'_>, (port,): (u32,)| {
+        Ok((call(&mut store)?.read_column(port)?,))
+    })?;
+    data.func_wrap("write-column", |store, (port, rows): (u32, Bytes)| {
+        with_memory(store, |call, memory| Ok(call.write_column(port, rows.as_le_slice(memory))?))
+    })?;
+    data.func_wrap("get", |store, (port, entities): (u32, Ids)| {
+        with_memory(store, |call, memory| Ok((call.get(port, ids(&entities, memory))?,)))
+    })?;
+    data.func_wrap("set", |store, (port, entities, rows): (u32, Ids, Bytes)| {
+        with_memory(store, |call, memory| {
+            Ok((call.set(port, ids(&entities, memory), rows.as_le_slice(memory))?,))
+        })
+    })?;
+    data.func_wrap("read-value", |mut store: Context<'_>, (port,): (u32,)| {
+        Ok((call(&mut store)?.read_value(port)?,))
+    })?;
+    data.func_wrap("write-value", |store, (port, row): (u32, Bytes)| {
+        with_memory(store, |call, memory| Ok(call.write_value(port, row.as_le_slice(memory))?))
+    })
+}
+
+fn define_space(linker: &mut Linker<Guest>) -> Result<()> {
+    // The interface has no records, so that it can grow.
+    let as_tuple = |Neighbourhoods { ends, ids, offsets, rows }| (ends, ids, offsets, rows);
+    type Points = WasmList<(f64, f64, f64)>;
+    let mut space = linker.instance(&interface("space"))?;
+    space.func_wrap(
+        "around",
+        move |store, (port, entities, radius, limit): (u32, Ids, f64, u32)| {
+            with_memory(store, |call, memory| {
+                let found =
+                    call.around(port, ids(&entities, memory), SearchLimits { radius, limit })?;
+                Ok((as_tuple(found),))
+            })
+        },
+    )?;
+    space.func_wrap(
+        "near",
+        move |mut store: Context<'_>,
+              (port, realm, points, radius, limit): (u32, u64, Points, f64, u32)| {
+            let mut call = store.data_mut().call.take().ok_or_else(not_running)?;
+            let found = points.iter(&mut store).map(|points| {
+                // Any bytes are floats, so lifting one cannot fail.
+                call.near(
+                    port,
+                    Entity(realm),
+                    points.map(|point| point.unwrap_or_default().into()),
+                    SearchLimits { radius, limit },
+                )
+            });
+            store.data_mut().call = Some(call);
+            Ok((as_tuple(found??),))
+        },
+    )
+}
+
+fn define_events(linker: &mut Linker<Guest>) -> Result<()> {
+    let mut events = linker.instance(&interface("events"))?;
+    events.func_wrap("take", |mut store: Context<'_>, (port,): (u32,)| {
+        Ok((call(&mut store)?.take_events(port)?,))
+    })?;
+    events.func_wrap("peek", |mut store: Context<'_>, (port,): (u32,)| {
+        Ok((call(&mut store)?.peek_events(port)?,))
+    })?;
+    events.func_wrap("dropped", |mut store: Context<'_>, (port,): (u32,)| {
+        Ok((call(&mut store)?.dropped_events(port)?,))
+    })?;
+    events.func_wrap("emit", |store, (port, count, rows): (u32, u32, Bytes)| {
+        with_memory(store, |call, memory| Ok(call.emit(port, count, rows.as_le_slice(memory))?))
+    })
+}
+
+fn define_commands(linker: &mut Linker<Guest>) -> Result<()> {
+    let mut commands = linker.instance(&interface("commands"))?;
+    commands.func_wrap("spawn", |store, (port, count, columns): (u32, u32, Bytes)| {
+        let ids = with_memory(store, |call, memory| {
+            Ok(call.spawn(port, count, columns.as_le_slice(memory))?)
+        })?;
+        Ok(((ids.first, ids.step),))
+    })?;
+    commands.func_wrap("insert", |store, (port, entities, rows): (u32, Ids, Bytes)| {
+        with_memory(store, |call, memory| {
+            Ok(call.insert(port, ids(&entities, memory), rows.as_le_slice(memory))?)
+        })
+    })?;
+    commands.func_wrap("remove", |store, (port, entities): (u32, Ids)| {
+        with_memory(store, |call, memory| Ok(call.remove(port, ids(&entities, memory))?))
+    })?;
+    commands.func_wrap("despawn", |store, (port, entities): (u32, Ids)| {
+        with_memory(store, |call, memory| Ok(call.despawn(port, ids(&entities, memory))?))
+    })
+}
+
+fn define_players(linker: &mut Linker<Guest>) -> Result<()> {
+    let mut players = linker.instance(&interface("players"))?;
+    players.func_wrap("send", |store, (port, to, message): (u32, Ids, Bytes)| {
+        with_memory(store, |call, memory| {
+            Ok(call.send(port, Some(ids(&to, memory)), message.as_le_slice(memory))?)
+        })
+    })?;
+    players.func_wrap("broadcast", |store, (port, message): (u32, Bytes)| {
+        with_memory(store, |call, memory| Ok(call.send(port, None, message.as_le_slice(memory))?))
+    })?;
+    players.func_wrap("kick", |store, (port, player, message): (u32, u64, WasmStr)| {
+        with_memory(store, |call, memory| {
+            Ok(call.kick(port, Entity(player), &message.to_str(memory)?)?)
+        })
+    })?;
+    players.func_wrap(
+        "block-drain",
+        |mut store: Context<'_>, (port, player, blocked): (u32, u64, bool)| {
+            Ok(call(&mut store)?.block_drain(port, Entity(player), blocked)?)
+        },
+    )?;
+    players.func_wrap(
+        "transfer",
+        |store, (port, player, shard, data): (u32, u64, WasmStr, WasmStr)| {
+            with_memory(store, |call, memory| {
+                Ok(call.transfer(
+                    port,
+                    Entity(player),
+                    &shard.to_str(memory)?,
+                    &data.to_str(memory)?,
+                )?)
+            })
+        },
+    )
+}
+
+fn define_services(linker: &mut Linker<Guest>) -> Result<()> {
+    type Arguments = (u32, WasmStr, WasmStr, Bytes, u64, u32);
+    linker.instance(&interface("services"))?.func_wrap(
+        "ask",
+        |store, (port, method, path, body, subject, tag): Arguments| {
+            with_memory(store, |call, memory| {
+                let (method, path) = (method.to_str(memory)?, path.to_str(memory)?);
+                Ok((call.ask(
+                    port,
+                    Request { method: &method, path: &path, body: body.as_le_slice(memory) },
+                    Entity(subject),
+                    tag,
+                )?,))
+            })
+        },
+    )
+}
+
+fn define_assets(linker: &mut Linker<Guest>) -> Result<()> {
+    let mut assets = linker.instance(&interface("assets"))?;
+    assets.func_wrap("size", |store, (name,): (WasmStr,)| {
+        with_memory(store, |call, memory| {
+            Ok((call.asset(&name.to_str(memory)?).map(|it| it.len() as u64),))
+        })
+    })?;
+    assets.func_wrap("read", |store, (name, offset, length): (WasmStr, u64, u32)| {
+        with_memory(store, |call, memory| {
+            Ok((call.read_asset(&name.to_str(memory)?, offset, length)?,))
+        })
+    })
+}
+
+wit_enum!(WitSeverity => Severity { Debug = "debug", Info = "info", Warn = "warn", Error = "error" });
+
+fn define_logging(linker: &mut Linker<Guest>) -> Result<()> {
+    let mut logging = linker.instance(&interface("logging"))?;
+    logging.func_wrap(
+        "log",
+        |store: Context<'_>, (severity, message): (WitSeverity, WasmStr)| {
+            store.data().log(severity.into(), &message.to_str(&store)?);
+            Ok(())
+        },
+    )?;
+    logging.func_wrap("fail", |store: Context<'_>, (message,): (WasmStr,)| -> Result<()> {
+        Err(Failure::from_text(FaultKind::Panic, &message.to_str(&store)?).into())
+    })
+}

@@ -1,0 +1,19 @@
+//! Compiles plugins and runs them in a sandbox. Nothing outside this module names wasmtime.
+//!
+//! `compiler` makes a `program`, whose instances each have a `guest` as their store's data.
+//! `declarations`, `imports` and `wasi` are the functions that a guest can call.
+
+mod compiler;
+mod declarations;
+mod draft;
+mod enums;
+mod guest;
+mod imports;
+mod inspect;
+mod interface;
+mod program;
+mod timer;
+mod wasi;
+mod wasi_state;
+
+pub(super) use compiler::Compiler;

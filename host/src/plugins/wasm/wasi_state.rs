@@ -1,0 +1,88 @@
+//! What one instance's simulated clock, random numbers and console remember.
+
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
+
+use crate::systems::api::Severity;
+
+/// The rest of a longer line is dropped.
+const MAX_LINE_BYTES: usize = 1100;
+const STDERR_TAIL_BYTES: usize = 1024;
+/// By the numbers of their handles: standard output, and standard error.
+const STREAMS: [Severity; 2] = [Severity::Info, Severity::Warn];
+
+#[derive(Default)]
+pub(super) struct WasiState {
+    pub console: Console,
+    pub clock: Clock,
+    /// The generator's state, which is seeded on its first use in a call.
+    pub random: Option<u64>,
+}
+
+impl WasiState {
+    #[inline]
+    pub(super) fn begin_call(&mut self) {
+        self.clock.slept = 0;
+        self.random = None;
+    }
+}
+
+/// Times are in nanoseconds since tick 0.
+#[derive(Default)]
+pub(super) struct Clock {
+    /// When the last sleep ended, which may be ahead of the ticks.
+    pub woke_at: u64,
+    /// How long the present call has slept.
+    pub slept: u64,
+    /// By the numbers of their handles, from 1. Any other pollable is ready.
+    pub deadlines: HashMap<u32, u64>,
+    pub last_handle: u32,
+}
+
+/// Cuts what a guest prints into lines.
+#[derive(Default)]
+pub(super) struct Console {
+    unfinished: [Vec<u8>; STREAMS.len()],
+    /// The end of what the present call wrote to standard error, where runtimes explain an abort.
+    stderr_tail: VecDeque<u8>,
+    /// Whether the present call has printed anything.
+    pub is_used: bool,
+}
+
+impl Console {
+    /// Gives each line that `text` completes to `log`.
+    pub(super) fn print(&mut self, stream: usize, text: &[u8], log: impl Fn(Severity, &str)) {
+        self.is_used = true;
+        if matches!(STREAMS[stream], Severity::Warn) {
+            self.stderr_tail.extend(&text[text.len().saturating_sub(STDERR_TAIL_BYTES)..]);
+            self.stderr_tail.drain(..self.stderr_tail.len().saturating_sub(STDERR_TAIL_BYTES));
+        }
+        for part in text.split_inclusive(|&byte| byte == b'\n') {
+            let line = &mut self.unfinished[stream];
+            line.extend(part.iter().take(MAX_LINE_BYTES - line.len()));
+            if part.ends_with(b"\n") {
+                self.finish_line(stream, &log);
+            }
+        }
+    }
+
+    /// Ends a call's printing, and gives the last that it wrote to standard error.
+    #[cold]
+    pub(super) fn finish(&mut self, log: impl Fn(Severity, &str)) -> String {
+        for stream in 0..STREAMS.len() {
+            self.finish_line(stream, &log);
+        }
+        self.is_used = false;
+        let tail: Vec<u8> = self.stderr_tail.drain(..).collect();
+        String::from_utf8_lossy(&tail).split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    fn finish_line(&mut self, stream: usize, log: impl Fn(Severity, &str)) {
+        let line = self.unfinished[stream].trim_ascii_end();
+        if !line.is_empty() {
+            log(STREAMS[stream], &String::from_utf8_lossy(line));
+        }
+        self.unfinished[stream].clear();
+    }
+}

@@ -1,0 +1,167 @@
+//! What a driver tells its observer, and the same as JSON.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::health::Health;
+use crate::{
+    host::Host,
+    persistence::files::StoreError,
+    simulation::{Deployed, Loaded, Rollback, TickReport},
+    timing::clock::{Sprint, TickSlot},
+    util::rejection::Rejection,
+};
+
+/// Something that happened in [`Driver::run`](crate::Driver::run).
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum DriverEvent<'a> {
+    /// A tick ran. [`Host::report`] tells of it.
+    #[non_exhaustive]
+    Ticked {
+        /// The host, between ticks.
+        host: &'a Host,
+        /// When the tick ran, by the clock.
+        slot: &'a TickSlot,
+    },
+    /// A deploy went live.
+    #[non_exhaustive]
+    Deployed {
+        /// The host, with its new plan.
+        host: &'a Host,
+        /// What changed.
+        deploy: &'a Deployed,
+    },
+    /// A deploy was refused, or failed as it went live.
+    #[non_exhaustive]
+    Rejected {
+        /// The next tick to run.
+        tick: u64,
+        /// Why.
+        rejection: &'a Rejection,
+    },
+    /// A sprint finished or was stopped.
+    SprintEnded(Sprint),
+    /// Comes every `door.heartbeat_ms`, also while frozen, and stops if the loop stalls.
+    #[non_exhaustive]
+    Heartbeat {
+        /// The host, between ticks.
+        host: &'a Host,
+        /// A sample of its meters.
+        health: &'a Health,
+    },
+    /// A drain began.
+    #[non_exhaustive]
+    Draining {
+        /// The next tick to run.
+        tick: u64,
+        /// Players who are still here.
+        population: usize,
+    },
+    /// A drain reached its deadline with players still here. Nobody is disconnected.
+    #[non_exhaustive]
+    DrainOverdue {
+        /// The next tick to run.
+        tick: u64,
+        /// Players who are still here.
+        population: usize,
+        /// Those of them who block it.
+        blocked: usize,
+    },
+    /// A snapshot was written, or could not be.
+    #[non_exhaustive]
+    Saved {
+        /// The tick that it would go on with.
+        tick: u64,
+        /// Its file.
+        outcome: Result<&'a Path, &'a StoreError>,
+    },
+}
+
+pub(super) type Observer<'a> = &'a mut dyn FnMut(DriverEvent<'_>);
+
+fn event(name: &str, mut fields: Value) -> Value {
+    fields["event"] = name.into();
+    fields
+}
+
+impl DriverEvent<'_> {
+    /// The objects that `tickwright run --json` prints for it. Most ticks have none.
+    pub fn to_json(self) -> Vec<Value> {
+        vec![match self {
+            Self::Ticked { host, .. } => return host.report().to_json(),
+            Self::Deployed { deploy, .. } => return deployed(deploy),
+            Self::Rejected { tick, rejection: Rejection { plugins, reason } } => event(
+                "rejected",
+                json!({"tick": tick, "plugin": plugins.first(), "plugins": plugins, "reason": reason}),
+            ),
+            Self::SprintEnded(_) => return Vec::new(),
+            Self::Heartbeat { health, .. } => event("health", json!(health)),
+            Self::Draining { tick, population } => {
+                event("draining", json!({"tick": tick, "population": population}))
+            }
+            Self::DrainOverdue { tick, population, blocked } => event(
+                "drain-overdue",
+                json!({"tick": tick, "population": population, "blocked": blocked}),
+            ),
+            Self::Saved { tick, outcome: Ok(file) } => {
+                event("snapshot", json!({"tick": tick, "file": file.to_string_lossy()}))
+            }
+            Self::Saved { tick, outcome: Err(error) } => {
+                event("snapshot-failed", json!({"tick": tick, "reason": error.to_string()}))
+            }
+        }]
+    }
+}
+
+impl TickReport {
+    /// Its faults and its change of level, as `tickwright run --json` prints them.
+    pub fn to_json(&self) -> Vec<Value> {
+        let level = self.level_change.iter().map(|change| {
+            let costliest: Vec<&str> = change.costliest.iter().map(|system| &*system.name).collect();
+            let (level, multiplier) = (change.to.level, change.to.multiplier);
+            event("level", json!({"tick": self.tick, "level": level, "multiplier": multiplier, "signal": change.signal, "costliest": costliest}))
+        });
+        self.faults.iter().map(|fault| event("fault", json!(fault))).chain(level).collect()
+    }
+}
+
+fn deployed(deploy: &Deployed) -> Vec<Value> {
+    let (tick, mut events) = (deploy.tick, Vec::new());
+    if let Some(rollback) = &deploy.rollback {
+        let culprit =
+            if let Rollback::Fault(fault) = rollback { Some(&fault.plugin) } else { None };
+        let plugins: Vec<&String> =
+            deploy.loaded.iter().map(|it| &it.plugin).chain(&deploy.removed).collect();
+        events.push(event("rolled-back", json!({"tick": tick, "plugin": culprit, "plugins": plugins, "reason": rollback.to_string()})));
+    }
+    events.extend(
+        deploy
+            .migrations
+            .iter()
+            .map(|system| event("migrated", json!({"tick": tick, "system": system}))),
+    );
+    for Loaded { plugin, generation, sha256 } in &deploy.loaded {
+        events.push(event(
+            "loaded",
+            json!({"tick": tick, "plugin": plugin, "generation": generation, "sha256": sha256}),
+        ));
+    }
+    events.extend(
+        deploy
+            .removed
+            .iter()
+            .map(|plugin| event("removed", json!({"tick": tick, "plugin": plugin}))),
+    );
+    if deploy.config_changed {
+        events.push(event("config", json!({"tick": tick})));
+    }
+    if deploy.assets_changed {
+        events.push(event("assets", json!({"tick": tick})));
+    }
+    if !deploy.pruned.is_empty() {
+        events.push(event("pruned", json!({"tick": tick, "names": deploy.pruned})));
+    }
+    events
+}

@@ -1,0 +1,304 @@
+//! What the tick thread leaves for the admin API to read. Readers copy it, and format it elsewhere.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use super::event::DriverEvent;
+use crate::{
+    host::Host,
+    simulation::{Loaded, TickReport, Track},
+    systems::{
+        executor::{Outcome, Skip, SystemReport},
+        schedule::Plan,
+    },
+    timing::{
+        clock::{Pacer, Sprint, TickSlot},
+        overload::{Level, LoadState},
+    },
+};
+
+const MAX_TICKS: usize = 3600;
+const MAX_HISTORY: usize = 256;
+const MAX_SLOWEST: usize = 16;
+const SLOWEST_AGE: Duration = Duration::from_secs(300);
+/// The time constant of the moving means.
+const MEAN_WINDOW: Duration = Duration::from_secs(1);
+const QUEUE_PERIOD: Duration = Duration::from_millis(100);
+
+/// The shard as of the last turn of its loop.
+#[derive(Clone, Default)]
+pub(crate) struct Status {
+    /// When that turn was. `None` before the first.
+    pub seen_at: Option<Duration>,
+    pub tick: u64,
+    pub is_frozen: bool,
+    pub steps: u64,
+    pub is_ready: bool,
+    pub saves: bool,
+    pub rate: f64,
+    pub load: LoadState,
+    pub sprint: Option<Sprint>,
+    pub entities: usize,
+    pub totals: Totals,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Totals {
+    pub time: Duration,
+    pub faults: u64,
+    pub deploys: u64,
+    pub rejections: u64,
+    pub rollbacks: u64,
+    pub dropped_events: u64,
+    pub stale_commands: u64,
+    pub refused_commands: u64,
+    pub snapshots: u64,
+    pub failed_snapshots: u64,
+    pub is_drain_overdue: bool,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct SystemMeter {
+    pub name: Arc<str>,
+    /// Its latest outcome, other than waiting for its divisor.
+    pub outcome: Outcome,
+    pub limited: bool,
+    /// Seconds, fuel and entities in a tick, lately.
+    pub means: [f64; 3],
+    pub time: Duration,
+    pub fuel: u64,
+    pub memory: u64,
+    pub backlog: u64,
+    pub runs: u64,
+    pub faults: u64,
+    pub overruns: u64,
+    pub skips: [u64; Skip::ALL.len()],
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Meters {
+    pub plan: Arc<Plan>,
+    pub plugins: Arc<[Loaded]>,
+    /// In plan order.
+    pub systems: Vec<SystemMeter>,
+    /// Seconds in a tick, lately.
+    pub tracks: [f64; Track::ALL.len()],
+    /// Events that wait, by name.
+    pub queues: Arc<[(String, usize)]>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct TickSample {
+    pub tick: u64,
+    pub duration: Duration,
+    pub late: Duration,
+    pub budget: Duration,
+    pub load: LoadState,
+}
+
+pub(crate) struct SlowTick {
+    pub utc: Duration,
+    pub report: TickReport,
+}
+
+#[derive(Default)]
+pub(crate) struct Telemetry {
+    pub status: Status,
+    pub meters: Meters,
+    pub ticks: VecDeque<TickSample>,
+    pub history: VecDeque<Arc<Value>>,
+    /// Slowest first.
+    pub slowest: Vec<Arc<SlowTick>>,
+    noted: u64,
+    utc: Duration,
+    queues_due: Duration,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Monitor(Arc<Mutex<Telemetry>>);
+
+impl Monitor {
+    pub(super) fn new(host: &Host) -> Self {
+        let mut telemetry = Telemetry::default();
+        telemetry.follow_plan(host);
+        Self(Arc::new(Mutex::new(telemetry)))
+    }
+
+    /// Lets `copy` read the telemetry. The tick thread waits meanwhile, so `copy` should do no more than that.
+    pub(crate) fn read<T>(&self, copy: impl FnOnce(&Telemetry) -> T) -> T {
+        copy(&self.0.lock())
+    }
+
+    pub(super) fn refresh(&self, host: &Host, pacer: &Pacer, saves: bool) {
+        let (telemetry, now) = (&mut *self.0.lock(), host.clock().now());
+        telemetry.utc = host.clock().utc();
+        telemetry.status = Status {
+            seen_at: Some(now),
+            tick: host.ticks(),
+            is_frozen: pacer.is_frozen(),
+            steps: pacer.steps_left(),
+            is_ready: host.is_ready(),
+            saves,
+            rate: pacer.rate(),
+            load: host.load_state(),
+            sprint: pacer.sprint(),
+            entities: host.world().entity_count(),
+            totals: telemetry.status.totals,
+        };
+        if now >= telemetry.queues_due {
+            let world = host.world();
+            telemetry.meters.queues = world
+                .events()
+                .iter()
+                .map(|&it| (world.catalog().layout(it).name.clone(), world.queue(it).waiting()))
+                .collect();
+            telemetry.queues_due = now + QUEUE_PERIOD;
+        }
+    }
+
+    pub(super) fn observe(&self, event: DriverEvent<'_>) {
+        let history = if matches!(event, DriverEvent::Heartbeat { .. }) {
+            Vec::new()
+        } else {
+            event.to_json()
+        };
+        let telemetry = &mut *self.0.lock();
+        let totals = &mut telemetry.status.totals;
+        match event {
+            DriverEvent::Ticked { host, slot } => telemetry.take_tick(host, slot),
+            DriverEvent::Deployed { host, deploy } => {
+                match deploy.rollback {
+                    Some(_) => totals.rollbacks += 1,
+                    None => totals.deploys += 1,
+                }
+                telemetry.follow_plan(host);
+            }
+            DriverEvent::Rejected { .. } => totals.rejections += 1,
+            DriverEvent::Saved { outcome: Ok(_), .. } => totals.snapshots += 1,
+            DriverEvent::Saved { .. } => totals.failed_snapshots += 1,
+            DriverEvent::DrainOverdue { .. } => totals.is_drain_overdue = true,
+            _ => {}
+        }
+        for event in history {
+            telemetry.note(event);
+        }
+    }
+
+    /// Shows a switch at once, since a frozen shard has no tick to show it.
+    pub(crate) fn switched(&self, name: &str, on: bool) {
+        let telemetry = &mut *self.0.lock();
+        for system in telemetry
+            .meters
+            .systems
+            .iter_mut()
+            .filter(|it| *it.name == *name || it.name.split('/').next() == Some(name))
+        {
+            system.outcome = if on { Outcome::Ran } else { Outcome::Skipped(Skip::Disabled) };
+        }
+        telemetry.note(serde_json::json!({"event": "switched", "tick": telemetry.status.tick, "system": name, "on": on}));
+    }
+}
+
+impl Telemetry {
+    fn note(&mut self, mut event: Value) {
+        self.noted += 1;
+        event["seq"] = self.noted.into();
+        event["utc_ms"] = (self.utc.as_millis() as u64).into();
+        self.history.drain(..(self.history.len() + 1).saturating_sub(MAX_HISTORY));
+        self.history.push_back(event.into());
+    }
+
+    /// A system keeps its meters by name, for as long as it is in the plan.
+    fn follow_plan(&mut self, host: &Host) {
+        let mut old: BTreeMap<Arc<str>, SystemMeter> =
+            self.meters.systems.drain(..).map(|it| (it.name.clone(), it)).collect();
+        let meter = |name: &Arc<str>| {
+            old.remove(name)
+                .unwrap_or_else(|| SystemMeter { name: name.clone(), ..SystemMeter::default() })
+        };
+        self.meters.systems = host.plan().systems.iter().map(|it| &it.name).map(meter).collect();
+        self.meters.plan = host.shared_plan().clone();
+        self.meters.plugins = host.plugins().into();
+        self.utc = host.clock().utc();
+    }
+
+    fn take_tick(&mut self, host: &Host, slot: &TickSlot) {
+        let report = host.report();
+        let weight = slot
+            .real_time
+            .div_duration_f64(MEAN_WINDOW)
+            .max(1.0 / (self.ticks.len() + 1) as f64)
+            .min(1.0);
+        for (meter, system) in self.meters.systems.iter_mut().zip(&report.systems) {
+            meter.take(system, weight, report.load.level > Level::Normal);
+        }
+        for (mean, &track) in self.meters.tracks.iter_mut().zip(Track::ALL) {
+            *mean += weight * (report.track(track).as_secs_f64() - *mean);
+        }
+        let totals = &mut self.status.totals;
+        totals.time += report.duration;
+        totals.faults += report.faults.len() as u64;
+        totals.dropped_events += report.dropped_events;
+        totals.stale_commands += report.stale_commands;
+        totals.refused_commands += report.refused_commands;
+        self.status.tick = host.ticks();
+        self.status.load = host.load_state();
+        self.status.entities = host.world().entity_count();
+        self.status.seen_at = Some(report.start + report.duration);
+
+        self.ticks.drain(..(self.ticks.len() + 1).saturating_sub(MAX_TICKS));
+        let budget = slot.base_interval * report.load.multiplier;
+        self.ticks.push_back(TickSample {
+            tick: report.tick,
+            duration: report.duration,
+            late: slot.late,
+            budget,
+            load: report.load,
+        });
+
+        self.slowest.retain(|it| it.report.start + SLOWEST_AGE > report.start);
+        let rank = self.slowest.partition_point(|it| it.report.duration >= report.duration);
+        if rank < MAX_SLOWEST {
+            self.slowest.truncate(MAX_SLOWEST - 1);
+            self.slowest.insert(
+                rank,
+                SlowTick { utc: host.clock().utc(), report: report.timings() }.into(),
+            );
+        }
+    }
+}
+
+impl SystemMeter {
+    fn take(&mut self, report: &SystemReport, weight: f64, is_overloaded: bool) {
+        for (mean, now) in self.means.iter_mut().zip([
+            report.time.as_secs_f64(),
+            report.fuel as f64,
+            report.entities as f64,
+        ]) {
+            *mean += weight * (now - *mean);
+        }
+        match report.outcome {
+            Outcome::Ran => self.runs += 1,
+            Outcome::Faulted => self.faults += 1,
+            Outcome::Skipped(why) => self.skips[why as usize] += 1,
+        }
+        // A throttled system runs on some ticks, and is throttled all the same.
+        let is_still_throttled = is_overloaded
+            && (self.outcome, report.outcome) == (Outcome::Skipped(Skip::Throttled), Outcome::Ran);
+        if report.outcome != Outcome::Skipped(Skip::Divisor) && !is_still_throttled {
+            self.outcome = report.outcome;
+        }
+        self.time += report.time;
+        self.fuel = self.fuel.saturating_add(report.fuel);
+        self.memory = report.memory;
+        self.backlog = report.backlog;
+        self.overruns = report.overruns;
+        self.limited = report.limited;
+    }
+}

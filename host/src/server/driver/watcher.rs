@@ -1,0 +1,210 @@
+//! A thread that notices changes in a plugin folder.
+//!
+//! File events differ between platforms, stop when the folder is replaced, and never come on some
+//! mounts. So an event is only a reason to scan early, and what is scanned decides.
+
+use std::{
+    fs, io,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::SeqCst},
+        mpsc::{self, Receiver, SyncSender},
+    },
+    thread::{self, Thread},
+    time::{Duration, Instant},
+};
+
+use notify::{RecommendedWatcher, RecursiveMode, Watcher as _};
+
+use super::{
+    folder::PluginFolder,
+    orders::{Notice, Notifier},
+    reconcile::{Reconciler, Reloaded},
+    scan::{ASSETS_FOLDER, Listing, Stamp},
+};
+use crate::{plugins::Deployer, util::rejection::Rejection};
+
+/// A file that never stops changing holds back the others for at most this many quiet periods.
+const MAX_QUIET_PERIODS: usize = 100;
+
+const MAX_REQUESTS: usize = 16;
+
+/// A reload that the operator asked for.
+struct Request {
+    force: bool,
+    done: SyncSender<Result<Reloaded, Rejection>>,
+}
+
+/// Dropping it ends the thread, once any deploy that it is preparing is done.
+pub(super) struct Watcher {
+    closed: Arc<AtomicBool>,
+    thread: Thread,
+    #[cfg_attr(not(feature = "net"), expect(dead_code, reason = "the admin API makes them"))]
+    requests: SyncSender<Request>,
+}
+
+impl Watcher {
+    pub(super) fn start(
+        folder: PluginFolder,
+        deployer: Deployer,
+        notify: Notifier,
+        is_automatic: bool,
+    ) -> io::Result<Self> {
+        let closed = Arc::new(AtomicBool::new(false));
+        let (requests, requested) = mpsc::sync_channel(MAX_REQUESTS);
+        let watch = Watch {
+            reconciler: Reconciler::new(folder, deployer),
+            notify,
+            closed: closed.clone(),
+            requested,
+            is_automatic,
+        };
+        let thread = thread::Builder::new()
+            .name("tw-watcher".into())
+            .spawn(|| watch.run())?
+            .thread()
+            .clone();
+        Ok(Self { closed, thread, requests })
+    }
+}
+
+#[cfg(feature = "net")]
+impl Watcher {
+    /// Deploys the folder as it is now. `None` if too many reloads wait.
+    pub(super) fn reload(&self, force: bool) -> Option<Receiver<Result<Reloaded, Rejection>>> {
+        let (done, outcome) = mpsc::sync_channel(1);
+        self.requests.try_send(Request { force, done }).ok()?;
+        self.thread.unpark();
+        Some(outcome)
+    }
+}
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        self.closed.store(true, SeqCst);
+        self.thread.unpark();
+    }
+}
+
+/// The watcher's thread.
+struct Watch {
+    reconciler: Reconciler,
+    notify: Notifier,
+    closed: Arc<AtomicBool>,
+    requested: Receiver<Request>,
+    is_automatic: bool,
+}
+
+fn millis(count: u32) -> Duration {
+    Duration::from_millis(count.into())
+}
+
+impl Watch {
+    fn run(mut self) {
+        let mut events = FileEvents::default();
+        let mut unreadable = false;
+        while !self.closed.load(SeqCst) {
+            for Request { force, done } in self.requested.try_iter() {
+                let outcome = self.reconciler.reload(force);
+
+                if let Err(rejection) = &outcome {
+                    _ = (self.notify)(Notice::Rejected(rejection.clone()));
+                }
+                _ = done.send(outcome);
+            }
+            if !self.is_automatic {
+                thread::park();
+                continue;
+            }
+            events.follow(&self.reconciler.folder);
+            let outcome = match self.settled_listing() {
+                Ok(listing) => {
+                    unreadable = false;
+                    listing.map_or(Ok(()), |listing| self.reconciler.reconcile(listing))
+                }
+                // A folder that is gone is taken to be in the middle of a swap, however long.
+                Err(_) if std::mem::replace(&mut unreadable, true) => Ok(()),
+                Err(error) => {
+                    let dir = self.reconciler.folder.scanner.dir.display();
+                    Err(Rejection::new(
+                        [],
+                        format!(
+                            "cannot read the folder `{dir}`: {error}; it is tried again until it can be"
+                        ),
+                    ))
+                }
+            };
+            if let Err(rejection) = outcome
+                && (self.notify)(Notice::Rejected(rejection.clone())).is_err()
+            {
+                tracing::warn!("{rejection}");
+            }
+            // A folder that was replaced meanwhile has had no watch, so it is scanned again.
+            if !events.follow(&self.reconciler.folder) {
+                thread::park_timeout(millis(self.reconciler.folder.config.reload.rescan_ms));
+            }
+        }
+    }
+
+    /// The folder once it has stopped changing, if that differs from what was last acted on.
+    fn settled_listing(&mut self) -> io::Result<Option<Listing>> {
+        let Reconciler { folder: PluginFolder { scanner, config, .. }, seen, .. } =
+            &mut self.reconciler;
+        let (mut missing_since, mut changes) = (None, 0);
+        let mut listing = scanner.scan(&config.limits);
+        while !listing.as_ref().is_ok_and(|listing| listing == seen) && !self.closed.load(SeqCst) {
+            thread::sleep(millis(config.reload.quiet_ms));
+            let again = scanner.scan(&config.limits);
+            let quiet = again.as_ref().ok() == listing.as_ref().ok();
+            changes += usize::from(!quiet);
+            listing = again;
+            // While a file is missing the whole deploy waits, since it may be about to come back.
+            let complete = listing
+                .as_ref()
+                .is_ok_and(|listing| seen.keys().all(|entry| listing.contains_key(entry)));
+            missing_since = (!complete).then(|| missing_since.unwrap_or_else(Instant::now));
+            let patient = missing_since
+                .is_some_and(|since| since.elapsed() < millis(config.reload.absence_ms));
+            if (quiet || changes >= MAX_QUIET_PERIODS) && !patient {
+                return listing.map(|listing| Some(listing).filter(|listing| listing != seen));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Unparks the present thread when the folder may have changed.
+#[derive(Default)]
+struct FileEvents {
+    watcher: Option<RecommendedWatcher>,
+    watched: Option<Stamp>,
+}
+
+impl FileEvents {
+    /// Renews the watches if the folder has changed, as it may be another by now, and says so.
+    fn follow(&mut self, PluginFolder { scanner, config, .. }: &PluginFolder) -> bool {
+        if !config.reload.file_events {
+            *self = Self::default();
+            return false;
+        }
+        let stamp = fs::metadata(&scanner.dir).ok().map(|metadata| Stamp::of(&metadata));
+        if std::mem::replace(&mut self.watched, stamp) == stamp {
+            return false;
+        }
+        let thread = thread::current();
+        let wake = move |event: notify::Result<notify::Event>| {
+            // Scanning raises access events of its own.
+            if !event.is_ok_and(|event| event.kind.is_access()) {
+                thread.unpark();
+            }
+        };
+        self.watcher = notify::recommended_watcher(wake).ok();
+        if let Some(watcher) = &mut self.watcher {
+            // Where a watch fails, the periodic scan still finds the change.
+            _ = watcher.watch(&scanner.dir, RecursiveMode::NonRecursive);
+            _ = watcher.watch(&scanner.dir.join(ASSETS_FOLDER), RecursiveMode::Recursive);
+            _ = watcher.watch(&scanner.config, RecursiveMode::NonRecursive);
+        }
+        true
+    }
+}

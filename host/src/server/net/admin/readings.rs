@@ -1,0 +1,139 @@
+//! The routes that answer from the monitor, whatever the tick thread is doing.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::{
+    Shard,
+    reply::{ApiError, ApiRequest, ApiResult, content, ok},
+};
+use crate::{
+    server::driver::{ShardState, millis, monitor::Status},
+    simulation::Track,
+    systems::executor::Outcome,
+};
+
+const STALL: Duration = Duration::from_secs(10);
+
+impl Shard {
+    pub(super) fn status(&self) -> Status {
+        self.monitor.read(|telemetry| telemetry.status.clone())
+    }
+
+    fn check_progress(&self, status: &Status) -> Result<(), ApiError> {
+        match self.clock.now().saturating_sub(status.seen_at.unwrap_or(self.started)) {
+            silent if silent > STALL => Err(ApiError::unavailable(format_args!(
+                "the tick loop has stalled for {silent:.0?}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn check_ready(&self, status: &Status) -> Result<(), ApiError> {
+        if status.seen_at.is_none() {
+            Err(ApiError::unavailable("it is starting"))
+        } else if self.door.is_draining() {
+            Err(ApiError::unavailable("it is draining"))
+        } else if !status.is_ready {
+            Err(ApiError::unavailable("a Critical system is failing"))
+        } else {
+            self.check_progress(status)
+        }
+    }
+}
+
+pub(super) fn healthz(shard: &Shard, _: &ApiRequest) -> ApiResult {
+    shard.check_progress(&shard.status()).map(|()| content("text/plain", "ok\n"))
+}
+
+pub(super) fn readyz(shard: &Shard, _: &ApiRequest) -> ApiResult {
+    shard.check_ready(&shard.status()).map(|()| content("text/plain", "ok\n"))
+}
+
+pub(super) fn status(shard: &Shard, _: &ApiRequest) -> ApiResult {
+    let (status, clock, door, config) =
+        (shard.status(), shard.remote.stats(), shard.door.stats(), shard.door.config());
+    let costliest = shard.monitor.read(|telemetry| {
+        let running = telemetry.meters.systems.iter().filter(|it| it.runs + it.faults > 0);
+        running.max_by(|a, b| a.means[0].total_cmp(&b.means[0])).map(|it| it.name.clone())
+    });
+    ok(&json!({
+        "shard": config.door.shard, "version": env!("CARGO_PKG_VERSION"), "tick": status.tick,
+        "uptime_s": shard.clock.now().saturating_sub(shard.started).as_secs(),
+        "state": ShardState::of(door.draining, status.is_frozen), "frozen": status.is_frozen, "steps": status.steps, "ready": shard.check_ready(&status).is_ok(),
+        "rate": status.rate, "measured_rate": clock.measured_rate, "budget_ms": 1e3 * f64::from(status.load.multiplier) / status.rate,
+        "level": status.load.level, "multiplier": status.load.multiplier, "dropped": clock.dropped,
+        "tick_mean_ms": millis(clock.duration.mean), "tick_p99_ms": millis(clock.duration.p99), "tick_max_ms": millis(clock.duration.max),
+        "late_mean_ms": millis(clock.lateness.mean), "late_p99_ms": millis(clock.lateness.p99),
+        "entities": status.entities, "population": door.population, "capacity": config.door.capacity, "blocked": door.blocked,
+        "pending": shard.directory.pending(), "faults": status.totals.faults, "costliest": costliest, "saves": status.saves,
+        "sprint": status.sprint.map(|it| json!({"done": it.done, "remaining": it.remaining, "rate": it.rate()})),
+    }))
+}
+
+pub(super) fn systems(shard: &Shard, _: &ApiRequest) -> ApiResult {
+    let meters = shard.monitor.read(|telemetry| telemetry.meters.clone());
+    let mut systems: Vec<_> = meters.systems.iter().zip(&meters.plan.systems).collect();
+    systems.sort_by(|(a, _), (b, _)| b.means[0].total_cmp(&a.means[0]));
+    let rounded = |seconds: f64| (seconds * 1e7).round() / 1e4;
+    let systems = systems.into_iter().map(|(it, planned)| {
+        let plugin = it.name.split('/').next().unwrap_or_default();
+        let (generation, sha256) = meters.plugins.iter().find(|it| it.plugin == plugin).map(|it| (it.generation, it.sha256)).unzip();
+        let state = match it.outcome {
+            Outcome::Ran => "running".to_owned(),
+            Outcome::Faulted => "faulted".to_owned(),
+            Outcome::Skipped(why) => why.to_string(),
+        };
+        json!({
+            "name": it.name, "plugin": plugin, "generation": generation, "sha256": sha256, "phase": planned.phase,
+            "priority": planned.priority, "kind": planned.kind, "source": planned.source, "limited": it.limited, "state": state,
+            "time_ms": rounded(it.means[0]), "fuel": it.means[1].round() as u64, "entities": it.means[2].round() as u64,
+            "memory": it.memory, "backlog": it.backlog, "runs": it.runs, "faults": it.faults, "overruns": it.overruns,
+        })
+    });
+    let engine = Track::ALL
+        .iter()
+        .zip(meters.tracks)
+        .map(|(track, time)| json!({"name": track.name(), "time_ms": rounded(time)}));
+    ok(&json!({"systems": systems.collect::<Value>(), "engine": engine.collect::<Value>()}))
+}
+
+pub(super) fn plan(shard: &Shard, _: &ApiRequest) -> ApiResult {
+    ok(&shard.monitor.read(|telemetry| telemetry.meters.plan.clone()).to_json())
+}
+
+pub(super) fn ticks(shard: &Shard, request: &ApiRequest) -> ApiResult {
+    request.takes(&["since"])?;
+    let since = request.parameter("since")?.unwrap_or(0);
+    let ticks: Vec<_> = shard.monitor.read(|telemetry| {
+        telemetry
+            .ticks
+            .range(telemetry.ticks.partition_point(|it| it.tick < since)..)
+            .copied()
+            .collect()
+    });
+    let ticks = ticks.iter().map(|it| json!({
+        "tick": it.tick, "ms": millis(it.duration), "late_ms": millis(it.late), "budget_ms": millis(it.budget),
+        "level": it.load.level, "multiplier": it.load.multiplier,
+    }));
+    ok(&json!({"ticks": ticks.collect::<Value>()}))
+}
+
+pub(super) fn history(shard: &Shard, _: &ApiRequest) -> ApiResult {
+    ok(&json!({"history": shard.monitor.read(|telemetry| telemetry.history.clone())}))
+}
+
+pub(super) fn players(shard: &Shard, _: &ApiRequest) -> ApiResult {
+    let (players, stats) = (shard.door.players(), shard.door.stats());
+    let players = players.iter().map(|it| json!({
+        "id": it.id, "key": it.key, "role": it.role, "epoch": it.epoch, "blocked": it.blocked, "entity": it.entity().to_string(),
+    }));
+    let refusals = stats
+        .refusals
+        .iter()
+        .map(|(it, count)| json!({"reason": it.reason(), "detail": it.detail(), "count": count}));
+    ok(
+        &json!({"players": players.collect::<Value>(), "refusals": refusals.collect::<Value>(), "leaves": stats.leaves}),
+    )
+}

@@ -1,0 +1,154 @@
+//! Swapping in a new release. All that is slow has been done beforehand, off the tick thread.
+
+use std::sync::Arc;
+
+use super::{
+    DeployOutcome, Deployed, Installed, Simulation,
+    migrate::{StagedMigration, migrate},
+};
+use crate::{
+    data::{
+        schema::{DataId, builtin},
+        world::World,
+    },
+    systems::{
+        api::{EventWiring, System, Totals},
+        executor::{Environment, Graph, exclusive},
+        release::{Change, NextRelease, Release, sandbox_limits},
+    },
+    util::rejection::Rejection,
+};
+
+/// A deploy that is ready to be swapped in.
+pub(crate) struct StagedDeploy {
+    /// The release that it follows from. It is refused if another is live by then.
+    base: Arc<Release>,
+    pub release: Arc<Release>,
+    pub graph: Graph,
+    migrations: Vec<StagedMigration>,
+    summary: Deployed,
+    /// Whether faulty systems get another try, as they do when the config changes.
+    pub retry_faulty: bool,
+}
+
+impl StagedDeploy {
+    /// Instantiates what is new in `next`, which `change` led to from `base`. That may be slow.
+    pub(crate) fn new(
+        environment: &Environment,
+        base: Arc<Release>,
+        next: NextRelease,
+        change: &Change,
+        mut summary: Deployed,
+    ) -> Result<Self, Rejection> {
+        let NextRelease { release, migrations, pruned } = next;
+        summary.pruned = pruned;
+        summary.migrations = migrations.iter().map(|it| it.declared.name.to_string()).collect();
+        // New assets renew every instance, so that none keeps a stale copy.
+        let is_new = |system: &System| {
+            change.assets.is_some() || change.plugins.contains_key(&*system.declared.plugin)
+        };
+        let graph = Graph::new(environment, &release.plan, &release.bindings, is_new)?;
+        let migrations = migrations
+            .into_iter()
+            .map(|it| StagedMigration::new(environment, it))
+            .collect::<Result<_, _>>()?;
+        let retry_faulty = summary.config_changed;
+        Ok(Self { base, release: Arc::new(release), graph, migrations, summary, retry_faulty })
+    }
+}
+
+impl Simulation {
+    /// Makes the deploy's release live, or changes nothing.
+    pub(super) fn deploy(&mut self, staged: StagedDeploy) -> DeployOutcome {
+        let StagedDeploy { base, release, graph, migrations, summary, retry_faulty } = staged;
+        let mut start = self.clock().now();
+        if let Err(rejection) = self.prepare_world(&base, &release, migrations) {
+            self.executor.free((base, graph));
+            return DeployOutcome { release, result: Err(rejection) };
+        }
+        let world = exclusive(&mut self.world);
+        world.adopt(release.catalog.clone());
+        rewire_events(world, &release);
+        self.executor.install(graph, world);
+        if retry_faulty {
+            self.executor.retry_faulty();
+        }
+        self.release = release.clone();
+        self.executor.free(base);
+
+        let faults = self.executor.fault_states().into_iter();
+        let faulty = faults.filter(|(_, it)| it.strikes > 0).map(|(system, _)| system).collect();
+        let summary = Deployed { tick: self.state.tick, pause: self.lap(&mut start), ..summary };
+        DeployOutcome { release, result: Ok(Installed { summary, faulty }) }
+    }
+
+    /// Everything in a deploy that can still fail.
+    fn prepare_world(
+        &mut self,
+        base: &Arc<Release>,
+        next: &Release,
+        migrations: Vec<StagedMigration>,
+    ) -> Result<(), Rejection> {
+        if !Arc::ptr_eq(base, &self.release) {
+            let why = "the deploy before it failed, and it was built on that; deploy it again";
+            return Err(Rejection::new([], why.to_owned()));
+        }
+        check_growth(&self.world, next)?;
+        if !migrations.is_empty() {
+            let moment = self.moment();
+            let migrated = migrate(&mut self.executor, &self.world, next, migrations, moment)?;
+            self.executor.free(std::mem::replace(&mut self.world, migrated));
+        }
+        Ok(())
+    }
+}
+
+/// Refuses new fields that would take a plugin's data past its total.
+fn check_growth(world: &World, next: &Release) -> Result<(), Rejection> {
+    let config = &next.artifacts.config;
+    let grows = |data: DataId| {
+        let old = world.catalog().layouts().get(data.index());
+        old.is_some_and(|old| old.row_bytes() < next.catalog.layout(data).row_bytes())
+    };
+    for (plugin, owned) in &next.owned {
+        let Some(&widened) = owned.iter().find(|&&data| grows(data)) else { continue };
+        let limit = Totals::new(&config.limits, sandbox_limits(plugin, config)).world_bytes;
+        if world.bytes_in(owned, &next.catalog) > limit {
+            let name = &next.catalog.layout(widened).name;
+            return Err(Rejection::of_plugin(
+                plugin,
+                format_args!(
+                    "with the new fields of `{name}`, its components would take more than {} KiB; make them smaller, or raise `limits.world_mb_per_plugin`",
+                    limit >> 10
+                ),
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Gives each event queue the producers and consumers of a new release.
+fn rewire_events(world: &mut World, release: &Release) {
+    let unused = EventWiring::default();
+    for event in world.events().to_vec() {
+        let wiring = release.bindings.events.get(&event);
+        if wiring.is_none() && waits_for_its_plugin(event, release) {
+            continue;
+        }
+        let (queue, wiring) = (world.queue_mut(event), wiring.unwrap_or(&unused));
+        queue.rewire(wiring.producers, &wiring.consumers);
+        queue.hold_for(&wiring.holders);
+    }
+}
+
+/// Whether a queue that no system uses is left as it is, in case its plugin comes back. That holds
+/// for plugins' own events and for an absent plugin's answers, until they are pruned.
+fn waits_for_its_plugin(event: DataId, release: &Release) -> bool {
+    let name = &release.catalog.layout(event).name;
+    let is_pruned = release.catalog.id(name) != Some(event);
+    !is_pruned
+        && match name.split_once(':') {
+            Some((_, plugin)) => !release.artifacts.builds.contains_key(plugin),
+            None => !name.starts_with(builtin::PREFIX),
+        }
+}

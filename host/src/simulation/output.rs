@@ -1,0 +1,64 @@
+//! All that comes out of a tick for others to act on. The report is apart, as it is only for reading.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use super::{Deployed, Input};
+use crate::{
+    data::replication::Scene,
+    systems::{
+        api::{Ask, Fault, SentMail},
+        executor::TimingOutcome,
+        release::Release,
+    },
+    timing::overload::Sample,
+    util::rejection::Rejection,
+};
+
+pub(crate) struct TickOutput<'a> {
+    /// What became of the incoming inputs and deploys, in order.
+    pub applied: Vec<Applied>,
+    /// `None` if nobody is there, or there is nothing to send.
+    pub to_players: Option<ToPlayers>,
+    /// Each is open until an [`Input::Answer`] names it.
+    pub asks: Vec<Arc<Ask>>,
+    pub faults: Vec<Fault>,
+    /// Systems that were called and committed for the first time since the last deploy.
+    pub first_commits: Vec<Arc<str>>,
+    /// What the tick cost, for the overload detector.
+    pub load: Sample,
+    /// What the machine's speed decided, by system. A replay of the tick must be told the same.
+    pub timing: &'a [(Arc<str>, TimingOutcome)],
+}
+
+pub(crate) enum Applied {
+    /// An input that took effect. One that did not is left out.
+    Input(Input),
+    Deploy(Box<DeployOutcome>),
+}
+
+pub(crate) struct DeployOutcome {
+    /// The release that the deploy brought.
+    pub release: Arc<Release>,
+    pub result: Result<Installed, Rejection>,
+}
+
+/// A deploy that went live.
+pub(crate) struct Installed {
+    pub summary: Deployed,
+    /// The systems that had faults to their name at that moment.
+    pub faulty: BTreeSet<Arc<str>>,
+}
+
+pub(crate) struct ToPlayers {
+    /// In plan order.
+    pub mail: Vec<SentMail>,
+    /// The id of the last player whose join the world has seen.
+    pub last_joined: u32,
+    /// `None` in a tick that sends no frames.
+    pub scene: Option<Scene>,
+    /// By player, the sequence of the last input that was processed since the previous scene.
+    pub acks: BTreeMap<u32, u32>,
+}

@@ -1,0 +1,181 @@
+//! One tick, stage by stage.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::{
+    OpenAsk, Simulation, TickConditions, TickInput, TickOutput, TickReport, ToPlayers, Track,
+};
+use crate::{
+    data::{
+        replication::Scene,
+        schema::{Entity, builtin},
+    },
+    systems::{
+        api::{Ask, Mail, Moment, SentMail},
+        executor::{Results, exclusive},
+    },
+    timing::overload::{Level, Sample},
+};
+
+/// The part of a tick that limited plugins have between them, however busy it is.
+const LEAST_SPARE: f64 = 0.03;
+
+impl Simulation {
+    /// Runs one tick. It also writes an account of the tick over `report`, whose buffers it reuses.
+    pub(crate) fn step(&mut self, input: TickInput, report: &mut TickReport) -> TickOutput<'_> {
+        let TickInput { incoming, conditions, started_at } = input;
+        let TickConditions { real_time, interval, utc, load, .. } = conditions;
+        let mut lap_start = started_at;
+
+        // 1. Inputs and deploys.
+        let applied = self.apply_all(incoming);
+        let (world, bindings) = (exclusive(&mut self.world), &self.release.bindings);
+        for &data in &bindings.snapshots {
+            world.hold_tick_start(data);
+        }
+        report.tracks[Track::Input as usize] = self.lap(&mut lap_start);
+
+        // 2. Each entity's realm, cell and tier.
+        exclusive(&mut self.world).update_space(self.release.bindings.cell_grid());
+        report.tracks[Track::Space as usize] = self.lap(&mut lap_start);
+
+        // 3. The systems. Their time is in their own reports.
+        self.state.utc = utc;
+        let moment = Moment { real_time, load, ..self.moment() };
+        self.executor.run(&self.world, moment, interval, conditions.timing.clone());
+        self.lap(&mut lap_start);
+
+        // 4. Their commands.
+        let results = self.settle(&conditions, report);
+        let (asks, mail) = self.open_asks(results.mail);
+        self.despawn_departed();
+        report.tracks[Track::Commands as usize] = self.lap(&mut lap_start);
+
+        // 5. What players are sent.
+        let to_players = self.address_players(mail, &conditions);
+        report.tracks[Track::Replication as usize] = self.lap(&mut lap_start);
+
+        let duration = lap_start.saturating_sub(started_at);
+        report.tick = self.state.tick;
+        report.load = load;
+        report.start = started_at;
+        report.duration = duration;
+        let sample = Sample {
+            duration: duration.saturating_sub(results.load.excluded_time),
+            interval,
+            fuel: results.load.fuel,
+            backlog_rising_for: results.load.backlog_rising_for,
+        };
+        self.refill_shares(&sample, load.level);
+        self.state.tick += 1;
+        self.state.uptime = self.state.uptime.saturating_add(real_time);
+
+        TickOutput {
+            applied,
+            to_players,
+            asks,
+            faults: results.faults,
+            first_commits: results.first_commits,
+            load: sample,
+            timing: self.executor.timing_outcomes(),
+        }
+    }
+
+    /// Applies the commands of the runs that committed, and trims the event queues.
+    fn settle(&mut self, conditions: &TickConditions, report: &mut TickReport) -> Results {
+        let world = exclusive(&mut self.world);
+        for &data in &self.release.bindings.snapshots {
+            world.release_tick_start(data);
+        }
+        let results = self.executor.settle(world, conditions.interval, &mut report.systems);
+        let dropped_events = world.settle_events(&self.release.artifacts.config.events);
+
+        report.fuel = report.systems.iter().map(|system| system.fuel).sum();
+        report.faults.clone_from(&results.faults);
+        report.mail.clear();
+        report.mail.extend(results.mail.iter().map(|sent| sent.mail.clone()));
+        report.stale_commands = results.commands.stale;
+        report.refused_commands = results.commands.refused;
+        report.dropped_events = dropped_events + std::mem::take(&mut self.dropped_events);
+        results
+    }
+
+    /// Notes the asks among the tick's mail as open, and parts them from the mail for players.
+    fn open_asks(&mut self, mut mail: Vec<SentMail>) -> (Vec<Arc<Ask>>, Vec<SentMail>) {
+        let mut asks = Vec::new();
+        mail.retain(|sent| {
+            let Mail::Ask(ask) = &sent.mail else { return true };
+            asks.push(ask.clone());
+            false
+        });
+        for ask in &asks {
+            let open = OpenAsk { plugin: ask.plugin.clone(), subject: ask.subject, tag: ask.tag };
+            self.state.asks.insert(ask.id, open);
+        }
+        (asks, mail)
+    }
+
+    /// Despawns the players whose leave every trusted consumer has had.
+    fn despawn_departed(&mut self) {
+        let departed = &mut self.state.roster.departed;
+        if departed.is_empty() {
+            return;
+        }
+        let world = exclusive(&mut self.world);
+        let left = self.release.catalog.id(builtin::LEFT);
+        let consumed = left.map_or(u64::MAX, |left| world.queue(left).held_from());
+        while let Some(departure) = departed.pop_front_if(|it| it.event < consumed) {
+            world.destroy(Entity::of_player(departure.player));
+        }
+    }
+
+    fn address_players(
+        &mut self,
+        mail: Vec<SentMail>,
+        conditions: &TickConditions,
+    ) -> Option<ToPlayers> {
+        self.advance_acks();
+        if self.state.roster.present.is_empty() {
+            self.acks.take();
+            return None;
+        }
+        let (tick, settings) = (self.state.tick, &self.release.artifacts.config.door);
+        let (mut scene, mut acks) = (None, BTreeMap::new());
+        if tick.is_multiple_of(settings.frame_divisor.into()) {
+            let (schema, multiplier) = (&self.release.replication, conditions.load.multiplier);
+            scene = Some(Scene::of(
+                &self.world,
+                schema,
+                settings,
+                tick,
+                multiplier,
+                conditions.interval,
+            ));
+            acks = self.acks.take();
+        } else if mail.is_empty() {
+            return None;
+        }
+        Some(ToPlayers { mail, last_joined: self.state.roster.last_id, scene, acks })
+    }
+
+    /// An input counts as processed once each trusted consumer that is working has had it.
+    fn advance_acks(&mut self) {
+        if !self.acks.has_queued() {
+            return;
+        }
+        let Some(event) = self.release.catalog.id(builtin::INPUT) else { return };
+        let places =
+            self.release.bindings.events.get(&event).map_or(&[][..], |wiring| &wiring.places);
+        let working =
+            (0..places.len()).filter(|&it| self.executor.is_trusted_and_working(places[it]));
+        self.acks.advance_to(self.world.queue(event).reached_by(working));
+    }
+
+    /// Limited plugins get what the others leave, and next to nothing while the shard is degraded.
+    fn refill_shares(&self, sample: &Sample, level: Level) {
+        let time_load = sample.duration.div_duration_f64(sample.interval);
+        let fuel_load = sample.fuel as f64 / self.config().overload.fuel_per_tick as f64;
+        let spare = if level == Level::Normal { 1.0 - time_load.max(fuel_load) } else { 0.0 };
+        self.executor.refill_shares(spare.max(LEAST_SPARE));
+    }
+}

@@ -1,0 +1,281 @@
+//! A declared system, tied to one catalog, config and plan.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::{Assets, Declared, Mode, Quota, Usage, properties::RunFlags, selection::Query};
+use crate::{
+    config::Config,
+    data::{
+        schema::{Catalog, DataId, Entity, Layout, Projection, View, builtin, encode_field},
+        world::{Buffer, Grid, Part, Shape},
+    },
+    util::{digest::Digest, rejection::Rejection},
+};
+
+/// The most bytes of one kind of event that a run takes.
+const MAX_EVENT_BATCH_BYTES: usize = 4 << 20;
+
+pub(crate) struct BoundPort {
+    pub usage: Usage,
+    pub shape: Shape,
+    /// Its place in the system's `consumes`, `emits`, `settings` or `services`, or among its `searches`.
+    pub slot: usize,
+}
+
+impl BoundPort {
+    /// The data of a port that has one view.
+    #[inline]
+    pub(crate) fn data(&self) -> DataId {
+        self.shape.parts[0].data
+    }
+
+    /// The projection of a port that has one view.
+    #[inline]
+    pub(crate) fn projection(&self) -> &Projection {
+        &self.shape.parts[0].projection
+    }
+}
+
+/// A kind of event that a system takes.
+pub(crate) struct Consumption {
+    pub event: DataId,
+    pub port: usize,
+    /// The system's place among the event's consumers.
+    pub consumer: usize,
+    /// How many of the event's producers come before it in the plan.
+    pub earlier_producers: usize,
+    /// The most that one run takes.
+    pub limit: usize,
+    /// The offset of `player` in the view's rows, if the event is players' input.
+    pub sender_at: Option<usize>,
+}
+
+impl Consumption {
+    /// The player who sent the first of these rows, if they are players' input.
+    pub(crate) fn sender(&self, rows: &[u8]) -> Option<Entity> {
+        Some(bytemuck::pod_read_unaligned(&rows[self.sender_at?..][..size_of::<Entity>()]))
+    }
+}
+
+/// A kind of event that a system sends.
+pub(crate) struct Emission {
+    pub event: DataId,
+    /// The system's place among the event's producers.
+    pub producer: usize,
+}
+
+/// Who sends and who takes one kind of event, in plan order.
+#[derive(Default)]
+pub(crate) struct EventWiring {
+    pub producers: usize,
+    pub consumers: Vec<Arc<str>>,
+    /// The consumers' places in the plan.
+    pub places: Vec<usize>,
+    /// The consumers that overflow waits for.
+    pub holders: Vec<usize>,
+}
+
+pub(crate) struct System {
+    pub declared: Declared,
+    pub flags: RunFlags,
+    pub ports: Vec<BoundPort>,
+    pub query: Option<Query>,
+    pub consumes: Vec<Consumption>,
+    pub emits: Vec<Emission>,
+    pub settings: Vec<Buffer>,
+    /// The queue of its plugin's answers, if any system of the plugin consumes them.
+    pub answers: Option<DataId>,
+    /// How many ports look up by distance.
+    pub searches: usize,
+    pub grid: Option<Arc<Grid>>,
+    pub quota: Quota,
+    pub first_tick_quota: Quota,
+    /// The components that count towards its plugin's total, sorted.
+    pub owned: Arc<[DataId]>,
+    pub config: Arc<Config>,
+    pub assets: Arc<Assets>,
+    /// Sets its random streams apart from other systems'.
+    pub name_hash: u64,
+}
+
+impl System {
+    /// The data that commands through this port carry.
+    pub(crate) fn shape(&self, port: u32) -> &Shape {
+        &self.ports[port as usize].shape
+    }
+
+    pub(crate) fn instance_count(&self, workers: usize) -> usize {
+        if self.flags.parallel { workers } else { 1 }
+    }
+
+    pub(crate) fn needs_ids(&self) -> bool {
+        self.ports.iter().any(|port| matches!(port.usage, Usage::Spawn | Usage::Ask { .. }))
+    }
+}
+
+/// What all systems of a release are bound to.
+pub(crate) struct BindContext<'a> {
+    pub catalog: &'a Catalog,
+    pub config: &'a Arc<Config>,
+    pub assets: &'a Arc<Assets>,
+    /// Each plugin's own components, sorted.
+    pub owned: &'a BTreeMap<Arc<str>, Arc<[DataId]>>,
+}
+
+/// All systems of a plan, and what they ask of the world between them.
+#[derive(Default)]
+pub(crate) struct Bindings {
+    /// In plan order.
+    pub systems: Vec<Arc<System>>,
+    pub events: BTreeMap<DataId, EventWiring>,
+    /// Data that somebody reads as of the start of the tick.
+    pub snapshots: Vec<DataId>,
+    /// `None` until some system uses cells or distances.
+    grid: Option<Arc<Grid>>,
+    uses_cells: bool,
+}
+
+impl Bindings {
+    /// Binds the plan's next system. The catalog must hold its views.
+    pub(crate) fn bind(
+        &mut self,
+        declared: &Declared,
+        &BindContext { catalog, config, assets, owned }: &BindContext<'_>,
+    ) -> Result<(), Rejection> {
+        if declared.spec.uses_space() && self.grid.is_none() {
+            let grid = Grid::new(&config.space, catalog).map_err(|why| {
+                declared.refuse(format_args!("it uses cells or distances, but {why}"))
+            })?;
+            self.grid = Some(Arc::new(grid));
+        }
+        self.uses_cells |= declared.spec.uses_cells();
+        let name_hash = Digest::of(declared.name.as_bytes()).as_bytes().as_chunks().0[0];
+        let factor = |applies: bool| {
+            if applies && declared.sandbox.is_none() { config.limits.startup_factor } else { 1 }
+        };
+        let quota = Quota::new(&config.limits, declared.sandbox)
+            .with_more_work(factor(declared.spec.startup || declared.spec.migration));
+        let mut system = System {
+            declared: declared.clone(),
+            flags: declared.spec.flags(&config.limits),
+            ports: Vec::new(),
+            query: None,
+            consumes: Vec::new(),
+            emits: Vec::new(),
+            settings: Vec::new(),
+            answers: catalog.id(&builtin::answers_of(&declared.plugin)),
+            searches: 0,
+            grid: self.grid.clone(),
+            first_tick_quota: quota.clone().with_more_time(factor(declared.spec.startup)),
+            quota,
+            owned: owned.get(&declared.plugin).cloned().unwrap_or_default(),
+            config: config.clone(),
+            assets: assets.clone(),
+            name_hash: u64::from_le_bytes(name_hash),
+        };
+        for access in &declared.spec.accesses {
+            let mut parts = Vec::new();
+            if access.usage != Usage::Settings {
+                for view in &access.views {
+                    if let Some(data) = catalog.id(&view.name) {
+                        parts.push(Part {
+                            data,
+                            projection: Projection::new(view, catalog.layout(data)),
+                        });
+                    }
+                }
+            }
+            let mut port = BoundPort { usage: access.usage, shape: Shape::new(parts), slot: 0 };
+            if access.usage == Usage::Settings {
+                port.slot = system.settings.len();
+                system.settings.push(settings_row(&access.views[0], &declared.plugin, config)?);
+            } else {
+                self.wire(&mut system, &mut port);
+            }
+            system.ports.push(port);
+        }
+        // Counted last, so that a system that consumes its own events is not among its earlier producers.
+        for &Emission { event, .. } in &system.emits {
+            self.events.entry(event).or_default().producers += 1;
+        }
+        system.query = declared.spec.has_query().then(|| Query::new(&declared.spec, &system.ports));
+        self.systems.push(Arc::new(system));
+        Ok(())
+    }
+
+    /// The grid, if some system needs to know each row's cell.
+    pub(crate) fn cell_grid(&self) -> Option<&Grid> {
+        self.grid.as_deref().filter(|_| self.uses_cells)
+    }
+
+    fn wire(&mut self, system: &mut System, port: &mut BoundPort) {
+        match port.usage {
+            Usage::Consume { limit } => {
+                let (event, projection) = (port.data(), port.projection());
+                let wiring = self.events.entry(event).or_default();
+                let limit = if limit == 0 { system.config.events.per_run } else { limit };
+                let view = &system.declared.spec.accesses[system.ports.len()].views[0];
+                let sender = view
+                    .fields
+                    .iter()
+                    .find(|it| view.name == builtin::INPUT && it.name == "player");
+                system.consumes.push(Consumption {
+                    sender_at: sender
+                        .map(|it| it.span())
+                        .filter(|it| it.len() == 8)
+                        .map(|it| it.start),
+                    port: system.ports.len(),
+                    consumer: wiring.consumers.len(),
+                    event,
+                    earlier_producers: wiring.producers,
+                    limit: (limit as usize)
+                        .min(MAX_EVENT_BATCH_BYTES / projection.view_bytes.max(1)),
+                });
+                if builtin::is_kept_for(&projection.name, system.declared.sandbox.is_some()) {
+                    wiring.holders.push(wiring.consumers.len());
+                }
+                wiring.places.push(self.systems.len());
+                wiring.consumers.push(system.declared.name.clone());
+                port.slot = system.consumes.len() - 1;
+            }
+            Usage::Emit => {
+                let event = port.data();
+                let known = system.emits.iter().position(|it| it.event == event);
+                port.slot = known.unwrap_or(system.emits.len());
+                if known.is_none() {
+                    let producer = self.events.entry(event).or_default().producers;
+                    system.emits.push(Emission { event, producer });
+                }
+            }
+            Usage::Ask { service } => port.slot = service,
+            Usage::Nearby(_) => {
+                port.slot = system.searches;
+                system.searches += 1;
+            }
+            _ => {}
+        }
+        if port.usage.mode() == Some(Mode::Snapshot) {
+            self.snapshots.push(port.data());
+            if let (Usage::Nearby(_), Some(grid)) = (port.usage, &self.grid) {
+                self.snapshots.push(grid.position);
+            }
+            self.snapshots.sort_unstable();
+            self.snapshots.dedup();
+        }
+    }
+}
+
+/// The view's defaults, overlaid with the plugin's table.
+fn settings_row(view: &View, plugin: &str, config: &Config) -> Result<Buffer, Rejection> {
+    let mut row = Layout::of_view(view).defaults;
+    for field in &view.fields {
+        let Some(value) = config.plugins.get(plugin).and_then(|table| table.get(&field.name))
+        else {
+            continue;
+        };
+        encode_field(&field.ty, value, &mut row[field.span()]).map_err(|why| {
+            Rejection::new([plugin], format!("setting `plugins.{plugin}.{}`: {why}", field.name))
+        })?;
+    }
+    Ok(Arc::new(row))
+}

@@ -1,0 +1,120 @@
+//! What all calls of one run share.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use parking_lot::{Mutex, RwLock};
+
+use super::{
+    Failure, Quota, System,
+    call::LogGate,
+    quota::{METERS, Meter},
+    selection::Selection,
+};
+use crate::{
+    data::world::{EventBatch, IdLane, NearbyIndex},
+    timing::overload::LoadState,
+};
+
+/// The tick that is running, as systems see it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Moment {
+    /// Ticks that ran before this one.
+    pub tick: u64,
+    /// Seconds that one tick simulates.
+    pub fixed_dt: f64,
+    /// The wall time that the tick stands for.
+    pub real_time: Duration,
+    /// When the tick began, as time since 1970 UTC.
+    pub utc: Duration,
+    /// The overload state that it runs in.
+    pub load: LoadState,
+    /// The real time of all earlier ticks.
+    pub(crate) uptime: Duration,
+    pub(crate) seed: u64,
+    /// How many players have joined and not left.
+    pub(crate) players: usize,
+}
+
+/// One run of one system. It is filled in again for the next.
+pub(crate) struct Run {
+    pub system: Arc<System>,
+    pub moment: Moment,
+    pub selection: Selection,
+    /// One for each of the system's `consumes`.
+    pub event_batches: Vec<EventBatch>,
+    /// One for each of the system's `searches`, built by the first batch that needs it.
+    pub(super) indexes: Vec<RwLock<NearbyIndex>>,
+    pub ids: Option<IdLane>,
+    /// Whether a batch has failed, so that the others may as well stop.
+    pub aborted: AtomicBool,
+    spent: [AtomicU64; METERS],
+    pub(super) log_gate: Mutex<LogGate>,
+}
+
+impl Run {
+    pub(crate) fn new(system: Arc<System>) -> Self {
+        Self {
+            event_batches: system.consumes.iter().map(|_| EventBatch::default()).collect(),
+            indexes: (0..system.searches).map(|_| RwLock::default()).collect(),
+            system,
+            moment: Moment::default(),
+            selection: Selection::default(),
+            ids: None,
+            aborted: AtomicBool::new(false),
+            spent: Default::default(),
+            log_gate: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn reset(&mut self, moment: &Moment, ids: Option<IdLane>) {
+        self.moment = *moment;
+        self.ids = ids;
+        self.selection.clear();
+        for events in &mut self.event_batches {
+            events.count = 0;
+        }
+        for index in &mut self.indexes {
+            index.get_mut().is_built = false;
+        }
+        self.aborted = AtomicBool::new(false);
+        self.spent = Default::default();
+    }
+
+    #[inline]
+    pub(crate) fn quota(&self) -> &Quota {
+        if self.moment.tick == 0 { &self.system.first_tick_quota } else { &self.system.quota }
+    }
+
+    /// Whether its calls together have used up its time.
+    pub(crate) fn is_out_of_time(&self) -> bool {
+        self.spent[Meter::Nanos as usize].load(Relaxed) > self.quota().per_run(Meter::Nanos)
+    }
+
+    /// How many events it was given, of all kinds.
+    pub(crate) fn events_taken(&self) -> usize {
+        self.event_batches.iter().map(|batch| batch.count).sum()
+    }
+
+    pub(crate) fn fuel_spent(&self) -> u64 {
+        self.spent[Meter::Fuel as usize].load(Relaxed)
+    }
+
+    /// Totals are sums, so whether a run breaks a limit does not depend on who ran what first.
+    #[inline]
+    pub(super) fn charge(&self, meter: Meter, amount: u64) -> Result<(), Failure> {
+        let limit = self.quota().per_run(meter);
+        let before = self.spent[meter as usize].fetch_add(amount, Relaxed);
+        if before.saturating_add(amount) <= limit {
+            Ok(())
+        } else {
+            Err(self.quota().exhausted(meter))
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! Runs a plan's systems on a pool of workers, each run as a transaction.
+
+mod chunking;
+mod fault_policy;
+mod graph;
+mod node;
+mod pool;
+mod report;
+mod results;
+mod share;
+mod state;
+mod timing;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+    sync::Arc,
+    time::Duration,
+};
+
+pub(crate) use fault_policy::{Bisection, FaultState, Offender};
+pub(crate) use graph::{Environment, Graph};
+pub use report::{Outcome, Skip, Span, SystemReport};
+pub(crate) use results::Results;
+pub(crate) use state::{Backlog, FaultStates, SystemState, SystemStates};
+pub(crate) use timing::{Timing, TimingOutcome};
+
+use self::{node::Node, pool::Pool, results::Settlement, share::Share};
+use crate::{
+    data::world::{CommandCounts, World},
+    systems::api::{Fault, Moment},
+};
+
+/// How many removed systems are remembered in case they come back.
+const MAX_ABSENT_SYSTEMS: usize = 16_384;
+
+/// One tick's work, as each worker holds it.
+#[derive(Clone)]
+struct Job {
+    graph: Arc<Graph>,
+    world: Arc<World>,
+    moment: Moment,
+    /// The ×1 interval.
+    interval: Duration,
+    timing: Timing,
+}
+
+pub(crate) struct Executor {
+    graph: Arc<Graph>,
+    pool: Pool,
+    /// The state of systems that are not in the present graph.
+    absent: BTreeMap<Arc<str>, SystemState>,
+    /// Plugins whose start-up systems had all committed by the last deploy.
+    joined: BTreeSet<Arc<str>>,
+    /// Plugins that were switched off whole, which holds for the systems of their later builds too.
+    disabled: BTreeSet<Arc<str>>,
+    /// The last tick's outcomes. The buffer is kept so that the next one need not allocate.
+    timing_outcomes: Vec<(Arc<str>, TimingOutcome)>,
+}
+
+impl Executor {
+    /// Starts with no systems. Each takes up its part of `saved` when a graph brings it.
+    pub(crate) fn new(environment: Environment, saved: SystemStates) -> io::Result<Self> {
+        let SystemStates { systems, joined, disabled } = saved;
+        Ok(Self {
+            pool: Pool::start(environment.workers)?,
+            graph: Arc::new(Graph::empty(environment)),
+            absent: systems,
+            joined,
+            disabled,
+            timing_outcomes: Vec::new(),
+        })
+    }
+
+    pub(crate) fn environment(&self) -> &Environment {
+        &self.graph.environment
+    }
+
+    /// Drops a value off the tick thread.
+    pub(crate) fn free(&self, garbage: impl Send + 'static) {
+        self.environment().background.free(garbage);
+    }
+
+    /// Swaps graphs between ticks. A system's state carries over by name.
+    pub(crate) fn install(&mut self, mut graph: Graph, world: &mut World) {
+        self.joined = self.joined_by_now();
+        let mut old: BTreeMap<&str, &Node> =
+            self.graph.nodes.iter().map(|node| (&**node.name(), node)).collect();
+        for node in &mut graph.nodes {
+            if let Some(predecessor) = old.remove(&**node.name()) {
+                node.inherit(predecessor);
+            } else {
+                let disabled = self.disabled.contains(node.plugin());
+                let fresh = SystemState { disabled, ..SystemState::default() };
+                node.set_state(self.absent.remove(node.name()).unwrap_or(fresh));
+            }
+            if self.joined.contains(node.plugin()) {
+                node.cancel_startup();
+            }
+            node.provide_ids(world);
+        }
+        let room = MAX_ABSENT_SYSTEMS.saturating_sub(self.absent.len());
+        for removed in old.into_values().take(room) {
+            self.absent.insert(removed.name().clone(), removed.state());
+        }
+        world.rewire_ledgers(graph.nodes.iter().map(|node| (node.name(), node.watched())));
+        let replaced = std::mem::replace(&mut self.graph, Arc::new(graph));
+        self.free(replaced);
+    }
+
+    fn joined_by_now(&self) -> BTreeSet<Arc<str>> {
+        let nodes = || self.graph.nodes.iter();
+        let unstarted: BTreeSet<&Arc<str>> =
+            nodes().filter(|node| node.awaits_startup()).map(Node::plugin).collect();
+        let started = nodes().map(Node::plugin).filter(|plugin| !unstarted.contains(plugin));
+        started.chain(&self.joined).cloned().collect()
+    }
+
+    /// The state of every system that is remembered, running or not.
+    pub(crate) fn states(&self) -> SystemStates {
+        let mut systems = self.absent.clone();
+        systems.extend(self.graph.nodes.iter().map(|node| (node.name().clone(), node.state())));
+        SystemStates { systems, joined: self.joined_by_now(), disabled: self.disabled.clone() }
+    }
+
+    /// The fault states of the running systems that have faulted lately.
+    pub(crate) fn fault_states(&self) -> FaultStates {
+        let all = self.graph.nodes.iter().map(|node| (node.name().clone(), node.faults()));
+        all.filter(|(_, faults)| *faults != FaultState::default()).collect()
+    }
+
+    /// Runs every system. When it returns, no worker holds the world any more.
+    pub(crate) fn run(
+        &mut self,
+        world: &Arc<World>,
+        moment: Moment,
+        interval: Duration,
+        timing: Timing,
+    ) {
+        let (graph, world) = (self.graph.clone(), world.clone());
+        self.pool.run(Job { graph, world, moment, interval, timing });
+    }
+
+    /// Ends the tick that [`Self::run`] began. It applies the commands of the runs that committed, in
+    /// plan order, and overwrites `reports` with one for each system.
+    pub(crate) fn settle(
+        &mut self,
+        world: &mut World,
+        interval: Duration,
+        reports: &mut Vec<SystemReport>,
+    ) -> Results {
+        self.timing_outcomes.clear();
+        reports.resize_with(self.graph.nodes.len(), SystemReport::default);
+        world.begin_commands();
+        let mut settlement = Settlement {
+            world,
+            environment: &self.graph.environment,
+            interval,
+            results: Results::default(),
+            timing_outcomes: &mut self.timing_outcomes,
+        };
+        for (node, report) in self.graph.nodes.iter().zip(reports) {
+            node.settle(&mut settlement, report);
+        }
+        settlement.world.clear_dead_realms();
+        settlement.results
+    }
+
+    /// What the machine's speed decided in the last tick, for the systems where it decided anything.
+    pub(crate) fn timing_outcomes(&self) -> &[(Arc<str>, TimingOutcome)] {
+        &self.timing_outcomes
+    }
+
+    /// Runs a graph of one system outside the plan. `review` sees its writes before its commands apply.
+    pub(crate) fn run_alone<E: From<Fault>>(
+        &mut self,
+        graph: Graph,
+        world: &mut Arc<World>,
+        moment: Moment,
+        review: impl FnOnce(&World) -> Result<(), E>,
+    ) -> Result<CommandCounts, E> {
+        let planned = std::mem::replace(&mut self.graph, Arc::new(graph));
+        let interval = Duration::from_secs_f64(moment.fixed_dt);
+        exclusive(world).lend_first_ledger();
+        self.run(world, moment, interval, Timing::Measured);
+        let reviewed = review(world);
+        let mut results = self.settle(exclusive(world), interval, &mut Vec::new());
+        let used = std::mem::replace(&mut self.graph, planned);
+        self.free(used);
+        if let Some(fault) = results.faults.pop() {
+            return Err(fault.into());
+        }
+        reviewed.map(|()| results.commands)
+    }
+
+    /// Deals out the part of the next tick that limited plugins can have between them.
+    pub(crate) fn refill_shares(&self, spare: f64) {
+        Share::refill_all(&self.graph.shares, spare);
+    }
+
+    /// Switches a system, or all of a plugin's, off or on.
+    pub(crate) fn switch(&mut self, name: &str, on: bool) {
+        if on {
+            self.disabled.remove(name);
+        } else if !name.contains('/') {
+            self.disabled.insert(name.into());
+        }
+        for node in &self.graph.nodes {
+            if **node.name() == *name || **node.plugin() == *name {
+                node.switch(on);
+            }
+        }
+    }
+
+    /// Gives every system that is backing off or quarantined one more try, in the next tick.
+    pub(crate) fn retry_faulty(&self) {
+        for node in &self.graph.nodes {
+            node.allow_retry();
+        }
+    }
+
+    /// Whether the system at this place in the plan is trusted, and in the last tick either
+    /// committed or only waited for its divisor.
+    pub(crate) fn is_trusted_and_working(&self, system: usize) -> bool {
+        self.graph.nodes[system].is_trusted_and_working()
+    }
+}
+
+/// The world, between runs of a graph.
+pub(crate) fn exclusive(world: &mut Arc<World>) -> &mut World {
+    Arc::get_mut(world).expect("workers let go of the world before the graph ends")
+}

@@ -1,0 +1,80 @@
+//! Running some of a run's batches, without holding the node's lock.
+
+use std::{ops::Range, sync::atomic::Ordering::Relaxed};
+
+use super::Inner;
+use crate::systems::{
+    api::{Call, EntryPoint, Failure, Output, Runner},
+    executor::{Job, pool::Worker},
+};
+
+/// All that a chunk needs, taken out of the node for as long as it runs.
+pub(super) struct Lease {
+    /// Counted within the present pass.
+    chunk: usize,
+    batches: Range<usize>,
+    runner: Box<dyn Runner>,
+    call: Call,
+    answer: u32,
+    failure: Option<Box<Failure>>,
+}
+
+impl Lease {
+    pub(super) fn asking(mut self, question: EntryPoint) -> Self {
+        self.call.set_entry(question);
+        self
+    }
+
+    pub(super) fn execute(mut self) -> Self {
+        for batch in self.batches.clone() {
+            if self.call.run().aborted.load(Relaxed) {
+                break;
+            }
+            self.call.begin_batch(batch);
+            let result;
+            (self.call, result) = self.runner.run(self.call);
+            match result {
+                Ok(answer) => self.answer = answer,
+                // Only the first failure counts, as later ones may be batches that it aborted.
+                Err(failure) => {
+                    if !self.call.run().aborted.swap(true, Relaxed) {
+                        self.failure = Some(failure);
+                    }
+                }
+            }
+        }
+        self
+    }
+}
+
+impl Inner {
+    pub(super) fn lease(&mut self, job: &Job, chunk: usize, worker: &mut Worker) -> Lease {
+        let output = self.transaction.output_slot(chunk).take();
+        let output = output.unwrap_or_else(|| Box::new(Output::new(&self.run.system)));
+        let scratch = worker.scratch.take().unwrap_or_default();
+        Lease {
+            chunk,
+            batches: self.transaction.batches_of(chunk),
+            runner: self
+                .instances
+                .slot(worker.index)
+                .take()
+                .expect("a worker runs one chunk at a time"),
+            call: Call::new(job.world.clone(), self.run.clone(), output, scratch),
+            answer: 0,
+            failure: None,
+        }
+    }
+
+    /// Puts a lease's parts back, and gives the answer of its last call.
+    pub(super) fn take_back(&mut self, lease: Lease, worker: &mut Worker) -> u32 {
+        let (output, scratch) = lease.call.finish();
+        *self.transaction.output_slot(lease.chunk) = Some(output);
+        *self.instances.slot(worker.index) = Some(lease.runner);
+        worker.scratch = Some(scratch);
+        if let Some(failure) = lease.failure {
+            self.turn.failure = Some(*failure);
+        }
+        lease.answer
+    }
+}

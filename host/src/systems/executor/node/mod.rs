@@ -1,0 +1,267 @@
+//! One system in a graph. Its turn in a tick is `begin`, any chunks and `finish`, and then `settle`.
+//!
+//! The parts that it is made of do not know each other: the fault policy says whether it may run,
+//! the throttle what fits its share, and the transaction holds what it has done.
+
+mod conclude;
+mod instances;
+mod lease;
+mod limits;
+mod settle;
+mod setup;
+mod throttle;
+mod transaction;
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+
+use self::{instances::Instances, throttle::Throttle, transaction::Transaction};
+use super::{
+    FaultState, Job, Outcome, Skip, Span, SystemState,
+    pool::{Step, Worker},
+    share::Share,
+};
+use crate::{
+    data::{schema::DataId, world::World},
+    systems::api::{Failure, Run, Selector, SetAside, System},
+    util::rejection::Rejection,
+};
+
+pub(super) struct Node {
+    system: Arc<System>,
+    inner: Mutex<Inner>,
+    /// Whether systems that require this one have to wait in this tick.
+    blocks_dependents: AtomicBool,
+}
+
+/// All of a node that changes. A chunk runs without the lock on it.
+struct Inner {
+    /// The place in the plan.
+    index: usize,
+    state: SystemState,
+    faults: FaultState,
+    instances: Instances,
+    throttle: Throttle,
+    selector: Selector,
+    /// Shared with the calls while they run, and refilled in between.
+    run: Arc<Run>,
+    transaction: Transaction,
+    turn: TurnResult,
+    spans: Vec<Span>,
+    /// Whether it has been called and has committed since this graph went live.
+    has_committed: bool,
+}
+
+/// What has come of the system's turn in the present tick.
+#[derive(Default)]
+struct TurnResult {
+    outcome: Outcome,
+    time: Duration,
+    /// The ticks whose time the run stands for.
+    owed: u32,
+    /// Whether the run was set up, if only to ask the system something.
+    began: bool,
+    failure: Option<Failure>,
+    set_aside: Option<SetAside>,
+    over_budget: bool,
+    /// It is a start-up system, and will never run again.
+    was_last: bool,
+    /// The bytes of its instances, read while they are in the cache.
+    memory: u64,
+}
+
+/// The system's turn in a tick.
+impl Node {
+    /// Starts the system's run, and completes it if it is one chunk.
+    pub(super) fn begin(&self, job: &Job, worker: &mut Worker) -> Step {
+        let inner = &mut *self.inner.lock();
+        inner.turn = TurnResult::default();
+        inner.spans.clear();
+        inner.transaction.begin();
+        inner.throttle.begin(&job.timing, self.name());
+        let step = match inner.set_up(job, worker) {
+            Err(skip) => {
+                inner.turn.outcome = Outcome::Skipped(skip);
+                Step::Done
+            }
+            Ok(()) => match inner.transaction.chunks() {
+                0 => inner.conclude(job),
+                1 => {
+                    let done = inner.lease(job, 0, worker).execute();
+                    inner.take_back(done, worker);
+                    inner.conclude(job)
+                }
+                chunks => Step::Chunks(chunks),
+            },
+        };
+        self.end_step(inner, &step, job, worker);
+        step
+    }
+
+    pub(super) fn run_chunk(&self, job: &Job, chunk: usize, worker: &mut Worker) {
+        let lease = self.inner.lock().lease(job, chunk, worker);
+        let done = lease.execute();
+        let span = worker.lap(job);
+        let mut inner = self.inner.lock();
+        inner.take_back(done, worker);
+        inner.add_span(span);
+    }
+
+    /// Goes on with the run once the last chunk of a pass is done.
+    pub(super) fn finish(&self, job: &Job, worker: &mut Worker) -> Step {
+        let inner = &mut *self.inner.lock();
+        let step = inner.conclude(job);
+        self.end_step(inner, &step, job, worker);
+        step
+    }
+
+    fn end_step(&self, inner: &mut Inner, step: &Step, job: &Job, worker: &mut Worker) {
+        inner.add_span(worker.lap(job));
+        if matches!(step, Step::Done) {
+            if inner.turn.began {
+                inner.throttle.charge_run(&inner.run, inner.turn.time, job.interval);
+            }
+            inner.turn.memory = inner.instances.memory();
+        }
+        let blocks = matches!(
+            inner.turn.outcome,
+            Outcome::Faulted
+                | Outcome::Skipped(
+                    Skip::BackOff | Skip::Requirement | Skip::Quarantined | Skip::Disabled
+                )
+        );
+        self.blocks_dependents.store(blocks, Relaxed);
+    }
+}
+
+impl Inner {
+    fn add_span(&mut self, span: Span) {
+        self.turn.time += span.duration;
+        self.spans.push(span);
+    }
+}
+
+/// Between ticks.
+impl Node {
+    /// With no `instances`, the node must [inherit](Self::inherit) some before it runs.
+    pub(super) fn new(
+        index: usize,
+        system: &Arc<System>,
+        instances: usize,
+        share: Option<Arc<Share>>,
+    ) -> Result<Self, Rejection> {
+        let instances = Instances::new(system, instances).map_err(|failure| {
+            system.declared.refuse(format_args!("it failed to start: {failure}"))
+        })?;
+        let inner = Inner {
+            index,
+            state: SystemState::default(),
+            faults: FaultState::default(),
+            instances,
+            throttle: Throttle::new(share),
+            selector: Selector::default(),
+            run: Arc::new(Run::new(system.clone())),
+            transaction: Transaction::default(),
+            turn: TurnResult::default(),
+            spans: Vec::new(),
+            has_committed: false,
+        };
+        Ok(Self {
+            system: system.clone(),
+            inner: Mutex::new(inner),
+            blocks_dependents: AtomicBool::new(false),
+        })
+    }
+
+    /// Takes over from the node of the same name in the previous graph. Faults and measured costs
+    /// belong to a build, so they come only with the instances.
+    pub(super) fn inherit(&mut self, predecessor: &Self) {
+        let (inner, mut old) = (self.inner.get_mut(), predecessor.inner.lock());
+        inner.state = old.state.clone();
+        if inner.instances.is_empty() {
+            inner.instances = std::mem::take(&mut old.instances);
+            inner.faults = std::mem::take(&mut old.faults);
+            inner.throttle.inherit_estimate(&old.throttle);
+        }
+    }
+
+    pub(super) fn name(&self) -> &Arc<str> {
+        &self.system.declared.name
+    }
+
+    pub(super) fn plugin(&self) -> &Arc<str> {
+        &self.system.declared.plugin
+    }
+
+    /// The components of its change filter.
+    pub(super) fn watched(&self) -> &[DataId] {
+        self.system.query.as_ref().map_or(&[], |query| &query.watched)
+    }
+
+    pub(super) fn state(&self) -> SystemState {
+        self.inner.lock().state.clone()
+    }
+
+    pub(super) fn set_state(&mut self, state: SystemState) {
+        self.inner.get_mut().state = state;
+    }
+
+    pub(super) fn faults(&self) -> FaultState {
+        self.inner.lock().faults.clone()
+    }
+
+    pub(super) fn set_faults(&mut self, faults: FaultState) {
+        self.inner.get_mut().faults = faults;
+    }
+
+    pub(super) fn allow_retry(&self) {
+        self.inner.lock().faults.allow_retry();
+    }
+
+    /// Switching it on also lifts a quarantine and forgets its faults.
+    pub(super) fn switch(&self, on: bool) {
+        let inner = &mut *self.inner.lock();
+        inner.state.disabled = !on;
+        if on {
+            inner.faults = FaultState::default();
+        }
+    }
+
+    pub(super) fn is_trusted_and_working(&self) -> bool {
+        self.system.declared.sandbox.is_none()
+            && matches!(
+                self.inner.lock().turn.outcome,
+                Outcome::Ran | Outcome::Skipped(Skip::Divisor | Skip::Throttled)
+            )
+    }
+
+    pub(super) fn awaits_startup(&self) -> bool {
+        self.system.declared.spec.startup && !self.inner.lock().state.started
+    }
+
+    /// Keeps a start-up system from running, since its plugin joined the world earlier.
+    pub(super) fn cancel_startup(&mut self) {
+        if self.awaits_startup() {
+            let system = &self.system.declared;
+            tracing::warn!(
+                "{system} will not run: start-up systems run only when their plugin first joins a world"
+            );
+            self.inner.get_mut().state.started = true;
+        }
+    }
+
+    /// Gives the system a lane of ids, if it needs one and has none.
+    pub(super) fn provide_ids(&mut self, world: &mut World) {
+        let ids = &mut self.inner.get_mut().state.ids;
+        if ids.is_none() && self.system.needs_ids() {
+            *ids = world.take_id_lane(&self.system.declared.plugin);
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! The end of a system's tick, once all have run: its commands, its results and its report.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{Inner, Node, TurnResult};
+use crate::systems::{
+    api::{Failure, Fault},
+    executor::{Outcome, SystemReport, results::Settlement},
+};
+
+impl Node {
+    /// Overwrites every field of `report`, whichever system it was for.
+    pub(in crate::systems::executor) fn settle(
+        &self,
+        settlement: &mut Settlement<'_>,
+        report: &mut SystemReport,
+    ) {
+        let inner = &mut *self.inner.lock();
+        if inner.turn.outcome == Outcome::Ran {
+            inner.settle_commit(settlement);
+        }
+        if !Arc::ptr_eq(&report.name, self.name()) {
+            report.name = self.name().clone();
+        }
+        inner.fill_report(report);
+
+        let results = &mut settlement.results;
+        if inner.throttle.is_limited() || inner.turn.outcome == Outcome::Faulted {
+            results.load.excluded_time += inner.turn.time;
+        } else {
+            results.load.fuel += inner.fuel();
+            results.load.backlog_rising_for =
+                results.load.backlog_rising_for.max(inner.state.backlog.rising_for);
+        }
+        if let Some(outcome) = inner.throttle.outcome(inner.turn.failure.as_ref()) {
+            settlement.timing_outcomes.push((self.name().clone(), outcome));
+        }
+        if let Some(Failure { kind, message, backtrace }) = inner.turn.failure.take() {
+            results.faults.push(Fault {
+                tick: inner.run.moment.tick,
+                plugin: self.plugin().clone(),
+                system: self.name().clone(),
+                kind,
+                message,
+                backtrace,
+                set_aside: inner.turn.set_aside.take(),
+                quarantined: inner.faults.quarantined,
+            });
+        }
+    }
+}
+
+impl Inner {
+    fn settle_commit(&mut self, settlement: &mut Settlement<'_>) {
+        let Settlement { world, environment, interval, results, .. } = settlement;
+        let (system, selection) = (&self.run.system, &self.run.selection);
+        if selection.entities > 0 {
+            self.instances.nanos_per_entity =
+                Some(self.turn.time.as_nanos() as f64 / selection.entities as f64);
+        }
+        if !self.has_committed && !selection.batches.is_empty() {
+            self.has_committed = true;
+            results.first_commits.push(system.declared.name.clone());
+        }
+
+        let start: Option<Duration> = self.throttle.is_limited().then(|| environment.clock.now());
+        if self.transaction.has_commands() {
+            self.transaction.apply_commands(
+                world,
+                system,
+                self.index,
+                &mut results.commands,
+                &mut results.mail,
+            );
+            if self.state.ids.is_some_and(|ids| ids.is_half_used()) {
+                self.state.ids = world.take_id_lane(&system.declared.plugin);
+            }
+        }
+        if self.turn.was_last {
+            self.instances.free(environment);
+            self.transaction.free(&environment.background);
+        }
+        if let Some(start) = start {
+            let time = environment.clock.now().saturating_sub(start);
+            self.turn.time += time;
+            self.throttle.charge_commands(&self.run, time, *interval);
+        }
+    }
+
+    fn fuel(&self) -> u64 {
+        if self.turn.began { self.run.fuel_spent() } else { 0 }
+    }
+
+    fn fill_report(&mut self, report: &mut SystemReport) {
+        let TurnResult { outcome, time, owed, over_budget, memory, .. } = self.turn;
+        let run = (!matches!(outcome, Outcome::Skipped(_))).then_some(&self.run);
+        report.outcome = outcome;
+        report.time = time;
+        report.dt = run.map_or(0.0, |run| run.moment.fixed_dt * f64::from(owed));
+        report.fuel = self.fuel();
+        report.entities = run.map_or(0, |run| run.selection.entities);
+        report.batches = run.map_or(0, |run| run.selection.batches.len());
+        report.chunks = self.transaction.chunks();
+        report.dropped_events = match outcome {
+            Outcome::Ran => self.run.event_batches.iter().map(|batch| batch.dropped).sum(),
+            _ => 0,
+        };
+        report.backlog = self.state.backlog.events;
+        report.backlog_rising_for = self.state.backlog.rising_for;
+        report.over_budget = over_budget;
+        report.overruns = self.state.overruns;
+        report.failing = self.faults.is_failing() && !self.state.disabled;
+        report.limited = self.throttle.is_limited();
+        report.memory = memory;
+        std::mem::swap(&mut report.spans, &mut self.spans);
+    }
+}

@@ -1,0 +1,110 @@
+//! Systems that run once, as their deploy goes live, to fill in what is new in it.
+
+use std::{ops::Range, sync::Arc};
+
+use super::{
+    Artifacts, History, Release,
+    ownership::{Owners, apply_sandbox},
+    stored_views,
+};
+use crate::{
+    data::schema::{Catalog, DataId},
+    systems::{
+        api::{BindContext, Bindings, Declared, Usage},
+        schedule::{self, Offsets, Plan},
+    },
+    util::rejection::Rejection,
+};
+
+/// A field that a build before the deploy knows, and would need again after a rollback.
+pub(crate) struct Guarded {
+    pub data: DataId,
+    pub field: String,
+    pub span: Range<usize>,
+}
+
+/// A migration that is due, as a plan of one system.
+pub(crate) struct Migration {
+    pub declared: Declared,
+    pub plan: Arc<Plan>,
+    pub bindings: Bindings,
+    pub guarded: Vec<Guarded>,
+}
+
+/// The migrations that have yet to run, in order. They are remembered, and their views are stored.
+pub(super) fn due(
+    base: &Release,
+    artifacts: &Artifacts,
+    history: &mut History,
+    catalog: &mut Catalog,
+    owners: &mut Owners,
+) -> Result<Vec<Declared>, Rejection> {
+    let mut due = Vec::new();
+    for (plugin, build) in &artifacts.builds {
+        let twins = build.migrations.iter().enumerate().find(|&(index, migration)| {
+            build.migrations[..index]
+                .iter()
+                .chain(&build.systems)
+                .any(|it| it.name == migration.name)
+        });
+        if let Some((_, twin)) = twins {
+            return Err(twin.refuse("it has the same name as another system; rename one"));
+        }
+        for migration in build.migrations.iter().filter(|it| history.remember_migration(&it.name)) {
+            let migration = apply_sandbox(migration.clone(), &artifacts.config);
+            // A world that never held the old data has nothing to migrate.
+            let is_newcomer = !base.artifacts.builds.contains_key(plugin)
+                && !base.restored_builds.contains_key(plugin);
+            if base.catalog.layouts().is_empty()
+                || (is_newcomer && !stored_views(&migration).all(|view| catalog.satisfies(view)))
+            {
+                continue;
+            }
+            owners.claim(&migration, &artifacts.config);
+            let is_stored = |name: &str, field: &str| {
+                catalog.id(name).is_some_and(|it| catalog.layout(it).field(field).is_some())
+            };
+            owners.check(&migration, &artifacts.config, is_stored)?;
+            for view in stored_views(&migration) {
+                let allowed = owners.allows(&migration, &view.name, &artifacts.config);
+                let view = if allowed { view } else { &view.merely_required() };
+                *catalog = catalog
+                    .with_migration_view(plugin, view)
+                    .map_err(|why| migration.refuse(why))?;
+            }
+            due.push(migration);
+        }
+    }
+    Ok(due)
+}
+
+impl Migration {
+    pub(super) fn new(
+        declared: Declared,
+        base: &Release,
+        context: &BindContext<'_>,
+    ) -> Result<Self, Rejection> {
+        let mut guarded: Vec<Guarded> = Vec::new();
+        for (usage, view) in declared.spec.uses().filter(|(usage, _)| usage.alters()) {
+            let old_fields = base.declared.get(&view.name);
+            if usage == Usage::Insert && old_fields.is_some() {
+                return Err(declared.refuse(format_args!(
+                    "it inserts `{}`, which is not new in this deploy; write its new fields in place",
+                    view.name
+                )));
+            }
+            let Some(data) = context.catalog.id(&view.name) else { continue };
+            let layout = context.catalog.layout(data);
+            for field in old_fields.into_iter().flatten().filter_map(|name| layout.field(name)) {
+                if !guarded.iter().any(|it| it.data == data && it.field == field.name) {
+                    guarded.push(Guarded { data, field: field.name.clone(), span: field.span() });
+                }
+            }
+        }
+        let (plan, _) =
+            schedule::plan(vec![declared.clone()], context.config, &mut Offsets::default())?;
+        let mut bindings = Bindings::default();
+        bindings.bind(&declared, context)?;
+        Ok(Self { declared, plan: Arc::new(plan), bindings, guarded })
+    }
+}

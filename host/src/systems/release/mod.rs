@@ -1,0 +1,198 @@
+//! Checks that a set of builds, assets and settings can run together, and plans them.
+
+mod artifacts;
+mod grants;
+mod history;
+mod ignored_config;
+mod migration;
+mod ownership;
+mod replicated;
+mod request;
+mod settings;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+pub(crate) use artifacts::{Artifacts, Build, BuildFile, NATIVE_PLUGIN};
+pub(crate) use history::{Change, HeldBuild, History, Undone, fingerprint};
+pub(crate) use migration::Migration;
+pub(crate) use ownership::{Owners, sandbox_limits};
+pub use request::Deploy;
+
+use crate::{
+    data::{
+        replication::ReplicationSchema,
+        schema::{Catalog, DataId, DataKind, PluginView, Rename, View, builtin},
+    },
+    systems::{
+        api::{BindContext, Bindings, Declared},
+        schedule::{self, Offsets, Plan},
+    },
+    util::{digest::Digest, rejection::Rejection},
+};
+
+/// By name, the fields that running systems declare.
+pub(crate) type DeclaredFields = BTreeMap<String, BTreeSet<String>>;
+
+/// A system's views of what the world stores.
+fn stored_views(system: &Declared) -> impl Iterator<Item = &View> {
+    system.spec.uses().map(|(_, view)| view).filter(|view| view.kind != DataKind::Settings)
+}
+
+/// Everything that is swapped between two ticks, apart from instances. It never changes: each
+/// deploy makes the next one from it.
+#[derive(Default)]
+pub(crate) struct Release {
+    pub artifacts: Artifacts,
+    pub history: History,
+    pub catalog: Arc<Catalog>,
+    pub plan: Arc<Plan>,
+    pub bindings: Bindings,
+    pub replication: Arc<ReplicationSchema>,
+    pub owners: Owners,
+    /// Each plugin's own components, sorted.
+    pub owned: BTreeMap<Arc<str>, Arc<[DataId]>>,
+    /// The fields that a migration in the next deploy may not alter.
+    pub declared: Arc<DeclaredFields>,
+    pub offsets: Offsets,
+    /// The config's entries that are ignored since a rollback.
+    pub ignored_config: BTreeSet<String>,
+    /// The builds that a restored world ran under. It is empty from the first deploy on.
+    pub restored_builds: BTreeMap<String, Digest>,
+}
+
+/// What is special about a deploy.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct DeployOptions {
+    /// Drops the data that no system declares.
+    pub prune: bool,
+    /// Ignores entries of the config that do not fit the builds, which may be older than it.
+    pub ignore_misfits: bool,
+}
+
+/// A release, and what it takes to get there from the one before.
+pub(crate) struct NextRelease {
+    pub release: Release,
+    pub migrations: Vec<Migration>,
+    /// Names, and fields as `name:field`.
+    pub pruned: Vec<String>,
+}
+
+impl Release {
+    /// Refuses a build that renames a field of the host's own data. The first release took those, so
+    /// one that this world already runs is let be.
+    pub(crate) fn check_new_builds(&self, artifacts: &Artifacts) -> Result<(), Rejection> {
+        for (plugin, build) in &artifacts.builds {
+            let is_known =
+                self.artifacts.builds.get(plugin).is_some_and(|it| Arc::ptr_eq(it, build))
+                    || build.sha256.is_some_and(|it| self.restored_builds.get(plugin) == Some(&it));
+            if is_known {
+                continue;
+            }
+            for system in build.systems.iter().chain(&build.migrations) {
+                for view in stored_views(system) {
+                    if let Some(Rename { name, former }) = view.renames.first()
+                        && builtin::definition(&view.name).is_some()
+                    {
+                        return Err(system.refuse(format_args!(
+                            "it renames `{former}` of `{}` to `{name}`, but that data is the host's; \
+                             use the host's name for the field, and drop the rename",
+                            view.name
+                        )));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The release that follows this one, if the artifacts can run together.
+    pub(crate) fn next(
+        &self,
+        given: Artifacts,
+        mut history: History,
+        options: DeployOptions,
+    ) -> Result<NextRelease, Rejection> {
+        let may_ignore =
+            |entry: &str| options.ignore_misfits || self.ignored_config.contains(entry);
+        let (artifacts, ignored_config) = ignored_config::without_misfits(&given, may_ignore);
+        let Artifacts { config, assets, .. } = &artifacts;
+        artifacts.check_assets()?;
+        let systems = artifacts.systems()?;
+        for system in &systems {
+            grants::check(system, config)?;
+        }
+
+        // The data: whose it is, and how it is stored.
+        let host_views = host_views(&systems);
+        let all_views = || host_views.iter().chain(systems.iter().flat_map(stored_views));
+        let mut owners = self.owners.next(&systems, config)?;
+        let effective = owners.effective_views(&systems, config);
+        let plugin_views = effective.iter().map(|(plugin, view)| PluginView { plugin, view });
+        let of_host = host_views.iter().map(|view| PluginView { plugin: "tickwright", view });
+        let mut catalog = self.catalog.with_views(of_host.chain(plugin_views.clone()))?;
+        let mut pruned = Vec::new();
+        if options.prune {
+            (catalog, pruned) = catalog.pruned(&self.catalog, all_views());
+        }
+        let due = migration::due(self, &artifacts, &mut history, &mut catalog, &mut owners)?;
+        catalog.check_storable(&self.catalog)?;
+        let owned = owners.settle(&catalog);
+        owners.check_reserve(&catalog, &systems, config)?;
+        let declared = declared_fields(all_views());
+        let replication = replicated::schema(plugin_views, &catalog, config)?;
+
+        // The systems: their order, and their ports.
+        let mut offsets = self.offsets.clone();
+        let (mut plan, ordered) = schedule::plan(systems, config, &mut offsets)?;
+        plan.notes.extend(settings::check(&artifacts, &catalog)?);
+        plan.notes.extend(ignored_config.iter().map(|entry| ignored_config::note(entry)));
+        let context = BindContext { catalog: &catalog, config, assets, owned: &owned };
+        let mut bindings = Bindings::default();
+        for system in &ordered {
+            bindings.bind(system, &context)?;
+        }
+        let migrations = due
+            .into_iter()
+            .map(|it| Migration::new(it, self, &context))
+            .collect::<Result<_, _>>()?;
+
+        let release = Self {
+            artifacts: given,
+            history,
+            catalog: Arc::new(catalog),
+            plan: Arc::new(plan),
+            bindings,
+            replication: Arc::new(replication),
+            owners,
+            owned,
+            declared: Arc::new(declared),
+            offsets,
+            ignored_config,
+            restored_builds: BTreeMap::new(),
+        };
+        Ok(NextRelease { release, migrations, pruned })
+    }
+}
+
+/// The data that the host defines, with a queue of answers for each plugin that takes them.
+fn host_views(systems: &[Declared]) -> Vec<View> {
+    let mut views = builtin::views();
+    for system in systems {
+        if stored_views(system).any(|view| view.name.starts_with(builtin::ANSWER)) {
+            views.push(builtin::answer_view(&builtin::answers_of(&system.plugin)));
+        }
+    }
+    views
+}
+
+fn declared_fields<'a>(views: impl Iterator<Item = &'a View>) -> DeclaredFields {
+    let mut declared = DeclaredFields::new();
+    for view in views {
+        let fields = view.fields.iter().map(|field| field.name.clone());
+        declared.entry(view.name.clone()).or_default().extend(fields);
+    }
+    declared
+}

@@ -1,0 +1,194 @@
+//! Whose each name is, and what a limited plugin may do with the others.
+
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
+
+use super::{NATIVE_PLUGIN, stored_views};
+use crate::{
+    config::{Config, LimitedPlugin, Priority},
+    data::schema::{Catalog, DataId, DataKind, View},
+    systems::api::{Declared, SandboxLimits, Totals},
+    util::rejection::Rejection,
+};
+
+fn limited_settings<'a>(plugin: &str, config: &'a Config) -> Option<&'a LimitedPlugin> {
+    config.sandbox.terms_of(plugin).filter(|_| plugin != NATIVE_PLUGIN)
+}
+
+/// A plugin's extra limits, or `None` if it is trusted.
+pub(crate) fn sandbox_limits(plugin: &str, config: &Config) -> Option<SandboxLimits> {
+    let limited = limited_settings(plugin, config)?;
+    Some(SandboxLimits {
+        share: limited.share.unwrap_or(config.sandbox.share),
+        may_despawn: limited.may_despawn,
+    })
+}
+
+/// Marks a limited plugin's system as such, and lowers its priority to Normal.
+pub(super) fn apply_sandbox(mut system: Declared, config: &Config) -> Declared {
+    system.sandbox = sandbox_limits(&system.plugin, config);
+    if system.sandbox.is_some() && system.spec.rates.priority < Priority::Normal {
+        Arc::make_mut(&mut system.spec).priority(Priority::Normal);
+    }
+    system
+}
+
+/// A name belongs to the first plugin that defined it, also while that is absent. A trusted plugin
+/// that defines it takes it from a limited one, so that none can claim a name in advance.
+#[derive(Clone, Default)]
+pub(crate) struct Owners(pub BTreeMap<String, Arc<str>>);
+
+impl Owners {
+    pub(super) fn next(&self, systems: &[Declared], config: &Config) -> Result<Self, Rejection> {
+        let mut next = self.clone();
+        let (limited, trusted): (Vec<_>, Vec<_>) =
+            systems.iter().partition(|it| it.sandbox.is_some());
+        for system in trusted.iter().chain(&limited) {
+            next.claim(system, config);
+        }
+        let defined_by_owner = |name: &str, field: &str| {
+            let others = trusted.iter().chain(&limited).filter(|it| next.allows(it, name, config));
+            let mut fields = others
+                .flat_map(|it| stored_views(it))
+                .filter(|it| it.name == name)
+                .flat_map(|it| &it.fields);
+            fields.any(|it| it.name == field && it.default.is_some())
+        };
+        for system in &limited {
+            next.check(system, config, defined_by_owner)?;
+        }
+        let mut counts: BTreeMap<&str, u32> = BTreeMap::new();
+        for owner in next.0.values().filter(|&owner| &**owner != NATIVE_PLUGIN) {
+            *counts.entry(owner).or_default() += 1;
+        }
+        let limit = config.limits.names_per_plugin;
+        let is_loaded = |plugin: &str| systems.iter().any(|it| *it.plugin == *plugin);
+        let over = counts
+            .into_iter()
+            .find(|&(plugin, count)| count > limit && is_loaded(plugin))
+            .map(|it| it.0.to_owned());
+        match over {
+            Some(plugin) => Err(Rejection::of_plugin(
+                &plugin,
+                format_args!(
+                    "it has defined more than {limit} components, resources and events; define fewer, prune, or raise `limits.names_per_plugin`"
+                ),
+            )),
+            None => Ok(next),
+        }
+    }
+
+    pub(super) fn claim(&mut self, system: &Declared, config: &Config) {
+        for view in stored_views(system).filter(|view| view.defines_name()) {
+            let outranks = |owner: &Arc<str>| {
+                system.sandbox.is_none() && limited_settings(owner, config).is_some()
+            };
+            if self.0.get(&view.name).is_none_or(outranks) {
+                self.0.insert(view.name.clone(), system.plugin.clone());
+            }
+        }
+    }
+
+    pub(super) fn allows(&self, system: &Declared, name: &str, config: &Config) -> bool {
+        let is_own = || self.0.get(name) == Some(&system.plugin);
+        limited_settings(&system.plugin, config)
+            .is_none_or(|limited| is_own() || limited.is_granted(name))
+    }
+
+    /// Refuses a limited system that would change or extend what is not its own.
+    pub(super) fn check(
+        &self,
+        system: &Declared,
+        config: &Config,
+        field_exists: impl Fn(&str, &str) -> bool,
+    ) -> Result<(), Rejection> {
+        let uses = system.spec.uses().filter(|(_, view)| view.kind != DataKind::Settings);
+        for (usage, View { name, fields, .. }) in
+            uses.filter(|(_, view)| !self.allows(system, &view.name, config))
+        {
+            let added = fields
+                .iter()
+                .find(|field| field.default.is_some() && !field_exists(name, &field.name));
+            let action = match added {
+                _ if usage.alters() => "write or send".to_owned(),
+                Some(field) => format!("add the field `{}` to", field.name),
+                None => continue,
+            };
+            return Err(system.refuse(format_args!(
+                "its plugin is limited, and would {action} `{name}`, which is not its own; use data of \
+                 its own, or add `{name}` to `sandbox.limited.{}.grants`",
+                system.plugin
+            )));
+        }
+        Ok(())
+    }
+
+    /// All views of stored data, with their plugins. A limited plugin has no say in the defaults or
+    /// names of another's data, so its views of that only require their fields.
+    pub(super) fn effective_views<'a>(
+        &self,
+        systems: &'a [Declared],
+        config: &Config,
+    ) -> Vec<(&'a str, Cow<'a, View>)> {
+        let views =
+            systems.iter().flat_map(|system| stored_views(system).map(move |view| (system, view)));
+        let effective = |(system, view): (&'a Declared, &'a View)| match self
+            .allows(system, &view.name, config)
+        {
+            true => (&*system.plugin, Cow::Borrowed(view)),
+            false => (&*system.plugin, Cow::Owned(view.merely_required())),
+        };
+        views.map(effective).collect()
+    }
+
+    /// A limited plugin's resources and queues must fit its total even when they are full.
+    pub(super) fn check_reserve(
+        &self,
+        catalog: &Catalog,
+        systems: &[Declared],
+        config: &Config,
+    ) -> Result<(), Rejection> {
+        let mut reserved: BTreeMap<&str, u64> = BTreeMap::new();
+        for (layout, owner) in self
+            .0
+            .iter()
+            .filter_map(|(name, owner)| Some((catalog.layout(catalog.id(name)?), owner)))
+        {
+            *reserved.entry(owner).or_default() += match (layout.kind, layout.row_bytes() as u64) {
+                (DataKind::Event, row) => (row * u64::from(config.events.queue_length))
+                    .min(u64::from(config.events.queue_mb) << 20),
+                (DataKind::Resource, row) => row,
+                _ => 0,
+            };
+        }
+        let is_over = |it: &&Declared| {
+            reserved
+                .get(&*it.plugin)
+                .is_some_and(|&bytes| bytes > Totals::new(&config.limits, it.sandbox).world_bytes)
+        };
+        match systems.iter().filter(|it| it.sandbox.is_some()).find(is_over) {
+            Some(system) => Err(Rejection::of_plugin(
+                &system.plugin,
+                "its resources and full event queues would take more than its share of `limits.world_mb_per_plugin`; define fewer or smaller ones, or raise that",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Forgets the names that the catalog has dropped, and gives each plugin's components.
+    pub(super) fn settle(&mut self, catalog: &Catalog) -> BTreeMap<Arc<str>, Arc<[DataId]>> {
+        self.0.retain(|name, _| catalog.id(name).is_some());
+        let mut owned: BTreeMap<Arc<str>, Vec<DataId>> = BTreeMap::new();
+        for (name, owner) in &self.0 {
+            let components = owned.entry(owner.clone()).or_default();
+            if let Some(data) = catalog.id(name)
+                && catalog.layout(data).kind == DataKind::Component
+            {
+                components.push(data);
+            }
+        }
+        for components in owned.values_mut() {
+            components.sort_unstable();
+        }
+        owned.into_iter().map(|(owner, components)| (owner, components.into())).collect()
+    }
+}

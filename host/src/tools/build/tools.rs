@@ -1,0 +1,65 @@
+//! Running other people's tools, and installing pinned ones into the cache folder.
+
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use super::{BuildError, Log, cache_dir};
+use crate::util::progress::with_progress;
+
+/// The first of these programs that answers `arguments` well.
+pub(super) fn find<'a>(programs: &[&'a str], arguments: &[&str]) -> Option<&'a str> {
+    let answers = |program: &&str| {
+        Command::new(program)
+            .args(arguments)
+            .stdin(Stdio::null())
+            .output()
+            .is_ok_and(|it| it.status.success())
+    };
+    programs.iter().copied().find(answers)
+}
+
+/// Gives what the command wrote to standard error, as the error if it failed.
+pub(super) fn run(command: &mut Command, doing: &str, log: Log<'_>) -> Result<String, String> {
+    let (verb, rest) = doing.split_once(' ').unwrap_or((doing, ""));
+    log(&format!("{verb:>12} {rest}"));
+    let tell = |seconds| log(&format!("{verb:>12} {rest}: {seconds} s so far"));
+    let output = with_progress(tell, || command.stdin(Stdio::null()).output());
+    let output = output
+        .map_err(|error| format!("cannot run {}: {error}", command.get_program().display()))?;
+    let said = String::from_utf8_lossy(&output.stderr).into_owned();
+    if output.status.success() { Ok(said) } else { Err(said) }
+}
+
+/// The folder of a tool, which `install` fills the first time.
+pub(super) fn installed(
+    name: &str,
+    install: impl FnOnce(&Path) -> Result<(), BuildError>,
+) -> Result<PathBuf, BuildError> {
+    let tools = cache_dir()?.join("tools");
+    let (dir, lock_path) = (tools.join(name), tools.join(format!("{name}.lock")));
+    let finished = dir.join(".finished");
+    if !finished.exists() {
+        let lock = fs::create_dir_all(&tools).and_then(|()| File::create(&lock_path));
+        // Builds that start together install it once.
+        let _lock = lock
+            .and_then(|lock| lock.lock().map(|()| lock))
+            .map_err(BuildError::io("lock", &lock_path))?;
+        if !finished.exists() {
+            _ = fs::remove_dir_all(&dir);
+            install(&dir)?;
+            fs::write(&finished, "").map_err(BuildError::io("write", &finished))?;
+        }
+    }
+    Ok(dir)
+}
+
+/// Passes a tool's words on to the log, and gives this error.
+pub(super) fn explain(log: Log<'_>, error: String) -> impl FnOnce(String) -> BuildError {
+    move |said| {
+        said.lines().for_each(log);
+        BuildError::Failed(error)
+    }
+}

@@ -1,0 +1,272 @@
+//! A client of the admin API.
+
+use std::{
+    io::{self, IsTerminal},
+    thread,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, bail};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use crate::{
+    args::{CtlArgs, Verb},
+    console::Console,
+    run::admin_token,
+    table::aligned,
+};
+
+const TIMEOUT: Duration = Duration::from_secs(75);
+const TOP_PERIOD: Duration = Duration::from_secs(1);
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
+
+struct Client {
+    agent: ureq::Agent,
+    base: String,
+    authorization: Option<String>,
+}
+
+impl Client {
+    /// Makes a POST to a route, or with no body a GET.
+    fn call(&self, path: &str, body: Option<&Value>) -> Result<Value> {
+        let mut request = ureq::http::Request::builder()
+            .method(if body.is_some() { "POST" } else { "GET" })
+            .uri(format!("{}/v1/{path}", self.base));
+        if let Some(value) = &self.authorization {
+            request = request.header("authorization", value);
+        }
+        let request = request
+            .body(body.map(Value::to_string).unwrap_or_default())
+            .context("`--admin` is not an address; give HOST:PORT")?;
+        let unreachable = |error| {
+            anyhow!(
+                "cannot reach {}: {error}; check that a host runs there with `--admin`",
+                self.base
+            )
+        };
+        let mut response = self.agent.run(request).map_err(unreachable)?;
+        let answer: Value =
+            serde_json::from_slice(&response.body_mut().read_to_vec().map_err(unreachable)?)
+                .map_err(|_| {
+                    anyhow!(
+                        "{} answered with status {}, and not as an admin API does; check `--admin`",
+                        self.base,
+                        response.status()
+                    )
+                })?;
+        if !response.status().is_success() {
+            bail!(
+                "{}",
+                answer["error"]
+                    .as_str()
+                    .unwrap_or("it was refused")
+                    .lines()
+                    .map(plain)
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            );
+        }
+        Ok(answer)
+    }
+}
+
+/// Whatever answers at that address must not be able to drive the terminal.
+fn plain(text: &str) -> String {
+    text.chars()
+        .flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] })
+        .collect()
+}
+
+fn text(value: &Value) -> String {
+    plain(&value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+}
+
+fn decimal(value: &Value, places: usize) -> String {
+    format!("{:.places$}", value.as_f64().unwrap_or_default())
+}
+
+pub fn ctl(args: &CtlArgs, console: &Console) -> Result<()> {
+    let config = ureq::Agent::config_builder()
+        .timeout_global(Some(TIMEOUT))
+        .max_redirects(0)
+        .proxy(None)
+        .http_status_as_error(false);
+    let client = Client {
+        agent: config.build().into(),
+        base: if args.admin.contains("://") {
+            args.admin.trim_end_matches('/').to_owned()
+        } else {
+            format!("http://{}", args.admin)
+        },
+        authorization: admin_token(args.admin_token_file.as_deref())?
+            .map(|token| format!("Bearer {token}")),
+    };
+    let injection;
+    let (path, body) = match &args.verb {
+        Verb::Status => {
+            let status = client.call("status", None)?;
+            console.print(if args.json { status.to_string() } else { describe(&status) });
+            return Ok(());
+        }
+        Verb::Top => return top(&client, args.json, console),
+        Verb::Freeze => ("tick/freeze", json!({})),
+        Verb::Unfreeze => ("tick/unfreeze", json!({})),
+        Verb::Step { ticks } => ("tick/step", json!({"ticks": ticks})),
+        Verb::Rate { rate } => ("tick/rate", json!({"rate": rate})),
+        Verb::Sprint { ticks } => ("tick/sprint", json!({"ticks": ticks})),
+        Verb::Reload { force } => ("reload", json!({"force": force})),
+        Verb::Rollback { plugin } => ("rollback", json!({"plugin": plugin})),
+        Verb::Disable { system } => ("disable", json!({"system": system})),
+        Verb::Enable { system } => ("enable", json!({"system": system})),
+        Verb::Drain => ("drain", json!({})),
+        Verb::Kick { player, message } => ("kick", json!({"player": player, "message": message})),
+        Verb::Snapshot => ("snapshot", json!({})),
+        Verb::Prune => ("prune", json!({})),
+        Verb::Inject { event, fields } => {
+            injection = format!("events/{}", utf8_percent_encode(event, NON_ALPHANUMERIC));
+            (
+                &*injection,
+                serde_json::from_str(fields.as_deref().unwrap_or("{}"))
+                    .context("the event's fields are not JSON")?,
+            )
+        }
+    };
+    let mut answer = client.call(path, Some(&body))?;
+    while answer["steps"].as_u64() > Some(0) {
+        thread::sleep(TOP_PERIOD / 10);
+        let status = client.call("status", None)?;
+        answer = json!({"tick": status["tick"], "steps": status["steps"]});
+    }
+    let is_news = |(key, value): &(&String, &Value)| {
+        *key != "tick" && *key != "steps" && **value != false && **value != json!([])
+    };
+    let details: String = answer
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(is_news)
+        .map(|(key, value)| format!(", {} {}", plain(key), text(value)))
+        .collect();
+    console.print(if args.json {
+        answer.to_string()
+    } else {
+        format!("done at tick {}{details}", text(&answer["tick"]))
+    });
+    Ok(())
+}
+
+fn describe(status: &Value) -> String {
+    let [
+        shard,
+        state,
+        tick,
+        level,
+        multiplier,
+        dropped,
+        entities,
+        players,
+        seats,
+        blocked,
+        pending,
+        faults,
+        costliest,
+    ] = [
+        "shard",
+        "state",
+        "tick",
+        "level",
+        "multiplier",
+        "dropped",
+        "entities",
+        "population",
+        "capacity",
+        "blocked",
+        "pending",
+        "faults",
+        "costliest",
+    ]
+    .map(|key| text(&status[key]));
+    let [mean, p99, budget] =
+        ["tick_mean_ms", "tick_p99_ms", "budget_ms"].map(|key| decimal(&status[key], 2));
+    let (measured, rate) = (decimal(&status["measured_rate"], 1), decimal(&status["rate"], 0));
+    let mut rows = vec![
+        (
+            "shard",
+            format!(
+                "{shard}, {state} at tick {tick}{}",
+                if status["ready"] == true { "" } else { ", not ready" }
+            ),
+        ),
+        ("level", format!("{level} ×{multiplier}")),
+        (
+            "ticks",
+            format!(
+                "{mean} ms, p99 {p99}, of {budget}; {measured} of {rate} Hz; {dropped} dropped"
+            ),
+        ),
+        ("world", format!("{entities} entities; {faults} faults; {pending} asks pending")),
+        ("players", format!("{players} of {seats}; {blocked} block a drain")),
+    ];
+    if status["costliest"].is_string() {
+        rows.push(("costliest", costliest));
+    }
+    if status["sprint"].is_object() {
+        let [done, remaining] = ["done", "remaining"].map(|key| text(&status["sprint"][key]));
+        rows.push(("sprint", format!("{done} done, {remaining} to go")));
+    }
+    aligned(rows.into_iter().map(|(label, value)| [label.to_owned(), value]).collect())
+}
+
+fn top(client: &Client, as_json: bool, console: &Console) -> Result<()> {
+    let is_live = io::stdout().is_terminal() && !as_json;
+    loop {
+        let (status, systems) = (client.call("status", None)?, client.call("systems", None)?);
+        let budget = status["budget_ms"].as_f64().unwrap_or(1.0);
+        let row = |it: &Value| {
+            let number = |key: &str| it[key].as_f64().unwrap_or_default();
+            [
+                text(&it["name"]),
+                text(&it["state"]),
+                text(&it["priority"]),
+                format!("{:7.3}", number("time_ms")),
+                format!("{:5.1}%", 100.0 * number("time_ms") / budget),
+                format!("{:11}", number("fuel")),
+                format!("{:8}", number("entities")),
+                format!("{:6.1}", number("memory") / 1048576.0),
+                format!("{:7}", number("backlog")),
+                format!("{:6}", number("faults")),
+            ]
+        };
+        let header = [
+            "SYSTEM",
+            "STATE",
+            "PRIORITY",
+            "     MS",
+            "BUDGET",
+            "       FUEL",
+            "ENTITIES",
+            "   MiB",
+            "BACKLOG",
+            "FAULTS",
+        ]
+        .map(String::from);
+        let rows = systems["systems"].as_array().into_iter().flatten().map(row);
+        let screen = format!(
+            "{}\n\n{}",
+            describe(&status),
+            aligned([header].into_iter().chain(rows).collect())
+        );
+        if !is_live {
+            console.print(if as_json { systems.to_string() } else { screen });
+            return Ok(());
+        }
+        let (height, width) = ::console::Term::stdout().size();
+        let lines = screen
+            .lines()
+            .take(usize::from(height).saturating_sub(1))
+            .map(|line| line.chars().take(width.into()).collect::<String>());
+        console.print(CLEAR_SCREEN.to_owned() + &lines.collect::<Vec<_>>().join("\n"));
+        thread::sleep(TOP_PERIOD);
+    }
+}

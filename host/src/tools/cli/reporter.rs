@@ -1,0 +1,276 @@
+//! Tells what a running host does: in the log, as JSON lines, and on the status line.
+
+use std::{
+    collections::BTreeMap,
+    net::SocketAddr,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use serde_json::{Value, json};
+use tickwright::{
+    Deployed, DriverEvent, Host, LevelChange, Loaded, Note, NoteKind, Outcome, Remote, ShardState,
+    Signal, Skip, SystemReport,
+};
+
+use crate::console::Console;
+
+const STATUS_PERIOD: Duration = Duration::from_millis(250);
+const STRAIN_WARNING_PERIOD: Duration = Duration::from_secs(30);
+const LOSS_WARNING_PERIOD: Duration = Duration::from_secs(5);
+
+pub struct Reporter {
+    console: Console,
+    json: bool,
+    ticks: u64,
+    faults: u64,
+    /// The present plan's notes, which have been logged.
+    notes: Vec<Note>,
+    /// When the status line is next redrawn. `None` if there is no terminal.
+    next_status: Option<Instant>,
+    /// Events and commands lost since the last warning.
+    lost_events: u64,
+    lost_commands: u64,
+    next_loss_warning: Instant,
+    /// The systems that were lately said to be over their budget or share, and when.
+    strained: BTreeMap<Arc<str>, Instant>,
+}
+
+impl Reporter {
+    pub fn new(console: Console, json: bool) -> Self {
+        let now = Instant::now();
+        let next_status = console.shows_status().then_some(now);
+        Self {
+            console,
+            json,
+            ticks: 0,
+            faults: 0,
+            notes: Vec::new(),
+            next_status,
+            lost_events: 0,
+            lost_commands: 0,
+            next_loss_warning: now,
+            strained: BTreeMap::new(),
+        }
+    }
+
+    pub fn print(&self, event: &Value) {
+        if self.json {
+            self.console.offer(event.to_string());
+        }
+    }
+
+    pub fn ready(
+        &self,
+        host: &Host,
+        admin: Option<SocketAddr>,
+        listen: Option<SocketAddr>,
+        has_web_client: bool,
+    ) {
+        match host.plan().systems.len() {
+            0 => tracing::warn!("there are no systems to run; put *.wasm plugins in the folder"),
+            count => tracing::info!("running {count} systems at {} Hz", host.config().tick.rate),
+        }
+        if let Some(address) = listen {
+            tracing::info!("players connect to ws://{address}/play");
+        }
+        if let Some(address) = admin {
+            tracing::info!("the dashboard is at http://{address}/");
+            if has_web_client {
+                tracing::info!("play at http://{address}/game/");
+            }
+        }
+        self.print(&json!({"event": "ready", "admin": admin, "listen": listen}));
+    }
+
+    pub fn observe(&mut self, event: DriverEvent<'_>, remote: &Remote) {
+        if self.json {
+            for event in &event.to_json() {
+                self.print(event);
+            }
+        }
+        match event {
+            DriverEvent::Ticked { host, .. } => self.ticked(host, remote),
+            DriverEvent::Deployed { host, deploy, .. } => self.deployed(host, deploy),
+            DriverEvent::Rejected { tick, rejection, .. } => {
+                tracing::error!(tick, "rejected a change, and the old one runs on: {rejection}")
+            }
+            DriverEvent::SprintEnded(sprint) => {
+                tracing::info!("sprinted {} ticks, at {:.0} a second", sprint.done, sprint.rate())
+            }
+            DriverEvent::Heartbeat { host, health, .. }
+                if health.state == ShardState::Frozen && self.next_status.is_some() =>
+            {
+                self.console.status(format!("frozen · {}", self.status(host, remote)))
+            }
+            DriverEvent::Draining { tick, population, .. } => tracing::info!(
+                tick,
+                population,
+                "draining: it admits nobody, and exits once it is empty"
+            ),
+            DriverEvent::DrainOverdue { tick, population, blocked, .. } => {
+                tracing::error!(
+                    tick,
+                    population,
+                    blocked,
+                    "the drain is past its deadline; move or kick the players who are left"
+                );
+            }
+            DriverEvent::Saved { tick, outcome: Ok(file), .. } => {
+                tracing::debug!(tick, "saved `{}`", file.display())
+            }
+            DriverEvent::Saved { tick, outcome: Err(why), .. } => {
+                tracing::error!(tick, "{why}; the game goes on, and the older snapshots stand")
+            }
+            _ => {}
+        }
+    }
+
+    fn deployed(&mut self, host: &Host, deploy: &Deployed) {
+        let tick = deploy.tick;
+        if let Some(reason) = &deploy.rollback {
+            tracing::warn!(tick, "rolled a deploy back, as {reason}");
+        }
+        for system in &deploy.migrations {
+            tracing::info!(tick, "ran the migration `{system}`");
+        }
+        for Loaded { plugin, generation, .. } in &deploy.loaded {
+            tracing::info!(tick, generation, "loaded `{plugin}`");
+        }
+        for plugin in &deploy.removed {
+            tracing::info!(tick, "removed `{plugin}`");
+        }
+        for name in &deploy.pruned {
+            tracing::info!(tick, "pruned `{name}`");
+        }
+        for (what, _) in [("config", deploy.config_changed), ("assets", deploy.assets_changed)]
+            .iter()
+            .filter(|it| it.1)
+        {
+            tracing::info!(tick, "loaded the {what}");
+        }
+        let notes = &host.plan().notes;
+        for note in notes
+            .iter()
+            .filter(|note| note.kind != NoteKind::TickBehind && !self.notes.contains(note))
+        {
+            tracing::warn!("{}", note.message);
+        }
+        self.notes.clone_from(notes);
+    }
+
+    fn ticked(&mut self, host: &Host, remote: &Remote) {
+        let report = host.report();
+        self.ticks += 1;
+        self.faults += report.faults.len() as u64;
+        for fault in &report.faults {
+            tracing::error!("{fault}");
+        }
+        for system in &report.systems {
+            self.warn_of_strain(report.tick, system);
+        }
+        if let Some(change) = &report.level_change {
+            self.level_changed(report.tick, change);
+        }
+        self.lost_events += report.dropped_events;
+        self.lost_commands += report.refused_commands;
+        if self.lost_events + self.lost_commands > 0 && Instant::now() >= self.next_loss_warning {
+            self.warn_of_losses();
+        }
+        if self.next_status.is_some_and(|due| Instant::now() >= due) {
+            self.next_status = Some(Instant::now() + STATUS_PERIOD);
+            self.console.status(self.status(host, remote));
+        }
+    }
+
+    fn level_changed(
+        &self,
+        tick: u64,
+        LevelChange { from, to, signal, costliest, .. }: &LevelChange,
+    ) {
+        let cost = |system: &SystemReport| match signal {
+            Signal::Fuel => format!("{} ({} fuel)", system.name, system.fuel),
+            Signal::Backlog => format!("{} ({} events)", system.name, system.backlog),
+            _ => format!("{} ({:.2?})", system.name, system.time),
+        };
+        let systems = costliest.iter().map(cost).collect::<Vec<_>>().join(", ");
+        if to > from {
+            tracing::warn!(tick, %signal, "up to {to}; the costliest are {systems}");
+        } else {
+            tracing::info!(tick, %signal, "down to {to}");
+        }
+    }
+
+    fn warn_of_strain(&mut self, tick: u64, system: &SystemReport) {
+        let SystemReport { name, fuel, overruns, .. } = system;
+        if !system.over_budget && system.outcome != Outcome::Skipped(Skip::OverShare) {
+            return;
+        }
+        if self.strained.get(name).is_some_and(|said| said.elapsed() < STRAIN_WARNING_PERIOD) {
+            return;
+        }
+        self.strained.retain(|_, said| said.elapsed() < STRAIN_WARNING_PERIOD);
+        self.strained.insert(name.clone(), Instant::now());
+        if system.over_budget {
+            tracing::warn!(
+                tick,
+                fuel,
+                overruns,
+                "`{name}` is over its fuel budget; make it cheaper, or raise its `fuel_budget`"
+            );
+            self.print(&json!({"event": "overrun", "tick": tick, "system": name, "fuel": fuel, "overruns": overruns}));
+        } else {
+            tracing::warn!(
+                tick,
+                "`{name}` is slowed, as its plugin is limited and over its share of the tick"
+            );
+            self.print(&json!({"event": "over-share", "tick": tick, "system": name}));
+        }
+    }
+
+    fn warn_of_losses(&mut self) {
+        let events = std::mem::take(&mut self.lost_events);
+        let commands = std::mem::take(&mut self.lost_commands);
+        self.next_loss_warning = Instant::now() + LOSS_WARNING_PERIOD;
+        if events > 0 {
+            tracing::warn!(
+                "dropped {events} events from full queues; consume more per run, or raise `events.queue_length`"
+            );
+        }
+        if commands > 0 {
+            tracing::warn!(
+                "refused {commands} commands that needed a new set of components; raise `limits.archetypes` or `limits.archetypes_per_plugin`"
+            );
+        }
+    }
+
+    fn status(&self, host: &Host, remote: &Remote) -> String {
+        let stats = remote.stats();
+        let [mean, p99] =
+            [stats.duration.mean, stats.duration.p99].map(|time| time.as_secs_f64() * 1e3);
+        format!(
+            "tick {} · {} · {:.1} Hz · {mean:.2} ms, p99 {p99:.2} · {} entities · {} players · {} dropped · {} faults",
+            host.ticks(),
+            host.load_state(),
+            stats.measured_rate,
+            host.world().entity_count(),
+            host.door().stats().population,
+            stats.dropped,
+            self.faults,
+        )
+    }
+
+    pub fn summary(mut self, host: &Host, remote: &Remote) {
+        self.warn_of_losses();
+        let (ticks, faults, dropped) = (self.ticks, self.faults, remote.stats().dropped);
+        let (entities, digest) = (host.world().entity_count(), host.world().digest().to_string());
+        tracing::info!(dropped, faults, entities, %digest, "stopped after {ticks} ticks");
+        if self.json {
+            let summary = json!({
+                "event": "summary", "ticks": ticks, "tick": host.ticks(), "dropped": dropped,
+                "faults": faults, "entities": entities, "digest": digest,
+            });
+            self.console.print(summary.to_string());
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! Puts a server together from the library's parts, and runs it.
+
+use std::{
+    fs,
+    net::{Ipv4Addr, SocketAddr},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde_json::json;
+use tickwright::{
+    Driver, DriverEvent, KeyFile, Keys, PluginFolder, Snapshot, StateDir,
+    net::{Admin, AdminOptions, Agones, Listener},
+};
+
+use crate::{
+    args::{RunArgs, RunOptions},
+    console::Console,
+    reporter::Reporter,
+    signals,
+};
+
+const TOKEN_VARIABLE: &str = "TICKWRIGHT_ADMIN_TOKEN";
+/// The ports that `dev` tries first, for the admin API and for players.
+const DEV_PORTS: [u16; 2] = [7710, 7711];
+
+/// What sets `dev` and `run` apart.
+pub struct RunMode {
+    pub watch: bool,
+    pub web: Option<PathBuf>,
+    /// Opens both ports on loopback, even if not told to.
+    pub is_dev: bool,
+}
+
+pub fn run(args: &RunArgs, console: &Console) -> Result<()> {
+    if let Some(web) = &args.web {
+        ensure!(
+            web.is_dir(),
+            "there is no folder `{}`; give `--web` the one with index.html",
+            web.display()
+        );
+    }
+    serve(
+        &args.dir,
+        &args.options,
+        &RunMode { watch: !args.no_watch, web: args.web.clone(), is_dev: false },
+        console,
+    )
+}
+
+pub fn admin_token(file: Option<&Path>) -> Result<Option<String>> {
+    let text = match file {
+        Some(file) => fs::read_to_string(file)
+            .with_context(|| format!("cannot read the token file `{}` as UTF-8", file.display()))?,
+        None => std::env::var(TOKEN_VARIABLE).unwrap_or_default(),
+    };
+    let token = text.trim_start_matches('\u{feff}').trim();
+    ensure!(
+        token.bytes().all(|it| it.is_ascii_graphic()),
+        "the admin token must be one word of ASCII; choose another"
+    );
+    Ok(Some(token.to_owned()).filter(|it| file.is_some() || !it.is_empty()))
+}
+
+pub fn serve(dir: &Path, options: &RunOptions, mode: &RunMode, console: &Console) -> Result<()> {
+    let agones = Agones::from_env()?;
+    let mut reporter = Reporter::new(console.clone(), options.json);
+    let start = || start(dir, options, mode, &reporter);
+    let mut driver = agones.as_ref().map_or_else(start, |agones| agones.while_starting(start))?;
+    let door = driver.host().door();
+    let _keys =
+        options.keys.as_ref().map(|file| KeyFile::follow(file, door.clone())).transpose()?;
+    let (admin, listener) = open_ports(&mut driver, options, mode)?;
+    if let Some(dir) = &options.record {
+        driver.record(dir)?;
+    }
+    signals::handle(driver.remote(), door).context("cannot handle signals")?;
+
+    let remote = driver.remote();
+    driver.run_for(0, |event| reporter.observe(event, &remote));
+    reporter.ready(
+        driver.host(),
+        admin.as_ref().map(Admin::address),
+        listener.as_ref().map(Listener::address),
+        mode.web.is_some(),
+    );
+    if let Some(agones) = &agones {
+        agones.report(driver.host(), &driver.health());
+    }
+    let ticks = options.ticks.unwrap_or(u64::MAX);
+    if options.sprint {
+        remote.start_sprint(ticks)?;
+    }
+    driver.run_for(ticks, |event| {
+        reporter.observe(event, &remote);
+        if let (DriverEvent::Heartbeat { host, health, .. }, Some(agones)) = (event, &agones) {
+            agones.report(host, health);
+        }
+    });
+
+    let saved = driver.finish();
+    match (&saved, driver.host().ticks()) {
+        (Ok(Some(file)), tick) => {
+            tracing::info!("saved `{}`", file.display());
+            reporter
+                .print(&json!({"event": "snapshot", "tick": tick, "file": file.to_string_lossy()}));
+        }
+        (Err(why), tick) => reporter
+            .print(&json!({"event": "snapshot-failed", "tick": tick, "reason": why.to_string()})),
+        (Ok(None), _) => {}
+    }
+    reporter.summary(driver.host(), &remote);
+    drop(driver);
+    if let Some(listener) = listener {
+        listener.close();
+    }
+    if let Some(agones) = &agones {
+        agones.shut_down();
+    }
+    saved.map(drop).context("the last snapshot was not saved")
+}
+
+fn start(dir: &Path, options: &RunOptions, mode: &RunMode, reporter: &Reporter) -> Result<Driver> {
+    // Mistakes that are quick to find come before a compile that may be slow.
+    if let Some(file) = &options.keys {
+        Keys::read(file)?;
+    }
+    let overrides = options.clone();
+    let folder = PluginFolder::open_with(dir, options.config.as_deref(), move |config| {
+        overrides.override_settings(config)
+    })?;
+    let mut state = options.state.as_ref().map(StateDir::open).transpose()?;
+    if let (Some(state), Some(file)) = (&mut state, &options.restore) {
+        state.spare(file);
+    }
+    let saved = match (&options.restore, &mut state) {
+        (Some(file), _) => Some((Snapshot::open(file)?, file.clone())),
+        (None, Some(state)) => state.newest()?,
+        (None, None) => None,
+    };
+    let mut builder = folder.host_builder();
+    if let Some((snapshot, file)) = saved {
+        let passed_over: Vec<_> =
+            state.iter().flat_map(StateDir::damaged).map(Path::to_string_lossy).collect();
+        tracing::info!(tick = snapshot.tick(), "restoring `{}`", file.display());
+        reporter.print(&json!({"event": "restored", "tick": snapshot.tick(), "file": file.to_string_lossy(), "damaged": passed_over}));
+        builder = builder.restore(snapshot);
+    }
+    let mut driver = Driver::new(builder.build()?);
+    let follow = if mode.watch { Driver::watch } else { Driver::reload_on_request };
+    follow(&mut driver, folder).context("cannot start the thread that watches for changes")?;
+    if let Some(state) = state {
+        driver.keep_state(state).context("cannot start the thread that saves")?;
+    }
+    Ok(driver)
+}
+
+fn open_ports(
+    driver: &mut Driver,
+    options: &RunOptions,
+    mode: &RunMode,
+) -> Result<(Option<Admin>, Option<Listener>)> {
+    fn open<T>(
+        flag: &str,
+        given: Option<SocketAddr>,
+        usual: Option<u16>,
+        mut bind: impl FnMut(SocketAddr) -> std::io::Result<T>,
+    ) -> Result<Option<T>> {
+        let loopback = |port| SocketAddr::from((Ipv4Addr::LOCALHOST, port));
+        let Some(address) = given.or(usual.map(loopback)) else { return Ok(None) };
+        let bound = bind(address)
+            .or_else(|error| if given.is_none() { bind(loopback(0)) } else { Err(error) });
+        bound.map(Some).map_err(|error| match error.raw_os_error() {
+            Some(_) => {
+                anyhow!("cannot listen on {address}: {error}; give `--{flag}` another address")
+            }
+            None => error.into(),
+        })
+    }
+    let [admin_port, play_port] = DEV_PORTS.map(|port| mode.is_dev.then_some(port));
+    let listener = open("listen", options.listen, play_port, |address| {
+        Listener::bind(address, driver.host().door())
+    })?;
+    if listener.is_some() {
+        allow_many_sockets();
+        if options.keys.is_none() && mode.web.is_none() && !mode.is_dev {
+            tracing::warn!(
+                "with no `--keys`, the key is a random one, and nobody else can issue a ticket"
+            );
+        }
+    }
+    let mut admin = AdminOptions::default();
+    admin.token = admin_token(options.admin_token_file.as_deref())?;
+    admin.web = mode.web.clone().zip(listener.as_ref().map(Listener::address));
+    let admin = open("admin", options.admin, admin_port, |address| {
+        Admin::bind(address, driver, admin.clone())
+    })?;
+    ensure!(
+        admin.is_some() || options.admin_token_file.is_none(),
+        "`--admin-token-file` guards nothing; add `--admin ADDR`, or drop it"
+    );
+    Ok((admin, listener))
+}
+
+/// The usual soft limit of 1,024 descriptors is less than a full shard needs.
+fn allow_many_sockets() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        let limit = getrlimit(Resource::Nofile);
+        _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    }
+}

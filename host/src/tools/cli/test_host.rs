@@ -1,0 +1,251 @@
+//! A host that a test drives with lines of JSON, on a virtual clock. `docs/testing.md` lists them.
+
+use std::{collections::BTreeMap, io, time::Duration};
+
+use anyhow::{Context, Result, anyhow};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tickwright::{
+    Config, Connection, Entity, Host, Mail, Outcome, PluginFolder, Reply, VirtualClock,
+};
+
+use crate::{
+    args::{TestHostArgs, use_cache},
+    console::Console,
+};
+
+/// Ids travel as text, since they use more bits than a JavaScript number has.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+struct Id(u64);
+
+impl TryFrom<String> for Id {
+    type Error = std::num::ParseIntError;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse().map(Self)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+enum Request {
+    Tick(u32),
+    Spawn(Value),
+    Despawn(Id),
+    Set {
+        entity: Option<Id>,
+        name: String,
+        fields: Value,
+    },
+    Inject {
+        name: String,
+        fields: Value,
+    },
+    Entities(String),
+    Get {
+        entity: Option<Id>,
+        name: String,
+    },
+    Digest(()),
+    Join {
+        key: String,
+        #[serde(default)]
+        role: String,
+        #[serde(default)]
+        data: Value,
+    },
+    Input {
+        player: Id,
+        data: Payload,
+    },
+    Leave(Id),
+    Drain(()),
+    Answer {
+        ask: Id,
+        status: u16,
+        body: Payload,
+    },
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Payload {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl Payload {
+    fn into_bytes(self) -> Vec<u8> {
+        match self {
+            Self::Text(text) => text.into_bytes(),
+            Self::Bytes(bytes) => bytes,
+        }
+    }
+}
+
+struct TestHost {
+    host: Host,
+    clock: VirtualClock,
+    /// Each player's connection, and the sequence of their last input.
+    players: BTreeMap<Entity, (Connection, u32)>,
+}
+
+pub fn test_host(args: &TestHostArgs, console: &Console) -> Result<()> {
+    let built = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let project = args.project.project();
+    let dir = match project.exists() {
+        true => project
+            .build(&|line| console.say(line.to_owned()))?
+            .write_to(built.path())
+            .map(|_| built.path())?,
+        false => &args.project.project,
+    };
+    let config = args.settings.as_deref().map(str::parse::<Config>).transpose()?;
+    let folder = PluginFolder::open_with(dir, None, move |settings| {
+        if let Some(config) = &config {
+            settings.clone_from(config);
+        }
+        use_cache(settings);
+    })?;
+    let clock = VirtualClock::default();
+    let mut test_host = TestHost {
+        host: folder.host_builder().clock(clock.clone()).hold_asks().build()?,
+        clock,
+        players: BTreeMap::new(),
+    };
+    console.print(json!({"ok": "ready"}).to_string());
+    for line in io::stdin().lines() {
+        let answer = serde_json::from_str(&line?)
+            .map_err(Into::into)
+            .and_then(|request| test_host.obey(request));
+        console.print(
+            answer
+                .map_or_else(
+                    |error| json!({"error": format!("{error:#}")}),
+                    |value| json!({"ok": value}),
+                )
+                .to_string(),
+        );
+    }
+    Ok(())
+}
+
+impl TestHost {
+    fn obey(&mut self, request: Request) -> Result<Value> {
+        let (host, door) = (self.host.inbox(), self.host.door());
+        match request {
+            Request::Tick(count) => return Ok(self.tick(count)),
+            Request::Spawn(components) => {
+                return Ok(self.host.spawn(&components)?.to_string().into());
+            }
+            Request::Despawn(Id(entity)) => self.host.despawn(Entity(entity)),
+            Request::Set { entity: Some(Id(entity)), name, fields } => {
+                self.host.set_component(Entity(entity), &name, &fields)?
+            }
+            Request::Set { entity: None, name, fields } => {
+                self.host.set_resource(&name, &fields)?
+            }
+            Request::Inject { name, fields } => host.inject(&name, &fields)?,
+            Request::Entities(name) => {
+                return Ok(self
+                    .known(&name)?
+                    .entities_with(&name)
+                    .iter()
+                    .map(ToString::to_string)
+                    .collect());
+            }
+            Request::Get { entity: Some(Id(entity)), name } => {
+                return Ok(json!(self.known(&name)?.component(Entity(entity), &name)));
+            }
+            Request::Get { entity: None, name } => {
+                return Ok(json!(self.known(&name)?.resource(&name)));
+            }
+            Request::Digest(()) => return Ok(json!(self.host.world().digest())),
+            Request::Join { key, role, data } => {
+                let mut ticket = door.ticket_for(key);
+                ticket.role = role;
+                ticket.data = data;
+                let connection = door.admit(&door.sign(&ticket))?;
+                let player = connection.player().entity();
+                self.players.insert(player, (connection, 0));
+                return Ok(player.to_string().into());
+            }
+            Request::Input { player: Id(player), data } => {
+                let (connection, sequence) =
+                    self.players.get_mut(&Entity(player)).context("there is no such player")?;
+                *sequence += 1;
+                connection.input(*sequence, &data.into_bytes());
+            }
+            Request::Leave(Id(player)) => {
+                drop(self.players.remove(&Entity(player)).context("there is no such player")?)
+            }
+            Request::Drain(()) => door.drain(),
+            Request::Answer { ask: Id(ask), status: 0, body } => {
+                host.answer(ask, Err(String::from_utf8_lossy(&body.into_bytes()).into()))?
+            }
+            Request::Answer { ask: Id(ask), status, body } => {
+                host.answer(ask, Ok(Reply::new(status, body.into_bytes())))?
+            }
+        }
+        Ok(Value::Null)
+    }
+
+    /// A misspelt name must not pass for an empty one.
+    fn known(&self, name: &str) -> Result<&tickwright::World> {
+        let names: Vec<String> =
+            self.host.world().schemas().into_iter().map(|schema| schema.name).collect();
+        let unknown = || anyhow!("there is no `{name}`; the names are `{}`", names.join("`, `"));
+        if names.iter().any(|it| it == name) { Ok(self.host.world()) } else { Err(unknown()) }
+    }
+
+    fn tick(&mut self, count: u32) -> Value {
+        let (mut systems, mut faults, mut mail) =
+            (BTreeMap::<_, (u64, u64)>::new(), Vec::new(), Vec::new());
+        for _ in 0..count {
+            let report = self.host.tick();
+            for system in &report.systems {
+                let (runs, fuel) = systems.entry(system.name.clone()).or_default();
+                *runs += u64::from(system.outcome == Outcome::Ran);
+                *fuel += system.fuel;
+            }
+            faults.extend(report.faults.iter().map(|fault| json!(fault)));
+            mail.extend(report.mail.iter().map(mail_json));
+            self.host.door().flush();
+            for (connection, _) in self.players.values() {
+                while connection.try_next().is_some() {}
+            }
+            self.clock.advance(Duration::from_secs_f64(1.0 / self.host.config().tick.rate));
+        }
+        let systems: Value = systems
+            .into_iter()
+            .map(|(name, (runs, fuel))| (name.to_string(), json!({"runs": runs, "fuel": fuel})))
+            .collect();
+        json!({"tick": self.host.ticks(), "level": self.host.load_state().level, "systems": systems, "faults": faults, "mail": mail})
+    }
+}
+
+fn mail_json(mail: &Mail) -> Value {
+    let payload =
+        |bytes: &[u8]| str::from_utf8(bytes).map_or_else(|_| json!(bytes), |text| json!(text));
+    match mail {
+        Mail::Message { to, bytes, .. } => {
+            json!({"kind": "message", "to": to.iter().map(ToString::to_string).collect::<Value>(), "data": payload(bytes)})
+        }
+        Mail::Broadcast(bytes) => json!({"kind": "broadcast", "data": payload(bytes)}),
+        Mail::Kick { player, message, .. } => {
+            json!({"kind": "kick", "player": player.to_string(), "message": message})
+        }
+        Mail::BlockDrain { player, blocked, .. } => {
+            json!({"kind": "block-drain", "player": player.to_string(), "blocked": blocked})
+        }
+        Mail::Transfer { player, shard, data, .. } => {
+            json!({"kind": "transfer", "player": player.to_string(), "shard": shard, "data": data})
+        }
+        Mail::Ask(ask) => json!({
+            "kind": "ask", "ask": ask.id.to_string(), "service": ask.service, "method": ask.method, "path": ask.path,
+            "body": payload(&ask.body), "subject": ask.subject.to_string(), "tag": ask.tag,
+        }),
+        _ => json!({"kind": "other"}),
+    }
+}

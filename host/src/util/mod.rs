@@ -1,0 +1,9 @@
+//! Small helpers that know nothing of games.
+
+pub(crate) mod background;
+pub(crate) mod digest;
+#[cfg(any(feature = "build", feature = "net"))]
+pub(crate) mod kit;
+pub(crate) mod progress;
+pub(crate) mod rejection;
+pub(crate) mod text;
