@@ -57,8 +57,13 @@ impl Game {
             run(&mut copy, 1);
             run(&mut self.host, 1);
             assert_eq!(copy.world().digest(), self.host.world().digest());
+            assert_eq!(entities_given(&copy), entities_given(&self.host));
         }
     }
+}
+
+fn entities_given(host: &Host) -> Vec<usize> {
+    host.report().systems.iter().map(|it| it.entities).collect()
 }
 
 #[derive(Clone, Debug)]
@@ -78,6 +83,7 @@ fn own_data() -> impl Strategy<Value = System> {
         (Action::Write, "a"),
         (Action::Write, "b"),
         (Action::Read, "a"),
+        (Action::Watch, "a"),
         (Action::Migrate, "a"),
         (Action::WriteResource, "resource"),
         (Action::WritePrivate, "state"),
@@ -240,6 +246,25 @@ fn a_native_type_reopens_or_is_refused_however_deep_it_is() {
     assert_contains(&refusal(nested(65)), "`deep` could not be saved");
 }
 
+#[test]
+fn change_filters_see_a_migration_at_a_restart_as_they_do_at_a_reload() {
+    let mut game = Game::new();
+    let watch = System::new(Action::Watch, "a", &["p:u8"]);
+    game.deploy("game", std::slice::from_ref(&watch)).unwrap();
+    game.host.spawn(&json!({"a": {}})).unwrap();
+    run(&mut game.host, 2);
+    assert_eq!(entities_given(&game.host), [0]);
+
+    let newer = [watch, System::new(Action::Migrate, "a", &["q:u8"])];
+    let restart = builder(&[], CONFIG).plugin("game", generated_guest(&newer));
+    let mut restarted = restart.restore(through_bytes(&game.host)).build().unwrap();
+    game.deploy("game", &newer).unwrap();
+    for host in [&mut game.host, &mut restarted] {
+        run(host, 1);
+        assert_eq!(entities_given(host), [1]);
+    }
+}
+
 /// A release took a plugin that renames three of the host's fields, and wrote these files under it.
 #[test]
 fn what_a_release_stored_with_the_hosts_fields_renamed_opens_and_replays() {
@@ -250,6 +275,12 @@ fn what_a_release_stored_with_the_hosts_fields_renamed_opens_and_replays() {
         (replayed.divergence, replayed.host.world().digest().to_string()),
         (None, digest.trim().into())
     );
+
+    // A rebuilt plugin that still has the rename can be tried against the recording too.
+    let rebuilt =
+        generated_guest(&[System::new(Action::Read, "tickwright.player", &["n:u32?<id"])]);
+    let with_rebuilt = Replay::open(&dir.join("recording")).unwrap().with("renamer", rebuilt);
+    assert_eq!(with_rebuilt.run(|_, _| {}).unwrap().ticks, 6);
 
     let mut saved = Snapshot::open(&dir.join("state")).unwrap();
     assert_eq!(saved.world().digest().to_string(), digest.trim());

@@ -7,12 +7,12 @@ use crate::{
     config::{Config, ConfigError},
     persistence::snapshot::{InitialState, Snapshot},
     players::door::Door,
-    plugins::{Deployer, PendingDeploys, Supervisor},
+    plugins::{Deployer, PendingDeploys, Start, Supervisor},
     services::{Reply, Services},
     simulation::{InputQueue, Simulation, TickReport},
     systems::{
         api::{Ask, Assets, Declared, NativeProgram, NativeSystem},
-        executor::{Environment, Executor, FaultStates},
+        executor::{Environment, Executor},
         release::{Artifacts, Build, Deploy, NATIVE_PLUGIN},
     },
     timing::{
@@ -135,11 +135,11 @@ impl HostBuilder {
             None => (InitialState::new(artifacts.config.seed), None),
         };
         initial.state.utc = clock.utc();
-        let mut host =
-            start(initial, &artifacts.config, clock, self.services).map_err(StartError::Threads)?;
+        let mut host = assemble(initial, &artifacts.config, clock, self.services)
+            .map_err(StartError::Threads)?;
         match saved {
             Some(saved) => restore::resume(&mut host, artifacts, first, &saved)?,
-            None => host.deploy_first(artifacts, &first, &FaultStates::new())?,
+            None => host.deploy_first(artifacts, &first, Start::default())?,
         }
         Ok(host)
     }
@@ -150,9 +150,13 @@ impl HostBuilder {
         self.services.hold_asks = true;
         let (artifacts, first) = (self.take_artifacts()?, std::mem::take(&mut self.first).force());
         let (clock, (initial, saved)) = (self.take_clock(), snapshot.unpack());
-        let mut host =
-            start(initial, &artifacts.config, clock, self.services).map_err(StartError::Threads)?;
-        host.deploy_first(artifacts, &first, &saved.faults)?;
+        let mut host = assemble(initial, &artifacts.config, clock, self.services)
+            .map_err(StartError::Threads)?;
+        host.deploy_first(
+            artifacts,
+            &first,
+            Start { faults: Some(&saved.faults), is_recorded: true },
+        )?;
         Ok(host)
     }
 
@@ -178,7 +182,7 @@ impl HostBuilder {
 }
 
 /// A host with no plugins yet.
-fn start(
+fn assemble(
     initial: InitialState,
     config: &Arc<Config>,
     clock: Arc<dyn Clock>,
@@ -188,13 +192,10 @@ fn start(
     let environment = Environment::start(config.worker_count(), clock.clone())?;
     let (release, queue) = (Arc::new(release), InputQueue::default());
     let pending = PendingDeploys::new(release.clone(), queue.clone());
+    let deployer = Deployer::new(environment.clone(), pending.clone(), &config.wasm);
     Ok(Host {
         inbox: Inbox::new(queue, pending.clone()),
-        deploys: Supervisor::start(Deployer::new(
-            environment.clone(),
-            pending.clone(),
-            &config.wasm,
-        ))?,
+        deploys: Supervisor::start(deployer, environment.background.clone())?,
         door: Door::new(config.clone(), clock.clone(), state.roster.last_id, used_tickets),
         services,
         directory: Directory::new(pending, clock),
@@ -212,9 +213,9 @@ impl Host {
         &mut self,
         artifacts: Artifacts,
         deploy: &Deploy,
-        faults: &FaultStates,
+        start: Start<'_>,
     ) -> Result<(), Rejection> {
-        let staging = self.deploys.deployer().stage_first(artifacts, deploy, faults)?;
+        let staging = self.deploys.deployer().stage_first(artifacts, deploy, start)?;
         self.apply_waiting();
         staging.wait().map(drop)
     }

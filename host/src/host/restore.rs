@@ -6,12 +6,10 @@ use super::Host;
 use crate::{
     config::Config,
     persistence::snapshot::SavedRun,
+    plugins::Start,
     services::answer_to,
     simulation::Input,
-    systems::{
-        executor::FaultStates,
-        release::{Artifacts, Deploy, Release, fingerprint},
-    },
+    systems::release::{Artifacts, Deploy, Release, fingerprint},
     util::{digest::Digest, rejection::Rejection},
 };
 
@@ -28,14 +26,14 @@ pub(super) fn resume(
     // As in a reload, new settings give a faulty system another try.
     let is_same_config =
         saved.config.as_ref().is_some_and(|old| fingerprint(old) == fingerprint(&artifacts.config));
-    let faults = if is_same_config { &saved.faults } else { &FaultStates::new() };
-    if let Err(refusal) = host.deploy_first(artifacts.clone(), &deploy, faults) {
+    let start = Start { faults: is_same_config.then_some(&saved.faults), is_recorded: false };
+    if let Err(refusal) = host.deploy_first(artifacts.clone(), &deploy, start) {
         let file = |(plugin, sha256): (&String, _)| {
             Some((plugin.clone(), Some(saved.files.get(sha256)?.clone())))
         };
         let last_good: Option<BTreeMap<_, _>> = restored.restored_builds.iter().map(file).collect();
         let Some(plugins) = last_good.filter(|it| !it.is_empty()) else { return Err(refusal) };
-        if host.deploy_first(artifacts, &Deploy { plugins, ..deploy }, faults).is_err() {
+        if host.deploy_first(artifacts, &Deploy { plugins, ..deploy }, start).is_err() {
             return Err(refusal);
         }
         refusals = vec![refusal];

@@ -88,6 +88,10 @@ impl Host {
     /// Takes all that waits: the inbox and staged deploys, then the door's, then services' answers.
     fn gather(&mut self) -> Vec<Incoming> {
         let mut incoming = self.inbox.take();
+        if incoming.iter().any(|it| matches!(it, Incoming::Deploy(_))) {
+            // Whoever stages the next deploy should know how this one went without waiting out a tick.
+            self.apply(std::mem::take(&mut incoming));
+        }
         let from_door = self.door.take_inputs(self.simulation.is_congested());
         incoming.extend(from_door.into_iter().map(Incoming::Input));
         for completion in self.directory.take_due() {

@@ -93,9 +93,9 @@ impl StateDir {
 
     /// Moves a file that does not open as this snapshot out of the way, and reports it.
     fn read_back(&self, snapshot: &Snapshot, path: &Path) -> Result<(), StoreError> {
-        let Err(error) = read_file(path).and_then(|bytes| snapshot.verify(&bytes)) else {
-            return Ok(());
-        };
+        // A failure to read, such as for want of a descriptor, says nothing against the file.
+        let bytes = read_file(path).map_err(StoreError::io("read back", path))?;
+        let Err(error) = snapshot.verify(&bytes) else { return Ok(()) };
         let aside = self.dir.join(UNREADABLE);
         fs::rename(path, &aside).map_err(StoreError::io("set aside", path))?;
         Err(StoreError(format!(

@@ -19,10 +19,18 @@ use crate::{
     util::{digest::Digest, rejection::Rejection, text::printable},
 };
 
+/// What a host's first deploy must know of how the host starts.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Start<'a> {
+    /// The saved fault states. A system takes its own up again if its build is the saved one.
+    pub faults: Option<&'a FaultStates>,
+    /// Whether a recording starts here, so that what a release accepted is accepted again.
+    pub is_recorded: bool,
+}
+
 /// What a deploy is for.
 enum Purpose<'a> {
-    /// A host's first, with the fault states that it was saved with.
-    First(&'a FaultStates),
+    First(Start<'a>),
     Change,
     Rollback(Rollback),
     Prune,
@@ -106,15 +114,14 @@ impl Deployer {
     }
 
     /// Stages a host's first deploy: `deploy` on top of the config and native systems in `first`.
-    /// Systems whose builds are the saved ones take up their part of `faults`.
     pub(crate) fn stage_first(
         &self,
         first: Artifacts,
         deploy: &Deploy,
-        faults: &FaultStates,
+        start: Start<'_>,
     ) -> Result<Staging, Rejection> {
         let builds = self.builds.lock().make(deploy, &first, &first.config.limits)?;
-        self.assemble(Purpose::First(faults), |artifacts, history| {
+        self.assemble(Purpose::First(start), |artifacts, history| {
             *artifacts = first;
             apply(deploy, builds, artifacts, history)
         })
@@ -186,8 +193,10 @@ impl Deployer {
 
         let mut options = DeployOptions::default();
         match &purpose {
-            Purpose::First(_) => {
-                base.check_new_builds(&artifacts)?;
+            Purpose::First(start) => {
+                if !start.is_recorded {
+                    base.check_new_builds(&artifacts)?;
+                }
                 summary.config_changed = false;
                 summary.assets_changed = artifacts.assets.total_bytes() > 0;
             }
@@ -213,7 +222,7 @@ impl Deployer {
         let mut staged = StagedDeploy::new(&environment, base.clone(), next, &change, summary)?;
         let mut probation = None;
         match purpose {
-            Purpose::First(faults) => {
+            Purpose::First(Start { faults: Some(faults), .. }) => {
                 let builds = &staged.release.artifacts.builds;
                 staged.graph.restore_faults(faults, |plugin| {
                     builds.get(plugin).and_then(|it| it.sha256).as_ref()
@@ -223,7 +232,7 @@ impl Deployer {
             Purpose::Change => probation = Some(change),
             // The config may have changed only in what a recording leaves out.
             Purpose::Recorded { retry_faulty, .. } => staged.retry_faulty |= retry_faulty,
-            Purpose::Rollback(_) | Purpose::Prune => {}
+            Purpose::First(_) | Purpose::Rollback(_) | Purpose::Prune => {}
         }
         Ok(self.pending.push(staged, probation))
     }

@@ -9,6 +9,7 @@ mod supervisor;
 mod wasm;
 
 pub use deployer::Deployer;
+pub(crate) use deployer::Start;
 pub(crate) use pending::PendingDeploys;
 pub use pending::Staging;
 pub(crate) use supervisor::Supervisor;

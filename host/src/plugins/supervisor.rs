@@ -24,7 +24,9 @@ const MAX_UNREPORTED: usize = 256;
 pub(crate) struct Supervisor {
     deployer: Deployer,
     probations: Probations,
-    /// Stages rollbacks, and frees the builds that nothing needs any more.
+    /// Stages rollbacks, and does nothing else, so that none has to wait.
+    rollbacks: Background,
+    /// Frees the builds that nothing needs any more.
     background: Background,
     /// Rollbacks that could not be staged. Each probation orders at most one.
     failed_rollbacks: Receiver<Rejection>,
@@ -33,12 +35,13 @@ pub(crate) struct Supervisor {
 }
 
 impl Supervisor {
-    pub(crate) fn start(deployer: Deployer) -> io::Result<Self> {
+    pub(crate) fn start(deployer: Deployer, background: Background) -> io::Result<Self> {
         let (report_failed_rollback, failed_rollbacks) = mpsc::channel();
         Ok(Self {
             deployer,
             probations: Probations::default(),
-            background: Background::start("tw-rollback")?,
+            rollbacks: Background::start("tw-rollback")?,
+            background,
             failed_rollbacks,
             report_failed_rollback,
             unreported: Changes::default(),
@@ -75,7 +78,7 @@ impl Supervisor {
     pub(crate) fn on_tick(&mut self, faults: &[Fault], first_commits: &[Arc<str>]) {
         for Failed { change, fault } in self.probations.on_tick(faults, first_commits) {
             let (deployer, report) = (self.deployer.clone(), self.report_failed_rollback.clone());
-            self.background.run(move || {
+            self.rollbacks.run(move || {
                 if let Err(rejection) = deployer.roll_back_failed(&change, fault) {
                     _ = report.send(rejection);
                 }

@@ -13,6 +13,8 @@ use super::repository;
 pub enum Action {
     Spawn,
     Read,
+    /// Filters by change.
+    Watch,
     /// Adds 1 to every byte, as do the next three.
     Write,
     Migrate,
@@ -106,6 +108,7 @@ pub fn generated_guest(systems: &[System]) -> Vec<u8> {
                 ),
                 format!("(call $spawn {port} (i32.const 1) {ones} (i32.const {RESULT}))"),
             ),
+            Action::Watch => (0, format!("(call $changed {system} {view})"), String::new()),
             Action::Read => (0, column(0), String::new()),
             Action::Write => (0, column(2), bump_column),
             Action::Migrate => {
@@ -149,6 +152,7 @@ pub fn generated_guest(systems: &[System]) -> Vec<u8> {
         ("declarations", "[constructor]system", "system", 2, 1),
         ("declarations", "[method]system.migration", "migration", 1, 0),
         ("declarations", "[method]system.column", "column", 4, 1),
+        ("declarations", "[method]system.changed", "changed", 2, 1),
         ("declarations", "[method]system.spawns", "spawns", 3, 1),
         ("declarations", "[method]system.shared-resource", "shared", 3, 1),
         ("declarations", "[method]system.private-resource", "private", 2, 1),
