@@ -65,8 +65,8 @@ pub struct Limits {
     pub assets_mb: u32,
     /// Entities in the world, 16 million by default.
     pub entities: u64,
-    /// Different sets of components, 4,096 by default. A command that needs one more does nothing
-    /// and is counted.
+    /// Different sets of components, 4,096 by default. A run that needs more faults. Commands are
+    /// dropped and counted only if the runs of one tick together go past twice this.
     pub archetypes: u32,
 }
 

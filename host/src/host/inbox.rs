@@ -75,7 +75,7 @@ impl Inbox {
                 "there is no system or plugin `{shown}`; {remedy}"
             )));
         }
-        self.offer(Input::Switch { name: name.to_owned(), on })
+        self.offer(Input::SetEnabled { name: name.to_owned(), on })
     }
 
     fn offer(&self, input: Input) -> Result<(), InjectError> {

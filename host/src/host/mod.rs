@@ -157,9 +157,9 @@ impl Host {
         self.revision
     }
 
-    /// Whether nobody is left, and the systems have had every leave and every answer.
-    pub(crate) fn is_settled(&self) -> bool {
-        self.door.is_empty() && self.directory.embedder_asks() == 0 && self.simulation.is_settled()
+    /// Whether nobody is left, and the systems have consumed every leave and every answer.
+    pub(crate) fn is_drained(&self) -> bool {
+        self.door.is_empty() && self.directory.embedder_asks() == 0 && self.simulation.is_drained()
     }
 
     /// Records from now on into this folder, in place of any earlier one.

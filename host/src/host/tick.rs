@@ -52,7 +52,7 @@ impl Host {
             recorder.note_applied(&applied);
             recorder.note_tick(tick, &conditions, timing);
         }
-        self.follow_up(applied);
+        self.notify_adapters(applied);
         self.report_changes();
         if let Some(to_players) = to_players {
             self.door.send(to_players);
@@ -115,17 +115,17 @@ impl Host {
 
     fn apply(&mut self, incoming: Vec<Incoming>) {
         let applied = self.simulation.apply_all(incoming);
-        self.follow_up_between_ticks(applied);
+        self.notify_between_ticks(applied);
     }
 
     /// Applies one input with no tick. Gives the new entity if it is a spawn.
     pub(super) fn apply_input(&mut self, input: Input) -> Result<Entity, String> {
         let entity = self.simulation.apply_input(&input)?;
-        self.follow_up_between_ticks(vec![Applied::Input(input)]);
+        self.notify_between_ticks(vec![Applied::Input(input)]);
         Ok(entity)
     }
 
-    fn follow_up_between_ticks(&mut self, applied: Vec<Applied>) {
+    fn notify_between_ticks(&mut self, applied: Vec<Applied>) {
         if let Some(recorder) = &mut self.recorder {
             recorder.note_applied(&applied);
         }
@@ -134,14 +134,14 @@ impl Host {
             let systems = self.plan().systems.iter();
             self.report.systems = systems.map(|it| SystemReport::new(it.name.clone())).collect();
         }
-        self.follow_up(applied);
+        self.notify_adapters(applied);
     }
 
     /// Tells the adapters of the deploys and switches that have been applied.
-    fn follow_up(&mut self, applied: Vec<Applied>) {
+    fn notify_adapters(&mut self, applied: Vec<Applied>) {
         for item in applied {
             match item {
-                Applied::Input(Input::Switch { .. }) => self.revision += 1,
+                Applied::Input(Input::SetEnabled { .. }) => self.revision += 1,
                 Applied::Input(_) => {}
                 Applied::Deploy(outcome) => {
                     if outcome.result.is_ok() {

@@ -12,7 +12,7 @@ use crate::{
     util::{digest::Digest, rejection::Rejection, text::check_name},
 };
 
-/// The latest builds are kept, so that another try at a rejected deploy need not compile them again.
+/// The last build of this many plugins is kept, so that a rejected deploy is not compiled again for its next try.
 const MAX_RECENT: usize = 64;
 
 /// A deploy's builds by plugin. `None` removes the plugin.

@@ -46,7 +46,7 @@ impl CodeCache {
             .append(true)
             .open(&path)
             .and_then(|it| it.set_modified(SystemTime::now()));
-        (stored == seal(key, &bytes).as_bytes()).then_some(bytes)
+        (stored == checksum(key, &bytes).as_bytes()).then_some(bytes)
     }
 
     pub(crate) fn put(&self, key: Digest, bytes: &[u8]) {
@@ -61,7 +61,7 @@ impl CodeCache {
             let mut file =
                 tempfile::Builder::new().suffix(&format!(".{EXTENSION}")).tempfile_in(&self.dir)?;
             file.write_all(bytes)?;
-            file.write_all(seal(key, bytes).as_bytes())?;
+            file.write_all(checksum(key, bytes).as_bytes())?;
             Ok(file.persist(self.path(key)).map(drop)?)
         };
         if let Err(error) = write() {
@@ -92,7 +92,7 @@ impl CodeCache {
 }
 
 /// The checksum at the end of a file. It covers the key too, so that a file under another's name is noticed.
-fn seal(key: Digest, bytes: &[u8]) -> Digest {
+fn checksum(key: Digest, bytes: &[u8]) -> Digest {
     Digest::of([*key.as_bytes(), *Digest::of(bytes).as_bytes()].as_flattened())
 }
 

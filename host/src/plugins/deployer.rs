@@ -207,11 +207,11 @@ impl Deployer {
             }
             Purpose::Rollback(cause) => {
                 summary.rollback = Some(cause.clone());
-                options.ignore_misfits = true;
+                options.ignore_unmatched_config = true;
             }
             Purpose::Prune => options.prune = true,
             &Purpose::Recorded { prune, .. } => {
-                options = DeployOptions { prune, ignore_misfits: true }
+                options = DeployOptions { prune, ignore_unmatched_config: true }
             }
         }
         let next = base.next(artifacts, history, options)?;

@@ -16,11 +16,11 @@ use crate::{
 /// Deploys that can wait for a tick.
 const MAX_STAGED: usize = 16;
 
-type Verdict = Result<Deployed, Rejection>;
+type DeployResult = Result<Deployed, Rejection>;
 
 /// A deploy that waits for the tick thread. If this is dropped, a failure goes to the tick's report.
 #[derive(Debug)]
-pub struct Staging(Option<Receiver<Verdict>>);
+pub struct Staging(Option<Receiver<DeployResult>>);
 
 impl Staging {
     /// For a deploy that has nothing to change.
@@ -30,9 +30,9 @@ impl Staging {
     /// `None` if it had nothing to change. On the thread that ticks, call
     /// [`Host::idle`](crate::Host::idle) first.
     pub fn wait(self) -> Result<Option<Deployed>, Rejection> {
-        let Some(verdict) = self.0 else { return Ok(None) };
-        match verdict.recv() {
-            Ok(verdict) => verdict.map(Some),
+        let Some(receiver) = self.0 else { return Ok(None) };
+        match receiver.recv() {
+            Ok(result) => result.map(Some),
             Err(_) => {
                 Err(Rejection::new([], "the host stopped before the deploy went live".to_owned()))
             }
@@ -44,7 +44,7 @@ pub(super) struct Pending {
     release: Arc<Release>,
     /// What to put on probation once it is live, if anything.
     pub probation: Option<Arc<Change>>,
-    pub verdict: SyncSender<Verdict>,
+    pub result_sender: SyncSender<DeployResult>,
 }
 
 #[derive(Default)]
@@ -83,12 +83,16 @@ impl PendingDeploys {
     }
 
     pub(super) fn push(&self, deploy: StagedDeploy, probation: Option<Arc<Change>>) -> Staging {
-        let (verdict, receiver) = mpsc::sync_channel(1);
+        let (result_sender, receiver) = mpsc::sync_channel(1);
         // The lock is held while it is queued, so that its outcome cannot come first.
         let mut shared = self.shared.lock();
         if !shared.closed {
             shared.newest = deploy.release.clone();
-            shared.pending.push(Pending { release: deploy.release.clone(), probation, verdict });
+            shared.pending.push(Pending {
+                release: deploy.release.clone(),
+                probation,
+                result_sender,
+            });
             self.queue.push_deploy(deploy);
         }
         Staging(Some(receiver))

@@ -43,7 +43,7 @@ pub(super) struct Failed {
 }
 
 impl Probations {
-    /// Takes in a new release, which may bring a deploy to watch, and may replace parts of earlier
+    /// Handles a new release, which may bring a deploy to watch, and may replace parts of earlier
     /// ones. Gives the probations that it ends, as their builds may be slow to free.
     pub(super) fn on_deploy(
         &mut self,
@@ -74,7 +74,7 @@ impl Probations {
         ended
     }
 
-    /// Takes in a tick's faults and first commits, and gives the deploys that have failed in it.
+    /// Handles a tick's faults and first commits, and gives the deploys that have failed in it.
     pub(super) fn on_tick(&mut self, faults: &[Fault], first_commits: &[Arc<str>]) -> Vec<Failed> {
         let (mut failed, mut blamed) = (Vec::new(), Vec::new());
         // Of two deploys that a fault counts against, the later is the likelier cause.

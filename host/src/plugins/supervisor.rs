@@ -52,7 +52,7 @@ impl Supervisor {
         &self.deployer
     }
 
-    /// Takes in what became of a staged deploy. `live` is the release that runs now.
+    /// Handles what became of a staged deploy. `live` is the release that runs now.
     pub(crate) fn on_deploy(&mut self, outcome: DeployOutcome, live: &Arc<Release>) {
         let DeployOutcome { release, result } = outcome;
         let Some(mut pending) = self.deployer.pending().remove(&release) else { return };
@@ -61,12 +61,12 @@ impl Supervisor {
                 let ended =
                     self.probations.on_deploy(&release, pending.probation.take(), installed.faulty);
                 self.background.free(ended);
-                _ = pending.verdict.send(Ok(installed.summary.clone()));
+                _ = pending.result_sender.send(Ok(installed.summary.clone()));
                 remember(&mut self.unreported.deploys, installed.summary);
             }
             Err(rejection) => {
                 self.deployer.pending().withdraw(&release, live);
-                if pending.verdict.send(Err(rejection.clone())).is_err() {
+                if pending.result_sender.send(Err(rejection.clone())).is_err() {
                     self.report(rejection);
                 }
             }
@@ -74,7 +74,7 @@ impl Supervisor {
         self.background.free((release, pending));
     }
 
-    /// Takes in a tick, and has the deploys that failed their probation in it rolled back.
+    /// Handles a tick, and has the deploys that failed their probation in it rolled back.
     pub(crate) fn on_tick(&mut self, faults: &[Fault], first_commits: &[Arc<str>]) {
         for Failed { change, fault } in self.probations.on_tick(faults, first_commits) {
             let (deployer, report) = (self.deployer.clone(), self.report_failed_rollback.clone());

@@ -15,7 +15,7 @@ use crate::{
 type Fields<'a> = [(&'a str, &'a [u8])];
 
 impl Simulation {
-    /// The first stage of a tick, which can also be had alone.
+    /// Applies inputs and deploys in order. It is the first stage of a tick, and is also called between ticks.
     pub(crate) fn apply_all(&mut self, incoming: Vec<Incoming>) -> Vec<Applied> {
         let mut applied = Vec::with_capacity(incoming.len());
         for item in incoming {
@@ -44,10 +44,12 @@ impl Simulation {
                 let row = self.release.catalog.layout(event).encode(fields)?;
                 self.queue_event(event, &row);
             }
-            Input::Switch { name, on } => self.executor.switch(name, *on),
+            Input::SetEnabled { name, on } => self.executor.switch(name, *on),
             Input::Join(join) => self.join(join),
             Input::Leave { player, reason } => self.leave(*player, reason),
-            Input::Play { player, sequence, data } => self.play(*player, *sequence, data),
+            Input::PlayerInput { player, sequence, data } => {
+                self.player_input(*player, *sequence, data)
+            }
             Input::TransferFailed { player, reason } => {
                 self.queue_player_event(
                     builtin::TRANSFER_FAILED,
@@ -74,7 +76,7 @@ impl Simulation {
         let queue = exclusive(&mut self.world).queue_mut(event);
         queue.inject(row);
         // The queue is trimmed now as well as after the tick, since a frozen host may not tick for long.
-        self.dropped_events += queue.settle(bounds.queue_length as usize, bounds.queue_bytes());
+        self.dropped_events += queue.trim(bounds.queue_length as usize, bounds.queue_bytes());
         queue.end() - 1
     }
 
@@ -114,7 +116,7 @@ impl Simulation {
         self.queue_player_event(builtin::JOINED, *player, fields);
     }
 
-    /// Takes a player off the roster. Their entity stays until the systems have had the event.
+    /// Takes a player off the roster. Their entity stays until the systems have consumed the event.
     fn leave(&mut self, player: u32, reason: &str) {
         let Some(key) = self.state.roster.present.remove(&player) else { return };
         let fields = [("key", key.as_bytes()), ("reason", reason.as_bytes())];
@@ -123,7 +125,7 @@ impl Simulation {
         }
     }
 
-    fn play(&mut self, player: u32, sequence: u32, data: &[u8]) {
+    fn player_input(&mut self, player: u32, sequence: u32, data: &[u8]) {
         let fields: &Fields<'_> = &[("sequence", &sequence.to_le_bytes()), ("data", data)];
         if let Some(event) = self.queue_player_event(builtin::INPUT, player, fields) {
             let limit = self.config().events.queue_length as usize;

@@ -44,7 +44,7 @@ pub(crate) enum Input {
         fields: Value,
     },
     /// A system or plugin goes on or off.
-    Switch {
+    SetEnabled {
         name: String,
         on: bool,
     },
@@ -54,7 +54,7 @@ pub(crate) enum Input {
         reason: String,
     },
     /// What a player's client sent.
-    Play {
+    PlayerInput {
         player: u32,
         sequence: u32,
         data: Vec<u8>,
@@ -67,7 +67,7 @@ pub(crate) enum Input {
     Drain {
         seconds: u32,
     },
-    /// The answer to a plugin's ask. `failure` is empty unless there was none.
+    /// The answer to a plugin's ask. `failure` is empty if the service replied, or else says why not.
     Answer {
         ask: u64,
         status: u16,

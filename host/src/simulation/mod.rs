@@ -1,6 +1,6 @@
 //! One tick, as one function from its inputs to its outputs: [`Simulation::step`].
 //!
-//! Nothing here waits for anything, or knows where an input came from or where an output goes. The
+//! Nothing here does I/O, or knows where an input came from or where an output goes. The
 //! same inputs give the same world, which is all that recording and replaying rest on.
 
 mod acks;
@@ -104,8 +104,8 @@ impl Simulation {
         })
     }
 
-    /// Whether no ask is open, and the systems have had every leave and every answer.
-    pub(crate) fn is_settled(&self) -> bool {
+    /// Whether no ask is open, and the systems have consumed every leave and every answer.
+    pub(crate) fn is_drained(&self) -> bool {
         let is_consumed = |&event| {
             let queue = self.world.queue(event);
             queue.held_from() == queue.end()

@@ -48,7 +48,7 @@ pub(crate) struct DeployOutcome {
 /// A deploy that went live.
 pub(crate) struct Installed {
     pub summary: Deployed,
-    /// The systems that had faults to their name at that moment.
+    /// The systems that had at least one strike at that moment.
     pub faulty: BTreeSet<Arc<str>>,
 }
 

@@ -1,4 +1,4 @@
-//! The account of a tick, for people and monitors. Nothing in the host acts on it.
+//! The account of a tick, for people and monitors. The simulation never reads it back.
 
 use std::time::Duration;
 

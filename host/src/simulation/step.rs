@@ -17,7 +17,7 @@ use crate::{
     timing::overload::{Level, Sample},
 };
 
-/// The part of a tick that limited plugins have between them, however busy it is.
+/// The least fraction of a tick that is left to all limited plugins together.
 const LEAST_SPARE: f64 = 0.03;
 
 impl Simulation {
@@ -30,7 +30,7 @@ impl Simulation {
         // 1. Inputs and deploys.
         let applied = self.apply_all(incoming);
         let (world, bindings) = (exclusive(&mut self.world), &self.release.bindings);
-        for &data in &bindings.snapshots {
+        for &data in &bindings.tick_start_reads {
             world.hold_tick_start(data);
         }
         report.tracks[Track::Input as usize] = self.lap(&mut lap_start);
@@ -52,7 +52,7 @@ impl Simulation {
         report.tracks[Track::Commands as usize] = self.lap(&mut lap_start);
 
         // 5. What players are sent.
-        let to_players = self.address_players(mail, &conditions);
+        let to_players = self.player_output(mail, &conditions);
         report.tracks[Track::Replication as usize] = self.lap(&mut lap_start);
 
         let duration = lap_start.saturating_sub(started_at);
@@ -84,11 +84,11 @@ impl Simulation {
     /// Applies the commands of the runs that committed, and trims the event queues.
     fn settle(&mut self, conditions: &TickConditions, report: &mut TickReport) -> Results {
         let world = exclusive(&mut self.world);
-        for &data in &self.release.bindings.snapshots {
+        for &data in &self.release.bindings.tick_start_reads {
             world.release_tick_start(data);
         }
         let results = self.executor.settle(world, conditions.interval, &mut report.systems);
-        let dropped_events = world.settle_events(&self.release.artifacts.config.events);
+        let dropped_events = world.trim_events(&self.release.artifacts.config.events);
 
         report.fuel = report.systems.iter().map(|system| system.fuel).sum();
         report.faults.clone_from(&results.faults);
@@ -115,7 +115,7 @@ impl Simulation {
         (asks, mail)
     }
 
-    /// Despawns the players whose leave every trusted consumer has had.
+    /// Despawns the players whose leave every trusted consumer has consumed.
     fn despawn_departed(&mut self) {
         let departed = &mut self.state.roster.departed;
         if departed.is_empty() {
@@ -129,7 +129,7 @@ impl Simulation {
         }
     }
 
-    fn address_players(
+    fn player_output(
         &mut self,
         mail: Vec<SentMail>,
         conditions: &TickConditions,
@@ -158,7 +158,7 @@ impl Simulation {
         Some(ToPlayers { mail, last_joined: self.state.roster.last_id, scene, acks })
     }
 
-    /// An input counts as processed once each trusted consumer that is working has had it.
+    /// An input counts as processed once each trusted consumer that is working has consumed it.
     fn advance_acks(&mut self) {
         if !self.acks.has_queued() {
             return;

@@ -126,7 +126,7 @@ fn inputs_apply_in_order_before_the_systems_and_only_those_that_took_effect_come
 #[test]
 fn an_input_does_the_same_between_ticks_as_in_one() {
     let [mut within, mut between] = [(); 2].map(|()| Fixture::new(|_| vec![digits("digits")]));
-    let switch = |on| Input::Switch { name: "game".to_owned(), on };
+    let switch = |on| Input::SetEnabled { name: "game".to_owned(), on };
     for inputs in
         [vec![digit(1), Input::Spawn], vec![switch(false), digit(2)], vec![digit(3), switch(true)]]
     {
@@ -152,8 +152,10 @@ fn players_get_mail_in_every_tick_and_a_scene_with_their_acks_in_some() {
 
     let (key, role, data) = ("ann".to_owned(), String::new(), String::new());
     let join = Input::Join(Join { player: 4, key, role, epoch: 0, data });
-    let sent =
-        game.step([join, Input::Play { player: 4, sequence: 9, data: vec![] }]).to_players.unwrap();
+    let sent = game
+        .step([join, Input::PlayerInput { player: 4, sequence: 9, data: vec![] }])
+        .to_players
+        .unwrap();
     let heard = Mail::Message { to: vec![Entity::of_player(4)], bytes: b"heard"[..].into() };
     assert_eq!(sent.mail.into_iter().map(|it| it.mail).collect::<Vec<_>>(), [heard]);
     assert!(sent.last_joined == 4 && sent.scene.is_none() && sent.acks.is_empty());
@@ -166,7 +168,7 @@ fn players_get_mail_in_every_tick_and_a_scene_with_their_acks_in_some() {
         game.step([Input::Leave { player: 4, reason: "closed".to_owned() }]).to_players.is_none()
     );
     assert!(
-        !game.simulation.world().contains(Entity::of_player(4)) && game.simulation.is_settled()
+        !game.simulation.world().contains(Entity::of_player(4)) && game.simulation.is_drained()
     );
 }
 
@@ -187,12 +189,12 @@ fn an_ask_is_open_until_its_first_answer() {
 
     let asks = game.step([]).asks;
     assert_eq!(asks.iter().map(|it| it.path.as_str()).collect::<Vec<_>>(), ["/gold"]);
-    assert!(game.step([]).asks.is_empty() && !game.simulation.is_settled());
+    assert!(game.step([]).asks.is_empty() && !game.simulation.is_drained());
 
     let answer =
         |status| Input::Answer { ask: asks[0].id, status, failure: String::new(), body: vec![] };
     game.step([answer(200), answer(500)]);
-    assert!(game.total() == 200 && game.simulation.is_settled());
+    assert!(game.total() == 200 && game.simulation.is_drained());
 }
 
 #[test]

@@ -242,7 +242,7 @@ impl EventQueue {
 
     /// Ends the tick: joins the producers' buffers, and keeps the newest events that somebody still waits for,
     /// within both limits. Gives the number dropped for want of room.
-    pub(crate) fn settle(&mut self, max_events: usize, max_bytes: usize) -> u64 {
+    pub(crate) fn trim(&mut self, max_events: usize, max_bytes: usize) -> u64 {
         for rows in &mut self.pending {
             self.tail.absorb(rows.get_mut());
         }
@@ -349,7 +349,7 @@ mod tests {
         emit(&queue, 0, &[1, 2]);
         assert_eq!(take(&queue, 0, 1, 9), (vec![1, 2], 0, 0));
         assert_eq!(take(&queue, 1, 2, 1), (vec![1], 0, 2));
-        assert_eq!(queue.settle(99, 99), 0);
+        assert_eq!(queue.trim(99, 99), 0);
         emit(&queue, 0, &[4]);
         assert_eq!(take(&queue, 0, 1, 9), (vec![3, 4], 0, 0));
         assert_eq!(take(&queue, 1, 2, 9), (vec![2, 3, 4], 0, 0));
@@ -360,8 +360,8 @@ mod tests {
         let mut queue = queue(1, &["prompt", "asleep"]);
         emit(&queue, 0, &[1, 2, 3, 4, 5]);
         take(&queue, 0, 1, 9);
-        assert_eq!(queue.settle(2, 99), 3);
-        assert_eq!(queue.settle(2, 99), 0);
+        assert_eq!(queue.trim(2, 99), 3);
+        assert_eq!(queue.trim(2, 99), 0);
         assert_eq!(take(&queue, 0, 1, 9), (vec![], 0, 0));
         assert_eq!(take(&queue, 1, 1, 9), (vec![4, 5], 3, 0));
         assert_eq!(take(&queue, 1, 1, 9), (vec![], 0, 0));
@@ -371,7 +371,7 @@ mod tests {
     fn a_consumer_keeps_its_place_across_plans() {
         let mut queue = queue(1, &["old"]);
         emit(&queue, 0, &[1, 2]);
-        queue.settle(99, 99);
+        queue.trim(99, 99);
         queue.rewire(0, &["new".into(), "old".into()]);
         assert_eq!(take(&queue, 0, 0, 9).0, [0u8; 0]);
         assert_eq!(take(&queue, 1, 0, 9).0, [1, 2]);

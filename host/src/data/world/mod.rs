@@ -235,12 +235,12 @@ impl World {
     }
 
     /// Ends the tick for every queue, and gives the number of events dropped for want of room.
-    pub(crate) fn settle_events(&mut self, settings: &EventSettings) -> u64 {
+    pub(crate) fn trim_events(&mut self, settings: &EventSettings) -> u64 {
         self.events
             .iter()
             .map(|event| {
                 self.queues[event.index()]
-                    .settle(settings.queue_length as usize, settings.queue_bytes())
+                    .trim(settings.queue_length as usize, settings.queue_bytes())
             })
             .sum()
     }

@@ -1,6 +1,6 @@
 //! What a recording holds.
 //!
-//! These types are the format. Add variants, and fields with `#[serde(default)]`, and rename or
+//! These types are the format. Add variants, and fields with `#[serde(default)]`, and change or
 //! remove none.
 
 use std::{
@@ -82,12 +82,12 @@ impl From<Input> for SavedInput {
     fn from(input: Input) -> Self {
         match input {
             Input::Event { name, fields } => Self::Event { name, fields },
-            Input::Switch { name, on } => Self::Switch { name, on },
+            Input::SetEnabled { name, on } => Self::Switch { name, on },
             Input::Join(Join { player, key, role, epoch, data }) => {
                 Self::Join { id: player, key, role, epoch, data }
             }
             Input::Leave { player, reason } => Self::Leave { id: player, reason },
-            Input::Play { player, sequence, data } => {
+            Input::PlayerInput { player, sequence, data } => {
                 Self::Play { id: player, sequence, data: data.into() }
             }
             Input::TransferFailed { player, reason } => Self::TransferFailed { id: player, reason },
@@ -108,13 +108,13 @@ impl From<SavedInput> for Input {
     fn from(saved: SavedInput) -> Self {
         match saved {
             SavedInput::Event { name, fields } => Self::Event { name, fields },
-            SavedInput::Switch { name, on } => Self::Switch { name, on },
+            SavedInput::Switch { name, on } => Self::SetEnabled { name, on },
             SavedInput::Join { id, key, role, epoch, data } => {
                 Self::Join(Join { player: id, key, role, epoch, data })
             }
             SavedInput::Leave { id, reason } => Self::Leave { player: id, reason },
             SavedInput::Play { id, sequence, data } => {
-                Self::Play { player: id, sequence, data: data.into_vec() }
+                Self::PlayerInput { player: id, sequence, data: data.into_vec() }
             }
             SavedInput::TransferFailed { id, reason } => {
                 Self::TransferFailed { player: id, reason }

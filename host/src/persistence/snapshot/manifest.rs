@@ -1,7 +1,7 @@
 //! What a snapshot holds besides the world.
 //!
-//! These types are the format. Add fields with `#[serde(default)]`, and rename or remove none. Each
-//! conversion names every run-time field, so the compiler points here when one is added.
+//! These types are the format. Add fields with `#[serde(default)]`, and change or remove none. The
+//! conversions list the run-time fields, so the compiler points here when one is added.
 
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
@@ -45,7 +45,8 @@ pub(in crate::persistence) struct Manifest {
     /// By id.
     asks: BTreeMap<u64, SavedAsk>,
     /// The next id for an entity that is spawned from outside.
-    own_ids: Option<u64>,
+    #[serde(rename = "own_ids")]
+    host_ids: Option<u64>,
     pub(super) used_tickets: SavedTickets,
 }
 
@@ -64,7 +65,7 @@ impl Manifest {
             systems: SavedSystems::of(executor.states(), executor.fault_states()),
             roster: roster.into(),
             asks: convert(asks),
-            own_ids: host_ids.map(|lane| lane.next),
+            host_ids: host_ids.map(|lane| lane.next),
             used_tickets: SavedTickets::default(),
         }
     }
@@ -81,21 +82,21 @@ impl Manifest {
             seed: self.seed,
             roster: self.roster.into(),
             asks: convert(self.asks),
-            host_ids: self.own_ids.map(|next| IdLane { next }),
+            host_ids: self.host_ids.map(|next| IdLane { next }),
         };
-        let SavedSystems { memories, healths, joined, disabled } = self.systems;
+        let SavedSystems { states, faults, joined, disabled } = self.systems;
         let initial = InitialState {
             state,
             release: self.deploys.into_release(world.catalog().clone()),
             world,
-            systems: SystemStates { systems: convert(memories), joined, disabled },
+            systems: SystemStates { systems: convert(states), joined, disabled },
             used_tickets: self.used_tickets.into(),
         };
         (
             initial,
             SavedRun {
                 config: serde_json::from_str(&self.config).ok(),
-                faults: convert(healths),
+                faults: convert(faults),
                 files,
             },
         )
@@ -103,11 +104,12 @@ impl Manifest {
 
     /// The next id of each lane that is in use.
     pub(super) fn id_lanes(&self) -> impl Iterator<Item = Entity> {
-        self.systems.memories.values().filter_map(|it| it.ids).chain(self.own_ids).map(Entity)
+        self.systems.states.values().filter_map(|it| it.ids).chain(self.host_ids).map(Entity)
     }
 
+    /// Whether a counter is so high that counting on from it could overflow.
     pub(super) fn has_counts_near_overflow(&self) -> bool {
-        let of_systems = self.systems.memories.values().flat_map(|it| [it.runs, it.overruns]);
+        let of_systems = self.systems.states.values().flat_map(|it| [it.runs, it.overruns]);
         of_systems.chain([self.tick, self.uptime.as_secs()]).any(|count| count >= 1 << 62)
     }
 }
@@ -125,8 +127,8 @@ pub(super) struct SavedDeploys {
     pub migrations: BTreeSet<Arc<str>>,
     undone: Vec<SavedUndone>,
     /// The config's entries that are ignored since a rollback.
-    #[serde(default)]
-    leftovers: BTreeSet<String>,
+    #[serde(default, rename = "leftovers")]
+    ignored_config: BTreeSet<String>,
     /// By name, the fields that running systems declare.
     declared: Arc<BTreeMap<String, BTreeSet<String>>>,
     /// Each name's plugin.
@@ -163,7 +165,7 @@ impl SavedDeploys {
             held: history.held.iter().map(|it| (it.plugin.clone(), it.sha256)).collect(),
             migrations: history.migrations.clone(),
             undone: history.undone.iter().cloned().map(undone).collect(),
-            leftovers: ignored_config.clone(),
+            ignored_config: ignored_config.clone(),
             declared: declared.clone(),
             owners: owners.0.clone(),
             offsets: offsets.clone(),
@@ -180,7 +182,7 @@ impl SavedDeploys {
             owners: Owners(self.owners),
             declared: self.declared,
             offsets: self.offsets,
-            ignored_config: self.leftovers,
+            ignored_config: self.ignored_config,
             restored_builds: self.builds,
             ..Release::default()
         }
@@ -189,15 +191,17 @@ impl SavedDeploys {
 
 #[derive(Deserialize, Serialize)]
 pub(super) struct SavedSystems {
-    pub memories: BTreeMap<Arc<str>, SavedSystem>,
-    healths: BTreeMap<Arc<str>, SavedFaults>,
+    #[serde(rename = "memories")]
+    pub states: BTreeMap<Arc<str>, SavedSystem>,
+    #[serde(rename = "healths")]
+    faults: BTreeMap<Arc<str>, SavedFaults>,
     joined: BTreeSet<Arc<str>>,
     disabled: BTreeSet<Arc<str>>,
 }
 
 impl SavedSystems {
     fn of(SystemStates { systems, joined, disabled }: SystemStates, faults: FaultStates) -> Self {
-        Self { memories: convert(systems), healths: convert(faults), joined, disabled }
+        Self { states: convert(systems), faults: convert(faults), joined, disabled }
     }
 }
 
@@ -244,7 +248,8 @@ struct SavedFaults {
     good_runs: u32,
     retry_on_tick: u64,
     quarantined: bool,
-    hunt: Option<SavedBisection>,
+    #[serde(rename = "hunt")]
+    bisection: Option<SavedBisection>,
     fails_on_every_event: bool,
     /// Each player's entity, and the tick until which they are muted.
     #[serde(default)]
@@ -254,7 +259,8 @@ struct SavedFaults {
 #[derive(Deserialize, Serialize)]
 struct SavedBisection {
     suspects: usize,
-    sound: bool,
+    #[serde(rename = "sound")]
+    works_without: bool,
 }
 
 impl From<FaultState> for SavedFaults {
@@ -269,10 +275,8 @@ impl From<FaultState> for SavedFaults {
             fails_on_every_event,
             offenders,
         } = state;
-        let hunt = |Bisection { suspects, works_without }| SavedBisection {
-            suspects,
-            sound: works_without,
-        };
+        let save =
+            |Bisection { suspects, works_without }| SavedBisection { suspects, works_without };
         let offender = |Offender { player, muted_until }| (player.0, muted_until);
         Self {
             strikes,
@@ -280,7 +284,7 @@ impl From<FaultState> for SavedFaults {
             good_runs,
             retry_on_tick,
             quarantined,
-            hunt: bisection.map(hunt),
+            bisection: bisection.map(save),
             fails_on_every_event,
             offenders: offenders.into_iter().map(offender).collect(),
         }
@@ -290,7 +294,7 @@ impl From<FaultState> for SavedFaults {
 impl From<SavedFaults> for FaultState {
     fn from(saved: SavedFaults) -> Self {
         let bisection =
-            |SavedBisection { suspects, sound }| Bisection { suspects, works_without: sound };
+            |SavedBisection { suspects, works_without }| Bisection { suspects, works_without };
         let offender = |(player, muted_until)| Offender { player: Entity(player), muted_until };
         Self {
             strikes: saved.strikes,
@@ -298,7 +302,7 @@ impl From<SavedFaults> for FaultState {
             good_runs: saved.good_runs,
             retry_on_tick: saved.retry_on_tick,
             quarantined: saved.quarantined,
-            bisection: saved.hunt.map(bisection),
+            bisection: saved.bisection.map(bisection),
             fails_on_every_event: saved.fails_on_every_event,
             offenders: saved.offenders.into_iter().map(offender).collect(),
         }

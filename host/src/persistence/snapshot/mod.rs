@@ -148,7 +148,7 @@ impl Snapshot {
 
     /// The full names of the systems that were switched off.
     pub fn disabled(&self) -> impl Iterator<Item = &str> {
-        self.manifest.systems.memories.iter().filter(|(_, it)| it.disabled).map(|(name, _)| &**name)
+        self.manifest.systems.states.iter().filter(|(_, it)| it.disabled).map(|(name, _)| &**name)
     }
 
     /// The keys of the players who were there.

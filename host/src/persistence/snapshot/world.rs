@@ -1,6 +1,6 @@
 //! A world as a snapshot holds it: a header, and then blocks of rows.
 //!
-//! These types are the format. Add fields with `#[serde(default)]`, and rename or remove none.
+//! These types are the format. Add fields with `#[serde(default)]`, and change or remove none.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -33,7 +33,8 @@ pub(super) struct WorldHeader {
     /// The ids of each one's components, and how many entities it has.
     archetypes: Vec<(Vec<u32>, usize)>,
     ledgers: Vec<SavedLedger>,
-    tenancy: SavedAccounting,
+    #[serde(rename = "tenancy")]
+    accounting: SavedAccounting,
     may_have_orphans: bool,
 }
 
@@ -113,7 +114,7 @@ impl WorldHeader {
                 .map(|it| (numbers(&it.components), entities(&it.pages)))
                 .collect(),
             ledgers: ledgers.iter().map(ledger).collect(),
-            tenancy: SavedAccounting { lanes, archetypes },
+            accounting: SavedAccounting { lanes, archetypes },
             may_have_orphans: *may_have_orphans,
         }
     }
@@ -202,7 +203,7 @@ pub(super) fn read(header: WorldHeader, from: &mut impl Read) -> io::Result<Worl
     for ledger in header.ledgers {
         ledgers.push(read_ledger(ledger, &catalog, &entities, from)?);
     }
-    let SavedAccounting { lanes, archetypes } = header.tenancy;
+    let SavedAccounting { lanes, archetypes } = header.accounting;
     let accounting = Accounting { lanes, archetypes };
     Ok(WorldState { rows: world, ledgers, accounting, may_have_orphans: header.may_have_orphans })
 }

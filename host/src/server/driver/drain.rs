@@ -9,7 +9,7 @@ use crate::{host::Host, timing::clock::Pacer};
 pub(super) struct Drain {
     began: Option<Duration>,
     /// The next tick, when it was first found with nothing outstanding.
-    settled_at: Option<u64>,
+    drained_at: Option<u64>,
     empty_since: Option<Duration>,
     is_overdue: bool,
 }
@@ -50,11 +50,11 @@ impl Drain {
             pacer.unfreeze(now);
         }
         // Systems get two more ticks, to act on what the last ones left in the world.
-        self.settled_at = host.is_settled().then(|| self.settled_at.unwrap_or(tick));
-        let is_done = self.settled_at.is_some_and(|at| tick >= at + 2);
+        self.drained_at = host.is_drained().then(|| self.drained_at.unwrap_or(tick));
+        let is_done = self.drained_at.is_some_and(|at| tick >= at + 2);
         let is_late =
             has_passed(*self.empty_since.get_or_insert(now), settings.drain_settle_seconds);
-        if is_late && !host.is_settled() {
+        if is_late && !host.is_drained() {
             tracing::warn!(
                 "the drain ends with leaves or asks outstanding, as `door.drain_settle_seconds` has passed"
             );

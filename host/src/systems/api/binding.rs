@@ -129,7 +129,7 @@ pub(crate) struct Bindings {
     pub systems: Vec<Arc<System>>,
     pub events: BTreeMap<DataId, EventWiring>,
     /// Data that somebody reads as of the start of the tick.
-    pub snapshots: Vec<DataId>,
+    pub tick_start_reads: Vec<DataId>,
     /// `None` until some system uses cells or distances.
     grid: Option<Arc<Grid>>,
     uses_cells: bool,
@@ -255,12 +255,12 @@ impl Bindings {
             _ => {}
         }
         if port.usage.mode() == Some(Mode::Snapshot) {
-            self.snapshots.push(port.data());
+            self.tick_start_reads.push(port.data());
             if let (Usage::Nearby(_), Some(grid)) = (port.usage, &self.grid) {
-                self.snapshots.push(grid.position);
+                self.tick_start_reads.push(grid.position);
             }
-            self.snapshots.sort_unstable();
-            self.snapshots.dedup();
+            self.tick_start_reads.sort_unstable();
+            self.tick_start_reads.dedup();
         }
     }
 }

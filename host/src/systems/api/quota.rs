@@ -5,7 +5,9 @@ use std::time::Duration;
 use super::{Failure, FaultKind};
 use crate::config::Limits;
 
-/// Something that a run has a limited amount of.
+/// Something that a run has a limited amount of. [`Quota::new`] gives the limits in this order.
+///
+/// A start-up system gets more of those from `Commands` on in any tick, and of those before it only in tick 0.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Meter {
     Fuel,
@@ -18,7 +20,8 @@ pub(crate) enum Meter {
     Asks,
 }
 
-pub(super) const METERS: usize = 8;
+/// Counted from the last variant.
+pub(super) const METERS: usize = Meter::Asks as usize + 1;
 
 /// The extra limits on a limited plugin.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -15,7 +15,7 @@ pub(crate) struct SystemState {
     pub runs: u64,
     /// Ticks since its last turn, whose time its next run makes up for.
     pub owed: u32,
-    /// Whether it has had a proper run, after which a start-up system has no other.
+    /// Whether it has committed a run with a batch in it, or two runs. A start-up system then has no more.
     pub started: bool,
     /// Whether the operator has switched it off.
     pub disabled: bool,

@@ -231,3 +231,18 @@ impl History {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Snapshots hold fingerprints, so a new setting must stay out of one while it has its default.
+    /// Otherwise a config that was rolled back would be loaded again after an upgrade.
+    #[test]
+    fn the_fingerprint_of_a_config_is_the_one_that_was_released() {
+        assert_eq!(
+            fingerprint(&Config::default()).to_string(),
+            "f5f185f89476ff8083558fb5febd9751ecaa295473647e72a070464998f4e915"
+        );
+    }
+}

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Drops the config's entries that do not fit the builds, as far as `may_ignore` allows, and names them.
-pub(super) fn without_misfits(
+pub(super) fn without_unmatched(
     artifacts: &Artifacts,
     may_ignore: impl Fn(&str) -> bool,
 ) -> (Artifacts, BTreeSet<String>) {

@@ -69,7 +69,7 @@ pub(crate) struct DeployOptions {
     /// Drops the data that no system declares.
     pub prune: bool,
     /// Ignores entries of the config that do not fit the builds, which may be older than it.
-    pub ignore_misfits: bool,
+    pub ignore_unmatched_config: bool,
 }
 
 /// A release, and what it takes to get there from the one before.
@@ -116,8 +116,8 @@ impl Release {
         options: DeployOptions,
     ) -> Result<NextRelease, Rejection> {
         let may_ignore =
-            |entry: &str| options.ignore_misfits || self.ignored_config.contains(entry);
-        let (artifacts, ignored_config) = ignored_config::without_misfits(&given, may_ignore);
+            |entry: &str| options.ignore_unmatched_config || self.ignored_config.contains(entry);
+        let (artifacts, ignored_config) = ignored_config::without_unmatched(&given, may_ignore);
         let Artifacts { config, assets, .. } = &artifacts;
         artifacts.check_assets()?;
         let systems = artifacts.systems()?;
@@ -139,7 +139,7 @@ impl Release {
         }
         let due = migration::due(self, &artifacts, &mut history, &mut catalog, &mut owners)?;
         catalog.check_storable(&self.catalog)?;
-        let owned = owners.settle(&catalog);
+        let owned = owners.retain_stored(&catalog);
         owners.check_reserve(&catalog, &systems, config)?;
         let declared = declared_fields(all_views());
         let replication = replicated::schema(plugin_views, &catalog, config)?;

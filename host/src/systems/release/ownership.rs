@@ -175,7 +175,7 @@ impl Owners {
     }
 
     /// Forgets the names that the catalog has dropped, and gives each plugin's components.
-    pub(super) fn settle(&mut self, catalog: &Catalog) -> BTreeMap<Arc<str>, Arc<[DataId]>> {
+    pub(super) fn retain_stored(&mut self, catalog: &Catalog) -> BTreeMap<Arc<str>, Arc<[DataId]>> {
         self.0.retain(|name, _| catalog.id(name).is_some());
         let mut owned: BTreeMap<Arc<str>, Vec<DataId>> = BTreeMap::new();
         for (name, owner) in &self.0 {

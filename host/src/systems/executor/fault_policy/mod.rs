@@ -92,7 +92,7 @@ impl FaultState {
         self.offenders.iter().filter(move |it| tick < it.muted_until).map(|it| it.player)
     }
 
-    /// Takes in a run that ended without a fault, having taken this many events.
+    /// Records a run that ended without a fault, having taken this many events.
     #[inline]
     pub(super) fn on_success(&mut self, events: usize, limits: &Limits) {
         self.faults_in_a_row = 0;
@@ -141,8 +141,8 @@ impl FaultState {
     }
 
     fn set_aside(&mut self, run: FaultedRun, is_costly: bool, limits: &Limits) -> Verdict {
-        // The event takes the strike that began the bisection, unless events like it could stall
-        // the server, or the fault seems to be the system's after all.
+        // The strike that began the bisection is refunded, unless the fault was for time or fuel, which
+        // could stall the server, or every event fails, which points at the system after all.
         if !is_costly && !self.fails_on_every_event {
             self.strikes = self.strikes.saturating_sub(1);
         }

@@ -22,7 +22,7 @@ impl Inner {
                     .err();
         }
         let rest = self.transaction.batches_left(&self.run);
-        if let Some(recorded) = self.throttle.recorded_fault() {
+        if let Some(recorded) = self.limiter.recorded_fault() {
             match &mut self.turn.failure {
                 Some(failure) => failure.kind = recorded.kind,
                 None if rest.is_empty() => self.turn.failure = Some(recorded.clone()),
@@ -77,7 +77,7 @@ impl Inner {
         self.transaction.discard(&job.world, &environment.background);
         self.instances.replace(&self.run.system, environment);
         self.state.backlog = Backlog::default();
-        if self.throttle.was_cut_short(&self.run) {
+        if self.limiter.was_cut_short(&self.run) {
             self.turn.failure = None;
             self.turn.outcome = Outcome::Skipped(Skip::OverShare);
             self.state.owed = self.turn.owed;

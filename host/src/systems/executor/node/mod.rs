@@ -1,15 +1,15 @@
 //! One system in a graph. Its turn in a tick is `begin`, any chunks and `finish`, and then `settle`.
 //!
-//! The parts that it is made of do not know each other: the fault policy says whether it may run,
-//! the throttle what fits its share, and the transaction holds what it has done.
+//! The fault policy says whether it may run, the share limiter what fits a limited plugin's share, and
+//! the transaction holds what it has done.
 
+mod chunk_task;
 mod conclude;
 mod instances;
-mod lease;
 mod limits;
 mod settle;
 mod setup;
-mod throttle;
+mod share_limiter;
 mod transaction;
 
 use std::{
@@ -22,7 +22,7 @@ use std::{
 
 use parking_lot::Mutex;
 
-use self::{instances::Instances, throttle::Throttle, transaction::Transaction};
+use self::{instances::Instances, share_limiter::ShareLimiter, transaction::Transaction};
 use super::{
     FaultState, Job, Outcome, Skip, Span, SystemState,
     pool::{Step, Worker},
@@ -48,7 +48,7 @@ struct Inner {
     state: SystemState,
     faults: FaultState,
     instances: Instances,
-    throttle: Throttle,
+    limiter: ShareLimiter,
     selector: Selector,
     /// Shared with the calls while they run, and refilled in between.
     run: Arc<Run>,
@@ -66,7 +66,7 @@ struct TurnResult {
     time: Duration,
     /// The ticks whose time the run stands for.
     owed: u32,
-    /// Whether the run was set up, if only to ask the system something.
+    /// Whether the run was set up, even if only `should_run` or the chunk count was called.
     began: bool,
     failure: Option<Failure>,
     set_aside: Option<SetAside>,
@@ -85,7 +85,7 @@ impl Node {
         inner.turn = TurnResult::default();
         inner.spans.clear();
         inner.transaction.begin();
-        inner.throttle.begin(&job.timing, self.name());
+        inner.limiter.begin(&job.timing, self.name());
         let step = match inner.set_up(job, worker) {
             Err(skip) => {
                 inner.turn.outcome = Outcome::Skipped(skip);
@@ -94,8 +94,8 @@ impl Node {
             Ok(()) => match inner.transaction.chunks() {
                 0 => inner.conclude(job),
                 1 => {
-                    let done = inner.lease(job, 0, worker).execute();
-                    inner.take_back(done, worker);
+                    let done = inner.start_task(job, 0, worker).execute();
+                    inner.finish_task(done, worker);
                     inner.conclude(job)
                 }
                 chunks => Step::Chunks(chunks),
@@ -106,11 +106,11 @@ impl Node {
     }
 
     pub(super) fn run_chunk(&self, job: &Job, chunk: usize, worker: &mut Worker) {
-        let lease = self.inner.lock().lease(job, chunk, worker);
-        let done = lease.execute();
+        let task = self.inner.lock().start_task(job, chunk, worker);
+        let done = task.execute();
         let span = worker.lap(job);
         let mut inner = self.inner.lock();
-        inner.take_back(done, worker);
+        inner.finish_task(done, worker);
         inner.add_span(span);
     }
 
@@ -126,7 +126,7 @@ impl Node {
         inner.add_span(worker.lap(job));
         if matches!(step, Step::Done) {
             if inner.turn.began {
-                inner.throttle.charge_run(&inner.run, inner.turn.time, job.interval);
+                inner.limiter.charge_run(&inner.run, inner.turn.time, job.interval);
             }
             inner.turn.memory = inner.instances.memory();
         }
@@ -165,7 +165,7 @@ impl Node {
             state: SystemState::default(),
             faults: FaultState::default(),
             instances,
-            throttle: Throttle::new(share),
+            limiter: ShareLimiter::new(share),
             selector: Selector::default(),
             run: Arc::new(Run::new(system.clone())),
             transaction: Transaction::default(),
@@ -188,7 +188,7 @@ impl Node {
         if inner.instances.is_empty() {
             inner.instances = std::mem::take(&mut old.instances);
             inner.faults = std::mem::take(&mut old.faults);
-            inner.throttle.inherit_estimate(&old.throttle);
+            inner.limiter.inherit_estimate(&old.limiter);
         }
     }
 

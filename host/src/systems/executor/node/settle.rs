@@ -25,14 +25,14 @@ impl Node {
         inner.fill_report(report);
 
         let results = &mut settlement.results;
-        if inner.throttle.is_limited() || inner.turn.outcome == Outcome::Faulted {
+        if inner.limiter.is_limited() || inner.turn.outcome == Outcome::Faulted {
             results.load.excluded_time += inner.turn.time;
         } else {
             results.load.fuel += inner.fuel();
             results.load.backlog_rising_for =
                 results.load.backlog_rising_for.max(inner.state.backlog.rising_for);
         }
-        if let Some(outcome) = inner.throttle.outcome(inner.turn.failure.as_ref()) {
+        if let Some(outcome) = inner.limiter.outcome(inner.turn.failure.as_ref()) {
             settlement.timing_outcomes.push((self.name().clone(), outcome));
         }
         if let Some(Failure { kind, message, backtrace }) = inner.turn.failure.take() {
@@ -63,7 +63,7 @@ impl Inner {
             results.first_commits.push(system.declared.name.clone());
         }
 
-        let start: Option<Duration> = self.throttle.is_limited().then(|| environment.clock.now());
+        let start: Option<Duration> = self.limiter.is_limited().then(|| environment.clock.now());
         if self.transaction.has_commands() {
             self.transaction.apply_commands(
                 world,
@@ -83,7 +83,7 @@ impl Inner {
         if let Some(start) = start {
             let time = environment.clock.now().saturating_sub(start);
             self.turn.time += time;
-            self.throttle.charge_commands(&self.run, time, *interval);
+            self.limiter.charge_commands(&self.run, time, *interval);
         }
     }
 
@@ -110,7 +110,7 @@ impl Inner {
         report.over_budget = over_budget;
         report.overruns = self.state.overruns;
         report.failing = self.faults.is_failing() && !self.state.disabled;
-        report.limited = self.throttle.is_limited();
+        report.limited = self.limiter.is_limited();
         report.memory = memory;
         std::mem::swap(&mut report.spans, &mut self.spans);
     }

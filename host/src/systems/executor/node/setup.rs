@@ -16,8 +16,8 @@ use crate::{
     timing::overload::Policy,
 };
 
-/// More chunks of a pipeline than this share their claims, and with them their buffers.
-const MAX_PIPELINE_CLAIMS: usize = 256;
+/// The most tasks for one pipeline. More chunks than this are grouped, and share their buffers.
+const MAX_PIPELINE_TASKS: usize = 256;
 
 /// What ends a run before it has a batch.
 enum Halt {
@@ -34,15 +34,15 @@ impl Inner {
     pub(super) fn set_up(&mut self, job: &Job, worker: &mut Worker) -> Result<(), Skip> {
         if let Err(skip) = self.check_available(job) {
             self.state.backlog = Backlog::default();
-            self.throttle.leave_queue();
+            self.limiter.leave_queue();
             return Err(skip);
         }
         self.state.owed = self.state.owed.saturating_add(1);
         // A system that waits for its share passed its divisors when it was queued.
-        if !self.throttle.was_queued() {
+        if !self.limiter.was_queued() {
             self.check_divisors(job)?;
         }
-        if !self.throttle.admit() {
+        if !self.limiter.admit() {
             return Err(Skip::OverShare);
         }
 
@@ -68,7 +68,7 @@ impl Inner {
         Ok(())
     }
 
-    /// The reasons to skip that stop the system's time, which is then not made up.
+    /// The skips whose time is not added to the next run's `dt`.
     fn check_available(&mut self, job: &Job) -> Result<(), Skip> {
         let system = &self.run.system;
         let requires = &job.graph.plan.systems[self.index].requires;
@@ -79,7 +79,7 @@ impl Inner {
         } else if self.faults.quarantined {
             Err(Skip::Quarantined)
         } else if self.faults.is_backing_off(job.moment.tick)
-            || self.throttle.is_unready(&mut self.instances)
+            || self.limiter.is_unready(&mut self.instances)
         {
             Err(Skip::BackOff)
         } else if requires.iter().any(|&it| job.graph.nodes[it].blocks_dependents.load(Relaxed)) {
@@ -91,7 +91,7 @@ impl Inner {
         }
     }
 
-    /// The reasons to skip that only put the system's work off to a later tick.
+    /// The skips whose time the next run makes up for.
     fn check_divisors(&self, job: &Job) -> Result<(), Skip> {
         let Some(offset) = job.graph.plan.systems[self.index].offset else { return Ok(()) };
         let (system, Moment { tick, load, .. }) = (&self.run.system, job.moment);
@@ -118,15 +118,15 @@ impl Inner {
         if !self.run.event_batches.is_empty() {
             self.read_events(job);
         }
-        if let Some(failure) = self.throttle.recorded_timeout() {
+        if let Some(failure) = self.limiter.recorded_timeout() {
             return Err(Halt::Fail(failure));
         }
         let RunFlags { has_predicate, pipeline, .. } = self.run.system.flags;
-        if has_predicate && self.ask(EntryPoint::ShouldRun, job, worker)? == 0 {
+        if has_predicate && self.call_entry(EntryPoint::ShouldRun, job, worker)? == 0 {
             return Err(Halt::Skip(Skip::Declined));
         }
         let slices = match pipeline {
-            Some(0) => self.ask_for_chunks(job, worker)?,
+            Some(0) => self.count_chunks(job, worker)?,
             fixed => fixed.unwrap_or(0),
         };
         self.select_rows(slices, job)
@@ -164,7 +164,7 @@ impl Inner {
     }
 
     fn select_rows(&mut self, slices: u32, job: &Job) -> Result<(), Halt> {
-        let share_budget = self.throttle.entity_budget();
+        let share_budget = self.limiter.entity_budget();
         let Run { system, selection, event_batches, .. } = exclusive(&mut self.run);
         let has_events = event_batches.iter().any(|it| it.count > 0 || it.dropped > 0);
         selection.slices = slices;
@@ -191,8 +191,8 @@ impl Inner {
         Ok(())
     }
 
-    fn ask_for_chunks(&mut self, job: &Job, worker: &mut Worker) -> Result<u32, Halt> {
-        match self.ask(EntryPoint::CountChunks, job, worker)? {
+    fn count_chunks(&mut self, job: &Job, worker: &mut Worker) -> Result<u32, Halt> {
+        match self.call_entry(EntryPoint::CountChunks, job, worker)? {
             0 => Err(Halt::Skip(Skip::Declined)),
             chunks @ 1..=MAX_CHUNKS => Ok(chunks),
             chunks => Err(Halt::Fail(Failure::of(
@@ -203,11 +203,16 @@ impl Inner {
     }
 
     /// Calls the system with no rows, for a number that decides whether or how it runs.
-    fn ask(&mut self, question: EntryPoint, job: &Job, worker: &mut Worker) -> Result<u32, Halt> {
+    fn call_entry(
+        &mut self,
+        entry: EntryPoint,
+        job: &Job,
+        worker: &mut Worker,
+    ) -> Result<u32, Halt> {
         exclusive(&mut self.run).selection.ensure_calls(self.turn.owed);
-        self.transaction.begin_question();
-        let done = self.lease(job, 0, worker).asking(question).execute();
-        let answer = self.take_back(done, worker);
+        self.transaction.begin_single_call();
+        let done = self.start_task(job, 0, worker).with_entry(entry).execute();
+        let answer = self.finish_task(done, worker);
         exclusive(&mut self.run).selection.clear();
         if let Some(failure) = self.turn.failure.take() {
             return Err(Halt::Fail(failure));
@@ -223,7 +228,7 @@ impl Inner {
     pub(super) fn begin_pass(&mut self, batches: Range<usize>, job: &Job) -> usize {
         let Run { system, selection, .. } = &*self.run;
         let chunks = if system.flags.pipeline.is_some() {
-            (selection.slices as usize).min(MAX_PIPELINE_CLAIMS)
+            (selection.slices as usize).min(MAX_PIPELINE_TASKS)
         } else if system.flags.parallel {
             let (rates, settings) = (&system.declared.spec.rates, &system.config.schedule);
             let entities: usize =

@@ -56,8 +56,8 @@ impl Transaction {
         self.pass.chunks.len()
     }
 
-    /// Sets up one call that only asks the system something, and counts as no chunk.
-    pub(super) fn begin_question(&mut self) {
+    /// Sets up one call of `should_run` or the chunk count, which counts as no chunk.
+    pub(super) fn begin_single_call(&mut self) {
         self.pass = Pass { batches: 0..1, chunks: 0..1 };
     }
 

@@ -9,7 +9,7 @@ use crate::systems::{
 };
 
 /// All that a chunk needs, taken out of the node for as long as it runs.
-pub(super) struct Lease {
+pub(super) struct ChunkTask {
     /// Counted within the present pass.
     chunk: usize,
     batches: Range<usize>,
@@ -19,9 +19,9 @@ pub(super) struct Lease {
     failure: Option<Box<Failure>>,
 }
 
-impl Lease {
-    pub(super) fn asking(mut self, question: EntryPoint) -> Self {
-        self.call.set_entry(question);
+impl ChunkTask {
+    pub(super) fn with_entry(mut self, entry: EntryPoint) -> Self {
+        self.call.set_entry(entry);
         self
     }
 
@@ -48,11 +48,11 @@ impl Lease {
 }
 
 impl Inner {
-    pub(super) fn lease(&mut self, job: &Job, chunk: usize, worker: &mut Worker) -> Lease {
+    pub(super) fn start_task(&mut self, job: &Job, chunk: usize, worker: &mut Worker) -> ChunkTask {
         let output = self.transaction.output_slot(chunk).take();
         let output = output.unwrap_or_else(|| Box::new(Output::new(&self.run.system)));
         let scratch = worker.scratch.take().unwrap_or_default();
-        Lease {
+        ChunkTask {
             chunk,
             batches: self.transaction.batches_of(chunk),
             runner: self
@@ -66,15 +66,15 @@ impl Inner {
         }
     }
 
-    /// Puts a lease's parts back, and gives the answer of its last call.
-    pub(super) fn take_back(&mut self, lease: Lease, worker: &mut Worker) -> u32 {
-        let (output, scratch) = lease.call.finish();
-        *self.transaction.output_slot(lease.chunk) = Some(output);
-        *self.instances.slot(worker.index) = Some(lease.runner);
+    /// Puts a task's parts back, and gives the answer of its last call.
+    pub(super) fn finish_task(&mut self, task: ChunkTask, worker: &mut Worker) -> u32 {
+        let (output, scratch) = task.call.finish();
+        *self.transaction.output_slot(task.chunk) = Some(output);
+        *self.instances.slot(worker.index) = Some(task.runner);
         worker.scratch = Some(scratch);
-        if let Some(failure) = lease.failure {
+        if let Some(failure) = task.failure {
             self.turn.failure = Some(*failure);
         }
-        lease.answer
+        task.answer
     }
 }

@@ -13,10 +13,10 @@ use crate::systems::{
 
 /// With fewer entities in a run, its fixed cost would leave no time for them.
 const LEAST_BUDGET: usize = 256;
-/// How much more than it was seen to use a run that was cut short is taken to need.
+/// Multiplies the estimate for each entity after a run is cut short, as its full cost is not known.
 const CUT_SHORT_FACTOR: f64 = 4.0;
 
-pub(super) struct Throttle {
+pub(super) struct ShareLimiter {
     /// `None` for a trusted system.
     share: Option<Arc<Share>>,
     /// Whether the system waits for the share to have credit.
@@ -28,7 +28,7 @@ pub(super) struct Throttle {
     is_recorded: bool,
 }
 
-impl Throttle {
+impl ShareLimiter {
     pub(super) fn new(share: Option<Arc<Share>>) -> Self {
         let outcome = TimingOutcome::default();
         Self { share, queued: false, load_per_entity: None, outcome, is_recorded: false }
