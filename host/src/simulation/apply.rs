@@ -47,7 +47,7 @@ impl Simulation {
             Input::SetEnabled { name, on } => self.executor.switch(name, *on),
             Input::Join(join) => self.join(join),
             Input::Leave { player, reason } => self.leave(*player, reason),
-            Input::PlayerInput { player, sequence, data } => {
+            Input::FromPlayer { player, sequence, data } => {
                 self.player_input(*player, *sequence, data)
             }
             Input::TransferFailed { player, reason } => {

@@ -54,7 +54,7 @@ pub(crate) enum Input {
         reason: String,
     },
     /// What a player's client sent.
-    PlayerInput {
+    FromPlayer {
         player: u32,
         sequence: u32,
         data: Vec<u8>,

@@ -153,7 +153,7 @@ fn players_get_mail_in_every_tick_and_a_scene_with_their_acks_in_some() {
     let (key, role, data) = ("ann".to_owned(), String::new(), String::new());
     let join = Input::Join(Join { player: 4, key, role, epoch: 0, data });
     let sent = game
-        .step([join, Input::PlayerInput { player: 4, sequence: 9, data: vec![] }])
+        .step([join, Input::FromPlayer { player: 4, sequence: 9, data: vec![] }])
         .to_players
         .unwrap();
     let heard = Mail::Message { to: vec![Entity::of_player(4)], bytes: b"heard"[..].into() };

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tickwright::{Driver, DriverEvent, Host, PluginFolder, StateDir};
 
 use crate::{
@@ -35,11 +35,13 @@ fn saving() -> Result<()> {
             .for_each(|(times, time)| times.push(time));
     }
     let (worst, start) = (times[0].iter().max().copied().unwrap_or_default(), Instant::now());
-    let size =
-        state.newest()?.map_or(Ok(0), |(_, file)| file.metadata().map(|it| it.len() >> 20))?;
+    let (mut snapshot, file) = state.newest()?.context("nothing was saved")?;
+    // A restore has to index the entities too.
+    snapshot.world();
+    let size = file.metadata()?.len() >> 20;
     let (read, [pause, write, usual, shared]) = (start.elapsed(), times.map(median));
     println!(
-        "a million entities: the pause is {pause:.1?}, at worst {worst:.1?}; {size} MiB take {write:.0?} to write and {read:.0?} to read"
+        "a million entities: the pause is {pause:.1?}, at worst {worst:.1?}; {size} MiB take {write:.0?} to write and read back, and {read:.0?} to open"
     );
     println!("the second tick after it takes {shared:.1?}, and a usual one {usual:.1?}");
     Ok(())

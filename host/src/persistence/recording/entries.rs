@@ -87,7 +87,7 @@ impl From<Input> for SavedInput {
                 Self::Join { id: player, key, role, epoch, data }
             }
             Input::Leave { player, reason } => Self::Leave { id: player, reason },
-            Input::PlayerInput { player, sequence, data } => {
+            Input::FromPlayer { player, sequence, data } => {
                 Self::Play { id: player, sequence, data: data.into() }
             }
             Input::TransferFailed { player, reason } => Self::TransferFailed { id: player, reason },
@@ -114,7 +114,7 @@ impl From<SavedInput> for Input {
             }
             SavedInput::Leave { id, reason } => Self::Leave { player: id, reason },
             SavedInput::Play { id, sequence, data } => {
-                Self::PlayerInput { player: id, sequence, data: data.into_vec() }
+                Self::FromPlayer { player: id, sequence, data: data.into_vec() }
             }
             SavedInput::TransferFailed { id, reason } => {
                 Self::TransferFailed { player: id, reason }

@@ -142,7 +142,7 @@ impl Connection {
         } else if state.inputs.len() >= MAX_INPUTS {
             state.stats.dropped_inputs += 1;
         } else if within_rate && state.seats.contains_key(&id) {
-            state.inputs.push(Input::PlayerInput { player: id, sequence, data: data.to_vec() });
+            state.inputs.push(Input::FromPlayer { player: id, sequence, data: data.to_vec() });
         }
     }
 
