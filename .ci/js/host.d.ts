@@ -62,6 +62,15 @@ declare module "tickwright:plugin/data@1.0.0" {
   export default data;
 }
 
+declare module "tickwright:plugin/cache@1.0.0" {
+  const cache: {
+    fetch(port: number, entity: bigint): ["missing" | "row" | "block", Uint8Array];
+    isValid(port: number): boolean;
+    countReads(port: number, count: number): void;
+  };
+  export default cache;
+}
+
 declare module "tickwright:plugin/space@1.0.0" {
   export type Neighbourhoods = [ArrayLike<number>, ArrayLike<bigint>, ArrayLike<number>, Uint8Array];
   const space: {
@@ -87,6 +96,8 @@ declare module "tickwright:plugin/commands@1.0.0" {
     insert(port: number, entities: bigint[], rows: Uint8Array): void;
     remove(port: number, entities: bigint[]): void;
     despawn(port: number, entities: bigint[]): void;
+    submit(commands: Uint8Array): void;
+    nextIds(): [bigint, bigint];
   };
   export default commands;
 }

@@ -1,8 +1,9 @@
-// Changes of structure, which apply at the end of the tick.
+// Changes of structure, which apply at the end of the tick. Single ones go to the host together.
 
 import commands from "tickwright:plugin/commands@1.0.0";
 
 import { Use } from "./access.js";
+import { ByteBuffer } from "./buffer.js";
 import * as check from "./check.js";
 import { viewOf } from "./views.js";
 
@@ -10,6 +11,44 @@ import { viewOf } from "./views.js";
 /** @import { View } from "./views.js" */
 
 const DEFAULTS = Object.freeze({});
+
+const queued = new ByteBuffer();
+/** The next spawn's id, which is 0 until the host has been asked, and the step to the one after. */
+let [nextId, idStep] = [0n, 0n];
+
+/**
+ * Submits what is queued, and leaves the next ids to the host. It must come before any other call
+ * that makes commands or takes ids, so that their order is kept.
+ */
+export function handOver() {
+  if (queued.length > 0) commands.submit(queued.take());
+  nextId = 0n;
+}
+
+/**
+ * Queues an insert or, with no `row`, a removal or a despawn.
+ * @param {number} port
+ * @param {bigint} entity
+ * @param {Uint8Array} [row]
+ */
+function queue(port, entity, row) {
+  queued.pushByte(port);
+  queued.pushId(entity);
+  if (row) queued.push(row);
+  if (queued.isFull) handOver();
+}
+
+/**
+ * Makes a command for many entities, after those that are queued.
+ * @template {unknown[]} Arguments
+ * @template Result
+ * @param {(...args: Arguments) => Result} command
+ * @param {Arguments} args
+ */
+function inOrder(command, ...args) {
+  handOver();
+  return command(...args);
+}
 
 class Spawner {
   #port;
@@ -28,24 +67,38 @@ class Spawner {
 
   /** @param {Row[]} bundle */
   spawn(...bundle) {
-    return this.#send([bundle])[0];
+    const views = this.#views;
+    if (bundle.length > views.length) this.#refuse(bundle);
+    // All rows are encoded first, so that a bad one queues nothing.
+    const rows = [];
+    for (let n = 0; n < views.length; n++) rows[n] = views[n].encodeNew([bundle[n] ?? DEFAULTS]);
+    if (nextId === 0n) [nextId, idStep] = commands.nextIds();
+    const id = nextId;
+    nextId += idStep;
+    queued.pushByte(this.#port);
+    for (let n = 0; n < rows.length; n++) queued.push(rows[n]);
+    if (queued.isFull) handOver();
+    return id;
   }
 
   /** @param {Iterable<Row[]>} bundles */
   spawnMany(bundles) {
     const all = check.many("the entities to spawn", bundles);
-    const [first, step] = this.#send(all);
+    const [first, step] = inOrder(commands.spawn, this.#port, all.length, this.#encode(all));
     return all.map((_, index) => first + BigInt(index) * step);
   }
 
+  /** @param {unknown} bundle */
+  #refuse(bundle) {
+    check.refuse("an entity to spawn", `[${this.#views.map(({ name }) => name).join(", ")}]`, bundle);
+  }
+
   /** @param {Row[][]} bundles */
-  #send(bundles) {
+  #encode(bundles) {
     const views = this.#views;
     const count = bundles.length;
     for (let index = 0; index < count; index++) {
-      if (!Array.isArray(bundles[index]) || bundles[index].length > views.length) {
-        check.refuse("an entity to spawn", `[${views.map(({ name }) => name).join(", ")}]`, bundles[index]);
-      }
+      if (!Array.isArray(bundles[index]) || bundles[index].length > views.length) this.#refuse(bundles[index]);
     }
     const columns = new Uint8Array(count * this.#entityBytes);
     for (let number = 0, at = 0; number < views.length; at += count * views[number++].rowBytes) {
@@ -53,7 +106,7 @@ class Spawner {
       for (let index = 0; index < count; index++) rows[index] = bundles[index][number] ?? DEFAULTS;
       columns.set(views[number].encodeNew(rows), at);
     }
-    return commands.spawn(this.#port, count, columns);
+    return columns;
   }
 }
 
@@ -73,11 +126,11 @@ export function inserts(component) {
     (system) => system.inserts(view.declare()),
     (port) => ({
       insert(/** @type {bigint} */ entity, row = DEFAULTS) {
-        commands.insert(port, [check.id("the entity", entity)], view.encodeNew([row]));
+        queue(port, check.id("the entity", entity), view.encodeNew([row]));
       },
       insertMany(/** @type {Iterable<bigint>} */ entities, /** @type {Iterable<Row> | undefined} */ rows) {
         const ids = check.ids("the entities", entities);
-        commands.insert(port, ids, view.encodeNew(check.oneEach(ids, rows ?? ids.map(() => DEFAULTS))));
+        inOrder(commands.insert, port, ids, view.encodeNew(check.oneEach(ids, rows ?? ids.map(() => DEFAULTS))));
       },
     }),
   );
@@ -89,9 +142,9 @@ export function removes(component) {
   return new Use(
     (system) => system.removes(view.declare()),
     (port) => ({
-      remove: (/** @type {bigint} */ entity) => commands.remove(port, [check.id("the entity", entity)]),
+      remove: (/** @type {bigint} */ entity) => queue(port, check.id("the entity", entity)),
       removeMany: (/** @type {Iterable<bigint>} */ entities) =>
-        commands.remove(port, check.ids("the entities", entities)),
+        inOrder(commands.remove, port, check.ids("the entities", entities)),
     }),
   );
 }
@@ -100,9 +153,9 @@ export function despawns() {
   return new Use(
     (system) => system.despawns(),
     (port) => ({
-      despawn: (/** @type {bigint} */ entity) => commands.despawn(port, [check.id("the entity", entity)]),
+      despawn: (/** @type {bigint} */ entity) => queue(port, check.id("the entity", entity)),
       despawnMany: (/** @type {Iterable<bigint>} */ entities) =>
-        commands.despawn(port, check.ids("the entities", entities)),
+        inOrder(commands.despawn, port, check.ids("the entities", entities)),
     }),
   );
 }

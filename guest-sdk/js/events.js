@@ -3,6 +3,7 @@
 import events from "tickwright:plugin/events@1.0.0";
 
 import { Use } from "./access.js";
+import { ByteBuffer } from "./buffer.js";
 import * as check from "./check.js";
 import { viewOf } from "./views.js";
 
@@ -62,9 +63,32 @@ export function consumes(event, options = {}) {
   );
 }
 
+/** Enough to make the call to the host cheap, and few enough for a flood to meet its limit. */
+const MAX_UNSENT = 256;
+
+/** Events of one kind that have yet to go to the host. Two ports for that kind share it, to keep their order. */
+class Unsent {
+  port = 0;
+  count = 0;
+  rows = new ByteBuffer();
+
+  send() {
+    if (this.count > 0) events.emit(this.port, this.count, this.rows.take());
+    this.count = 0;
+  }
+}
+
+/** @type {Map<string, Unsent>} */
+const unsentByName = new Map();
+
+export function sendEvents() {
+  for (const unsent of unsentByName.values()) unsent.send();
+}
+
 class Emitter {
   #port;
   #view;
+  #unsent;
 
   /**
    * @param {number} port
@@ -73,16 +97,25 @@ class Emitter {
   constructor(port, view) {
     this.#port = port;
     this.#view = view;
+    this.#unsent = unsentByName.get(view.name) ?? new Unsent();
+    unsentByName.set(view.name, this.#unsent);
   }
 
   emit(row = {}) {
-    events.emit(this.#port, 1, this.#view.encodeNew([row]));
+    const bytes = this.#view.encodeNew([row]);
+    const unsent = this.#unsent;
+    if (unsent.port !== this.#port) unsent.send();
+    unsent.port = this.#port;
+    unsent.rows.push(bytes);
+    if (++unsent.count === MAX_UNSENT || unsent.rows.isFull) unsent.send();
   }
 
   /** @param {Iterable<Row>} rows */
   emitMany(rows) {
     const all = check.many("the events", rows);
-    events.emit(this.#port, all.length, this.#view.encodeNew(all));
+    const bytes = this.#view.encodeNew(all);
+    this.#unsent.send();
+    events.emit(this.#port, all.length, bytes);
   }
 }
 

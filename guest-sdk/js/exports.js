@@ -2,9 +2,12 @@
 
 import logging from "tickwright:plugin/logging@1.0.0";
 
+import { Cache } from "./cache.js";
 import * as check from "./check.js";
+import { handOver } from "./commands.js";
 import { logEarlyLines } from "./console.js";
 import { current } from "./context.js";
+import { sendEvents } from "./events.js";
 import { show } from "./show.js";
 import { placeOf } from "./source.js";
 import { declared } from "./system.js";
@@ -43,7 +46,12 @@ function enter(number, dt, action) {
   current.calls++;
   current.dt = dt;
   try {
-    return action(declared[number]);
+    Cache.beginCall();
+    const answer = action(declared[number]);
+    Cache.endCall();
+    sendEvents();
+    handOver();
+    return answer;
   } catch (error) {
     return fail(error, declared[number]);
   }

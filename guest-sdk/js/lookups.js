@@ -4,6 +4,7 @@ import data from "tickwright:plugin/data@1.0.0";
 import space from "tickwright:plugin/space@1.0.0";
 
 import { Use, accessOf } from "./access.js";
+import { Cache } from "./cache.js";
 import * as check from "./check.js";
 
 /** @import { Neighbourhoods } from "tickwright:plugin/space@1.0.0" */
@@ -15,6 +16,7 @@ class Lookup {
   #port;
   #view;
   #mode;
+  #cache;
 
   /**
    * @param {number} port
@@ -24,17 +26,20 @@ class Lookup {
     this.#port = port;
     this.#view = view;
     this.#mode = mode;
+    this.#cache = Cache.of(port, view.rowBytes);
   }
 
   /** @param {bigint} entity */
   get(entity) {
-    const [found, bytes] = data.get(this.#port, [check.id("the entity", entity)]);
-    return found[0] ? this.#view.decode(bytes, 1)[0] : undefined;
+    const bytes = this.#cache.get(check.id("the entity", entity));
+    return bytes && this.#view.decode(bytes, 1)[0];
   }
 
   /** @param {Iterable<bigint>} entities */
   getMany(entities) {
-    const [found, bytes] = data.get(this.#port, check.ids("the entities", entities));
+    const ids = check.ids("the entities", entities);
+    this.#cache.sendWrites();
+    const [found, bytes] = data.get(this.#port, ids);
     return this.#view.decode(bytes, found.length).map((row, index) => (found[index] ? row : undefined));
   }
 
@@ -43,7 +48,7 @@ class Lookup {
    * @param {Row} row
    */
   set(entity, row) {
-    return this.#write([check.id("the entity", entity)], [row]) === 1;
+    return this.#cache.set(check.id("the entity", entity), this.#encode([row]));
   }
 
   /**
@@ -52,7 +57,7 @@ class Lookup {
    */
   setMany(entities, rows) {
     const ids = check.ids("the entities", entities);
-    return this.#write(ids, check.oneEach(ids, rows));
+    return this.#cache.setMany(ids, this.#encode(check.oneEach(ids, rows)));
   }
 
   /**
@@ -66,13 +71,10 @@ class Lookup {
     return this.set(entity, row);
   }
 
-  /**
-   * @param {bigint[]} ids
-   * @param {Row[]} rows
-   */
-  #write(ids, rows) {
+  /** @param {Row[]} rows */
+  #encode(rows) {
     if (this.#mode !== "write") throw new TypeError(`writing ${this.#view.name} by id needs lookup(write(…))`);
-    return data.set(this.#port, ids, this.#view.encodeWhole(rows));
+    return this.#view.encodeWhole(rows);
   }
 }
 
@@ -112,6 +114,7 @@ class Nearby {
    */
   around(entities, radius, limit) {
     const ids = check.ids("the entities", entities);
+    Cache.sendAllWrites();
     return this.#unpack(
       space.around(this.#port, ids, check.number("the radius", radius), check.whole("the limit", limit)),
     );
@@ -125,6 +128,7 @@ class Nearby {
   near(points, radius, limit, realm = 0n) {
     const centres = check.many("the points", points).map(coordinatesOf);
     check.id("the realm", realm);
+    Cache.sendAllWrites();
     return this.#unpack(
       space.near(this.#port, realm, centres, check.number("the radius", radius), check.whole("the limit", limit)),
     );

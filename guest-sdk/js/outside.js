@@ -5,6 +5,7 @@ import services from "tickwright:plugin/services@1.0.0";
 
 import { Use } from "./access.js";
 import * as check from "./check.js";
+import { handOver } from "./commands.js";
 
 export function messages() {
   return new Use(
@@ -60,6 +61,7 @@ export function asks(service) {
       /** @type {(method: string, path: string, options?: unknown) => bigint} */
       ask(method, path, options = {}) {
         const { body = "", subject = 0n, tag = 0 } = check.options("ask()", options, ["body", "subject", "tag"]);
+        handOver();
         return services.ask(
           port,
           check.text("the method", method),

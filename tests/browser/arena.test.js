@@ -11,8 +11,8 @@ const PHONE = { viewport: { width: 390, height: 760 }, hasTouch: true, isMobile:
 const WALK = 20;
 
 /**
- * Only fuel decides the level: a tick overruns at 100 intervals, or at 200,000 fuel. The calm arena burns about
- * a third of that, and the herd several times as much.
+ * Only fuel decides the level: a tick overruns at 100 intervals, or at 500,000 fuel. The calm arena burns about
+ * a fifth of that, and the herd several times as much.
  */
 const SETTINGS = {
   door: { frame_divisor: 1, handshake_ms: PATIENCE_MS, silence_ms: PATIENCE_MS },
@@ -20,7 +20,7 @@ const SETTINGS = {
     policy: "classic",
     overrun_threshold: 100,
     deescalation_ratio: 80,
-    fuel_per_tick: 2000,
+    fuel_per_tick: 5000,
     deescalation_ticks: 5,
     min_tick_rate_hz: 1,
   },

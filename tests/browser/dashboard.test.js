@@ -8,12 +8,12 @@ import { copyDemo, launchBrowser, openPage, scratchFolder, screenshot, startServ
 
 const HERD = 1500;
 const CULPRIT = "steering/flock_nearby";
-// In so small an arena the whole herd is near an observer. A tick then takes about 1.8 million fuel, and under half a
+// In so small an arena the whole herd is near an observer. A tick then takes over 10 million fuel, and under 2
 // million without the culprit, so neither the overload nor the recovery is a close call.
 const SETTINGS = {
   // Slow enough that only fuel raises the level, also in a debug build on a busy machine.
   tick: { rate: 10 },
-  overload: { fuel_per_tick: 1_000_000, min_tick_rate_hz: 1 },
+  overload: { fuel_per_tick: 6_000_000, min_tick_rate_hz: 1 },
   // Throttling alone would otherwise end the overload.
   [`systems."${CULPRIT}"`]: { throttled_tick_divisor: 1 },
   "plugins.spawning": { population: 20, arena_radius: 60 },

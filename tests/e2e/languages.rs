@@ -33,7 +33,9 @@ fn colony_of(wasm: &[u8], settings: &str) -> Host {
 
 /// Calm, then overloaded to the top, with players throughout. `twin` takes over halfway.
 fn scenario(wasm: &[u8], twin: &[u8]) -> (Digest, Vec<Mail>) {
-    let (mut host, mut mail) = (colony_of(wasm, ""), Vec::new());
+    // An interpreter's gossip can outlast the default deadline on a slow machine.
+    let settings = "plugins.conformance.gossip = true\nlimits = { call_ms = 5000, run_ms = 9000 }";
+    let (mut host, mut mail) = (colony_of(wasm, settings), Vec::new());
     let [ann, bob] = ["ann", "böb"].map(|key| admit(&host, key));
     for tick in 0..110 {
         match tick {

@@ -19,6 +19,7 @@ mod kinds;
 mod languages;
 mod layering;
 mod limited;
+mod lookups;
 mod native;
 mod overload;
 mod players;

@@ -5,7 +5,7 @@ use std::{
 
 use serde_json::json;
 use tempfile::TempDir;
-use tickwright::{Deploy, Driver, Host, Replay, Replayed, Snapshot, StateDir};
+use tickwright::{Deploy, Driver, DriverEvent, Host, Replay, Replayed, Snapshot, StateDir};
 
 use crate::support::*;
 
@@ -23,6 +23,25 @@ fn segments(dir: &Path) -> Vec<PathBuf> {
 fn sprint(driver: &mut Driver, ticks: u64) {
     driver.remote().start_sprint(ticks).unwrap();
     driver.run_for(ticks, |_| {});
+}
+
+/// Sprints to a fault, and waits for its rollback with no further tick. The driver may let that go
+/// live before it returns from the faulty tick, so one observer watches throughout.
+fn sprint_until_rollback(driver: &mut Driver) {
+    let mut is_rolled_back = false;
+    for _ in 0..60_000 {
+        let ticks = u64::from(driver.host().report().faults.is_empty());
+        driver.remote().start_sprint(ticks).unwrap();
+        driver.run_for(ticks, |event| {
+            is_rolled_back |=
+                matches!(event, DriverEvent::Deployed { deploy, .. } if deploy.rollback.is_some());
+        });
+        if is_rolled_back {
+            return;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    panic!("no rollback came");
 }
 
 fn record(host: Host, play: impl FnOnce(&mut Driver)) -> (TempDir, Driver) {
@@ -52,7 +71,8 @@ fn a_live_run_with_players_a_stampede_faults_answers_and_reloads_replays_without
         .replace(r#"["spawn""#, phases)
         .replace("strict = true", "")
         .replace("5000", "300")
-        .replace("8_000_000", "900_000");
+        .replace("12_000_000", "1_500_000");
+    assert!(config.contains("fuel_per_tick = 1_500_000"), "the herd must overload any machine");
     let more = format!(
         "[services.pantry]\nurl = 'http://{}'\nplugins = ['conformance']\nheaders.x = 'hush-hush'\n[record]\nsegment_ticks = 40\n[sandbox.limited.busy]\n[plugins.busy]\nspins = 400000\n",
         pantry.address
@@ -120,8 +140,7 @@ fn a_fix_is_tried_against_the_recorded_traffic_and_a_rollback_is_replayed() {
     let (dir, driver) = record(bank_host("seed = 1"), |driver| {
         sprint(driver, 5);
         driver.host_mut().deploy(&bank("faulty")).unwrap();
-        sprint(driver, 2);
-        rollback(driver.host_mut());
+        sprint_until_rollback(driver);
         sprint(driver, 20);
     });
     let same = replay(dir.path());

@@ -65,6 +65,7 @@ static void open_ports(const registered *entry, bool with_query) {
             port->length = events.count;
             port->events_of_run = NULL;
             break;
+        case TW__LOOKUP: tw__open_cache(port); break;
         case TW__EMITS: port->length = port->capacity = 0; break;
         case TW__RANDOM: port->random.state = tw__host_random_seed() ^ random_streams++; break;
         default: break;
@@ -77,6 +78,7 @@ static void close_ports(const registered *entry, bool with_writes) {
         const tw__access *access = port->access;
         // Even after a question, so that the host can refuse an event and not lose it.
         if (access->usage == TW__EMITS) tw__send_unsent_events(port);
+        if (access->usage == TW__LOOKUP) tw__close_cache(port);
         if (!with_writes || access->mode != TW__WRITE) continue;
         if (access->usage == TW__COLUMN && port->length > 0) {
             tw__host_write_column(port->index, port->rows, port->length);
@@ -84,6 +86,7 @@ static void close_ports(const registered *entry, bool with_writes) {
             tw__host_write_value(port->index, port->rows, access->type->row_bytes);
         }
     }
+    tw__hand_over_commands();
 }
 
 static void end_call(tw__mark start) {

@@ -41,6 +41,13 @@ typedef struct {
 } host_found;
 
 typedef struct {
+    uint8_t kind;
+    host_list bytes;
+} host_fetched;
+
+enum { HOST_MISSING, HOST_ROW, HOST_BLOCK };
+
+typedef struct {
     host_list ends, entities, offsets, rows;
 } host_neighbourhoods;
 
@@ -129,6 +136,10 @@ uint32_t tw__host_set(host_port, const tw_entity *, size_t, const void *, size_t
 HOST("data", "read-value") void tw__host_read_value(host_port, host_list *);
 HOST("data", "write-value") void tw__host_write_value(host_port, const void *, size_t);
 
+HOST("cache", "fetch") void tw__host_fetch(host_port, tw_entity, host_fetched *);
+HOST("cache", "is-valid") bool tw__host_is_valid(host_port);
+HOST("cache", "count-reads") void tw__host_count_reads(host_port, uint32_t);
+
 HOST("space", "around")
 void tw__host_around(host_port, const tw_entity *, size_t, double, uint32_t, host_neighbourhoods *);
 HOST("space", "near")
@@ -146,6 +157,8 @@ HOST("commands", "insert")
 void tw__host_insert(host_port, const tw_entity *, size_t, const void *, size_t);
 HOST("commands", "remove") void tw__host_remove(host_port, const tw_entity *, size_t);
 HOST("commands", "despawn") void tw__host_despawn(host_port, const tw_entity *, size_t);
+HOST("commands", "submit") void tw__host_submit(const void *, size_t);
+HOST("commands", "next-ids") void tw__host_next_ids(tw_spawned *);
 
 HOST("players", "send")
 void tw__host_send(host_port, const tw_entity *, size_t, const void *, size_t);

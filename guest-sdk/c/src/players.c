@@ -48,6 +48,7 @@ uint64_t tw_ask(tw_asker asker, tw_request request) {
     }
     const char *method = request.method ? request.method : "GET";
     const char *path = request.path ? request.path : "/";
+    tw__hand_over_commands();
     return tw__host_ask(asker.port->index, STRING(method), STRING(path), request.body,
                         request.body_length, request.subject, request.tag);
 }

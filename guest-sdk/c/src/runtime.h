@@ -44,4 +44,18 @@ _Noreturn void tw__fail_with(const char *message);
 void tw__declare_system(const tw__system *system);
 void tw__send_unsent_events(tw__port *port);
 
+// The given rows or, for NULL, as many defaults in scratch memory.
+const void *tw__rows_or_defaults(const tw__type *type, size_t count, const void *rows);
+
+// Drops a look-up's blocks if they have gone stale since the last call.
+void tw__open_cache(tw__port *port);
+// Hands over a look-up's writes, and reports its reads.
+void tw__close_cache(tw__port *port);
+// Hands over the writes of all look-ups, so that a search sees them.
+void tw__send_all_writes(void);
+
+// Submits the queued commands, and leaves the next ids to the host. It must come before any other
+// call that makes commands or takes ids, so that their order is kept.
+void tw__hand_over_commands(void);
+
 #endif

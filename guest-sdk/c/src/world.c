@@ -1,4 +1,4 @@
-// Look-ups, searches, events and commands.
+// Searches and events.
 
 #include "runtime.h"
 
@@ -9,41 +9,12 @@ static size_t bytes_of_rows(const tw__port *port, size_t count) {
     return tw__bytes_of(count, port->access->type->row_bytes);
 }
 
-static const void *rows_or_defaults(const tw__type *type, size_t count, const void *rows) {
+const void *tw__rows_or_defaults(const tw__type *type, size_t count, const void *rows) {
     if (rows) return rows;
     size_t bytes = tw__bytes_of(count, type->row_bytes);
     char *defaults = tw__allocate(bytes);
     for (size_t at = 0; at < bytes; at += type->row_bytes) type->fill_defaults(defaults + at);
     return defaults;
-}
-
-tw__found tw__get_many(const tw__port *port, size_t count, const tw_entity *entities) {
-    host_found answer;
-    tw__host_get(port->index, entities, count, &answer);
-    return (tw__found){answer.found.items, answer.rows.items};
-}
-
-bool tw__get(const tw__port *port, tw_entity entity, void *row) {
-    tw__mark mark = tw__mark_scratch();
-    tw__found answer = tw__get_many(port, 1, &entity);
-    bool found = answer.found[0];
-    if (row) memcpy(row, answer.rows, port->access->type->row_bytes);
-    tw__release_scratch(mark);
-    return found;
-}
-
-size_t tw__set_many(const tw__port *port, size_t count, const tw_entity *entities,
-                    const void *rows) {
-    tw__mark mark = tw__mark_scratch();
-    size_t found =
-        tw__host_set(port->index, entities, count,
-                     rows_or_defaults(port->access->type, count, rows), bytes_of_rows(port, count));
-    tw__release_scratch(mark);
-    return found;
-}
-
-bool tw__set(const tw__port *port, tw_entity entity, const void *row) {
-    return tw__set_many(port, 1, &entity, row) == 1;
 }
 
 static tw__neighbourhoods neighbourhoods_of(const host_neighbourhoods *found) {
@@ -64,6 +35,7 @@ static tw__neighbourhoods neighbourhoods_of(const host_neighbourhoods *found) {
 tw__neighbourhoods tw__around(const tw__port *port, size_t count, const tw_entity *entities,
                               double radius, uint32_t limit) {
     host_neighbourhoods found;
+    tw__send_all_writes();
     tw__host_around(port->index, entities, count, radius, limit, &found);
     return neighbourhoods_of(&found);
 }
@@ -71,6 +43,7 @@ tw__neighbourhoods tw__around(const tw__port *port, size_t count, const tw_entit
 tw__neighbourhoods tw__near(const tw__port *port, tw_entity realm, size_t count,
                             const tw_point *points, double radius, uint32_t limit) {
     host_neighbourhoods found;
+    tw__send_all_writes();
     tw__host_near(port->index, realm, points, count, radius, limit, &found);
     return neighbourhoods_of(&found);
 }
@@ -105,45 +78,7 @@ void tw__make_room_to_emit(tw__port *port) {
 void tw__emit_many(tw__port *port, size_t count, const void *rows) {
     tw__send_unsent_events(port);
     tw__mark mark = tw__mark_scratch();
-    tw__host_emit(port->index, count, rows_or_defaults(port->access->type, count, rows),
+    tw__host_emit(port->index, count, tw__rows_or_defaults(port->access->type, count, rows),
                   bytes_of_rows(port, count));
     tw__release_scratch(mark);
-}
-
-tw_spawned tw__spawn(const tw__port *port, size_t count, const void *const *columns) {
-    const tw__type *const *bundle = port->access->bundle;
-    size_t entity_bytes = 0;
-    for (size_t i = 0; bundle[i]; i++) entity_bytes += bundle[i]->row_bytes;
-
-    tw__mark mark = tw__mark_scratch();
-    size_t bytes = tw__bytes_of(count, entity_bytes);
-    char *joined = tw__allocate(bytes), *next = joined;
-    for (size_t i = 0; bundle[i]; i++) {
-        size_t column_bytes = count * bundle[i]->row_bytes;
-        memcpy(next, rows_or_defaults(bundle[i], count, columns[i]), column_bytes);
-        next += column_bytes;
-    }
-    tw_spawned spawned;
-    tw__host_spawn(port->index, count, joined, bytes, &spawned);
-    tw__release_scratch(mark);
-    return spawned;
-}
-
-void tw__insert(const tw__port *port, size_t count, const tw_entity *entities, const void *rows) {
-    tw__mark mark = tw__mark_scratch();
-    tw__host_insert(port->index, entities, count, rows_or_defaults(port->access->type, count, rows),
-                    bytes_of_rows(port, count));
-    tw__release_scratch(mark);
-}
-
-void tw__remove(const tw__port *port, size_t count, const tw_entity *entities) {
-    tw__host_remove(port->index, entities, count);
-}
-
-void tw_despawn_many(tw_despawner despawner, size_t count, const tw_entity *entities) {
-    tw__host_despawn(despawner.port->index, entities, count);
-}
-
-void tw_despawn(tw_despawner despawner, tw_entity entity) {
-    tw_despawn_many(despawner, 1, &entity);
 }

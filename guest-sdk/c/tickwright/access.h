@@ -138,6 +138,8 @@ struct tw__port {
     const void *events_of_run;
     size_t length_of_run;
     tw_random random;
+    // A look-up's, which lasts from call to call.
+    struct tw__cache *cache;
 };
 
 // A parameter is (role, C type, name, its value given the port `tw__at`, its `tw__access`...).

@@ -68,6 +68,10 @@ typedef struct {
     const char *name;
     size_t row_bytes;
     void (*fill_defaults)(void *row);
+    // Leaves the padding of `to` alone. Neither needs to be aligned.
+    void (*copy_fields)(void *to, const void *from);
+    // Whether it has a string, bytes or a list, whose unused part the host zeroes.
+    bool (*has_bounded_field)(void);
     void (*describe)(tw__view *view);
 } tw__type;
 
@@ -125,6 +129,13 @@ void tw__describe_field(tw__view *view, const tw__field *field);
         tw__fill_##T(&tw__row);                                                                    \
         return tw__row;                                                                            \
     }                                                                                              \
+    static inline void tw__copy_##T(void *tw__to TW__UNUSED, const void *tw__from TW__UNUSED) {    \
+        T *tw__row TW__UNUSED = NULL;                                                              \
+        TW__EACH(TW__COPY, TW__DROP, __VA_ARGS__)                                                  \
+    }                                                                                              \
+    static inline bool tw__is_bounded_##T(void) {                                                  \
+        return __builtin_strchr("" TW__EACH(TW__SPELL, TW__DROP, __VA_ARGS__), '<');               \
+    }                                                                                              \
     static inline void tw__describe_##T(tw__view *tw__of) {                                        \
         T *tw__row TW__UNUSED = NULL;                                                              \
         tw_data_options tw__options = {0};                                                         \
@@ -132,8 +143,8 @@ void tw__describe_field(tw__view *view, const tw__field *field);
         tw__describe_options(tw__of, tw__options);                                                 \
         TW__EACH(TW__DESCRIBE, TW__DROP, __VA_ARGS__)                                              \
     }                                                                                              \
-    TW__UNUSED static const tw__type tw__type_##T = {kind, name, sizeof(T), tw__fill_##T,          \
-                                                     tw__describe_##T}
+    TW__UNUSED static const tw__type tw__type_##T = {                                              \
+        kind, name, sizeof(T), tw__fill_##T, tw__copy_##T, tw__is_bounded_##T, tw__describe_##T}
 
 #define TW__SET_OPTION(assignment) tw__options assignment;
 #define TW__MEMBER(type, ...) TW__FIRST type TW__FIRST(__VA_ARGS__, ~);
@@ -154,6 +165,14 @@ void tw__describe_field(tw__view *view, const tw__field *field);
         TW__GIVEN(member, __VA_ARGS__);                                                            \
         __builtin_memcpy(&tw__row->member, &tw__given.initial, sizeof tw__row->member);            \
     }
+
+#define TW__COPY(type, ...) TW__COPY_(TW__FIRST(__VA_ARGS__, ~))
+#define TW__COPY_(member)                                                                          \
+    __builtin_memcpy((char *)tw__to + offsetof(__typeof__(*tw__row), member),                      \
+                     (const char *)tw__from + offsetof(__typeof__(*tw__row), member),              \
+                     sizeof tw__row->member);
+
+#define TW__SPELL(type, ...) TW__SPELLING type
 
 #define TW__DESCRIBE(type, ...) TW__DESCRIBE_(type, __VA_ARGS__, )
 #define TW__DESCRIBE_(type, member, ...)                                                           \

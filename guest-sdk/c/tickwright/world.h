@@ -1,8 +1,9 @@
 // Look-ups, searches, events and commands. The first argument of each is a system's parameter.
 //
 // Rows are passed by pointer and copied at once. NULL stands for `T_defaults()`, and suits a tag.
-// Results are in scratch memory. Each call to the host costs about as much as moving a few dozen
-// entities, so in a loop over rows prefer the `_many` forms.
+// Results are in scratch memory. Single look-ups are served from a cache and single commands are
+// buffered, so both are fast in a loop over rows. A search is a call to the host: give it many
+// centres at once.
 
 #ifndef TICKWRIGHT_WORLD_H
 #define TICKWRIGHT_WORLD_H
@@ -12,7 +13,7 @@
 /// Copies an entity's component to the last argument, unless that is NULL. False, with zeros, if
 /// the entity is gone, is not there yet, or lacks it.
 #define tw_get(lookup, entity, ...)                                                                \
-    tw__get((lookup).port, entity,                                                                 \
+    tw__get((lookup).port, entity, sizeof *(lookup).readable,                                      \
             _Generic((__VA_ARGS__),                                                                \
                 __typeof__((lookup).readable): (__VA_ARGS__),                                      \
                 void *: (__VA_ARGS__)))
@@ -82,23 +83,26 @@ static inline tw_entity tw_spawned_id(tw_spawned spawned, size_t index) {
 
 /// Spawns an entity from a pointer to each of the spawner's components. The id that it gives can be
 /// stored or sent at once.
-#define tw_spawn(spawner, ...) tw__first_spawned(tw_spawn_many(spawner, 1, __VA_ARGS__))
+#define tw_spawn(spawner, ...)                                                                     \
+    ((void)sizeof((*(spawner))(NULL, __VA_ARGS__)),                                                \
+     tw__spawn((const tw__port *)(spawner), (const void *const[]){__VA_ARGS__}))
 
 /// Spawns `count` entities from an array for each component, and gives a `tw_spawned`.
 #define tw_spawn_many(spawner, count, ...)                                                         \
     ((void)sizeof((*(spawner))(NULL, __VA_ARGS__)),                                                \
-     tw__spawn((const tw__port *)(spawner), count, (const void *const[]){__VA_ARGS__}))
+     tw__spawn_many((const tw__port *)(spawner), count, (const void *const[]){__VA_ARGS__}))
 
 /// Adds a component, or overwrites this view's fields where it is there already.
 #define tw_insert(inserter, entity, ...)                                                           \
-    tw_insert_many(inserter, 1, &(tw_entity){entity}, __VA_ARGS__)
+    tw__insert((inserter).port, entity, TW__ROWS_LIKE((inserter).insertable, __VA_ARGS__))
 
 #define tw_insert_many(inserter, count, entities, ...)                                             \
-    tw__insert((inserter).port, count, entities, TW__ROWS_LIKE((inserter).insertable, __VA_ARGS__))
+    tw__insert_many((inserter).port, count, entities,                                              \
+                    TW__ROWS_LIKE((inserter).insertable, __VA_ARGS__))
 
 /// Takes a component away, with all of its fields, also other plugins'.
-#define tw_remove(remover, entity) tw_remove_many(remover, 1, &(tw_entity){entity})
-#define tw_remove_many(remover, count, ...) tw__remove((remover).removable, count, __VA_ARGS__)
+#define tw_remove(remover, entity) tw__remove((remover).removable, entity)
+#define tw_remove_many(remover, count, ...) tw__remove_many((remover).removable, count, __VA_ARGS__)
 
 typedef struct {
     tw__port *port;
@@ -111,7 +115,8 @@ typedef TW__FOUND(void) tw__found;
 typedef TW__NEIGHBOURHOODS(void) tw__neighbourhoods;
 typedef TW__EVENTS(void) tw__events;
 
-bool tw__get(const tw__port *port, tw_entity entity, void *row);
+// The entity's row until the port's next use, or NULL.
+const void *tw__find(const tw__port *port, tw_entity entity);
 tw__found tw__get_many(const tw__port *port, size_t count, const tw_entity *entities);
 bool tw__set(const tw__port *port, tw_entity entity, const void *row);
 size_t tw__set_many(const tw__port *port, size_t count, const tw_entity *entities,
@@ -124,12 +129,21 @@ tw__events tw__events_of_run(tw__port *port);
 uint64_t tw__dropped(const tw__port *port);
 void tw__make_room_to_emit(tw__port *port);
 void tw__emit_many(tw__port *port, size_t count, const void *rows);
-tw_spawned tw__spawn(const tw__port *port, size_t count, const void *const *columns);
-void tw__insert(const tw__port *port, size_t count, const tw_entity *entities, const void *rows);
-void tw__remove(const tw__port *port, size_t count, const tw_entity *entities);
+tw_entity tw__spawn(const tw__port *port, const void *const *rows);
+tw_spawned tw__spawn_many(const tw__port *port, size_t count, const void *const *columns);
+void tw__insert(const tw__port *port, tw_entity entity, const void *row);
+void tw__insert_many(const tw__port *port, size_t count, const tw_entity *entities,
+                     const void *rows);
+void tw__remove(const tw__port *port, tw_entity entity);
+void tw__remove_many(const tw__port *port, size_t count, const tw_entity *entities);
 
-// A member access in `tw_spawn` would warn wherever the id is not wanted.
-static inline tw_entity tw__first_spawned(tw_spawned spawned) { return spawned.first; }
+// Inline, so that the copy has a known size.
+static inline bool tw__get(const tw__port *port, tw_entity entity, size_t row_bytes, void *row) {
+    const void *found = tw__find(port, entity);
+    if (row && found) __builtin_memcpy(row, found, row_bytes);
+    if (row && !found) __builtin_memset(row, 0, row_bytes);
+    return found;
+}
 
 // Inline, so that the copy has a known size.
 static inline void tw__emit(tw__port *port, size_t row_bytes, const void *row) {

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ._checks import entity_ids, shown
+from ._checks import entity_id, entity_ids, shown
+from ._command_buffer import BUFFER
 from ._data import Component, Layout, layout_of
 from ._hints import Entity, Hint
 from ._host import commands
@@ -23,21 +24,25 @@ class Spawner[*Components](Parameter):
 
     def spawn(self, *components: *Components) -> Entity:
         """Spawns one."""
-        return self.spawn_many([components])[0]
+        return Entity(BUFFER.spawn(self._port, self._encode([components])))
 
     def spawn_many(self, bundles: Iterable[tuple[*Components]]) -> list[Entity]:
         """Spawns one for each tuple with one call to the host, and gives their ids in order."""
         given: list[Any] = list(bundles)
+        columns = self._encode(given)
+        BUFFER.hand_over()
+        first, step = commands.spawn(self._port, len(given), list(columns))
+        return [Entity(first + index * step) for index in range(len(given))]
+
+    def _encode(self, given: list[Any]) -> bytes:
         width = len(self._layouts)
         for bundle in given:
             if not isinstance(bundle, tuple) or len(bundle) != width:
                 raise TypeError(f"each entity takes a tuple of length {width}, not {shown(bundle)}")
-        columns = b"".join(
+        return b"".join(
             layout.encode([bundle[index] for bundle in given])
             for index, layout in enumerate(self._layouts)
         )
-        first, step = commands.spawn(self._port, len(given), list(columns))
-        return [Entity(first + index * step) for index in range(len(given))]
 
     @classmethod
     def _bind(cls, hint: Hint, ports: Ports) -> Fetch:
@@ -57,11 +62,13 @@ class Inserter[T: Component](Parameter):
 
     def insert(self, entity: Entity, value: T) -> None:
         """Adds it to one."""
-        self.insert_many([entity], [value])
+        BUFFER.push(self._port, entity_id(entity), self._layout.encode((value,)))
 
     def insert_many(self, entities: Iterable[Entity], values: Iterable[T]) -> None:
         """Adds one value to each entity."""
-        commands.insert(self._port, *paired(entities, values, self._layout))
+        ids, rows = paired(entities, values, self._layout)
+        BUFFER.hand_over()
+        commands.insert(self._port, ids, list(rows))
 
     @classmethod
     def _bind(cls, hint: Hint, ports: Ports) -> Fetch:
@@ -77,11 +84,13 @@ class Remover[T: Component](Parameter):
 
     def remove(self, entity: Entity) -> None:
         """Takes it from one."""
-        self.remove_many([entity])
+        BUFFER.push(self._port, entity_id(entity))
 
     def remove_many(self, entities: Iterable[Entity]) -> None:
         """Takes it from many."""
-        commands.remove(self._port, entity_ids(entities))
+        ids = entity_ids(entities)
+        BUFFER.hand_over()
+        commands.remove(self._port, ids)
 
     @classmethod
     def _bind(cls, hint: Hint, ports: Ports) -> Fetch:
@@ -97,11 +106,13 @@ class Despawner(Parameter):
 
     def despawn(self, entity: Entity) -> None:
         """Despawns one."""
-        self.despawn_many([entity])
+        BUFFER.push(self._port, entity_id(entity))
 
     def despawn_many(self, entities: Iterable[Entity]) -> None:
         """Despawns many."""
-        commands.despawn(self._port, entity_ids(entities))
+        ids = entity_ids(entities)
+        BUFFER.hand_over()
+        commands.despawn(self._port, ids)
 
     @classmethod
     def _bind(cls, hint: Hint, ports: Ports) -> Fetch:

@@ -6,6 +6,7 @@ build spells those with an alias of `u8`: the same type to the host, but passed 
 
 from wit_world.imports import (  # type: ignore[import-not-found, unused-ignore]
     assets,
+    cache,
     commands,
     context,
     data,
@@ -19,6 +20,7 @@ from wit_world.imports import (  # type: ignore[import-not-found, unused-ignore]
 
 __all__ = [
     "assets",
+    "cache",
     "commands",
     "context",
     "data",

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ._checks import entity_id, entity_ids, payload, text, unsigned
+from ._command_buffer import BUFFER
 from ._hints import NOBODY, Entity, Hint
 from ._host import players, services
 from ._parameter import Fetch, Parameter, Ports, constant
@@ -85,6 +86,7 @@ class Asker(Parameter):
 
         The method is as in HTTP, the path begins with `/`, and the body is at most 64 KiB.
         """
+        BUFFER.hand_over()
         return services.ask(
             self._port,
             text(method, "`method`"),

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Literal, TypedDict, Unpack, get_type_hints, overload
 
 from ._checks import choice, names, real, shown, text, unsigned
+from ._command_buffer import BUFFER
 from ._errors import Place
 from ._hints import Hint
 from ._host import declarations
@@ -190,6 +191,7 @@ def _invoke(function: Callable[..., Any], fetches: dict[str, Fetch], call: Call)
     result = function(**{name: fetch(call) for name, fetch in fetches.items()})
     for finish in call.finishers:
         finish()
+    BUFFER.hand_over()
     return result
 
 

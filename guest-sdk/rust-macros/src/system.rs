@@ -111,6 +111,8 @@ pub(crate) fn expand(options: TokenStream, function: &ItemFn) -> Result<TokenStr
 
         #[automatically_derived]
         impl ::tickwright_sdk::__private::SystemFn for #ident {
+            const PORTS: u32 = 0 #(+ <#types as ::tickwright_sdk::Param>::PORTS)*;
+
             fn declare() {
                 let system = ::tickwright_sdk::__private::System::new(#name);
                 system.source(::core::file!(), #line, #function_name);

@@ -1,10 +1,10 @@
 //! Changes of structure. They apply at the end of the tick, in the order they were made, and do
 //! nothing to an entity that is gone by then.
 
-use std::{marker::PhantomData, ops::Range, slice};
+use std::{iter, marker::PhantomData, ops::Range, slice};
 
 use crate::{
-    Component, Entity, Param,
+    Component, Entity, Param, command_buffer,
     host::{
         commands,
         declarations::{System, View},
@@ -30,8 +30,11 @@ impl<T: Component> Bundle for T {
         views.push(T::describe());
     }
 
+    #[inline]
     fn write_columns<'a>(rows: impl Iterator<Item = &'a T> + Clone, out: &mut Vec<u8>) {
-        rows.for_each(|row| out.extend_from_slice(bytes_of(slice::from_ref(row))));
+        for row in rows {
+            out.extend_from_slice(bytes_of(slice::from_ref(row)));
+        }
     }
 }
 
@@ -42,6 +45,7 @@ macro_rules! tuples {
                 $($part::describe(views);)+
             }
 
+            #[inline]
             fn write_columns<'a>(bundles: impl Iterator<Item = &'a Self> + Clone, out: &mut Vec<u8>)
             where
                 Self: 'a,
@@ -74,19 +78,18 @@ pub struct Spawner<B: Bundle> {
 
 impl<B: Bundle> Spawner<B> {
     /// Spawns one.
+    #[inline]
     pub fn spawn(&mut self, bundle: B) -> Entity {
-        Entity(self.send(&[bundle]).first)
+        command_buffer::spawn(self.port, |out| B::write_columns(iter::once(&bundle), out))
     }
 
     /// Spawns many with one call to the host.
     pub fn spawn_many(&mut self, bundles: impl IntoIterator<Item = B>) -> Spawned {
-        self.send(&bundles.into_iter().collect::<Vec<B>>())
-    }
-
-    fn send(&mut self, bundles: &[B]) -> Spawned {
+        let bundles: Vec<B> = bundles.into_iter().collect();
         self.columns.clear();
-        self.columns.reserve(size_of_val(bundles));
+        self.columns.reserve(size_of_val(&bundles[..]));
         B::write_columns(bundles.iter(), &mut self.columns);
+        command_buffer::hand_over();
         let (first, step) = commands::spawn(self.port, bundles.len() as u32, &self.columns);
         Spawned { first, step, left: 0..bundles.len() }
     }
@@ -131,12 +134,14 @@ pub struct Inserter<T: Component>(u32, PhantomData<T>);
 
 impl<T: Component> Inserter<T> {
     /// Adds it to one.
+    #[inline]
     pub fn insert(&mut self, entity: Entity, value: T) {
-        self.insert_many(&[entity], &[value]);
+        command_buffer::push(self.0, entity, &value);
     }
 
     /// Adds one value to each entity.
     pub fn insert_many(&mut self, entities: &[Entity], values: &[T]) {
+        command_buffer::hand_over();
         commands::insert(self.0, Entity::raw(entities), bytes_of(values));
     }
 }
@@ -156,12 +161,14 @@ pub struct Remover<T: Component>(u32, PhantomData<T>);
 
 impl<T: Component> Remover<T> {
     /// Takes it from one.
+    #[inline]
     pub fn remove(&mut self, entity: Entity) {
-        self.remove_many(&[entity]);
+        command_buffer::push(self.0, entity, &());
     }
 
     /// Takes it from many.
     pub fn remove_many(&mut self, entities: &[Entity]) {
+        command_buffer::hand_over();
         commands::remove(self.0, Entity::raw(entities));
     }
 }
@@ -181,12 +188,14 @@ pub struct Despawner(u32);
 
 impl Despawner {
     /// Despawns one.
+    #[inline]
     pub fn despawn(&mut self, entity: Entity) {
-        self.despawn_many(&[entity]);
+        command_buffer::push(self.0, entity, &());
     }
 
     /// Despawns many.
     pub fn despawn_many(&mut self, entities: &[Entity]) {
+        command_buffer::hand_over();
         commands::despawn(self.0, Entity::raw(entities));
     }
 }

@@ -47,6 +47,9 @@ extern crate self as tickwright_sdk;
 pub mod assets;
 mod bounded;
 mod builtin;
+mod cache;
+mod call_state;
+mod command_buffer;
 mod commands;
 mod data;
 mod events;
@@ -112,6 +115,7 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::{
+        call_state::in_call,
         data::{define, require, view},
         host::declarations::*,
         plugin::{Call, Outcome, SystemFn},

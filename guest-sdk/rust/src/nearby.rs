@@ -1,7 +1,7 @@
 use std::marker::PhantomData;
 
 use crate::{
-    Access, Component, Data, Entity, Param,
+    Access, Component, Data, Entity, Param, cache,
     host::{declarations::System, space},
     plugin::Call,
     rows::Rows,
@@ -26,6 +26,7 @@ impl<A: Access> Nearby<A> {
         radius: impl Into<f64>,
         limit: u32,
     ) -> Neighbourhoods<A::Of> {
+        cache::send_writes();
         Neighbourhoods::new(space::around(self.port, Entity::raw(entities), radius.into(), limit))
     }
 
@@ -43,6 +44,7 @@ impl<A: Access> Nearby<A> {
             (point[0].into(), point[1].into(), point.get(2).map_or(0.0, |&z| z.into()))
         };
         let points: Vec<(f64, f64, f64)> = points.iter().map(widen).collect();
+        cache::send_writes();
         Neighbourhoods::new(space::near(self.port, realm.0, &points, radius.into(), limit))
     }
 }

@@ -61,6 +61,8 @@ impl Call {
 
 #[doc(hidden)]
 pub trait SystemFn {
+    const PORTS: u32;
+
     fn declare();
     fn run(rows: u32, dt: f32);
 
@@ -116,7 +118,7 @@ extern "C" fn _initialize() {
 macro_rules! plugin {
     ($($system:path),* $(,)?) => {
         const _: () = {
-            use $crate::__private::{Call, SystemFn};
+            use $crate::__private::{Call, SystemFn, in_call};
 
             struct Plugin;
 
@@ -129,18 +131,20 @@ macro_rules! plugin {
                     // This compiles to a jump, which touches less memory than a table of functions.
                     let mut numbers = 0..;
                     $(if numbers.next() == Some(system) {
-                        return <$system as SystemFn>::run(rows, dt);
+                        let run = || <$system as SystemFn>::run(rows, dt);
+                        // With no port there is nothing to settle, and no need to touch memory.
+                        return if <$system as SystemFn>::PORTS == 0 { run() } else { in_call(run) };
                     })*
                 }
 
                 fn should_run(system: u32, dt: f32) -> bool {
                     const SYSTEMS: &[fn(&mut Call) -> bool] = &[$(<$system as SystemFn>::should_run),*];
-                    SYSTEMS[system as usize](&mut Call::new(0, dt))
+                    in_call(|| SYSTEMS[system as usize](&mut Call::new(0, dt)))
                 }
 
                 fn count_chunks(system: u32, dt: f32) -> u32 {
                     const SYSTEMS: &[fn(&mut Call) -> u32] = &[$(<$system as SystemFn>::count_chunks),*];
-                    SYSTEMS[system as usize](&mut Call::new(0, dt))
+                    in_call(|| SYSTEMS[system as usize](&mut Call::new(0, dt)))
                 }
             }
 

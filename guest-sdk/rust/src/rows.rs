@@ -23,12 +23,8 @@ impl<T: Data> Rows<T> {
     #[inline]
     pub(crate) fn from_host(len: usize, bytes: Vec<u8>) -> Self {
         assert!(bytes.len() == len * size_of::<T>());
-        let mut bytes = bytes.into_boxed_slice();
-        // The default allocator aligns everything to 8, but a plugin may bring another.
-        if !bytes.is_empty() && gap(&bytes, align_of::<T>()) > 0 {
-            bytes = realign(bytes, align_of::<T>());
-        }
-        Self { start: gap(&bytes, align_of::<T>()), bytes, len, row: PhantomData }
+        let (bytes, start) = aligned(bytes, align_of::<T>());
+        Self { start, bytes, len, row: PhantomData }
     }
 
     #[inline]
@@ -49,12 +45,14 @@ impl<T: Data> Rows<T> {
     pub(crate) fn as_bytes(&self) -> &[u8] {
         bytes_of(self.as_slice())
     }
+}
 
-    /// The only row, by value.
-    pub(crate) fn into_one(self) -> T {
-        // SAFETY: the row is valid, and nothing uses or drops it after this.
-        unsafe { std::ptr::read(&self.as_slice()[0]) }
-    }
+/// A buffer that holds `bytes`, and the aligned place at which they start.
+#[inline]
+pub(crate) fn aligned(bytes: Vec<u8>, align: usize) -> (Box<[u8]>, usize) {
+    let bytes = bytes.into_boxed_slice();
+    // The default allocator aligns everything to 8, but a plugin may bring another.
+    if gap(&bytes, align) == 0 { (bytes, 0) } else { realign(bytes, align) }
 }
 
 /// From the first byte to the next aligned address.
@@ -63,13 +61,17 @@ fn gap(bytes: &[u8], align: usize) -> usize {
     bytes.as_ptr().addr().wrapping_neg() % align
 }
 
-/// A copy in which the bytes begin at the first aligned address.
 #[cold]
-fn realign(bytes: Box<[u8]>, align: usize) -> Box<[u8]> {
+#[inline(never)]
+fn realign(bytes: Box<[u8]>, align: usize) -> (Box<[u8]>, usize) {
+    if bytes.is_empty() {
+        let start = gap(&bytes, align);
+        return (bytes, start);
+    }
     let mut roomy = vec![0; bytes.len() + align].into_boxed_slice();
     let start = gap(&roomy, align);
     roomy[start..][..bytes.len()].copy_from_slice(&bytes);
-    roomy
+    (roomy, start)
 }
 
 /// The memory of some values. It includes their padding, so it is only for copying to the host,

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use crate::{
-    Bytes, Entity, Event, Param, Text,
+    Bytes, Entity, Event, Param, Text, command_buffer,
     host::{declarations::System, services},
     plugin::Call,
 };
@@ -28,7 +28,9 @@ impl<S: Service> Asker<S> {
         subject: Entity,
         tag: u32,
     ) -> u64 {
-        services::ask(self.0, method, path, body.as_ref(), subject.0, tag)
+        let body = body.as_ref();
+        command_buffer::hand_over();
+        services::ask(self.0, method, path, body, subject.0, tag)
     }
 }
 

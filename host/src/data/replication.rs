@@ -10,7 +10,7 @@ use crate::{
     config::DoorSettings,
     data::{
         schema::{Audience, Catalog, DataId, DataKind, FieldType, builtin},
-        world::{Columns, Grid, Ids, World},
+        world::{Columns, Generation, Grid, Page, World},
     },
 };
 
@@ -81,7 +81,8 @@ pub(crate) struct Scene {
     pub multiplier: u32,
     /// Between ticks, before the multiplier.
     pub interval: Duration,
-    pub ids: Vec<Ids>,
+    pub generation: Generation,
+    pub pages: Vec<Page>,
     /// One for each part.
     pub columns: Vec<Columns>,
     pub positions: Columns,
@@ -110,7 +111,8 @@ impl Scene {
             tick,
             multiplier,
             interval,
-            ids: if schema.parts.is_empty() { Vec::new() } else { world.share_ids() },
+            generation: world.generation(),
+            pages: if schema.parts.is_empty() { Vec::new() } else { world.pages().to_vec() },
             columns: schema.parts.iter().map(|part| share(Some(part.data))).collect(),
             positions: share(schema.grid.as_ref().map(|grid| grid.position)),
             owners,

@@ -29,14 +29,14 @@ impl Simulation {
 
         // 1. Inputs and deploys.
         let applied = self.apply_all(incoming);
+        report.tracks[Track::Input as usize] = self.lap(&mut lap_start);
+
+        // 2. Each entity's realm, cell and tier, and what snapshot reads will see.
         let (world, bindings) = (exclusive(&mut self.world), &self.release.bindings);
+        world.update_space(&bindings.space);
         for &data in &bindings.tick_start_reads {
             world.hold_tick_start(data);
         }
-        report.tracks[Track::Input as usize] = self.lap(&mut lap_start);
-
-        // 2. Each entity's realm, cell and tier.
-        exclusive(&mut self.world).update_space(self.release.bindings.cell_grid());
         report.tracks[Track::Space as usize] = self.lap(&mut lap_start);
 
         // 3. The systems. Their time is in their own reports.

@@ -236,7 +236,8 @@ fn a_faulted_run_changes_nothing_and_is_no_load() {
     let is_broken = Arc::new(AtomicBool::new(false));
     let mut game = Fixture::new(|clock| vec![fragile(clock, &is_broken)]);
     let load = game.step([]).load;
-    assert_eq!((load.duration, load.fuel), (Duration::from_millis(3), 50));
+    // Reading and writing the resource add two units of fuel each.
+    assert_eq!((load.duration, load.fuel), (Duration::from_millis(3), 54));
 
     is_broken.store(true, Relaxed);
     let output = game.step([]);

@@ -45,7 +45,7 @@ fn flock_afar(flock: Flock, creatures: Nearby<&Creature>, velocities: Lookup<Sna
 
 fn steer(mut flock: Flock, creatures: &Nearby<&Creature>, velocities: &Lookup<Snapshot<Velocity>>) {
     let turn = (AGILITY * flock.dt()).min(1.0);
-    // Two calls to the host for the whole batch cost far less than two for each row.
+    // One search for the whole batch costs far less than one for each row.
     let neighbourhoods = creatures.around(flock.slices().0, SIGHT, MOST_NEIGHBOURS);
     let velocities = velocities.get_many(neighbourhoods.entities());
 

@@ -1,4 +1,5 @@
 use std::{
+    hint::assert_unchecked,
     iter::{Copied, RepeatN, repeat_n},
     marker::PhantomData,
     ops::Range,
@@ -250,7 +251,10 @@ macro_rules! tuples {
             fn next(&mut self) -> Option<Self::Item> {
                 self.left = self.left.checked_sub(1)?;
                 // SAFETY: `slices` cut every column to the count that `left` began at.
-                Some(unsafe { ($(self.columns.$index.next().unwrap_unchecked(),)+) })
+                Some(unsafe {
+                    $(assert_unchecked(self.columns.$index.size_hint().0 > 0);)+
+                    ($(self.columns.$index.next().unwrap_unchecked(),)+)
+                })
             }
 
             #[inline]

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Layout, View, layout::StoredField};
+use crate::util::bytes::{append_row, with_constant_size};
 
 /// Bytes that are the same fields in a view's row and in a stored row.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +21,8 @@ pub(crate) struct Projection {
     pub stored_bytes: usize,
     /// The view has every stored field, at its stored offset.
     identical: bool,
+    /// It is identical, and any bytes make a valid row, with no padding.
+    verbatim: bool,
     spans: Vec<Span>,
     /// Stored bytes outside the view's fields. If it is identical, those are padding.
     gaps: Vec<Range<usize>>,
@@ -54,14 +57,17 @@ impl Projection {
         gaps.retain(|gap| !gap.is_empty());
 
         let checked = shared.iter().map(|&(_, stored)| stored).filter(|field| !field.ty.is_plain());
+        let checked: Vec<StoredField> = checked.cloned().collect();
+        let identical = view.row_bytes == layout.row_bytes()
+            && shared.len() == layout.fields.len()
+            && spans.iter().all(|span| span.view == span.stored);
         Self {
             name: layout.name.clone(),
             view_bytes: view.row_bytes,
             stored_bytes: layout.row_bytes(),
-            identical: view.row_bytes == layout.row_bytes()
-                && shared.len() == layout.fields.len()
-                && spans.iter().all(|span| span.view == span.stored),
-            checked: checked.cloned().collect(),
+            identical,
+            verbatim: identical && gaps.is_empty() && checked.is_empty(),
+            checked,
             defaults: layout.defaults.clone(),
             spans,
             gaps,
@@ -77,8 +83,47 @@ impl Projection {
     #[inline]
     pub(crate) fn read(&self, stored: &[u8], out: &mut Vec<u8>) {
         if self.identical {
-            return out.extend_from_slice(stored);
+            append_row(out, stored);
+        } else {
+            self.read_fields(stored, out);
         }
+    }
+
+    /// Appends the view's side of each stored row, and zeros for each that is missing.
+    #[inline]
+    pub(crate) fn read_each(&self, stored: &[Option<&[u8]>], out: &mut Vec<u8>) {
+        /// From this width, zeroing a row before it is written takes longer than appending it.
+        const WIDE_BYTES: usize = 64;
+        if self.identical && self.view_bytes >= WIDE_BYTES {
+            for row in stored {
+                match row {
+                    Some(row) => out.extend_from_slice(row),
+                    None => out.resize(out.len() + self.view_bytes, 0),
+                }
+            }
+            return;
+        }
+        let start = out.len();
+        out.resize(start + stored.len() * self.view_bytes, 0);
+        let whole = [Span { view: 0, stored: 0, len: self.view_bytes }];
+        for span in if self.identical { &whole[..] } else { &self.spans } {
+            let rows = out[start..].chunks_exact_mut(self.view_bytes.max(1)).zip(stored);
+            with_constant_size(
+                span.len,
+                #[inline(always)]
+                |len| {
+                    for (target, source) in rows {
+                        if let Some(source) = source {
+                            target[span.view..span.view + len]
+                                .copy_from_slice(&source[span.stored..span.stored + len]);
+                        }
+                    }
+                },
+            );
+        }
+    }
+
+    fn read_fields(&self, stored: &[u8], out: &mut Vec<u8>) {
         let start = out.len();
         out.resize(start + stored.len() / self.stored_bytes.max(1) * self.view_bytes, 0);
         for &Span { view, stored: from, len } in &self.spans {
@@ -118,7 +163,10 @@ impl Projection {
             append_old(out);
             return self.write(rows, &mut out[start..]);
         }
-        out.extend_from_slice(rows);
+        append_row(out, rows);
+        if self.verbatim {
+            return Ok(());
+        }
         for gap in &self.gaps {
             for row in out[start..].chunks_exact_mut(self.stored_bytes) {
                 row[gap.clone()].fill(0);
@@ -128,6 +176,7 @@ impl Projection {
     }
 
     /// Appends `count` new stored rows. Fields outside the view take their defaults.
+    #[inline]
     pub(crate) fn append_new(
         &self,
         count: usize,
@@ -172,24 +221,17 @@ struct Strided<R> {
 
 /// Copies `len` bytes of every row.
 fn copy_strided(from: Strided<&[u8]>, to: Strided<&mut [u8]>, len: usize) {
-    #[inline(always)]
-    fn copy(from: Strided<&[u8]>, to: Strided<&mut [u8]>, len: usize) {
-        for (source, target) in
-            from.rows.chunks_exact(from.row_bytes).zip(to.rows.chunks_exact_mut(to.row_bytes))
-        {
-            target[to.offset..to.offset + len]
-                .copy_from_slice(&source[from.offset..from.offset + len]);
-        }
-    }
-    // A constant length compiles to a move; any other is a call of memcpy for each row.
-    match len {
-        1 => copy(from, to, 1),
-        4 => copy(from, to, 4),
-        8 => copy(from, to, 8),
-        12 => copy(from, to, 12),
-        16 => copy(from, to, 16),
-        _ => copy(from, to, len),
-    }
+    let rows = from.rows.chunks_exact(from.row_bytes).zip(to.rows.chunks_exact_mut(to.row_bytes));
+    with_constant_size(
+        len,
+        #[inline(always)]
+        |len| {
+            for (source, target) in rows {
+                target[to.offset..to.offset + len]
+                    .copy_from_slice(&source[from.offset..from.offset + len]);
+            }
+        },
+    );
 }
 
 #[cfg(test)]

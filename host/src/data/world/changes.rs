@@ -6,9 +6,9 @@ use super::{Columns, Location, PAGE_ROWS, RowRange, World};
 use crate::data::schema::DataId;
 
 /// A bit for each row of a page.
-pub(super) type PageMarks = [u64; PAGE_ROWS / 64];
+pub(crate) type PageMarks = [u64; PAGE_ROWS / 64];
 
-pub(super) const NO_MARKS: PageMarks = [0; PAGE_ROWS / 64];
+pub(crate) const NO_MARKS: PageMarks = [0; PAGE_ROWS / 64];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Marks {
@@ -25,13 +25,7 @@ impl Marks {
 
     /// The marked rows of a page, in order.
     pub(crate) fn rows(&self, page: u32) -> impl Iterator<Item = u16> {
-        let words = self.pages.get(page as usize).map_or(&[][..], |words| words);
-        (0u16..).zip(words).filter(|&(_, &word)| word != 0).flat_map(|(index, &word)| {
-            let lowest_first = std::iter::successors(Some(word), |word| {
-                Some(word & (word - 1)).filter(|&rest| rest != 0)
-            });
-            lowest_first.map(move |word| index * 64 + word.trailing_zeros() as u16)
-        })
+        marked_rows(self.pages.get(page as usize).map_or(&[][..], |words| words))
     }
 
     pub(crate) fn get(&self, at: Location) -> bool {
@@ -55,8 +49,26 @@ impl Marks {
     }
 }
 
+/// The rows whose bits are set, in order.
+pub(crate) fn marked_rows(words: &[u64]) -> impl Iterator<Item = u16> {
+    (0u16..)
+        .zip(words)
+        .filter(|&(_, &word)| word != 0)
+        .flat_map(|(index, &word)| set_bits(word).map(move |bit| index * 64 + bit))
+}
+
+/// The places of a word's set bits, lowest first.
+#[inline]
+pub(super) fn set_bits(mut word: u64) -> impl Iterator<Item = u16> {
+    std::iter::from_fn(move || {
+        let bit = (word != 0).then(|| word.trailing_zeros() as u16)?;
+        word &= word - 1;
+        Some(bit)
+    })
+}
+
 /// Marks the rows that differ between `old` and `new`, which begin at `first_row`.
-pub(super) fn mark_differences(
+pub(crate) fn mark_differences(
     marks: &mut PageMarks,
     first_row: usize,
     row_bytes: usize,
@@ -78,6 +90,11 @@ pub(super) fn mark_differences(
 }
 
 impl World {
+    /// Whether any system's change filter has this data.
+    pub(crate) fn is_watched(&self, data: DataId) -> bool {
+        !self.ledgers.watchers(data).is_empty()
+    }
+
     /// The systems that want to know when `writer` alters this data.
     pub(super) fn watchers(&self, data: DataId, writer: usize) -> impl Iterator<Item = usize> {
         self.ledgers.watchers(data).iter().copied().filter(move |&watcher| watcher != writer)

@@ -1,7 +1,10 @@
 //! Changes of structure, queued by a run and applied at the end of the tick.
 
-use super::{ArchetypeCounts, IdRange, RowRange, World};
-use crate::data::schema::{DataId, Entity, Projection};
+use super::{ArchetypeCounts, IdRange, RowRange, World, editor::Editor};
+use crate::{
+    data::schema::{DataId, Entity, Projection},
+    util::prefetch::GROUP,
+};
 
 /// One name, and how a view's rows map to its stored ones.
 #[derive(Debug)]
@@ -16,21 +19,33 @@ pub(crate) struct Shape {
     /// In the order that their rows come in.
     pub parts: Vec<Part>,
     pub(super) sorted: Vec<DataId>,
+    /// Each part's place in `sorted`.
+    places: Vec<usize>,
+    view_bytes: usize,
+    stored_bytes: usize,
 }
 
 impl Shape {
     pub(crate) fn new(parts: Vec<Part>) -> Self {
         let mut sorted: Vec<DataId> = parts.iter().map(|part| part.data).collect();
         sorted.sort_unstable();
-        Self { parts, sorted }
+        Self {
+            places: parts.iter().map(|part| sorted.partition_point(|&it| it < part.data)).collect(),
+            view_bytes: parts.iter().map(|part| part.projection.view_bytes).sum(),
+            stored_bytes: parts.iter().map(|part| part.projection.stored_bytes).sum(),
+            parts,
+            sorted,
+        }
     }
 
+    #[inline]
     pub(crate) fn view_bytes(&self) -> usize {
-        self.parts.iter().map(|part| part.projection.view_bytes).sum()
+        self.view_bytes
     }
 
+    #[inline]
     pub(crate) fn stored_bytes(&self) -> usize {
-        self.parts.iter().map(|part| part.projection.stored_bytes).sum()
+        self.stored_bytes
     }
 }
 
@@ -39,14 +54,30 @@ impl Shape {
 pub(super) enum Command {
     Spawn { shape: u32, ids: IdRange, count: u32 },
     Insert { shape: u32, entity: Entity },
-    Remove { component: DataId, entity: Entity },
+    Remove { shape: u32, entity: Entity },
     Despawn(Entity),
+}
+
+impl Command {
+    /// The entity that it is for, unless it makes new ones.
+    #[inline]
+    fn entity(&self) -> Option<Entity> {
+        match *self {
+            Self::Spawn { .. } => None,
+            Self::Insert { entity, .. } | Self::Remove { entity, .. } | Self::Despawn(entity) => {
+                Some(entity)
+            }
+        }
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Commands {
     pub(super) commands: Vec<Command>,
     bytes: Vec<u8>,
+    /// A bit for each shape that is spawned, and for each that is inserted or removed.
+    pub(super) spawned_shapes: u128,
+    pub(super) toggled_shapes: u128,
 }
 
 impl Commands {
@@ -64,10 +95,41 @@ impl Commands {
             projection.append_new(count as usize, rows, &mut self.bytes)?;
             columns = rest;
         }
-        self.commands.push(Command::Spawn { shape: index, ids, count });
+        self.push_spawn(index, ids, count);
         Ok(())
     }
 
+    /// Like [`Self::spawn`], given each entity's view rows together.
+    #[inline]
+    pub(crate) fn spawn_each<'a>(
+        &mut self,
+        index: u32,
+        shape: &Shape,
+        ids: IdRange,
+        entities: impl ExactSizeIterator<Item = &'a [u8]> + Clone,
+    ) -> Result<(), String> {
+        let mut offset = 0;
+        for Part { projection, .. } in &shape.parts {
+            for rows in entities.clone() {
+                projection.append_new(
+                    1,
+                    &rows[offset..][..projection.view_bytes],
+                    &mut self.bytes,
+                )?;
+            }
+            offset += projection.view_bytes;
+        }
+        self.push_spawn(index, ids, entities.len() as u32);
+        Ok(())
+    }
+
+    #[inline]
+    fn push_spawn(&mut self, shape: u32, ids: IdRange, count: u32) {
+        self.spawned_shapes |= 1 << shape;
+        self.commands.push(Command::Spawn { shape, ids, count });
+    }
+
+    #[inline]
     pub(crate) fn insert(
         &mut self,
         index: u32,
@@ -76,15 +138,19 @@ impl Commands {
         rows: &[u8],
     ) -> Result<(), String> {
         shape.parts[0].projection.append_new(entities.len(), rows, &mut self.bytes)?;
+        self.toggled_shapes |= 1 << index;
         self.commands
             .extend(entities.iter().map(|&entity| Command::Insert { shape: index, entity }));
         Ok(())
     }
 
-    pub(crate) fn remove(&mut self, component: DataId, entities: &[Entity]) {
-        self.commands.extend(entities.iter().map(|&entity| Command::Remove { component, entity }));
+    #[inline]
+    pub(crate) fn remove(&mut self, shape: u32, entities: &[Entity]) {
+        self.toggled_shapes |= 1 << shape;
+        self.commands.extend(entities.iter().map(|&entity| Command::Remove { shape, entity }));
     }
 
+    #[inline]
     pub(crate) fn despawn(&mut self, entities: &[Entity]) {
         self.commands.extend(entities.iter().copied().map(Command::Despawn));
     }
@@ -96,6 +162,7 @@ impl Commands {
     pub(crate) fn clear(&mut self) {
         self.commands.clear();
         self.bytes.clear();
+        (self.spawned_shapes, self.toggled_shapes) = (0, 0);
     }
 }
 
@@ -134,25 +201,52 @@ pub(crate) struct CommandCounts {
 }
 
 impl World {
-    /// Applies the commands in order and empties them.
-    pub(crate) fn apply<'a>(
+    /// Applies the commands of each buffer in order, and empties them.
+    pub(crate) fn apply<'a, 'b>(
         &mut self,
-        queued: &mut Commands,
+        buffers: impl Iterator<Item = &'b mut Commands>,
+        shapes: impl Fn(u32) -> &'a Shape,
+        source: CommandSource<'_>,
+        counts: &mut CommandCounts,
+    ) {
+        let mut editor = self.edit();
+        for queued in buffers {
+            editor.apply(queued, &shapes, source, counts);
+            queued.clear();
+        }
+    }
+}
+
+impl Editor<'_> {
+    fn apply<'a>(
+        &mut self,
+        queued: &Commands,
         shapes: impl Fn(u32) -> &'a Shape,
         source: CommandSource<'_>,
         counts: &mut CommandCounts,
     ) {
         let mut bytes = &queued.bytes[..];
         let mut take = |len: usize| bytes.split_off(..len).unwrap_or_default();
-        for &command in &queued.commands {
+        // The last shape that was spawned, and its archetype.
+        let mut last_spawn = None;
+        for (n, &command) in queued.commands.iter().enumerate() {
+            if n % GROUP == 0 {
+                for entity in queued.commands[n..].iter().take(GROUP).filter_map(Command::entity) {
+                    self.world.locations.prefetch(entity);
+                }
+            }
             match command {
-                Command::Spawn { shape, ids, count } => {
-                    let shape = shapes(shape);
+                Command::Spawn { shape: index, ids, count } => {
+                    let shape = shapes(index);
                     let columns = take(count as usize * shape.stored_bytes());
-                    let components = shape.parts.iter().map(|part| part.data);
-                    match self.archetype_for(&shape.sorted, source) {
-                        Some(archetype) => {
-                            self.spawn(archetype, ids, count as usize, components, columns)
+                    if last_spawn.is_none_or(|(last, _)| last != index) {
+                        last_spawn =
+                            self.world.archetype_for(&shape.sorted, source).map(|it| (index, it));
+                    }
+                    match last_spawn {
+                        Some((_, archetype)) => {
+                            self.world.note_spawns_into_dead_realms(shape, count as usize, columns);
+                            self.spawn(archetype, ids, count as usize, &shape.places, columns);
                         }
                         None => counts.refused += u64::from(count),
                     }
@@ -168,12 +262,11 @@ impl World {
                     let value = NewRow { projection, row: take(projection.stored_bytes) };
                     self.set_component(entity, *component, Some(value), source, counts);
                 }
-                Command::Remove { component, entity } => {
-                    self.set_component(entity, component, None, source, counts)
+                Command::Remove { shape, entity } => {
+                    self.set_component(entity, shapes(shape).parts[0].data, None, source, counts)
                 }
             }
         }
-        queued.clear();
     }
 
     /// Inserts a stored row of a component or, given none, removes the component.
@@ -185,30 +278,30 @@ impl World {
         source: CommandSource<'_>,
         counts: &mut CommandCounts,
     ) {
-        let is_stale = value.is_some_and(|it| self.names_a_dead_realm(component, it.row));
-        let Some(at) = self.locate(entity).filter(|_| !is_stale) else {
+        let is_stale = value.is_some_and(|it| self.world.names_a_dead_realm(component, it.row));
+        let Some(at) = self.world.locate(entity).filter(|_| !is_stale) else {
             counts.stale += 1;
             return;
         };
-        match (self.archetype_at(at).has(component), value) {
-            (false, None) => {}
-            (true, Some(NewRow { projection, row })) => {
-                if projection.copy_fields(row, self.stores[component.index()].get_mut().row_mut(at))
-                {
-                    self.ledgers.mark(component, RowRange::of_row(at), Some(source.system));
+        match (self.world.archetype_at(at).components.binary_search(&component), value) {
+            (Err(_), None) => {}
+            (Ok(place), Some(NewRow { projection, row })) => {
+                if projection.copy_fields(row, self.row_mut(at, place)) {
+                    self.world.ledgers.mark(component, RowRange::of_row(at), Some(source.system));
                 }
             }
-            _ => {
-                let Some(archetype) = self.archetype_toggling(at, component, source) else {
+            (Ok(place) | Err(place), _) => {
+                let Some(archetype) = self.world.archetype_toggling(at, component, source) else {
                     counts.refused += 1;
                     return;
                 };
-                let to = self.relocate(entity, at, archetype, value.map_or(&[], |it| it.row));
+                let to = self.relocate(entity, at, archetype, place, value.map(|it| it.row));
+                let world = &mut *self.world;
                 match value {
-                    Some(_) => self.ledgers.mark(component, RowRange::of_row(to), None),
+                    Some(_) => world.ledgers.mark(component, RowRange::of_row(to), None),
                     None => {
-                        self.may_have_orphans |=
-                            self.builtin.is_some_and(|builtin| builtin.realm == component)
+                        world.may_have_orphans |=
+                            world.builtin.is_some_and(|builtin| builtin.realm == component)
                     }
                 }
             }

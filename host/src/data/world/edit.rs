@@ -1,6 +1,6 @@
 //! Changes that the host itself makes, between ticks.
 
-use super::{CommandCounts, CommandSource, IdRange, Location, World, commands::NewRow};
+use super::{CommandCounts, CommandSource, IdRange, World, commands::NewRow};
 use crate::data::schema::{DataId, Entity, Projection};
 
 impl World {
@@ -9,7 +9,7 @@ impl World {
         if let Some(empty) = self.archetype_for(&[], CommandSource::HOST)
             && !self.contains(entity)
         {
-            self.spawn(empty, IdRange { first: entity.0, step: 1 }, 1, std::iter::empty(), &[]);
+            self.edit().spawn(empty, IdRange { first: entity.0, step: 1 }, 1, &[], &[]);
         }
     }
 
@@ -17,8 +17,7 @@ impl World {
     pub(crate) fn put(&mut self, entity: Entity, component: DataId, row: Option<&[u8]>) {
         let layout = self.catalog.layout(component);
         let whole = Projection::new(&layout.as_view(), layout);
-        self.begin_commands();
-        self.set_component(
+        self.edit().set_component(
             entity,
             component,
             row.map(|row| NewRow { projection: &whole, row }),
@@ -28,11 +27,10 @@ impl World {
     }
 
     pub(crate) fn put_resource(&mut self, resource: DataId, row: &[u8]) {
-        self.stores[resource.index()].get_mut().row_mut(Location::RESOURCE).copy_from_slice(row);
+        self.stores[resource.index()].get_mut().set_resource(row);
     }
 
     pub(crate) fn destroy(&mut self, entity: Entity) {
-        self.begin_commands();
-        self.despawn(entity);
+        self.edit().despawn(entity);
     }
 }

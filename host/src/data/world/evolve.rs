@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 
 use super::{
-    Columns, CommandCounts, CommandSource, EventQueue, Location, World, space, store::ColumnStore,
+    Columns, CommandCounts, CommandSource, EventQueue, Generation, World, space, store::ColumnStore,
 };
 use crate::data::schema::{Catalog, DataId, DataKind, Entity, Layout, Projection};
 
@@ -28,12 +28,13 @@ impl World {
         }
         self.builtin = space::Builtin::find(&catalog);
         self.catalog = catalog;
+        self.generation = Generation::default();
     }
 
     fn add_name(&mut self, data: DataId, layout: &Layout) {
         let mut store = ColumnStore::new(Columns::new(layout.row_bytes()));
         if layout.kind == DataKind::Resource {
-            store.append(Location::RESOURCE.page, &layout.defaults);
+            store.set_resource(&layout.defaults);
         }
         if layout.kind == DataKind::Event {
             self.events.push(data);
@@ -67,12 +68,13 @@ impl World {
     fn strip(&mut self, component: DataId) {
         let holders = self.pages_with(component).flat_map(|page| self.ids(page.page));
         let holders: Vec<Entity> = holders.copied().collect();
-        self.begin_commands();
+        let mut editor = self.edit();
         for entity in holders {
-            if self.locate(entity).is_some_and(|at| self.archetype_at(at).components.len() == 1) {
-                self.despawn(entity);
+            let world = &*editor.world;
+            if world.locate(entity).is_some_and(|at| world.archetype_at(at).components.len() == 1) {
+                editor.despawn(entity);
             } else {
-                self.set_component(
+                editor.set_component(
                     entity,
                     component,
                     None,

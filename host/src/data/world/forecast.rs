@@ -2,8 +2,12 @@
 
 use foldhash::HashMap;
 
-use super::{ArchetypeCounts, CommandSource, Commands, Shape, World, commands::Command};
+use super::{ArchetypeCounts, CommandSource, Commands, MAX_PAGES, Shape, World, commands::Command};
 use crate::data::schema::{DataId, Entity};
+
+/// Each archetype may have a page that is not full and an empty one. This leaves half of the page
+/// numbers for full pages, which is twice what `limits.entities` can ask for.
+const MAX_ARCHETYPES: usize = MAX_PAGES / 4;
 
 /// The world as the commands so far would leave it. Archetypes that it lacks are numbered on from its own.
 struct ArchetypeForecast<'w> {
@@ -22,7 +26,7 @@ impl World {
         let made = self.accounting.archetypes.get(source.plugin).copied().unwrap_or(0);
         let ArchetypeCounts { world, plugin } = source.max_archetypes;
         ArchetypeCounts {
-            world: world.saturating_sub(self.archetypes.len()),
+            world: world.min(MAX_ARCHETYPES).saturating_sub(self.archetypes.len()),
             plugin: plugin.saturating_sub(made),
         }
     }
@@ -34,6 +38,9 @@ impl World {
         shapes: impl Fn(u32) -> &'a Shape,
         room: usize,
     ) -> bool {
+        if self.most_new_archetypes(queued.clone()) <= room {
+            return false;
+        }
         let mut commands = queued.flat_map(|it| &it.commands);
         let reshaping = commands.clone().filter(|it| !matches!(it, Command::Despawn(_)));
         if reshaping.clone().nth(room).is_none() {
@@ -52,12 +59,25 @@ impl World {
                 Command::Insert { shape, entity } => {
                     forecast.set(entity, shapes(shape).parts[0].data, true)
                 }
-                Command::Remove { component, entity } => forecast.set(entity, component, false),
+                Command::Remove { shape, entity } => {
+                    forecast.set(entity, shapes(shape).parts[0].data, false)
+                }
                 Command::Despawn(entity) if only_spawns || entity.player_id().is_some() => {}
                 Command::Despawn(entity) => _ = forecast.moved.insert(entity, None),
             }
             forecast.new.len() > room
         })
+    }
+
+    /// A bound that needs no look at any one command: each entity starts in an archetype that
+    /// exists or is spawned, and each component that is inserted or removed doubles where it can end.
+    fn most_new_archetypes<'a>(&self, queued: impl Iterator<Item = &'a Commands>) -> usize {
+        let (spawned, toggled) = queued.fold((0, 0), |(spawned, toggled), it| {
+            (spawned | it.spawned_shapes, toggled | it.toggled_shapes)
+        });
+        let starts = self.archetypes.len() + u128::count_ones(spawned) as usize;
+        let ends = starts.saturating_mul(2usize.saturating_pow(u128::count_ones(toggled)));
+        ends - self.archetypes.len()
     }
 }
 

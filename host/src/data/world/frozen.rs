@@ -6,7 +6,7 @@ use parking_lot::RwLock;
 
 use super::{
     Accounting, Archetype, ColumnStore, Columns, EventQueue, Ledger, Location, Page, World,
-    ids::Locations, ledger::Ledgers, space,
+    ledger::Ledgers, locations::Locations, space,
 };
 use crate::data::schema::{Catalog, DataId, DataKind, Entity};
 
@@ -58,7 +58,7 @@ impl World {
     pub(crate) fn from_state(state: &WorldState) -> Self {
         let mut locations = Locations::default();
         for (entity, at) in state.rows.rows() {
-            locations.set(entity, at);
+            locations.insert(entity, at);
         }
         Self::with_locations(state, locations)
     }
@@ -71,13 +71,15 @@ impl World {
     fn with_locations(state: &WorldState, locations: Locations) -> Self {
         let FrozenWorld { catalog, archetypes, pages, columns, queues } = &state.rows;
         let is_free = |&page: &u32| {
-            let Page { archetype, ids } = &pages[page as usize];
+            let Page { archetype, ids, .. } = &pages[page as usize];
             ids.is_empty() && archetypes[*archetype as usize].empty_page != Some(page)
         };
         let events = catalog.all().filter(|(_, layout)| layout.kind == DataKind::Event);
         Self {
+            generation: Default::default(),
             catalog: catalog.clone(),
             archetypes: archetypes.clone(),
+            archetype_edges: Default::default(),
             archetype_of: archetypes.iter().map(|it| it.components.clone()).zip(0..).collect(),
             pages: pages.clone(),
             free_pages: (0..pages.len() as u32).filter(is_free).collect(),
@@ -91,8 +93,7 @@ impl World {
             tick_start: vec![Columns::default(); columns.len()],
             queues: queues.iter().map(EventQueue::fork).collect(),
             events: events.map(|(event, _)| event).collect(),
-            row_scratch: Vec::new(),
-            component_scratch: Vec::new(),
+            open_pages: Default::default(),
         }
     }
 }
@@ -187,7 +188,12 @@ impl FrozenWorld {
         let mut archetype = Archetype { components, pages: Vec::new(), empty_page: None };
         for NewPage { ids, columns } in pages {
             let page = self.pages.len() as u32;
-            self.pages.push(Page { archetype: self.archetypes.len() as u32, ids: ids.into() });
+            self.pages.push(Page {
+                archetype: self.archetypes.len() as u32,
+                rank: archetype.pages.len() as u32,
+                ids: ids.into(),
+                edits: 0,
+            });
             archetype.pages.push(page);
             for (component, column) in archetype.components.iter().zip(columns) {
                 self.columns[component.index()].set_page(page, column);

@@ -1,11 +1,8 @@
-//! Making entity ids and finding them again.
+//! Making entity ids.
 //!
 //! An id is a 16-bit lane and a 48-bit serial number. Each system that spawns owns a lane, so it
 //! can hand out ids at once, whatever runs beside it. No id is used twice.
 
-use foldhash::HashMap;
-
-use super::Location;
 use crate::data::schema::Entity;
 
 const SERIAL_BITS: u32 = 48;
@@ -60,66 +57,5 @@ impl Entity {
     /// The number of its lane, or `None` for a player's entity.
     pub(crate) fn lane(self) -> Option<usize> {
         Some((self.0 >> SERIAL_BITS) as usize).filter(|&lane| lane < u16::MAX.into())
-    }
-}
-
-/// So many maps that growing one of them never holds up a tick.
-const SHARDS: usize = 256;
-
-#[derive(Clone)]
-pub(super) struct Locations {
-    shards: Box<[HashMap<Entity, Location>; SHARDS]>,
-    len: usize,
-    by_lane: Vec<u64>,
-}
-
-impl Default for Locations {
-    fn default() -> Self {
-        Self {
-            shards: Box::new(std::array::from_fn(|_| HashMap::default())),
-            len: 0,
-            by_lane: Vec::new(),
-        }
-    }
-}
-
-fn shard(entity: Entity) -> usize {
-    (entity.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize
-}
-
-impl Locations {
-    pub(super) fn len(&self) -> usize {
-        self.len
-    }
-
-    /// How many living entities each lane has. Lanes past the end have none.
-    pub(super) fn by_lane(&self) -> &[u64] {
-        &self.by_lane
-    }
-
-    #[inline]
-    pub(super) fn get(&self, entity: Entity) -> Option<Location> {
-        self.shards[shard(entity)].get(&entity).copied()
-    }
-
-    pub(super) fn set(&mut self, entity: Entity, at: Location) {
-        if self.shards[shard(entity)].insert(entity, at).is_none() {
-            if let Some(lane) = entity.lane() {
-                if lane >= self.by_lane.len() {
-                    self.by_lane.resize(lane + 1, 0);
-                }
-                self.by_lane[lane] += 1;
-            }
-            self.len += 1;
-        }
-    }
-
-    pub(super) fn remove(&mut self, entity: Entity) -> Option<Location> {
-        let at = self.shards[shard(entity)].remove(&entity)?;
-        if let Some(lane) = entity.lane() {
-            self.by_lane[lane] -= 1;
-        }
-        self.len -= 1;
-        Some(at)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Location, RowRange, World, changes::Marks};
+use super::{Location, RowRange, RowTable, World, changes::Marks};
 use crate::data::schema::DataId;
 
 /// What an entity has missed in one system since its last turn there.
@@ -15,54 +15,6 @@ pub(crate) struct OwedTime {
     pub ticks: u32,
     /// Runs in which it was due, but over the entity budget.
     pub deferrals: u32,
-}
-
-/// A value for each row. Most are the default, and those take no room at the end of a page.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct RowTable<T> {
-    pages: Vec<Vec<T>>,
-    used: bool,
-}
-
-impl<T: Copy + Default + PartialEq> RowTable<T> {
-    /// The values of a page's first rows. The rest have the default.
-    #[inline]
-    pub(crate) fn page(&self, page: u32) -> &[T] {
-        self.pages.get(page as usize).map_or(&[], Vec::as_slice)
-    }
-
-    #[inline]
-    pub(crate) fn get(&self, at: Location) -> T {
-        self.page(at.page).get(usize::from(at.row)).copied().unwrap_or_default()
-    }
-
-    #[inline]
-    pub(crate) fn set(&mut self, at: Location, value: T) {
-        let (page, row) = (at.page as usize, usize::from(at.row));
-        if row >= self.page(at.page).len() {
-            if value == T::default() {
-                return;
-            }
-            if page >= self.pages.len() {
-                self.pages.resize_with(page + 1, Vec::new);
-            }
-            self.pages[page].resize(row + 1, T::default());
-            self.used = true;
-        }
-        self.pages[page][row] = value;
-    }
-
-    pub(crate) fn is_used(&self) -> bool {
-        self.used
-    }
-
-    pub(crate) fn clear(&mut self) {
-        if std::mem::take(&mut self.used) {
-            for page in &mut self.pages {
-                page.clear();
-            }
-        }
-    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -114,6 +66,7 @@ impl Ledgers {
     }
 
     /// Tells every watcher but `except` that these rows have gained or changed the component.
+    #[inline]
     pub(super) fn mark(&mut self, component: DataId, rows: RowRange, except: Option<usize>) {
         for &watcher in self.watchers.get(component.index()).into_iter().flatten() {
             if Some(watcher) != except {
@@ -123,7 +76,14 @@ impl Ledgers {
     }
 
     /// Moves a row's entries, or drops them if it has nowhere to go.
+    #[inline]
     pub(super) fn move_row(&mut self, from: Location, to: Option<Location>) {
+        if !(self.in_use_is_known && self.in_use.is_empty()) {
+            self.move_entries(from, to);
+        }
+    }
+
+    fn move_entries(&mut self, from: Location, to: Option<Location>) {
         if !std::mem::replace(&mut self.in_use_is_known, true) {
             let holds_anything =
                 |ledger: &Ledger| ledger.owed_time.is_used() || !ledger.watched.is_empty();

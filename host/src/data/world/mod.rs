@@ -4,10 +4,12 @@
 //! to it, each under the locks of the data that it wrote. Between ticks it has one owner.
 
 mod accounting;
+mod archetypes;
 mod changes;
 mod commands;
 mod digest;
 mod edit;
+mod editor;
 mod events;
 mod evolve;
 mod forecast;
@@ -15,28 +17,40 @@ mod frozen;
 mod ids;
 mod inspect;
 mod ledger;
+mod locations;
+mod lookup;
 #[cfg(test)]
 mod model_test;
+mod row_table;
 mod space;
 mod store;
-mod structure;
 mod writes;
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 pub(crate) use accounting::{Accounting, ArchetypeCounts};
+pub(crate) use changes::{NO_MARKS, PageMarks, mark_differences, marked_rows};
 pub(crate) use commands::{CommandCounts, CommandSource, Commands, Part, Shape};
 pub(crate) use events::{EventBatch, EventQueue, EventRows, QueueCursor};
 use foldhash::HashMap;
 pub(crate) use frozen::{FrozenWorld, NewPage, WorldState};
 pub(crate) use ids::{IdLane, IdRange};
 pub use inspect::{Schema, SchemaField};
-pub(crate) use ledger::{Ledger, OwedTime, RowTable};
+pub(crate) use ledger::{Ledger, OwedTime};
+pub(crate) use locations::MAX_PAGES;
+pub(crate) use lookup::{CACHE_BLOCK_IDS, Reader};
 use parking_lot::{MappedRwLockReadGuard, RwLock, RwLockReadGuard};
-pub(crate) use space::{Cell, Grid, Hit, MAIN_KIND, NearbyIndex, Point, Search, Space, TIERS};
+pub(crate) use row_table::RowTable;
+pub(crate) use space::{
+    CENTRES_PER_GROUP, Cell, Centre, Grid, IndexKey, MAIN_KIND, Point, SearchLimits, SearchWork,
+    Searcher, Slot, Space, SpaceNeeds, SpatialIndex, TIERS,
+};
 use store::ColumnStore;
 pub(crate) use store::{Buffer, Columns};
-pub(crate) use writes::Writes;
+pub(crate) use writes::{Writes, WrittenRows};
 
 use crate::{
     config::EventSettings,
@@ -50,7 +64,7 @@ pub(crate) const PAGE_ROWS: usize = 2048;
 pub(crate) type Ids = Arc<Vec<u64>>;
 
 /// Where an entity's data lies, until the structure next changes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Location {
     pub page: u32,
     pub row: u16,
@@ -72,6 +86,11 @@ pub(crate) struct RowRange {
 impl RowRange {
     pub(crate) fn of_row(at: Location) -> Self {
         Self { page: at.page, start: at.row, len: 1 }
+    }
+
+    /// All rows that a page could have.
+    pub(crate) fn of_page(page: u32) -> Self {
+        Self { page, start: 0, len: PAGE_ROWS as u16 }
     }
 
     #[inline]
@@ -102,26 +121,45 @@ impl Archetype {
     }
 }
 
-#[derive(Clone, Debug)]
-struct Page {
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Page {
     archetype: u32,
-    ids: Ids,
+    /// Its place among its archetype's pages.
+    rank: u32,
+    pub ids: Ids,
+    /// Rises whenever commands touch it.
+    pub edits: u64,
+}
+
+/// Tells apart worlds, and the catalogs of one world. Versions can be compared only within one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Generation(u64);
+
+impl Default for Generation {
+    /// One that has not been before.
+    fn default() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Relaxed))
+    }
 }
 
 /// Everything that a game remembers.
 #[derive(Default)]
 pub struct World {
+    generation: Generation,
     catalog: Arc<Catalog>,
     /// In order of first use, which is the order that queries visit them in.
     archetypes: Vec<Archetype>,
     archetype_of: HashMap<Box<[DataId]>, u32>,
+    /// Where an archetype leads if a component is put on or taken off.
+    archetype_edges: HashMap<(u32, DataId), u32>,
     pages: Vec<Page>,
     free_pages: Vec<u32>,
-    locations: ids::Locations,
+    locations: locations::Locations,
     accounting: Accounting,
     space: Space,
     builtin: Option<space::Builtin>,
-    /// Whether a realm has gone, or entities were spawned into one, since the last check.
+    /// Whether a realm has gone, or entities were spawned into one that is not there, since the last check.
     may_have_orphans: bool,
     ledgers: ledger::Ledgers,
     /// This and the next two are indexed by `DataId`.
@@ -130,8 +168,7 @@ pub struct World {
     queues: Vec<EventQueue>,
     /// The names that are events, whose queues are in use.
     events: Vec<DataId>,
-    row_scratch: Vec<u8>,
-    component_scratch: Vec<DataId>,
+    open_pages: editor::OpenPages,
 }
 
 crate::util::text::debug_by_name!(World);
@@ -157,6 +194,10 @@ impl std::ops::Deref for ColumnsRef<'_> {
 impl World {
     pub(crate) fn catalog(&self) -> &Arc<Catalog> {
         &self.catalog
+    }
+
+    pub(crate) fn generation(&self) -> Generation {
+        self.generation
     }
 
     pub(crate) fn archetypes(&self) -> &[Archetype] {
@@ -198,6 +239,15 @@ impl World {
         self.locations.get(entity)
     }
 
+    /// Locates up to a [`GROUP`](crate::util::prefetch::GROUP) of entities, quicker than one by one.
+    #[inline(always)]
+    pub(crate) fn locate_group(
+        &self,
+        entities: &[Entity],
+    ) -> impl ExactSizeIterator<Item = Option<Location>> {
+        self.locations.get_group(entities)
+    }
+
     pub(crate) fn columns(&self, data: DataId) -> ColumnsRef<'_> {
         ColumnsRef::Live(RwLockReadGuard::map(
             self.stores[data.index()].read(),
@@ -229,11 +279,6 @@ impl World {
         self.tick_start[data.index()].clear();
     }
 
-    /// Prepares for changes of structure. Call it after systems have run, and before any command.
-    pub(crate) fn begin_commands(&mut self) {
-        self.ledgers.forget_use();
-    }
-
     /// Ends the tick for every queue, and gives the number of events dropped for want of room.
     pub(crate) fn trim_events(&mut self, settings: &EventSettings) -> u64 {
         self.events
@@ -245,9 +290,9 @@ impl World {
             .sum()
     }
 
-    /// The ids in each page, shared with the world until it changes them.
-    pub(crate) fn share_ids(&self) -> Vec<Ids> {
-        self.pages.iter().map(|page| page.ids.clone()).collect()
+    /// By number. A clone of one shares its ids with the world.
+    pub(crate) fn pages(&self) -> &[Page] {
+        &self.pages
     }
 
     pub(crate) fn events(&self) -> &[DataId] {

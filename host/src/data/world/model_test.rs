@@ -107,7 +107,7 @@ impl Pair {
         let (mut commands, mut counts) = (Commands::default(), CommandCounts::default());
         queue(&mut commands);
         self.world.apply(
-            &mut commands,
+            [&mut commands].into_iter(),
             |_| shape,
             CommandSource {
                 system: 0,
@@ -158,7 +158,7 @@ impl Pair {
             Op::Remove { pick, component } => {
                 let (entity, shape) = (picked(pick), self.shape([component].into_iter()));
                 let stale = self.set_in_model(entity, component, None);
-                self.command(&shape, stale, |it| it.remove(shape.parts[0].data, &[entity]));
+                self.command(&shape, stale, |it| it.remove(0, &[entity]));
             }
             Op::SetById { pick, component, value, commit } => {
                 self.set_by_id(picked(pick), component, value, commit);
@@ -189,8 +189,10 @@ impl Pair {
             let mut write =
                 |n: u32| writes.write_row(&columns, *data, projection, at, &n.to_le_bytes());
             let found = write(!value).unwrap() && write(value).unwrap();
-            let mut seen = Vec::new();
-            projection.read(writes.read_row(&columns, *data, at).unwrap_or_default(), &mut seen);
+            let (mut seen, written) = (Vec::new(), writes.written_rows());
+            let reader =
+                Reader { world: &self.world, data: *data, projection, columns: &columns, written };
+            projection.read(reader.row(at).unwrap_or_default(), &mut seen);
             assert_eq!(seen == value.to_le_bytes(), found);
             found
         });

@@ -1,21 +1,36 @@
 //! A run's writes, held back until it commits.
 
-use std::{collections::hash_map::Entry, ops::Range, sync::Arc};
+use std::{ops::Range, sync::Arc};
 
 use foldhash::HashMap;
 
 use super::{
     Buffer, Columns, Location, RowRange, World,
-    changes::{NO_MARKS, mark_differences},
+    changes::{NO_MARKS, PageMarks, mark_differences},
     store::reserve_rows,
 };
-use crate::data::schema::{DataId, Projection};
+use crate::{
+    data::schema::{DataId, Projection},
+    util::bytes::append_row,
+};
+
+/// Writes by id wait unindexed while they take less than this. From then on, the index keeps
+/// repeated writes to one row from taking more memory.
+const MAX_UNINDEXED_BYTES: usize = 4 << 20;
 
 enum Write {
     /// A whole new column, which commits by swapping a pointer.
     Column { data: DataId, page: u32, column: Buffer },
     /// Stored rows, from `offset` in the staged bytes, for some of the staged ranges.
     Rows { data: DataId, ranges: Range<usize>, offset: usize },
+}
+
+/// Single rows that follow each other among the staged ranges and bytes.
+struct UnindexedRows {
+    data: DataId,
+    ranges: Range<usize>,
+    offset: usize,
+    row_bytes: usize,
 }
 
 #[derive(Default)]
@@ -26,6 +41,8 @@ pub(crate) struct Writes {
     bytes: Vec<u8>,
     /// Where in `bytes` each row written by id lies, so that the writer can read it back.
     by_id: HashMap<(DataId, Location), usize>,
+    /// The latest entries for `by_id`. Most runs never read back, and so never pay for them.
+    unindexed: Vec<UnindexedRows>,
 }
 
 impl Writes {
@@ -42,7 +59,7 @@ impl Writes {
         let append_old = |out: &mut Vec<u8>| {
             for range in ranges {
                 let column = store.columns().page(range.page).map_or(&[][..], |column| column);
-                out.extend_from_slice(&column[range.span(projection.stored_bytes)]);
+                append_row(out, &column[range.span(projection.stored_bytes)]);
             }
         };
         if let Some(page) = world.whole_page(ranges) {
@@ -57,14 +74,16 @@ impl Writes {
             projection.append_over(rows, bytes, append_old)?;
             self.writes.push(Write::Column { data, page, column });
         } else {
-            let offset = self.bytes.len();
+            let (first, offset) = (self.ranges.len(), self.bytes.len());
             projection.append_over(rows, &mut self.bytes, append_old)?;
-            self.stage_rows(data, ranges, offset);
+            self.ranges.extend_from_slice(ranges);
+            self.stage_rows(data, first, offset);
         }
         Ok(())
     }
 
-    /// Stages a view's `row` for one entity or resource. False if there is no such row.
+    /// Stages a view's `row` for one entity or resource, on top of any earlier write to it. False if
+    /// there is no such row.
     pub(crate) fn write_row(
         &mut self,
         columns: &Columns,
@@ -73,37 +92,71 @@ impl Writes {
         at: Location,
         row: &[u8],
     ) -> Result<bool, String> {
-        let Some(old) = columns.row(at) else { return Ok(false) };
-        match self.by_id.entry((data, at)) {
-            Entry::Occupied(staged) => {
-                projection.write(row, &mut self.bytes[*staged.get()..][..old.len()])?;
+        self.index();
+        match self.by_id.get(&(data, at)) {
+            Some(&offset) => {
+                projection.write(row, &mut self.bytes[offset..][..projection.stored_bytes])?;
+                Ok(true)
             }
-            Entry::Vacant(unstaged) => {
-                let offset = *unstaged.insert(self.bytes.len());
-                projection.append_over(row, &mut self.bytes, |out| out.extend_from_slice(old))?;
-                self.stage_rows(data, &[RowRange::of_row(at)], offset);
+            None => Ok(self.append_rows(columns, data, projection, [Some(at)], row)? == 1),
+        }
+    }
+
+    /// Whether [`Self::append_rows`] may be given more.
+    pub(crate) fn has_room_to_append(&self) -> bool {
+        self.bytes.len() + size_of_val(&self.ranges[..]) < MAX_UNINDEXED_BYTES
+    }
+
+    /// A quicker [`Self::write_row`] for many rows, which gives the number that exist. It stages a row
+    /// again if it was written before. That has the same result unless another view writes the row
+    /// too, or a change filter watches it.
+    #[inline]
+    pub(crate) fn append_rows(
+        &mut self,
+        columns: &Columns,
+        data: DataId,
+        projection: &Projection,
+        locations: impl IntoIterator<Item = Option<Location>>,
+        rows: &[u8],
+    ) -> Result<u32, String> {
+        let (first, offset, size) = (self.ranges.len(), self.bytes.len(), projection.view_bytes);
+        for (n, at) in locations.into_iter().enumerate() {
+            if let Some(at) = at
+                && let Some(old) = columns.row(at)
+            {
+                let row = &rows[n * size..][..size];
+                projection.append_over(row, &mut self.bytes, |out| append_row(out, old))?;
+                self.ranges.push(RowRange::of_row(at));
             }
         }
-        Ok(true)
+        let (ranges, row_bytes) = (first..self.ranges.len(), projection.stored_bytes);
+        let count = ranges.len() as u32;
+        if count > 0 {
+            self.stage_rows(data, first, offset);
+            self.unindexed.push(UnindexedRows { data, ranges, offset, row_bytes });
+        }
+        Ok(count)
     }
 
-    /// A stored row, with any write of [`Self::write_row`] on it.
     #[inline]
-    pub(crate) fn read_row<'a>(
-        &'a self,
-        columns: &'a Columns,
-        data: DataId,
-        at: Location,
-    ) -> Option<&'a [u8]> {
-        let committed = columns.row(at)?;
-        let staged = self.by_id.get(&(data, at));
-        Some(staged.map_or(committed, |&offset| &self.bytes[offset..][..committed.len()]))
+    fn index(&mut self) {
+        for UnindexedRows { data, ranges, offset, row_bytes } in self.unindexed.drain(..) {
+            for (n, &RowRange { page, start: row, .. }) in self.ranges[ranges].iter().enumerate() {
+                self.by_id.insert((data, Location { page, row }), offset + n * row_bytes);
+            }
+        }
     }
 
-    /// Rows are staged in the order of their bytes, so writes of one component in a row merge.
-    fn stage_rows(&mut self, data: DataId, new: &[RowRange], offset: usize) {
-        let start = self.ranges.len();
-        self.ranges.extend_from_slice(new);
+    /// The rows that were written by id so far, if there are any.
+    pub(crate) fn written_rows(&mut self) -> Option<WrittenRows<'_>> {
+        self.index();
+        (!self.by_id.is_empty()).then_some(WrittenRows(self))
+    }
+
+    /// Makes a write of the ranges from `start` on. Rows are staged in the order of their bytes, so
+    /// writes of one component in a row merge.
+    #[inline]
+    fn stage_rows(&mut self, data: DataId, start: usize, offset: usize) {
         let end = self.ranges.len();
         match self.writes.last_mut() {
             Some(Write::Rows { data: last, ranges, .. }) if *last == data => ranges.end = end,
@@ -111,9 +164,10 @@ impl Writes {
         }
     }
 
-    /// Hides the writes so far from [`Self::read_row`], as a parallel batch must not see another's.
+    /// Hides the writes so far from [`Self::written_rows`], as a parallel batch must not see another's.
     pub(crate) fn begin_isolated_batch(&mut self) {
         self.by_id.clear();
+        self.unindexed.clear();
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -125,6 +179,20 @@ impl Writes {
         self.ranges.clear();
         self.bytes.clear();
         self.by_id.clear();
+        self.unindexed.clear();
+    }
+}
+
+/// What a run has written by id.
+#[derive(Clone, Copy)]
+pub(crate) struct WrittenRows<'a>(&'a Writes);
+
+impl<'a> WrittenRows<'a> {
+    /// The stored row that replaces the `committed` one, or else that one.
+    #[inline]
+    pub(crate) fn over(self, data: DataId, at: Location, committed: &'a [u8]) -> &'a [u8] {
+        let staged = self.0.by_id.get(&(data, at));
+        staged.map_or(committed, |&offset| &self.0.bytes[offset..][..committed.len()])
     }
 }
 
@@ -154,32 +222,39 @@ impl World {
                         self.publish_marks(data, writer, page, &marks);
                     }
                     store.replace(page, column);
+                    store.touch(self.all_of(page));
                 }
                 Write::Rows { ranges, offset, .. } => {
-                    let mut rows = &staged.bytes[offset..];
-                    for of_page in staged.ranges[ranges].chunk_by(|a, b| a.page == b.page) {
-                        let (column, mut marks) = (store.column_mut(of_page[0].page), NO_MARKS);
-                        for range in of_page {
-                            let old = &mut column[range.span(row_bytes)];
-                            let new = rows.split_off(..old.len()).unwrap_or_default();
-                            if watched.is_some() {
-                                mark_differences(
-                                    &mut marks,
-                                    range.start.into(),
-                                    row_bytes,
-                                    old,
-                                    new,
-                                );
-                            }
-                            old.copy_from_slice(new);
-                        }
-                        if let Some(writer) = watched {
-                            self.publish_marks(data, writer, of_page[0].page, &marks);
+                    let (ranges, rows) = (&staged.ranges[ranges], &staged.bytes[offset..]);
+                    if let Some(writer) = watched {
+                        let mut rest = rows;
+                        for of_page in ranges.chunk_by(|a, b| a.page == b.page) {
+                            let page = of_page[0].page;
+                            let column = store.columns().page(page).map_or(&[][..], |it| it);
+                            let marks = differences(column, of_page, row_bytes, &mut rest);
+                            self.publish_marks(data, writer, page, &marks);
                         }
                     }
+                    store.write_rows(ranges, rows);
                 }
             }
         }
         staged.clear();
     }
+}
+
+/// The rows of a column that `rows` would alter, if written over these ranges. It takes as many off `rows`.
+fn differences(
+    column: &[u8],
+    ranges: &[RowRange],
+    row_bytes: usize,
+    rows: &mut &[u8],
+) -> PageMarks {
+    let mut marks = NO_MARKS;
+    for range in ranges {
+        let old = &column[range.span(row_bytes)];
+        let new = rows.split_off(..old.len()).unwrap_or_default();
+        mark_differences(&mut marks, range.start.into(), row_bytes, old, new);
+    }
+    marks
 }

@@ -14,8 +14,8 @@ use crate::{
     data::{
         schema::{Catalog, DataId, DataKind, Entity, FieldType, Layout, Projection, StoredField},
         world::{
-            Accounting, EventQueue, EventRows, FrozenWorld, Ledger, Location, NewPage, OwedTime,
-            PAGE_ROWS, QueueCursor, RowRange, WorldState,
+            Accounting, EventQueue, EventRows, FrozenWorld, Ledger, Location, MAX_PAGES, NewPage,
+            OwedTime, PAGE_ROWS, QueueCursor, RowRange, WorldState,
         },
     },
     util::text::printable,
@@ -192,6 +192,9 @@ pub(super) fn read(header: WorldHeader, from: &mut impl Read) -> io::Result<Worl
         }
         let pages = read_pages(&catalog, &components, entities, from)?;
         world.add_archetype(components.into(), pages);
+    }
+    if world.pages().count() > MAX_PAGES {
+        return Err(invalid("it has more pages than a world can hold"));
     }
     let entities = world.located_entities();
     let has_none = entities.first().is_some_and(|&(entity, _)| entity == Entity::NONE);

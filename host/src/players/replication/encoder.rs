@@ -12,11 +12,11 @@ use super::{
 use crate::data::{
     replication::{Field, Scene},
     schema::{Audience, Entity},
+    world::{Location, RowTable},
 };
 
 /// Past this size a frame brings no more whole entities. They come with the next ones.
 const FULL_FRAME_BYTES: usize = 1 << 20;
-const UNSEEN: u32 = u32::MAX;
 
 /// An entity in a client's view.
 #[derive(Clone, Copy)]
@@ -59,8 +59,8 @@ pub(crate) struct Encoder {
     slots: Vec<Slot>,
     handles: HashMap<Entity, u32>,
     free: Vec<u32>,
-    /// Each subject's handle, once somebody has seen it in this scene.
-    handle_of: Vec<u32>,
+    /// Each entity's handle, once somebody has seen it in this scene.
+    handle_of: RowTable<Option<u32>>,
     records: Vec<u8>,
     visible: Vec<Visible>,
     wanted: Vec<Known>,
@@ -81,7 +81,7 @@ impl Encoder {
         self.now += 1;
         self.interest.index(scene);
         self.handle_of.clear();
-        self.handle_of.resize(self.interest.subjects.len(), UNSEEN);
+
         self.records.clear();
     }
 
@@ -98,7 +98,7 @@ impl Encoder {
         self.interest.visible_to(scene, player, &mut visible);
         wanted.clear();
         for &Visible { subject, audience, .. } in &visible {
-            let handle = self.refresh(scene, subject as usize);
+            let handle = self.refresh(scene, subject);
             wanted.push(Known { handle, audience, entity: self.slots[handle as usize].entity });
         }
         wanted.sort_unstable_by_key(|it| it.handle);
@@ -141,11 +141,14 @@ impl Encoder {
     }
 
     /// Reads a subject into its slot, once a scene, and gives its handle.
-    fn refresh(&mut self, scene: &Scene, subject: usize) -> u32 {
-        if self.handle_of[subject] != UNSEEN {
-            return self.handle_of[subject];
+    fn refresh(&mut self, scene: &Scene, subject: Subject) -> u32 {
+        if let Some(handle) = subject.and_then(|at| self.handle_of.get(at)) {
+            return handle;
         }
-        let (Subject { entity, at }, mut reshaped) = (self.interest.subjects[subject], false);
+        let id = |at: Location| Entity(scene.pages[at.page as usize].ids[usize::from(at.row)]);
+        let (entity, at) =
+            (subject.map_or(Entity::NONE, id), subject.unwrap_or(Location::RESOURCE));
+        let mut reshaped = false;
         let handle = *self.handles.entry(entity).or_insert_with(|| {
             reshaped = true;
             self.free.pop().unwrap_or_else(|| {
@@ -154,6 +157,9 @@ impl Encoder {
             })
         });
         let slot = &mut self.slots[handle as usize];
+        if slot.seen_at == self.now {
+            return handle;
+        }
         std::mem::swap(&mut slot.bytes, &mut slot.previous);
         slot.bytes.clear();
         let mut count = 0;
@@ -184,7 +190,9 @@ impl Encoder {
         slot.entity = entity;
         slot.seen_at = self.now;
         slot.records = Default::default();
-        self.handle_of[subject] = handle;
+        if let Some(at) = subject {
+            self.handle_of.set(at, Some(handle));
+        }
         handle
     }
 

@@ -5,6 +5,7 @@
 
 mod encoder;
 mod interest;
+mod survey;
 mod wire;
 
 pub(super) use encoder::{Encoder, Viewer};

@@ -10,9 +10,14 @@ use std::{
 
 use wasmtime::{Engine, ResourceLimiter, Store, Trap, UpdateDeadline, WasmBacktrace};
 
-use super::{draft::Draft, timer, wasi_state::WasiState};
+use super::{
+    draft::Draft,
+    memory::{InstanceMemory, PluginMemory},
+    timer,
+    wasi_state::WasiState,
+};
 use crate::{
-    systems::api::{Call, Failure, FaultKind, Quota, Severity},
+    systems::api::{CacheStates, Call, Failure, FaultKind, Quota, Severity},
     util::text::printable,
 };
 
@@ -22,7 +27,7 @@ const MAX_HANDLES: usize = 1 << 16;
 #[derive(Default)]
 pub(super) struct PluginUsage {
     pub plugin: String,
-    memory_used: AtomicU64,
+    memory: Arc<PluginMemory>,
     /// Lines logged while no system ran, of which there is one allowance for the build.
     early_lines: AtomicU64,
 }
@@ -49,11 +54,8 @@ pub(super) struct Guest {
     pub draft: Option<Box<Draft>>,
     pub wasi: WasiState,
     usage: Arc<PluginUsage>,
-    /// Bytes over all memories and tables, which wasmtime's own limits would count one by one.
-    pub memory_used: u64,
-    /// The most for this instance, and for all of its build together.
-    memory_limit: u64,
-    plugin_memory_limit: u64,
+    pub memory: InstanceMemory,
+    pub caches: CacheStates,
     log_lines: u32,
     pub time_limit: Duration,
     /// Processor time since the first interruption of the present call.
@@ -61,16 +63,11 @@ pub(super) struct Guest {
     cpu_mark: Option<Duration>,
 }
 
-impl Drop for Guest {
-    fn drop(&mut self) {
-        self.usage.memory_used.fetch_sub(self.memory_used, Relaxed);
-    }
-}
-
 impl Guest {
     pub(super) fn new_store(
         engine: &Engine,
         usage: &Arc<PluginUsage>,
+        system: Option<u32>,
         quota: &Quota,
     ) -> Store<Self> {
         let guest = Self {
@@ -78,9 +75,8 @@ impl Guest {
             draft: None,
             wasi: WasiState::default(),
             usage: usage.clone(),
-            memory_used: 0,
-            memory_limit: 0,
-            plugin_memory_limit: 0,
+            memory: InstanceMemory::new(&usage.memory, system),
+            caches: CacheStates::default(),
             log_lines: quota.log_lines,
             time_limit: Duration::ZERO,
             time_used: None,
@@ -100,8 +96,7 @@ impl Guest {
     #[inline]
     pub(super) fn arm(store: &mut Store<Self>, quota: &Quota) -> wasmtime::Result<()> {
         let guest = store.data_mut();
-        guest.memory_limit = quota.memory_bytes;
-        guest.plugin_memory_limit = quota.totals.memory_bytes;
+        guest.memory.set_limits(quota);
         guest.time_limit = quota.call_time;
         guest.time_used = None;
         guest.wasi.begin_call();
@@ -130,19 +125,7 @@ impl Guest {
     }
 
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
-        let (bytes, own_limit, limit) = (bytes as u64, self.memory_limit, self.plugin_memory_limit);
-        if self.memory_used.saturating_add(bytes) > own_limit {
-            let what = format_args!("it asked for more than {} MiB of memory", own_limit >> 20);
-            return Err(Failure::over_limit(FaultKind::Memory, what, "memory_mb").into());
-        }
-        self.memory_used += bytes;
-        if self.usage.memory_used.fetch_add(bytes, Relaxed) + bytes > limit {
-            let what = format_args!(
-                "its plugin's instances asked for more than {} MiB between them",
-                limit >> 20
-            );
-            return Err(Failure::over_limit(FaultKind::Memory, what, "memory_mb_per_plugin").into());
-        }
+        self.memory.grow(bytes as u64)?;
         Ok(true)
     }
 

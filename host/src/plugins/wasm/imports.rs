@@ -10,8 +10,10 @@ use wasmtime::{
 
 use super::{enums::wit_enum, guest::Guest, interface::interface};
 use crate::{
-    data::schema::Entity,
-    systems::api::{Call, Failure, FaultKind, Neighbourhoods, Request, SearchLimits, Severity},
+    data::{schema::Entity, world::SearchLimits},
+    systems::api::{
+        Call, Failure, FaultKind, FetchKind, Fetched, Neighbourhoods, Request, Severity,
+    },
     timing::overload::Level,
 };
 
@@ -22,6 +24,7 @@ type Bytes = WasmList<u8>;
 pub(super) fn define(linker: &mut Linker<Guest>) -> Result<()> {
     define_context(linker)?;
     define_data(linker)?;
+    define_cache(linker)?;
     define_space(linker)?;
     define_events(linker)?;
     define_commands(linker)?;
@@ -118,6 +121,30 @@ fn define_data(linker: &mut Linker<Guest>) -> Result<()> {
     })
 }
 
+wit_enum!(WitFetchKind => FetchKind { Missing = "missing", Row = "row", Block = "block" });
+
+fn define_cache(linker: &mut Linker<Guest>) -> Result<()> {
+    let mut cache = linker.instance(&interface("cache"))?;
+    cache.func_wrap("fetch", |mut store: Context<'_>, (port, entity): (u32, u64)| {
+        let Guest { call, caches, memory, .. } = store.data_mut();
+        let call = call.as_mut().ok_or_else(not_running)?;
+        let Fetched { kind, bytes } =
+            call.fetch(caches, port, Entity(entity), memory.room_for_cache())?;
+        if kind == FetchKind::Block {
+            memory.note_cache();
+        }
+        Ok(((WitFetchKind::from(kind), bytes),))
+    })?;
+    cache.func_wrap("is-valid", |mut store: Context<'_>, (port,): (u32,)| {
+        let Guest { call, caches, .. } = store.data_mut();
+        Ok((call.as_ref().ok_or_else(not_running)?.is_cache_valid(caches, port)?,))
+    })?;
+    cache.func_wrap("count-reads", |mut store: Context<'_>, (port, count): (u32, u32)| {
+        let Guest { call, caches, .. } = store.data_mut();
+        Ok(call.as_ref().ok_or_else(not_running)?.count_reads(caches, port, count)?)
+    })
+}
+
 fn define_space(linker: &mut Linker<Guest>) -> Result<()> {
     // The interface has no records, so that it can grow.
     let as_tuple = |Neighbourhoods { ends, ids, offsets, rows }| (ends, ids, offsets, rows);
@@ -187,6 +214,13 @@ fn define_commands(linker: &mut Linker<Guest>) -> Result<()> {
     })?;
     commands.func_wrap("despawn", |store, (port, entities): (u32, Ids)| {
         with_memory(store, |call, memory| Ok(call.despawn(port, ids(&entities, memory))?))
+    })?;
+    commands.func_wrap("next-ids", |mut store: Context<'_>, (): ()| {
+        let ids = call(&mut store)?.next_ids()?;
+        Ok(((ids.first, ids.step),))
+    })?;
+    commands.func_wrap("submit", |store, (buffer,): (Bytes,)| {
+        with_memory(store, |call, memory| Ok(call.submit(buffer.as_le_slice(memory))?))
     })
 }
 

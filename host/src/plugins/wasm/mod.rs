@@ -11,6 +11,7 @@ mod guest;
 mod imports;
 mod inspect;
 mod interface;
+mod memory;
 mod program;
 mod timer;
 mod wasi;

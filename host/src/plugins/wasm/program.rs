@@ -62,10 +62,11 @@ impl WasmProgram {
     /// Makes an instance within the limits of an ordinary call, and passes its store to `then`.
     fn start<T>(
         &self,
+        system: Option<u32>,
         quota: &Quota,
         then: impl FnOnce(&mut Store<Guest>, Instance) -> wasmtime::Result<T>,
     ) -> Result<(Store<Guest>, T), Failure> {
-        let mut store = Guest::new_store(self.linked.engine(), &self.usage, quota);
+        let mut store = Guest::new_store(self.linked.engine(), &self.usage, system, quota);
         let instance =
             Guest::arm(&mut store, quota).and_then(|()| self.linked.instantiate(&mut store));
         let result = instance.and_then(|instance| then(&mut store, instance));
@@ -74,7 +75,7 @@ impl WasmProgram {
 
     pub(super) fn declare(&self, limits: &Limits) -> Result<Vec<SystemSpec>, Failure> {
         let quota = Quota::new(limits, None);
-        let (mut store, ()) = self.start(&quota, |store, instance| {
+        let (mut store, ()) = self.start(None, &quota, |store, instance| {
             let declare = instance.get_typed_func::<(), ()>(&mut *store, self.declare)?;
             store.set_hostcall_fuel(MAX_DECLARATION_CALL_BYTES);
             store.data_mut().draft = Some(Box::new(Draft::new(limits)));
@@ -88,7 +89,7 @@ impl WasmProgram {
 impl Program for WasmProgram {
     fn instantiate(&self, system: u32, quota: &Quota) -> Result<Box<dyn Runner>, Failure> {
         let (mut store, (run, should_run, count_chunks)) =
-            self.start(quota, |store, instance| {
+            self.start(Some(system), quota, |store, instance| {
                 let run = instance.get_typed_func(&mut *store, self.run)?;
                 let should_run = instance.get_typed_func(&mut *store, self.should_run)?;
                 Ok((run, should_run, instance.get_typed_func(store, self.count_chunks)?))
@@ -117,7 +118,11 @@ struct WasmRunner {
 
 impl Runner for WasmRunner {
     fn memory(&self) -> u64 {
-        self.store.data().memory_used
+        self.store.data().memory.used()
+    }
+
+    fn is_over_memory_limit(&self) -> bool {
+        self.store.data().memory.is_over_limit()
     }
 
     fn run(&mut self, call: Call) -> (Call, Result<u32, Box<Failure>>) {

@@ -7,7 +7,7 @@ use crate::{
     config::Config,
     data::{
         schema::{Catalog, DataId, Entity, Layout, Projection, View, builtin, encode_field},
-        world::{Buffer, Grid, Part, Shape},
+        world::{Buffer, Grid, IndexKey, Part, Shape, SpaceNeeds},
     },
     util::{digest::Digest, rejection::Rejection},
 };
@@ -20,6 +20,10 @@ pub(crate) struct BoundPort {
     pub shape: Shape,
     /// Its place in the system's `consumes`, `emits`, `settings` or `services`, or among its `searches`.
     pub slot: usize,
+    /// Whether it looks up data that the system also reaches by another look-up, and writes by either.
+    pub is_aliased: bool,
+    /// Whether it reads, by id or by distance, data that the system writes by id.
+    pub sees_own_writes: bool,
 }
 
 impl BoundPort {
@@ -85,8 +89,8 @@ pub(crate) struct System {
     pub settings: Vec<Buffer>,
     /// The queue of its plugin's answers, if any system of the plugin consumes them.
     pub answers: Option<DataId>,
-    /// How many ports look up by distance.
-    pub searches: usize,
+    /// The indexes that it searches, by their places among the plan's.
+    pub searches: Vec<usize>,
     pub grid: Option<Arc<Grid>>,
     pub quota: Quota,
     pub first_tick_quota: Quota,
@@ -130,9 +134,7 @@ pub(crate) struct Bindings {
     pub events: BTreeMap<DataId, EventWiring>,
     /// Data that somebody reads as of the start of the tick.
     pub tick_start_reads: Vec<DataId>,
-    /// `None` until some system uses cells or distances.
-    grid: Option<Arc<Grid>>,
-    uses_cells: bool,
+    pub space: SpaceNeeds,
 }
 
 impl Bindings {
@@ -142,13 +144,13 @@ impl Bindings {
         declared: &Declared,
         &BindContext { catalog, config, assets, owned }: &BindContext<'_>,
     ) -> Result<(), Rejection> {
-        if declared.spec.uses_space() && self.grid.is_none() {
+        if declared.spec.uses_space() && self.space.grid.is_none() {
             let grid = Grid::new(&config.space, catalog).map_err(|why| {
                 declared.refuse(format_args!("it uses cells or distances, but {why}"))
             })?;
-            self.grid = Some(Arc::new(grid));
+            self.space.grid = Some(Arc::new(grid));
         }
-        self.uses_cells |= declared.spec.uses_cells();
+        self.space.uses_cells |= declared.spec.uses_cells();
         let name_hash = Digest::of(declared.name.as_bytes()).as_bytes().as_chunks().0[0];
         let factor = |applies: bool| {
             if applies && declared.sandbox.is_none() { config.limits.startup_factor } else { 1 }
@@ -164,8 +166,8 @@ impl Bindings {
             emits: Vec::new(),
             settings: Vec::new(),
             answers: catalog.id(&builtin::answers_of(&declared.plugin)),
-            searches: 0,
-            grid: self.grid.clone(),
+            searches: Vec::new(),
+            grid: self.space.grid.clone(),
             first_tick_quota: quota.clone().with_more_time(factor(declared.spec.startup)),
             quota,
             owned: owned.get(&declared.plugin).cloned().unwrap_or_default(),
@@ -185,7 +187,14 @@ impl Bindings {
                     }
                 }
             }
-            let mut port = BoundPort { usage: access.usage, shape: Shape::new(parts), slot: 0 };
+            let shape = Shape::new(parts);
+            let mut port = BoundPort {
+                usage: access.usage,
+                shape,
+                slot: 0,
+                is_aliased: false,
+                sees_own_writes: false,
+            };
             if access.usage == Usage::Settings {
                 port.slot = system.settings.len();
                 system.settings.push(settings_row(&access.views[0], &declared.plugin, config)?);
@@ -194,6 +203,7 @@ impl Bindings {
             }
             system.ports.push(port);
         }
+        relate_lookups(&mut system.ports);
         // Counted last, so that a system that consumes its own events is not among its earlier producers.
         for &Emission { event, .. } in &system.emits {
             self.events.entry(event).or_default().producers += 1;
@@ -201,11 +211,6 @@ impl Bindings {
         system.query = declared.spec.has_query().then(|| Query::new(&declared.spec, &system.ports));
         self.systems.push(Arc::new(system));
         Ok(())
-    }
-
-    /// The grid, if some system needs to know each row's cell.
-    pub(crate) fn cell_grid(&self) -> Option<&Grid> {
-        self.grid.as_deref().filter(|_| self.uses_cells)
     }
 
     fn wire(&mut self, system: &mut System, port: &mut BoundPort) {
@@ -248,19 +253,43 @@ impl Bindings {
                 }
             }
             Usage::Ask { service } => port.slot = service,
-            Usage::Nearby(_) => {
-                port.slot = system.searches;
-                system.searches += 1;
+            Usage::Nearby(mode) => {
+                let key = IndexKey { component: port.data(), is_snapshot: mode == Mode::Snapshot };
+                let index = place_in(&mut self.space.indexes, key);
+                port.slot = place_in(&mut system.searches, index);
             }
             _ => {}
         }
         if port.usage.mode() == Some(Mode::Snapshot) {
             self.tick_start_reads.push(port.data());
-            if let (Usage::Nearby(_), Some(grid)) = (port.usage, &self.grid) {
+            if let (Usage::Nearby(_), Some(grid)) = (port.usage, &self.space.grid) {
                 self.tick_start_reads.push(grid.position);
             }
             self.tick_start_reads.sort_unstable();
             self.tick_start_reads.dedup();
+        }
+    }
+}
+
+/// Where `item` is in the list. It is added if it is not there.
+fn place_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
+    list.iter().position(|it| *it == item).unwrap_or_else(|| {
+        list.push(item);
+        list.len() - 1
+    })
+}
+
+/// Notes which ports reach the data that a look-up writes.
+fn relate_lookups(ports: &mut [BoundPort]) {
+    let is_lookup = |usage| matches!(usage, Usage::Lookup(Mode::Read | Mode::Write));
+    for index in 0..ports.len() {
+        let usage = ports[index].usage;
+        if is_lookup(usage) || usage == Usage::Nearby(Mode::Read) {
+            let data = ports[index].data();
+            let lookups = || ports.iter().filter(|it| is_lookup(it.usage) && it.data() == data);
+            let is_written = lookups().any(|it| it.usage == Usage::Lookup(Mode::Write));
+            ports[index].is_aliased = is_written && lookups().count() > 1;
+            ports[index].sees_own_writes = is_written;
         }
     }
 }

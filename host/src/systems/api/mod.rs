@@ -4,6 +4,7 @@ mod assets;
 mod binding;
 mod call;
 mod fault;
+mod host_fuel;
 mod mail;
 mod native;
 mod program;
@@ -18,7 +19,8 @@ mod validate;
 pub use assets::Assets;
 pub(crate) use binding::{BindContext, Bindings, EventWiring, System};
 pub(crate) use call::{
-    Call, EntryPoint, Neighbourhoods, Output, Request, Scratch, SearchLimits, Severity, split_mix,
+    CacheStates, Call, EntryPoint, FetchKind, Fetched, Neighbourhoods, Output, Request, Scratch,
+    Severity, split_mix,
 };
 pub use fault::{Failure, Fault, FaultKind, SetAside};
 pub(crate) use mail::SentMail;

@@ -28,6 +28,11 @@ pub(crate) trait Runner: Send {
     fn memory(&self) -> u64 {
         0
     }
+
+    /// Whether its cache has taken it past a limit on memory. It must be replaced after the run.
+    fn is_over_memory_limit(&self) -> bool {
+        false
+    }
 }
 
 /// The code of a plugin, native or wasm.

@@ -8,16 +8,17 @@ use std::{
     time::Duration,
 };
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 
 use super::{
     Failure, Quota, System,
-    call::LogGate,
+    call::{LogGate, OwnCommit},
+    host_fuel,
     quota::{METERS, Meter},
     selection::Selection,
 };
 use crate::{
-    data::world::{EventBatch, IdLane, NearbyIndex},
+    data::world::{EventBatch, IdLane},
     timing::overload::LoadState,
 };
 
@@ -49,12 +50,17 @@ pub(crate) struct Run {
     pub selection: Selection,
     /// One for each of the system's `consumes`.
     pub event_batches: Vec<EventBatch>,
-    /// One for each of the system's `searches`, built by the first batch that needs it.
-    pub(super) indexes: Vec<RwLock<NearbyIndex>>,
+    /// For each of the system's `searches`, whether a batch has brought its index up to date. It then
+    /// stays so for the run, also where a checkerboard's first pass moves entities.
+    pub(super) has_searched: Vec<AtomicBool>,
+    /// One for each port that writes by id. It lasts from run to run.
+    pub(super) own_commits: Mutex<Vec<OwnCommit>>,
     pub ids: Option<IdLane>,
     /// Whether a batch has failed, so that the others may as well stop.
     pub aborted: AtomicBool,
     spent: [AtomicU64; METERS],
+    /// Fuel for the host's work that no meter counts.
+    unmetered_fuel: AtomicU64,
     pub(super) log_gate: Mutex<LogGate>,
 }
 
@@ -62,13 +68,15 @@ impl Run {
     pub(crate) fn new(system: Arc<System>) -> Self {
         Self {
             event_batches: system.consumes.iter().map(|_| EventBatch::default()).collect(),
-            indexes: (0..system.searches).map(|_| RwLock::default()).collect(),
+            has_searched: system.searches.iter().map(|_| AtomicBool::new(false)).collect(),
+            own_commits: Mutex::new(OwnCommit::all_of(&system)),
             system,
             moment: Moment::default(),
             selection: Selection::default(),
             ids: None,
             aborted: AtomicBool::new(false),
             spent: Default::default(),
+            unmetered_fuel: AtomicU64::new(0),
             log_gate: Mutex::default(),
         }
     }
@@ -80,11 +88,12 @@ impl Run {
         for events in &mut self.event_batches {
             events.count = 0;
         }
-        for index in &mut self.indexes {
-            index.get_mut().is_built = false;
+        for has_searched in &mut self.has_searched {
+            *has_searched.get_mut() = false;
         }
         self.aborted = AtomicBool::new(false);
         self.spent = Default::default();
+        *self.unmetered_fuel.get_mut() = 0;
     }
 
     #[inline]
@@ -102,8 +111,31 @@ impl Run {
         self.event_batches.iter().map(|batch| batch.count).sum()
     }
 
-    pub(crate) fn fuel_spent(&self) -> u64 {
+    pub(crate) fn own_fuel(&self) -> u64 {
         self.spent[Meter::Fuel as usize].load(Relaxed)
+    }
+
+    /// The fuel that its own code burnt, and that of the host's work for it.
+    pub(crate) fn fuel_spent(&self) -> u64 {
+        self.own_fuel() + self.host_fuel()
+    }
+
+    /// The fuel of the host's work for it. No limit on fuel counts this, as the work has its own.
+    pub(crate) fn host_fuel(&self) -> u64 {
+        // The charge that broke a limit was for work that was never done.
+        let done = |meter: Meter| match self.spent[meter as usize].load(Relaxed) {
+            0 => 0,
+            spent => spent.min(self.quota().per_run(meter)),
+        };
+        let metered =
+            host_fuel::METERED.iter().map(|&(meter, price)| done(meter).saturating_mul(price));
+        let rest = self.unmetered_fuel.load(Relaxed) + host_fuel::for_bytes(done(Meter::Bytes));
+        metered.fold(rest, u64::saturating_add)
+    }
+
+    #[inline]
+    pub(super) fn add_host_fuel(&self, fuel: u64) {
+        self.unmetered_fuel.fetch_add(fuel, Relaxed);
     }
 
     /// Totals are sums, so whether a run breaks a limit does not depend on who ran what first.

@@ -151,7 +151,6 @@ impl Executor {
     ) -> Results {
         self.timing_outcomes.clear();
         reports.resize_with(self.graph.nodes.len(), SystemReport::default);
-        world.begin_commands();
         let mut settlement = Settlement {
             world,
             environment: &self.graph.environment,

@@ -100,8 +100,10 @@ pub struct SystemReport {
     pub time: Duration,
     /// Seconds of simulated time since its previous run, and 0 if it was skipped.
     pub dt: f64,
-    /// The fuel that it burnt.
+    /// The fuel that it burnt, with that of the host's work for it.
     pub fuel: u64,
+    /// The part of `fuel` that is the host's work: look-ups, searches, commands, events and copying.
+    pub host_fuel: u64,
     /// The entities that its query gave it.
     pub entities: usize,
     /// The calls that they came in.

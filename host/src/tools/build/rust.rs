@@ -14,12 +14,16 @@ use super::{BuildError, Language, Toolchain, language::SDK_FOLDER, toolchain::TA
 
 /// Every turn of a loop checks fuel and the deadline, so longer turns than LLVM would choose for
 /// wasm make small systems about a third faster.
-const LOOP_FLAGS: [&str; 5] = [
+const LOOP_FLAGS: [&str; 8] = [
     "-Cllvm-args=-force-target-max-vector-interleave=8",
     "-Cllvm-args=-force-target-num-scalar-regs=64",
     "-Cllvm-args=-force-target-num-vector-regs=64",
     "-Cllvm-args=-small-loop-cost=200",
     "-Cllvm-args=-unroll-partial-threshold=200",
+    // These unroll a loop with a call in it too, as every one that emits or spawns has.
+    "-Cllvm-args=-unroll-runtime",
+    "-Cllvm-args=-unroll-allow-partial",
+    "-Cllvm-args=-unroll-runtime-multi-exit",
 ];
 
 /// Added to the project's own flags. LLVM's options are not stable, so a compiler that refuses them

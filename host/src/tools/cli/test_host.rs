@@ -106,6 +106,8 @@ pub fn test_host(args: &TestHostArgs, console: &Console) -> Result<()> {
         if let Some(config) = &config {
             settings.clone_from(config);
         }
+        // A parallel system's own fuel depends on which worker's instance takes which batch.
+        settings.workers.get_or_insert(1);
         use_cache(settings);
     })?;
     let clock = VirtualClock::default();

@@ -8,6 +8,8 @@ struct Tuning {
     ants: u32,
     /// `walk` fails on this tick, unless it is 0.
     fail_on: u32,
+    /// Whether `gossip` runs.
+    gossip: bool,
 }
 
 #[derive(Component)]
@@ -239,4 +241,32 @@ fn greet(
     }
 }
 
-plugin!(found, walk, eat, rest, hatch, sing, patrol, notice, drift, greet);
+/// Enough look-ups to be cached, and single commands among those for many.
+#[system(phase = "last", after = "greet", should_run = _tuning.gossip)]
+fn gossip(
+    mut talkers: Query<Entity, With<Ant>>,
+    _tuning: Config<Tuning>,
+    mut ants: Lookup<&mut Ant>,
+    mut diaries: Lookup<&mut Diary>,
+    mut eggs: Spawner<Ant>,
+    mut totals: ResMut<Totals>,
+) {
+    let ids = talkers.slices();
+    for &id in ids {
+        let Some(mut ant) = ants.get(id) else { continue };
+        ant.food = (ant.food + ants.get(ant.friend).map_or(1, |friend| friend.food)) % 29;
+        totals.meals += u64::from(ants.set(id, &ant)) + u64::from(ants.set(ant.friend, &ant));
+        if let Some(mut diary) = diaries.get(id) {
+            diary.title = Text::truncated("psst");
+            diaries.set(id, &diary);
+        }
+    }
+    let first = eggs.spawn(Ant::defaults());
+    let second = eggs.spawn_many([Ant { friend: first, ..Ant::defaults() }]).next().unwrap();
+    let third = eggs.spawn(Ant { friend: second, ..Ant::defaults() });
+    ants.set_many(&ids[..1], &[Ant { friend: third, ..Ant::defaults() }]);
+    totals.meals += ants.get(ids[0]).map_or(0, |ant| ant.friend.to_bits() % 100);
+    totals.meals += ants.get_many(ids).iter().flatten().map(|ant| u64::from(ant.food)).sum::<u64>();
+}
+
+plugin!(found, walk, eat, rest, hatch, sing, patrol, notice, drift, greet, gossip);

@@ -42,7 +42,7 @@ macro_rules! variants {
             }
 
             fn run(system: u32, rows: u32, dt: f32) {
-                (systems()[system as usize].run)(rows, dt);
+                tickwright_sdk::__private::in_call(|| (systems()[system as usize].run)(rows, dt));
             }
 
             fn should_run(_: u32, _: f32) -> bool {

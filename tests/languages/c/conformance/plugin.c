@@ -5,7 +5,9 @@
 TW_SETTINGS(Tuning,
             (TW_U32, ants, .initial = 300),
             // `walk` fails on this tick, unless it is 0.
-            (TW_U32, fail_on));
+            (TW_U32, fail_on),
+            // Whether `gossip` runs.
+            (TW_BOOL, gossip));
 
 TW_COMPONENT(Spot, "colony.spot", .replicate = TW_TO_NEARBY, (TW_I32, x), (TW_I32, y));
 
@@ -178,4 +180,30 @@ TW_SYSTEM(greet, .priority = TW_HIGH, .phase = "last",
         totals->answers += answer->status + answer->tag;
         tw_send(messenger, answer->subject, answer->body.length, answer->body.items);
     }
+}
+
+// Enough look-ups to be cached, and single commands among those for many.
+TW_SYSTEM(gossip, .phase = "last", .after = "greet", TW_SHOULD_RUN(tuning->gossip),
+          TW_ENTITIES(ids), TW_WITH(Ant), TW_CONFIG(Tuning, tuning), TW_LOOKUP_WRITE(Ant, ants),
+          TW_LOOKUP_WRITE(Diary, diaries), TW_SPAWNS(eggs, Ant), TW_RES_WRITE(Totals, totals)) {
+    Ant ant, friend;
+    for (size_t i = 0; i < rows; i++) {
+        if (!tw_get(ants, ids[i], &ant)) continue;
+        ant.food = (ant.food + (tw_get(ants, ant.friend, &friend) ? friend.food : 1)) % 29;
+        totals->meals += tw_set(ants, ids[i], &ant);
+        totals->meals += tw_set(ants, ant.friend, &ant);
+        Diary diary;
+        if (tw_get(diaries, ids[i], &diary)) {
+            tw_set_text(diary.title, "psst");
+            tw_set(diaries, ids[i], &diary);
+        }
+    }
+    Ant egg = Ant_defaults();
+    egg.friend = tw_spawn(eggs, NULL);
+    egg.friend = tw_spawn_many(eggs, 1, &egg).first;
+    egg.friend = tw_spawn(eggs, &egg);
+    tw_set_many(ants, 1, ids, &egg);
+    if (tw_get(ants, ids[0], &ant)) totals->meals += ant.friend % 100;
+    Ant_found all = tw_get_many(ants, rows, ids);
+    for (size_t i = 0; i < rows; i++) totals->meals += all.rows[i].food;
 }

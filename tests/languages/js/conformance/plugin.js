@@ -53,6 +53,8 @@ const Tuning = settings({
   ants: field(u32, { default: 300 }),
   /** `walk` fails on this tick, unless it is 0. */
   failOn: field(u32, { name: "fail_on" }),
+  /** Whether `gossip` runs. */
+  gossip: bool,
 });
 
 const Spot = component("colony.spot", { x: i32, y: i32 }, { replicate: "nearby" });
@@ -259,5 +261,34 @@ system("greet", {
       totals.answers += answer.status + answer.tag;
       clients.send(answer.subject, answer.body);
     }
+  },
+});
+
+// Enough look-ups to be cached, and single commands among those for many.
+system("gossip", {
+  phase: "last",
+  after: "greet",
+  uses: {
+    talkers: query(entity).with(Ant),
+    tuning: Tuning,
+    ants: lookup(write(Ant)),
+    diaries: lookup(write(Diary)),
+    eggs: spawns(Ant),
+    totals: write(Totals),
+  },
+  shouldRun: ({ tuning }) => tuning.gossip,
+  run({ talkers, ants, diaries, eggs, totals }) {
+    const [ids] = talkers.columns;
+    for (const id of ids) {
+      const ant = ants.get(id);
+      if (!ant) continue;
+      ant.food = (ant.food + (ants.get(ant.friend)?.food ?? 1)) % 29;
+      totals.meals += BigInt(ants.set(id, ant)) + BigInt(ants.set(ant.friend, ant));
+      diaries.update(id, (diary) => void (diary.title = "psst"));
+    }
+    const [second] = eggs.spawnMany([[{ friend: eggs.spawn() }]]);
+    ants.setMany([ids[0]], [{ food: 7, stride: 0, friend: eggs.spawn({ friend: second }) }]);
+    totals.meals += (ants.get(ids[0])?.friend ?? 0n) % 100n;
+    for (const ant of ants.getMany(ids)) totals.meals += BigInt(ant?.food ?? 0);
   },
 });

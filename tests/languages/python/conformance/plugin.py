@@ -61,6 +61,8 @@ class Tuning(Settings):
     ants: u32 = 300
     fail_on: u32 = 0
     """`walk` fails on this tick, unless it is 0."""
+    gossip: bool = False
+    """Whether `gossip` runs."""
 
 
 class Spot(Component, name="colony.spot", replicate="nearby"):
@@ -249,3 +251,30 @@ def greet(
     for answer in answers:
         totals.answers += answer.status + answer.tag
         messenger.send(answer.subject, answer.body)
+
+
+@system(phase="last", after="greet", should_run=lambda tuning: tuning.gossip)
+def gossip(
+    talkers: Query[Entity, With[Ant]],
+    tuning: Tuning,
+    ants: Lookup[Mut[Ant]],
+    diaries: Lookup[Mut[Diary]],
+    eggs: Spawner[Ant],
+    totals: Mut[Totals],
+) -> None:
+    """Makes enough look-ups to be cached, and single commands among those for many."""
+    ids = talkers.entities
+    for entity in ids:
+        if (ant := ants.get(entity)) is None:
+            continue
+        friend = ants.get(ant.friend)
+        ant.food = (ant.food + (friend.food if friend else 1)) % 29
+        totals.meals += ants.set(entity, ant) + ants.set(ant.friend, ant)
+        if diary := diaries.get(entity):
+            diary.title = "psst"
+            diaries.set(entity, diary)
+    [second] = eggs.spawn_many([(Ant(friend=eggs.spawn(Ant())),)])
+    ants.set_many(ids[:1], [Ant(friend=eggs.spawn(Ant(friend=second)))])
+    if first := ants.get(ids[0]):
+        totals.meals += first.friend % 100
+    totals.meals += sum(ant.food for ant in ants.get_many(ids) if ant)

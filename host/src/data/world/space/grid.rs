@@ -9,7 +9,8 @@ pub(crate) type Point = [f64; 3];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Cell {
-    pub realm: u32,
+    /// Any number that tells realms apart.
+    pub realm: u64,
     pub x: i32,
     pub y: i32,
 }
@@ -31,12 +32,13 @@ impl Cell {
 }
 
 /// How positions are read and divided into cells.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub(crate) struct Grid {
     pub position: DataId,
     /// The offset and type of each coordinate in a stored row.
     axes: Vec<(usize, Scalar)>,
     pub cell_size: f64,
+    pub(super) cells_per_unit: f64,
     pub(super) tier_radii: [u32; 3],
     pub(super) max_observers: usize,
     pub(super) crowd_size: usize,
@@ -63,6 +65,7 @@ impl Grid {
             position,
             axes: axes(catalog.layout(position), &settings.axes)?,
             cell_size: settings.cell_size,
+            cells_per_unit: settings.cell_size.recip(),
             tier_radii: settings.tier_radii,
             max_observers: settings.max_observers as usize,
             crowd_size: settings.crowd_size as usize,
@@ -72,6 +75,18 @@ impl Grid {
     /// The point in a stored row of the position, unless a coordinate is not finite.
     #[inline]
     pub(crate) fn read(&self, row: &[u8]) -> Option<Point> {
+        let float = |offset: usize| Some(f32::from_le_bytes(*row.get(offset..)?.first_chunk()?));
+        let floats = match self.axes[..] {
+            [(x, Scalar::F32), (y, Scalar::F32)] => [float(x)?, float(y)?, 0.0],
+            [(x, Scalar::F32), (y, Scalar::F32), (z, Scalar::F32)] => {
+                [float(x)?, float(y)?, float(z)?]
+            }
+            _ => return self.read_any(row),
+        };
+        floats.iter().all(|coordinate| coordinate.is_finite()).then(|| floats.map(f64::from))
+    }
+
+    fn read_any(&self, row: &[u8]) -> Option<Point> {
         let mut point = [0.0; 3];
         for (coordinate, &(offset, scalar)) in point.iter_mut().zip(&self.axes) {
             let bytes = &row[offset..];
@@ -88,21 +103,40 @@ impl Grid {
         point.iter().all(|coordinate| coordinate.is_finite()).then_some(point)
     }
 
+    #[inline]
+    pub(super) fn is_flat(&self) -> bool {
+        self.axes.len() == 2
+    }
+
     /// The cell of a point. Whatever lies beyond 2^31 cells counts as being in the last.
     #[inline]
-    pub(crate) fn cell(&self, realm: u32, [x, y, _]: Point) -> Cell {
+    pub(crate) fn cell(&self, realm: u64, [x, y, _]: Point) -> Cell {
         // `floor` would be a library call on most x86 targets.
         let index = |coordinate: f64| {
             let exact = coordinate / self.cell_size;
-            (exact as i32).saturating_sub(i32::from(exact < f64::from(exact as i32)))
+            let exact = if exact > i32::MIN.into() { exact } else { i32::MIN.into() };
+            let exact = if exact < i32::MAX.into() { exact } else { i32::MAX.into() };
+            round(exact) - i32::from(exact < round(exact).into())
         };
         Cell { realm, x: index(x), y: index(y) }
+    }
+
+    /// The same grid with cells of another width.
+    pub(crate) fn with_cell_size(&self, cell_size: f64) -> Self {
+        Self { cell_size, cells_per_unit: cell_size.recip(), axes: self.axes.clone(), ..*self }
     }
 
     pub(super) fn block(&self, cell: Cell) -> Cell {
         let width = self.tier_radii[2].max(1) as i32;
         Cell { x: cell.x.div_euclid(width), y: cell.y.div_euclid(width), ..cell }
     }
+}
+
+/// The nearest whole number to one within `i32`. Adding 1.5 × 2^52 leaves it in the low bits, which
+/// is quicker than a cast, since that saturates.
+#[inline(always)]
+pub(super) fn round(number: f64) -> i32 {
+    (number + 1.5 * (1u64 << 52) as f64).to_bits() as i32
 }
 
 fn axes(layout: &Layout, chosen: &[String]) -> Result<Vec<(usize, Scalar)>, String> {

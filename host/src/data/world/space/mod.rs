@@ -1,104 +1,115 @@
-//! Realms, cells and tiers, worked out afresh at the start of each tick.
+//! Realms, cells, tiers and the indexes for searches. Each follows the rows that have changed.
 //!
-//! They stay fixed through the tick, so systems that divide the tiers or realms between them
-//! never miss an entity or take it twice, whatever moves meanwhile.
+//! Realms, cells and tiers are brought up to date at the start of a tick, and stay fixed through it.
+//! So systems that divide them between themselves never miss an entity or take it twice, whatever
+//! moves meanwhile. An index for searches is brought up to date by the first search that needs it.
 
 mod grid;
-mod nearby;
+mod index;
 mod realms;
+mod rings;
+mod scan;
+mod search;
+#[cfg(test)]
+mod tests;
+mod tiers;
 
-use foldhash::HashMap;
+use std::sync::Arc;
+
 pub(crate) use grid::{Cell, Grid, Point};
-pub(crate) use nearby::{Hit, NearbyIndex, Search};
+pub(crate) use index::{Slot, SpatialIndex};
+use parking_lot::{MappedRwLockReadGuard, RwLock, RwLockReadGuard};
 pub(super) use realms::Builtin;
-pub(crate) use realms::{MAIN_KIND, RealmInfo};
+pub(crate) use realms::{MAIN_KIND, Realms};
+pub(crate) use search::{CENTRES_PER_GROUP, Centre, SearchLimits, SearchWork, Searcher};
+pub(crate) use tiers::{TIERS, Tiers};
 
-use super::{Location, RowTable, World};
-use crate::data::schema::Entity;
+use super::{Columns, Location, RowRange, World};
+use crate::data::schema::DataId;
 
-pub(crate) const TIERS: u8 = 4;
+/// What an index for searches holds. All ports with one key share one index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct IndexKey {
+    pub component: DataId,
+    /// Whether its positions are those of the start of the tick.
+    pub is_snapshot: bool,
+}
 
-/// The cell that an entity was in at the start of the tick.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Place {
-    pub cell: Cell,
-    pub tier: u8,
+/// What a plan's systems ask of space between them.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct SpaceNeeds {
+    /// `None` unless some system uses cells or distances.
+    pub grid: Option<Arc<Grid>>,
+    pub uses_cells: bool,
+    pub indexes: Vec<IndexKey>,
+}
+
+/// An index of the rows that have one component and a finite position.
+#[derive(Default)]
+struct ComponentIndex {
+    index: SpatialIndex,
+    /// Of the positions that it holds.
+    version: Option<u64>,
+    changes: Vec<RowRange>,
+}
+
+impl ComponentIndex {
+    /// Follows the changes of the position. Commands count as such for every row that they touch,
+    /// and so do changes of realm.
+    fn update(&mut self, world: &World, grid: &Grid, positions: &Columns, component: DataId) {
+        let since = self.version.replace(positions.version());
+        world.stores[grid.position.index()].read().changes(since, positions, &mut self.changes);
+        for &rows in &self.changes {
+            let page = &world.pages[rows.page as usize];
+            let is_indexed = positions.page(rows.page).is_some()
+                && world.archetypes[page.archetype as usize].has(component);
+            let ids = if is_indexed { world.ids(rows.page) } else { &[] };
+            // The order in which queries visit pages.
+            let order = u64::from(page.archetype) << 32 | u64::from(page.rank);
+            self.index.update(rows, ids.len(), order, |at| {
+                let point = grid.read(positions.row(at)?)?;
+                Some((
+                    ids[usize::from(at.row)],
+                    grid.cell(world.space.realms.of(at).into(), point),
+                    point,
+                ))
+            });
+        }
+        self.index.sort(grid.crowd_size);
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Space {
-    /// The main realm is 0, and has no entry until there is another.
-    realms: Vec<RealmInfo>,
-    realm_numbers: HashMap<Entity, u32>,
-    realm_of: RowTable<u32>,
-    places: Vec<Place>,
-    place_numbers: HashMap<Cell, u32>,
-    /// Counts from 1, so that a row with no position has none.
-    place_of: RowTable<u32>,
-    /// Each observer's cell, after the block of cells that it lies in. Sorted and distinct.
-    observers: Vec<(Cell, Cell)>,
+    needs: SpaceNeeds,
+    pub realms: Realms,
+    pub tiers: Tiers,
+    /// All rows that have a position, if cells are used.
+    cells: ComponentIndex,
+    /// One for each of `needs.indexes`.
+    indexes: Vec<RwLock<ComponentIndex>>,
 }
 
 impl Space {
-    pub(crate) fn realms(&self) -> &[RealmInfo] {
-        &self.realms
-    }
-
+    /// A row's cell, or `None` if it has no finite position.
     #[inline]
-    pub(crate) fn realm_of(&self, at: Location) -> u32 {
-        self.realm_of.get(at)
+    pub(crate) fn cell_of(&self, at: Location) -> Option<Cell> {
+        self.cells.index.cell_of(at)
     }
 
-    /// A realm's number in this tick, or `None` if it does not exist.
-    pub(crate) fn realm_number(&self, realm: Entity) -> Option<u32> {
-        if realm == Entity::NONE { Some(0) } else { self.realm_numbers.get(&realm).copied() }
-    }
-
-    /// A row's cell and tier, or `None` if it has no finite position.
-    #[inline]
-    pub(crate) fn place_of(&self, at: Location) -> Option<&Place> {
-        self.places.get(self.place_of.get(at).checked_sub(1)? as usize)
-    }
-
-    fn find_observers(&mut self, world: &World, grid: &Grid) {
-        let Some(builtin) = &world.builtin else { return };
-        let positions = world.columns(grid.position);
-        let cell_of =
-            |at: Location| Some(grid.cell(self.realm_of.get(at), grid.read(positions.row(at)?)?));
-        let cells = world.rows_with(builtin.observer).filter_map(cell_of).take(grid.max_observers);
-        self.observers.extend(cells.map(|cell| (grid.block(cell), cell)));
-        self.observers.sort_unstable();
-        self.observers.dedup();
-    }
-
-    fn find_places(&mut self, world: &World, grid: &Grid) {
-        let positions = world.columns(grid.position);
-        for at in world.rows_with(grid.position) {
-            let Some(point) = positions.row(at).and_then(|row| grid.read(row)) else { continue };
-            let cell = grid.cell(self.realm_of.get(at), point);
-            let number = *self.place_numbers.entry(cell).or_insert_with(|| {
-                self.places.push(Place { cell, tier: tier(cell, &self.observers, grid) });
-                self.places.len() as u32
-            });
-            self.place_of.set(at, number);
+    /// Keeps the indexes that still serve, so that a deploy builds only those that are new.
+    fn adopt(&mut self, needs: &SpaceNeeds) {
+        let is_same_grid = self.needs.grid == needs.grid;
+        let mut old = std::mem::take(&mut self.indexes);
+        for key in &needs.indexes {
+            let kept = self.needs.indexes.iter().position(|it| it == key).filter(|_| is_same_grid);
+            self.indexes.push(kept.map(|it| std::mem::take(&mut old[it])).unwrap_or_default());
         }
-    }
-}
-
-/// A block is as wide as the last tier's radius, so only nine can hold an observer that counts.
-fn tier(cell: Cell, observers: &[(Cell, Cell)], grid: &Grid) -> u8 {
-    let (home, mut nearest) = (grid.block(cell), u64::MAX);
-    for x in home.x.saturating_sub(1)..=home.x.saturating_add(1) {
-        let [first, last] =
-            [home.y.saturating_sub(1), home.y.saturating_add(1)].map(|y| Cell { x, y, ..home });
-        let from_first = &observers[observers.partition_point(|&(block, _)| block < first)..];
-        for (_, observer) in from_first.iter().take_while(|&&(block, _)| block <= last) {
-            let [dx, dy] =
-                [observer.x.abs_diff(cell.x), observer.y.abs_diff(cell.y)].map(u64::from);
-            nearest = nearest.min(dx * dx + dy * dy);
+        if !is_same_grid || !needs.uses_cells {
+            (self.cells, self.tiers) = Default::default();
         }
+        self.needs = needs.clone();
     }
-    grid.tier_radii.iter().filter(|&&radius| nearest > u64::from(radius).pow(2)).count() as u8
 }
 
 impl World {
@@ -106,18 +117,49 @@ impl World {
         &self.space
     }
 
-    /// Finds every row's realm and, given a grid, its cell and tier.
-    pub(crate) fn update_space(&mut self, grid: Option<&Grid>) {
-        let mut space = std::mem::take(&mut self.space);
-        space.find_realms(self);
-        space.places.clear();
-        space.place_numbers.clear();
-        space.place_of.clear();
-        space.observers.clear();
-        if let Some(grid) = grid {
-            space.find_observers(self, grid);
-            space.find_places(self, grid);
+    /// Brings realms, cells and tiers up to date.
+    pub(crate) fn update_space(&mut self, needs: &SpaceNeeds) {
+        if self.space.needs != *needs {
+            self.space.adopt(needs);
         }
-        self.space = space;
+        let position = needs.grid.as_ref().map(|grid| grid.position);
+        if let Some(position) = position {
+            self.stores[position.index()].get_mut().start_log();
+        }
+        self.update_realms(position);
+
+        let Some(grid) = needs.grid.as_ref().filter(|_| needs.uses_cells) else { return };
+        if self.space.cells.version == Some(self.columns(grid.position).version()) {
+            return;
+        }
+        let (mut cells, mut tiers) =
+            (std::mem::take(&mut self.space.cells), std::mem::take(&mut self.space.tiers));
+        cells.update(self, grid, &self.columns(grid.position), grid.position);
+        let observers = self.builtin.iter().flat_map(|builtin| self.rows_with(builtin.observer));
+        let observers = observers.filter_map(|at| cells.index.cell_of(at));
+        tiers.update(&cells.index, grid, observers.take(grid.max_observers));
+        (self.space.cells, self.space.tiers) = (cells, tiers);
+    }
+
+    /// Brings the index at this place among the plan's up to date, and says whether it was behind.
+    pub(crate) fn update_search_index(
+        &self,
+        number: usize,
+        grid: &Grid,
+        positions: &Columns,
+    ) -> bool {
+        let (lock, version) = (&self.space.indexes[number], Some(positions.version()));
+        if lock.read().version == version {
+            return false;
+        }
+        let mut index = lock.write();
+        if index.version != version {
+            index.update(self, grid, positions, self.space.needs.indexes[number].component);
+        }
+        true
+    }
+
+    pub(crate) fn search_index(&self, number: usize) -> MappedRwLockReadGuard<'_, SpatialIndex> {
+        RwLockReadGuard::map(self.space.indexes[number].read(), |it| &it.index)
     }
 }

@@ -1,12 +1,13 @@
 //! A realm is an entity with `tickwright.realm`, and its members have `tickwright.in-realm`.
 
-use super::Space;
+use foldhash::HashMap;
+
 use crate::data::{
     schema::{
         Catalog, DataId, Entity,
         builtin::{self, Realm},
     },
-    world::World,
+    world::{CommandCounts, CommandSource, Location, RowRange, RowTable, Shape, World},
 };
 
 /// The kind of the realm that holds every entity that is in no other.
@@ -35,13 +36,21 @@ pub(crate) struct RealmInfo {
     kind_len: usize,
     /// Its entities get a turn in one run out of this many. It is 1 while the realm has an observer.
     pub divisor: u32,
+    /// The divisor while it has none.
+    idle_divisor: u32,
 }
 
 impl RealmInfo {
     fn new(id: Entity, Realm { kind, divisor }: Realm<'_>) -> Self {
         let mut bytes = [0; builtin::REALM_KIND_BYTES];
         bytes[..kind.len()].copy_from_slice(kind);
-        Self { id, kind: bytes, kind_len: kind.len(), divisor: divisor.max(1) }
+        let divisor = divisor.max(1);
+        Self { id, kind: bytes, kind_len: kind.len(), divisor, idle_divisor: divisor }
+    }
+
+    /// It also stands for a number that no realm has.
+    fn main() -> Self {
+        Self::new(Entity::NONE, Realm { kind: MAIN_KIND.as_bytes(), divisor: 1 })
     }
 
     pub(crate) fn is_of_kind(&self, kind: &str) -> bool {
@@ -54,53 +63,160 @@ fn realm_in(row: &[u8]) -> Entity {
     bytemuck::pod_read_unaligned(row)
 }
 
-impl Space {
-    pub(super) fn find_realms(&mut self, world: &World) {
-        self.realms.clear();
-        self.realm_numbers.clear();
-        self.realm_of.clear();
-        let Some(builtin) = world.builtin else { return };
-        for at in world.rows_with(builtin.realm) {
-            if self.realms.is_empty() {
-                self.realms.push(RealmInfo::new(
-                    Entity::NONE,
-                    Realm { kind: MAIN_KIND.as_bytes(), divisor: 1 },
-                ));
-            }
-            let (id, realms) =
-                (world.ids(at.page)[usize::from(at.row)], world.columns(builtin.realm));
-            self.realm_numbers.insert(id, self.realms.len() as u32);
-            if let Some(row) = realms.row(at) {
-                self.realms.push(RealmInfo::new(id, Realm::read(row)));
-            }
-        }
-        if self.realms.is_empty() {
+/// The realms, and who is in each. A realm keeps its number for as long as it lasts.
+#[derive(Default)]
+pub(crate) struct Realms {
+    /// By number. The main realm is 0, and has no entry until there is another.
+    all: Vec<RealmInfo>,
+    numbers: HashMap<Entity, u32>,
+    free_numbers: Vec<u32>,
+    of_row: RowTable<u32>,
+    /// The versions of the two components that were last read.
+    realms_version: Option<u64>,
+    members_version: Option<u64>,
+    /// Whether a row may name a realm that is not there. It counts as being in the main one.
+    has_orphans: bool,
+    observed: Vec<u32>,
+    changes: Vec<RowRange>,
+}
+
+impl Realms {
+    pub(crate) fn all(&self) -> &[RealmInfo] {
+        &self.all
+    }
+
+    /// The number of a row's realm.
+    #[inline]
+    pub(crate) fn of(&self, at: Location) -> u32 {
+        self.of_row.get(at)
+    }
+
+    /// A realm's number, or `None` if it does not exist.
+    #[inline]
+    pub(crate) fn number(&self, realm: Entity) -> Option<u32> {
+        if realm == Entity::NONE { Some(0) } else { self.numbers.get(&realm).copied() }
+    }
+
+    fn read_realms(&mut self, world: &World, builtin: Builtin) {
+        let realms = world.columns(builtin.realm);
+        if self.realms_version.replace(realms.version()) == Some(realms.version()) {
             return;
         }
-
-        let (memberships, mut last) = (world.columns(builtin.in_realm), (Entity::NONE, 0));
-        for at in world.rows_with(builtin.in_realm) {
-            let realm = memberships.row(at).map_or(Entity::NONE, realm_in);
-            if realm != last.0 {
-                last = (realm, self.realm_number(realm).unwrap_or(0));
+        self.all.fill(RealmInfo::main());
+        for at in world.rows_with(builtin.realm) {
+            let id = world.ids(at.page)[usize::from(at.row)];
+            let number = *self.numbers.entry(id).or_insert_with(|| {
+                if self.has_orphans {
+                    self.members_version = None;
+                }
+                self.free_numbers.pop().unwrap_or_else(|| {
+                    self.all.resize(self.all.len().max(1) + 1, RealmInfo::main());
+                    self.all.len() as u32 - 1
+                })
+            });
+            if let Some(row) = realms.row(at) {
+                self.all[number as usize] = RealmInfo::new(id, Realm::read(row));
             }
-            self.realm_of.set(at, last.1);
         }
-        for at in world.rows_with(builtin.observer) {
-            self.realms[self.realm_of.get(at) as usize].divisor = 1;
+        self.numbers.retain(|&id, &mut number| {
+            let lives = self.all[number as usize].id == id;
+            if !lives {
+                self.free_numbers.push(number);
+                self.members_version = None;
+            }
+            lives
+        });
+    }
+
+    /// Follows the rows that have changed, or all if a realm has gone. A row that changes realm
+    /// counts as a change of its `position`, so that the indexes follow.
+    fn read_members(&mut self, world: &World, builtin: Builtin, position: Option<DataId>) {
+        let store = world.stores[builtin.in_realm.index()].read();
+        let (members, since) = (store.columns(), self.members_version);
+        if self.members_version.replace(members.version()) == Some(members.version()) {
+            return;
+        }
+        let mut changes = std::mem::take(&mut self.changes);
+        store.changes(since, members, &mut changes);
+        self.has_orphans &= since.is_some();
+        let mut positions = position.map(|position| world.stores[position.index()].write());
+        let mut last = (Entity::NONE, 0);
+        for at in changes.iter().flat_map(|rows| rows.rows()) {
+            let realm = members.row(at).map_or(Entity::NONE, realm_in);
+            if realm != last.0 {
+                let number = self.number(realm);
+                self.has_orphans |= number.is_none();
+                last = (realm, number.unwrap_or(0));
+            }
+            if self.of_row.get(at) != last.1 {
+                self.of_row.set(at, last.1);
+                if let Some(positions) =
+                    positions.as_mut().filter(|it| it.columns().row(at).is_some())
+                {
+                    positions.touch(RowRange::of_row(at));
+                }
+            }
+        }
+        self.changes = changes;
+    }
+
+    fn find_observed(&mut self, world: &World, builtin: Builtin) {
+        for number in self.observed.drain(..) {
+            let realm = &mut self.all[number as usize];
+            realm.divisor = realm.idle_divisor;
+        }
+        if self.numbers.is_empty() {
+            return;
+        }
+        for number in world.rows_with(builtin.observer).map(|at| self.of_row.get(at)) {
+            if std::mem::replace(&mut self.all[number as usize].divisor, 1) != 1 {
+                self.observed.push(number);
+            }
         }
     }
 }
 
 impl World {
+    pub(super) fn update_realms(&mut self, position: Option<DataId>) {
+        let Some(builtin) = self.builtin else { return };
+        self.stores[builtin.in_realm.index()].get_mut().start_log();
+        let mut realms = std::mem::take(&mut self.space.realms);
+        realms.read_realms(self, builtin);
+        realms.read_members(self, builtin, position);
+        realms.find_observed(self, builtin);
+        self.space.realms = realms;
+    }
+
+    #[inline]
+    pub(in crate::data::world) fn is_realm(&self, at: Location) -> bool {
+        self.builtin.is_some_and(|builtin| self.archetype_at(at).has(builtin.realm))
+    }
+
+    /// Notes whether any of `count` new entities names a realm that is not there, or not yet.
+    #[inline]
+    pub(in crate::data::world) fn note_spawns_into_dead_realms(
+        &mut self,
+        shape: &Shape,
+        count: usize,
+        mut columns: &[u8],
+    ) {
+        for part in &shape.parts {
+            let size = part.projection.stored_bytes;
+            let rows = columns.split_off(..count * size).unwrap_or_default();
+            if self.builtin.is_some_and(|builtin| builtin.in_realm == part.data) {
+                self.may_have_orphans |=
+                    rows.chunks_exact(size).any(|row| self.names_a_dead_realm(part.data, row));
+            }
+        }
+    }
     /// Whether this is a row of `tickwright.in-realm` that names a realm that is not there.
+    #[inline]
     pub(in crate::data::world) fn names_a_dead_realm(&self, component: DataId, row: &[u8]) -> bool {
-        let Some(builtin) = self.builtin.filter(|builtin| builtin.in_realm == component) else {
+        if self.builtin.is_none_or(|builtin| builtin.in_realm != component) {
             return false;
-        };
+        }
         let realm = realm_in(row);
-        realm != Entity::NONE
-            && !self.locate(realm).is_some_and(|at| self.archetype_at(at).has(builtin.realm))
+        realm != Entity::NONE && !self.locate(realm).is_some_and(|at| self.is_realm(at))
     }
 
     /// Despawns the entities whose realm has gone, but for players, who return to the main one.
@@ -121,10 +237,13 @@ impl World {
         let orphans: Vec<Entity> =
             orphans.map(|at| self.ids(at.page)[usize::from(at.row)]).collect();
         drop(memberships);
+        let mut editor = self.edit();
         for orphan in orphans {
-            match orphan.player_id() {
-                Some(_) => self.put(orphan, builtin.in_realm, None),
-                None => _ = self.despawn(orphan),
+            if orphan.player_id().is_some() {
+                let counts = &mut CommandCounts::default();
+                editor.set_component(orphan, builtin.in_realm, None, CommandSource::HOST, counts);
+            } else {
+                editor.despawn(orphan);
             }
         }
     }

@@ -6,9 +6,10 @@ use super::{Call, check_length, invalid};
 use crate::{
     data::{
         schema::{DataId, Entity},
-        world::{Buffer, ColumnsRef, Ids, Location, World},
+        world::{Buffer, ColumnsRef, Ids, Location, Reader, World, Writes},
     },
-    systems::api::{Failure, Mode, Usage, binding::BoundPort, quota::Meter},
+    systems::api::{Failure, Mode, Usage, binding::BoundPort, host_fuel, quota::Meter},
+    util::prefetch::GROUP,
 };
 
 /// The columns of `data` as of the time that the port's mode sees.
@@ -23,9 +24,22 @@ pub(super) fn columns<'a>(world: &'a World, bound: &BoundPort) -> ColumnsRef<'a>
     columns_of(world, bound, bound.data())
 }
 
+/// What a port sees of its `columns`, under the run's own `writes` if it is to see those.
+#[inline]
+pub(super) fn reader<'a>(
+    world: &'a World,
+    bound: &'a BoundPort,
+    columns: &'a ColumnsRef<'_>,
+    writes: &'a mut Writes,
+) -> Reader<'a> {
+    let written = if bound.sees_own_writes { writes.written_rows() } else { None };
+    Reader { world, data: bound.data(), projection: bound.projection(), columns, written }
+}
+
 impl Call {
     pub(crate) fn entities(&mut self, port: u32) -> Result<Ids, Failure> {
         self.run.port(port, "read entity ids", |usage| usage == Usage::Entities)?;
+        self.run.add_host_fuel(host_fuel::for_bytes((self.rows() * size_of::<Entity>()) as u64));
         let ranges = self.run.selection.ranges(self.scratch.cursor.batch);
         if let Some(page) = self.world.whole_page(ranges) {
             return Ok(self.world.shared_ids(page).clone());
@@ -47,6 +61,7 @@ impl Call {
         if ranges.first().is_some_and(|first| columns.page(first.page).is_none()) {
             return Ok(None);
         }
+        self.run.add_host_fuel(host_fuel::for_bytes((self.rows() * projection.view_bytes) as u64));
         if let Some(page) = self.world.whole_page(ranges).filter(|_| projection.is_identical()) {
             return Ok(columns.page(page).cloned());
         }
@@ -82,6 +97,7 @@ impl Call {
                 projection.name
             )));
         }
+        self.run.add_host_fuel(host_fuel::for_bytes(rows.len() as u64));
         self.output
             .writes
             .write_ranges(&self.world, data, projection, ranges, rows)
@@ -96,24 +112,15 @@ impl Call {
     ) -> Result<(Buffer, Buffer), Failure> {
         let bound =
             self.run.port(port, "look up by id", |usage| matches!(usage, Usage::Lookup(_)))?;
-        let (data, projection) = (bound.data(), bound.projection());
-        let columns = columns(&self.world, bound);
-        self.run.charge_items(Meter::Lookups, entities.len(), projection.view_bytes)?;
-        let own_writes =
-            (bound.usage != Usage::Lookup(Mode::Snapshot)).then_some(&self.output.writes);
+        self.run.charge_items(Meter::Lookups, entities.len(), bound.shape.view_bytes())?;
+        let (world, columns) = (&*self.world, columns(&self.world, bound));
+        let reader = reader(world, bound, &columns, &mut self.output.writes);
         let found = Arc::make_mut(&mut self.scratch.found);
-        found.clear();
+        found.resize(entities.len(), 0);
         let rows = self.scratch.buffers.fill(|out| {
-            for &entity in entities {
-                let row = self.world.locate(entity).and_then(|at| match own_writes {
-                    Some(writes) => writes.read_row(&columns, data, at),
-                    None => columns.row(at),
-                });
-                found.push(u8::from(row.is_some()));
-                match row {
-                    Some(row) => projection.read(row, out),
-                    None => out.resize(out.len() + projection.view_bytes, 0),
-                }
+            for (group, found) in entities.chunks(GROUP).zip(found.chunks_mut(GROUP)) {
+                let locations = world.locate_group(group);
+                reader.gather(locations, out, |n, is_found| found[n] = is_found.into());
             }
         });
         Ok((self.scratch.found.clone(), rows))
@@ -133,23 +140,28 @@ impl Call {
         let columns = columns(&self.world, bound);
         let size = projection.view_bytes;
         self.run.charge_items(Meter::Lookups, entities.len(), bound.shape.stored_bytes())?;
-        let mut found = 0;
-        for (n, &entity) in entities.iter().enumerate() {
-            let Some(at) = self.world.locate(entity) else { continue };
-            if self.run.system.flags.checkerboard && columns.row(at).is_some() {
-                self.scratch.space.check_writable(
-                    &self.world,
-                    self.run.selection.ranges(self.scratch.cursor.batch),
-                    at,
-                )?;
+        self.run.add_host_fuel(entities.len() as u64 * host_fuel::WRITE);
+        let must_merge =
+            bound.is_aliased || self.run.system.flags.checkerboard || self.world.is_watched(data);
+        let (writes, mut found) = (&mut self.output.writes, 0);
+        for (first, group) in (0..).step_by(GROUP).zip(entities.chunks(GROUP)) {
+            let (locations, rows) = (self.world.locate_group(group), &rows[first * size..]);
+            if !must_merge && writes.has_room_to_append() {
+                found += writes
+                    .append_rows(&columns, data, projection, locations, rows)
+                    .map_err(invalid)?;
+                continue;
             }
-            let row = &rows[n * size..][..size];
-            found += u32::from(
-                self.output
-                    .writes
-                    .write_row(&columns, data, projection, at, row)
-                    .map_err(invalid)?,
-            );
+            for (n, at) in locations.enumerate() {
+                let Some(at) = at else { continue };
+                if self.run.system.flags.checkerboard && columns.row(at).is_some() {
+                    let batch = self.run.selection.ranges(self.scratch.cursor.batch);
+                    self.scratch.space.check_writable(&self.world, batch, at)?;
+                }
+                let written =
+                    writes.write_row(&columns, data, projection, at, &rows[n * size..][..size]);
+                found += u32::from(written.map_err(invalid)?);
+            }
         }
         Ok(found)
     }
@@ -158,16 +170,20 @@ impl Call {
         let readable = |usage| matches!(usage, Usage::Resource { .. } | Usage::Settings);
         let bound = self.run.port(port, "read a resource", readable)?;
         if bound.usage == Usage::Settings {
-            return Ok(self.run.system.settings[bound.slot].clone());
+            let settings = &self.run.system.settings[bound.slot];
+            self.run.add_host_fuel(host_fuel::for_bytes(settings.len() as u64));
+            return Ok(settings.clone());
         }
         let (data, projection) = (bound.data(), bound.projection());
         let columns = columns(&self.world, bound);
         self.run.charge(Meter::Bytes, projection.view_bytes as u64)?;
-        let row = match bound.usage.mode() {
-            Some(Mode::Write) => self.output.writes.read_row(&columns, data, Location::RESOURCE),
-            _ => columns.row(Location::RESOURCE),
-        };
-        Ok(self.scratch.buffers.fill(|out| projection.read(row.unwrap_or_default(), out)))
+        let mut row = columns.row(Location::RESOURCE).unwrap_or_default();
+        if bound.usage.mode() == Some(Mode::Write)
+            && let Some(written) = self.output.writes.written_rows()
+        {
+            row = written.over(data, Location::RESOURCE, row);
+        }
+        Ok(self.scratch.buffers.fill(|out| projection.read(row, out)))
     }
 
     pub(crate) fn write_value(&mut self, port: u32, row: &[u8]) -> Result<(), Failure> {

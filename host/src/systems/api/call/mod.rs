@@ -3,18 +3,22 @@
 //! Each method checks its port, its lengths and its quota, since a guest chooses the arguments.
 //! After any error the call's output is in no known state, and the run must be discarded.
 
+mod cache;
+mod commands;
 mod data;
-mod effects;
+mod events;
 mod logging;
 mod outside;
 mod space;
 
 use std::{sync::Arc, time::Duration};
 
+pub(super) use cache::OwnCommit;
+pub(crate) use cache::{CacheStates, FetchKind, Fetched};
 pub(super) use logging::LogGate;
 pub(crate) use logging::Severity;
 pub(crate) use outside::Request;
-pub(crate) use space::{Neighbourhoods, SearchLimits};
+pub(crate) use space::Neighbourhoods;
 
 use super::{
     Failure, FaultKind, Mail, Moment, Quota, Run, System, Usage, binding::BoundPort, quota::Meter,

@@ -1,34 +1,30 @@
 //! Look-ups by distance, and the reach of a checkerboard's writes.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::Ordering::{Acquire, Release},
+};
 
 use foldhash::HashSet;
-use parking_lot::RwLockWriteGuard;
 
 use super::{
     Call,
-    data::{columns, columns_of},
+    data::{columns, columns_of, reader},
 };
 use crate::{
     data::{
         schema::Entity,
-        world::{Buffer, Cell, Columns, Grid, Hit, Ids, Location, Point, RowRange, Search, World},
+        world::{
+            Buffer, CENTRES_PER_GROUP, Cell, Centre, Columns, Grid, Ids, Location, Point, RowRange,
+            SearchLimits, SearchWork, Searcher, Slot, SpatialIndex, World,
+        },
     },
-    systems::api::{Failure, FaultKind, Mode, Usage, quota::Meter},
+    systems::api::{Failure, FaultKind, Usage, host_fuel, quota::Meter},
+    util::prefetch::GROUP,
 };
 
-/// Work is charged in steps of this much, so that workers do not fight over the meters.
-const WORK_PER_CHARGE: usize = 4096;
 /// An id and three offsets.
 const NEIGHBOUR_BYTES: usize = 20;
-
-/// How far a search goes.
-#[derive(Clone, Copy)]
-pub(crate) struct SearchLimits {
-    pub radius: f64,
-    /// The most neighbours for each centre.
-    pub limit: u32,
-}
 
 /// The neighbours of several centres, end to end.
 #[derive(Clone, Default)]
@@ -44,7 +40,10 @@ pub(crate) struct Neighbourhoods {
 #[derive(Default)]
 pub(super) struct SpaceScratch {
     found: Neighbourhoods,
-    hits: Vec<Hit>,
+    searcher: Searcher,
+    centres: Vec<Option<Centre>>,
+    /// Of the neighbours whose rows have yet to be copied.
+    locations: Vec<Location>,
     /// The cells of the present batch and their edge neighbours, once it has written by id.
     pub writable_cells: HashSet<Cell>,
 }
@@ -56,7 +55,7 @@ impl SpaceScratch {
         batch: &[RowRange],
         at: Location,
     ) -> Result<(), Failure> {
-        let cell_of = |at: Location| world.space().place_of(at).map(|place| place.cell);
+        let cell_of = |at: Location| world.space().cell_of(at);
         if self.writable_cells.is_empty() {
             let own = batch.iter().flat_map(|range| range.rows()).filter_map(cell_of);
             self.writable_cells.extend(own.flat_map(Cell::and_edge_neighbours));
@@ -69,13 +68,12 @@ impl SpaceScratch {
     }
 }
 
-/// Where a search starts from.
-struct Centre {
-    /// The realm's number.
-    realm: u32,
-    point: Point,
-    /// The entity that is there, which is not its own neighbour.
-    entity: Entity,
+/// What it takes to place a search's centres.
+struct Surroundings<'a> {
+    world: &'a World,
+    grid: &'a Grid,
+    positions: &'a Columns,
+    index: &'a SpatialIndex,
 }
 
 impl Call {
@@ -84,11 +82,14 @@ impl Call {
         &mut self,
         port: u32,
         realm: Entity,
-        points: impl Iterator<Item = Point>,
+        mut points: impl Iterator<Item = Point>,
         within: SearchLimits,
     ) -> Result<Neighbourhoods, Failure> {
-        self.search(port, points, within, |world, _, _, point| {
-            Some(Centre { realm: world.space().realm_number(realm)?, point, entity: Entity::NONE })
+        self.search(port, within, |Surroundings { world, .. }, centres| {
+            let realm = world.space().realms.number(realm);
+            let group = points.by_ref().take(CENTRES_PER_GROUP);
+            centres
+                .extend(group.map(|point| Some(Centre { realm: realm?, point, own: Slot::NONE })));
         })
     }
 
@@ -99,76 +100,99 @@ impl Call {
         entities: &[Entity],
         within: SearchLimits,
     ) -> Result<Neighbourhoods, Failure> {
-        self.search(port, entities.iter().copied(), within, |world, grid, positions, entity| {
-            let at = world.locate(entity)?;
-            Some(Centre {
-                realm: world.space().realm_of(at),
-                point: grid.read(positions.row(at)?)?,
-                entity,
-            })
+        let mut groups = entities.chunks(CENTRES_PER_GROUP);
+        self.search(port, within, |Surroundings { world, grid, positions, index }, centres| {
+            centres.extend(world.locate_group(groups.next().unwrap_or_default()).map(|at| {
+                let at = at?;
+                let point = grid.read(positions.row(at)?)?;
+                Some(Centre { realm: world.space().realms.of(at), point, own: index.slot_of(at) })
+            }));
         })
     }
 
-    fn search<T>(
+    /// Searches around each group of centres that `next_group` appends, until it appends none.
+    fn search(
         &mut self,
         port: u32,
-        centres: impl Iterator<Item = T>,
-        SearchLimits { radius, limit }: SearchLimits,
-        place: impl Fn(&World, &Grid, &Columns, T) -> Option<Centre>,
+        within: SearchLimits,
+        mut next_group: impl FnMut(Surroundings<'_>, &mut Vec<Option<Centre>>),
     ) -> Result<Neighbourhoods, Failure> {
         let (world, run) = (&*self.world, &*self.run);
         let bound =
             run.port(port, "look up by distance", |usage| matches!(usage, Usage::Nearby(_)))?;
         let grid = run.system.grid.as_deref().expect("binding gave it one");
-        let (data, projection) = (bound.data(), bound.projection());
-        let (positions, columns) = (columns_of(world, bound, grid.position), columns(world, bound));
-        let mut index = run.indexes[bound.slot].read();
-        if !index.is_built {
-            drop(index);
-            let mut unbuilt = run.indexes[bound.slot].write();
-            if !unbuilt.is_built {
-                unbuilt.build(world, grid, &positions, data);
-            }
-            index = RwLockWriteGuard::downgrade(unbuilt);
-        }
 
-        let SpaceScratch { found, hits, .. } = &mut self.scratch.space;
+        let (positions, columns) = (columns_of(world, bound, grid.position), columns(world, bound));
+        let number = run.system.searches[bound.slot];
+        if !run.has_searched[bound.slot].load(Acquire) {
+            if world.update_search_index(number, grid, &positions) {
+                // The index is everybody's, so its upkeep does not count towards this call's time limit.
+                self.scratch.cursor.cpu_mark = None;
+            }
+            run.has_searched[bound.slot].store(true, Release);
+        }
+        let index = &*world.search_index(number);
+        let reader = reader(world, bound, &columns, &mut self.output.writes);
+
+        let SpaceScratch { found, searcher, centres, locations, .. } = &mut self.scratch.space;
         let (ends, ids, offsets, rows) = (
             emptied(&mut found.ends),
             emptied(&mut found.ids),
             emptied(&mut found.offsets),
             emptied(&mut found.rows),
         );
-        let (mut work, mut bytes) = (0, 0);
-        let charge = |work: &mut usize, bytes: &mut usize| {
-            run.charge(Meter::Lookups, std::mem::take(work) as u64)?;
-            run.charge(Meter::Bytes, std::mem::take(bytes) as u64)
+        // Rows are charged for before they are copied, as they can be wide.
+        let charge = |SearchWork { lookups, candidates, neighbours }| {
+            run.charge(Meter::Lookups, lookups as u64)?;
+            run.add_host_fuel(
+                candidates as u64 * host_fuel::CANDIDATE + neighbours as u64 * host_fuel::NEIGHBOUR,
+            );
+            let bytes = neighbours * (NEIGHBOUR_BYTES + bound.shape.view_bytes());
+            run.charge(Meter::Bytes, bytes as u64)
         };
-        for centre in centres {
-            let search =
-                place(world, grid, &positions, centre).map(|Centre { realm, point, entity }| {
-                    Search { realm, centre: point, radius, limit: limit as usize, except: entity }
-                });
-            hits.clear();
-            work += 1 + search.as_ref().map_or(0, |search| index.search(grid, search, hits));
-            bytes += hits.len() * (NEIGHBOUR_BYTES + projection.view_bytes);
-            if work >= WORK_PER_CHARGE {
-                charge(&mut work, &mut bytes)?;
+        loop {
+            centres.clear();
+            next_group(Surroundings { world, grid, positions: &positions, index }, centres);
+            if centres.is_empty() {
+                break;
             }
-            let centre = search.map_or([0.0; 3], |search| search.centre);
-            for found in hits.iter().map(|hit| index.point(hit)) {
-                ids.push(found.entity.0);
-                offsets.extend([0, 1, 2].map(|axis| (found.point[axis] - centre[axis]) as f32));
-                let row = match bound.usage {
-                    Usage::Nearby(Mode::Snapshot) => columns.row(found.at),
-                    _ => self.output.writes.read_row(&columns, data, found.at),
-                };
-                projection.read(row.unwrap_or_default(), rows);
+            searcher.search(index, grid, centres, within, charge)?;
+            ends.extend(searcher.ends.iter().map(|end| (ids.len() + end) as u32));
+            append_neighbours(index, centres, searcher, ids, offsets, locations);
+            for group in locations.chunks(GROUP) {
+                reader.gather(group.iter().copied().map(Some), rows, |_, _| {});
             }
-            ends.push(ids.len() as u32);
         }
-        charge(&mut work, &mut bytes)?;
+        run.add_host_fuel(ends.len() as u64 * host_fuel::SEARCH);
         Ok(found.clone())
+    }
+}
+
+/// Appends the ids and offsets of the neighbours that `searcher` has found, and fills `locations`.
+#[inline(never)]
+fn append_neighbours(
+    index: &SpatialIndex,
+    centres: &[Option<Centre>],
+    searcher: &Searcher,
+    ids: &mut Vec<u64>,
+    offsets: &mut Vec<f32>,
+    locations: &mut Vec<Location>,
+) {
+    let (first, count) = (ids.len(), searcher.found.len());
+    ids.resize(first + count, 0);
+    offsets.resize(3 * (first + count), 0.0);
+    locations.resize(count, Location::default());
+    let (ids, offsets, mut start) = (&mut ids[first..], offsets[3 * first..].as_chunks_mut().0, 0);
+    for (centre, &end) in centres.iter().zip(&searcher.ends) {
+        let Some(Centre { point: centre, .. }) = *centre else { continue };
+        let places = ids[start..end].iter_mut().zip(&mut offsets[start..end]);
+        let places = places.zip(&mut locations[start..end]);
+        for (((id, offset), at), &slot) in places.zip(&searcher.found[start..end]) {
+            let (member, point) = index.member_and_point(slot);
+            (*id, *at) = (member.entity.0, member.at());
+            *offset = [0, 1, 2].map(|axis| (point[axis] - centre[axis]) as f32);
+        }
+        start = end;
     }
 }
 

@@ -7,9 +7,9 @@ use bytemuck::Pod;
 use crate::{
     data::{
         schema::Entity,
-        world::{Buffer, Ids},
+        world::{Buffer, Ids, SearchLimits},
     },
-    systems::api::{Call, Failure, FaultKind, Moment, Neighbourhoods, Port, Request, SearchLimits},
+    systems::api::{Call, Failure, FaultKind, Moment, Neighbourhoods, Port, Request},
 };
 
 /// An entity that a search by distance found.

@@ -16,7 +16,7 @@ use self::{
 use super::SystemSpec;
 use crate::{
     config::Deferral,
-    data::world::{Ledger, Location, OwedTime, RowRange, RowTable, World},
+    data::world::{Ledger, Location, OwedTime, RowRange, RowTable, TIERS, World},
 };
 
 /// What decides who gets a turn in one run.
@@ -143,6 +143,7 @@ impl Selector {
         let rules = Rules::new(spec, world.space(), &turn, &mut self.realms);
         let context = &SortContext { world, ledger: &ledger, rules: &rules, turn: &turn };
         let commons = [false, true].map(|in_realms| rules.common(in_realms));
+        let takes_only_near_tiers = spec.tiers != 0 && spec.tiers >> (TIERS - 1) == 0;
         sorter.next_owed_time.clear();
         for &(index, presence) in &self.matched {
             let common = commons[usize::from(world.can_be_in_a_realm(&archetypes[index]))];
@@ -156,9 +157,11 @@ impl Selector {
                         presence,
                         ledger.changed.rows(page).map(|row| Location { page, row }),
                     );
+                } else if takes_only_near_tiers {
+                    sorter.sort_rows(context, presence, world.space().tiers.rows(page, spec.tiers));
                 } else if common.is_some()
                     && turn.budget.is_none()
-                    && ledger.owed_time.page(page).is_empty()
+                    && ledger.owed_time.is_blank(page)
                 {
                     sorter.groups.add(
                         GroupKey { presence, owed: turn.owed, black: false },

@@ -5,7 +5,7 @@ use crate::{
     config::RealmRate,
     data::{
         schema::Entity,
-        world::{Location, MAIN_KIND, Space, TIERS},
+        world::{Cell, Location, MAIN_KIND, Space},
     },
     systems::api::SystemSpec,
 };
@@ -16,7 +16,7 @@ pub(super) enum Eligibility {
     Outside,
     /// The row's turn comes in a later run.
     Waiting,
-    /// The row has its turn. The number is how many turns its realm has had.
+    /// The row has its turn. The number says which part of an amortised system's rows that is for.
     Due(u64),
 }
 
@@ -44,19 +44,20 @@ impl<'a> Rules<'a> {
         let takes = |is_of_kind: &dyn Fn(&str) -> bool| {
             spec.realms.is_empty() || spec.realms.iter().any(|kind| is_of_kind(kind))
         };
+        let due = |turns: u64| Eligibility::Due(turns % u64::from(spec.rates.cell_amortize.max(1)));
         realms.clear();
         realms.push(if takes(&|kind| kind == MAIN_KIND) {
-            Eligibility::Due(turn.runs)
+            due(turn.runs)
         } else {
             Eligibility::Outside
         });
-        realms.extend(space.realms().iter().skip(1).map(|realm| {
+        realms.extend(space.realms.all().iter().skip(1).map(|realm| {
             let divisor =
                 if spec.rates.realm_rate == RealmRate::Follow { realm.divisor } else { 1 };
             if !takes(&|kind| realm.is_of_kind(kind)) {
                 Eligibility::Outside
             } else if turn.runs % u64::from(divisor) == bucket(realm.id, divisor) {
-                Eligibility::Due(turn.runs / u64::from(divisor))
+                due(turn.runs / u64::from(divisor))
             } else {
                 Eligibility::Waiting
             }
@@ -78,17 +79,14 @@ impl<'a> Rules<'a> {
 
     #[inline]
     pub(super) fn eligibility(&self, at: Location, entity: impl Fn() -> Entity) -> Eligibility {
-        let tier = || self.space.place_of(at).map_or(TIERS - 1, |place| place.tier);
-        if self.spec.tiers != 0 && self.spec.tiers & 1 << tier() == 0 {
+        if self.spec.tiers != 0 && self.spec.tiers & 1 << self.space.tiers.of(at) == 0 {
             return Eligibility::Outside;
         }
         // An entity's turn goes by its id and not by its cell, so it cannot dodge by moving, and
         // a crowd in one cell is spread over the runs like any other.
         let parts = self.spec.rates.cell_amortize;
-        match self.realms[self.space.realm_of(at) as usize] {
-            Eligibility::Due(turns)
-                if parts > 1 && turns % u64::from(parts) != bucket(entity(), parts) =>
-            {
+        match self.realms[self.space.realms.of(at) as usize] {
+            Eligibility::Due(part) if parts > 1 && part != bucket(entity(), parts) => {
                 Eligibility::Waiting
             }
             eligibility => eligibility,
@@ -97,6 +95,6 @@ impl<'a> Rules<'a> {
 
     #[inline]
     pub(super) fn is_black(&self, at: Location) -> bool {
-        self.spec.checkerboard && self.space.place_of(at).is_some_and(|place| place.cell.is_black())
+        self.spec.checkerboard && self.space.cell_of(at).is_some_and(Cell::is_black)
     }
 }

@@ -41,6 +41,10 @@ impl Instances {
         self.runners.iter().flatten().map(|runner| runner.memory()).sum()
     }
 
+    pub(super) fn are_over_memory_limit(&self) -> bool {
+        self.runners.iter().flatten().any(|runner| runner.is_over_memory_limit())
+    }
+
     /// Where this worker's runner is kept.
     pub(super) fn slot(&mut self, worker: usize) -> &mut Option<Box<dyn Runner>> {
         let index = if self.runners.len() > 1 { worker } else { 0 };

@@ -129,6 +129,9 @@ impl Node {
                 inner.limiter.charge_run(&inner.run, inner.turn.time, job.interval);
             }
             inner.turn.memory = inner.instances.memory();
+            if inner.turn.began && inner.instances.are_over_memory_limit() {
+                inner.instances.replace(&self.system, &job.graph.environment);
+            }
         }
         let blocks = matches!(
             inner.turn.outcome,

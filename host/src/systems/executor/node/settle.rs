@@ -28,7 +28,7 @@ impl Node {
         if inner.limiter.is_limited() || inner.turn.outcome == Outcome::Faulted {
             results.load.excluded_time += inner.turn.time;
         } else {
-            results.load.fuel += inner.fuel();
+            results.load.fuel += report.fuel;
             results.load.backlog_rising_for =
                 results.load.backlog_rising_for.max(inner.state.backlog.rising_for);
         }
@@ -87,17 +87,15 @@ impl Inner {
         }
     }
 
-    fn fuel(&self) -> u64 {
-        if self.turn.began { self.run.fuel_spent() } else { 0 }
-    }
-
     fn fill_report(&mut self, report: &mut SystemReport) {
         let TurnResult { outcome, time, owed, over_budget, memory, .. } = self.turn;
         let run = (!matches!(outcome, Outcome::Skipped(_))).then_some(&self.run);
         report.outcome = outcome;
         report.time = time;
         report.dt = run.map_or(0.0, |run| run.moment.fixed_dt * f64::from(owed));
-        report.fuel = self.fuel();
+        let began = self.turn.began.then_some(&self.run);
+        report.host_fuel = began.map_or(0, |run| run.host_fuel());
+        report.fuel = began.map_or(0, |run| run.own_fuel()) + report.host_fuel;
         report.entities = run.map_or(0, |run| run.selection.entities);
         report.batches = run.map_or(0, |run| run.selection.batches.len());
         report.chunks = self.transaction.chunks();

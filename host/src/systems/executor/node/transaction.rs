@@ -112,11 +112,15 @@ impl Transaction {
     pub(super) fn commit(&mut self, world: &World, run: &Run, index: usize) -> u32 {
         // A checkerboard's changes are marked below, for both passes at once.
         let writer = self.live_checkpoints().is_empty().then_some(index);
+        if self.outputs().any(|output| !output.writes.is_empty()) {
+            run.track_commit(world, || {
+                for output in self.outputs[..self.chunks].iter_mut().flatten() {
+                    world.commit(&mut output.writes, writer);
+                }
+            });
+        }
         let mut most_ids = 0;
         for output in self.outputs[..self.chunks].iter_mut().flatten() {
-            if !output.writes.is_empty() {
-                world.commit(&mut output.writes, writer);
-            }
             self.has_commands |= !output.commands.is_empty() || !output.mail.is_empty();
             for (emission, emitted) in run.system.emits.iter().zip(&mut output.events) {
                 world.queue(emission.event).commit(emission.producer, emitted);
@@ -165,9 +169,8 @@ impl Transaction {
         let is_limited = system.declared.sandbox.is_some();
         for output in self.outputs[..self.chunks].iter_mut().flatten() {
             mail.extend(output.mail.drain(..).map(|mail| SentMail { mail, is_limited }));
-            if !output.commands.is_empty() {
-                world.apply(&mut output.commands, |port| system.shape(port), source, counts);
-            }
         }
+        let buffers = self.outputs[..self.chunks].iter_mut().flatten().map(|it| &mut it.commands);
+        world.apply(buffers, |port| system.shape(port), source, counts);
     }
 }
