@@ -22,6 +22,7 @@ impl Luau {
     /// Without the `interrupt`, nothing could stop an endless loop.
     pub fn new(system: &str, entities: u32, interrupt: bool) -> Result<Self> {
         let lua = Lua::new();
+        lua.enable_jit(false);
         lua.set_compiler(Compiler::new().set_optimization_level(2));
         // This is also what lets it take the fast path for built-in functions.
         lua.sandbox(true)?;

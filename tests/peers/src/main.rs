@@ -1,27 +1,41 @@
-//! With no argument it prints the ratios, and with `--json` the same as one object. Any other
-//! argument names one ratio or a further measurement. `docs/performance.md` has the figures.
+//! Tickwright's benchmarks. `docs/performance.md` has the commands and the figures.
 
+mod asleep;
 mod bare;
 mod bevy;
 mod capacity;
 mod crowd;
+mod demo;
+mod game;
+mod gameplay;
+mod grid;
+mod guests;
+#[path = "../guests/plain/common/kernels.rs"]
+mod kernels;
 mod languages;
+mod lookups;
 mod luau;
 mod measure;
 mod players;
 mod ratios;
 mod reload;
+mod results;
 mod schedule;
+mod scripts;
+mod shape;
 mod soak;
 mod state;
 #[path = "../../../host/benches/support/mod.rs"]
 mod support;
+mod table;
+mod turn;
+mod turnover;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, ensure};
 
 type Measurement = fn() -> Result<()>;
 
-const MEASUREMENTS: [(&str, Measurement); 9] = [
+const MEASUREMENTS: [(&str, Measurement); 10] = [
     ("million", capacity::million),
     ("idle", capacity::idle),
     ("reload", reload::measure),
@@ -31,19 +45,35 @@ const MEASUREMENTS: [(&str, Measurement); 9] = [
     ("languages", languages::measure),
     ("compile", languages::compile),
     ("soak", soak::soak),
+    ("lookups", lookups::measure),
 ];
 
 fn main() -> Result<()> {
-    match std::env::args().nth(1).as_deref() {
-        None => ratios::print(None, false),
-        Some("--json") => ratios::print(None, true),
-        Some(name) if ratios::has(name) => ratios::print(Some(name), false),
-        Some(name) => match MEASUREMENTS.iter().find(|it| it.0 == name) {
-            Some((_, measure)) => measure(),
-            None => bail!(
-                "give `--json`, a ratio's name, or one of {}",
-                MEASUREMENTS.map(|it| it.0).join(", ")
-            ),
-        },
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let mut words: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    match &words[..] {
+        ["demo", arguments @ ..] => return demo::measure(arguments),
+        ["turnover", arguments @ ..] => return turnover::measure(arguments),
+        _ => {}
     }
+    if let Some((name, measure)) = MEASUREMENTS.iter().find(|it| words.contains(&it.0)) {
+        ensure!(words.len() == 1, "`{name}` takes no other argument");
+        return measure();
+    }
+
+    let as_json = words.contains(&"--json");
+    words.retain(|word| *word != "--json");
+    let rows: Vec<_> =
+        [ratios::rows(), gameplay::rows(), asleep::rows(), game::rows(), scripts::rows()]
+            .into_iter()
+            .flatten()
+            .collect();
+    let chosen = table::select(&rows, &words).with_context(|| {
+        format!(
+            "give ratios' names or their beginnings, `variants` or `all`, with or without `--json`; \
+             or one of `demo OLD NEW`, `turnover [SPAWNS]`, {}",
+            MEASUREMENTS.map(|it| it.0).join(", ")
+        )
+    })?;
+    table::print(&chosen, as_json)
 }

@@ -1,8 +1,12 @@
 //! Ways to measure on a machine whose speed drifts.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+
+use crate::turn::turn;
+
+pub const TURNS: usize = 61;
 
 pub fn median(mut samples: Vec<Duration>) -> Duration {
     samples.sort_unstable();
@@ -16,31 +20,26 @@ pub struct Race {
     pub peer: f64,
 }
 
+impl Race {
+    /// Each of the `turns` is our microseconds and the peer's.
+    pub fn of(turns: &[(f64, f64)]) -> Self {
+        let median = |of: fn(&(f64, f64)) -> f64| {
+            let mut values: Vec<f64> = turns.iter().map(of).collect();
+            values.sort_by(f64::total_cmp);
+            values[values.len() / 2]
+        };
+        Self {
+            ratio: median(|(ours, peer)| ours / peer),
+            ours: median(|turn| turn.0),
+            peer: median(|turn| turn.1),
+        }
+    }
+}
+
 /// Times two things in short turns, so that a drifting machine slows both.
 pub fn race(mut ours: impl FnMut(), mut peer: impl FnMut()) -> Race {
-    const TURNS: usize = 61;
-    const TURN: Duration = Duration::from_millis(15);
-    let turn = |work: &mut dyn FnMut()| {
-        // The first run pays for the cache that the other side has just used.
-        work();
-        let (start, mut runs) = (Instant::now(), 0);
-        while start.elapsed() < TURN {
-            work();
-            runs += 1;
-        }
-        start.elapsed().as_secs_f64() * 1e6 / f64::from(runs)
-    };
-    let turns: Vec<(f64, f64)> = (0..TURNS).map(|_| (turn(&mut ours), turn(&mut peer))).collect();
-    let median = |of: fn(&(f64, f64)) -> f64| {
-        let mut values: Vec<f64> = turns.iter().map(of).collect();
-        values.sort_by(f64::total_cmp);
-        values[TURNS / 2]
-    };
-    Race {
-        ratio: median(|(ours, peer)| ours / peer),
-        ours: median(|turn| turn.0),
-        peer: median(|turn| turn.1),
-    }
+    let turns: Vec<_> = (0..TURNS).map(|_| (turn(&mut ours), turn(&mut peer))).collect();
+    Race::of(&turns)
 }
 
 /// A number from `/proc/self/status`, such as `VmRSS` in KiB.

@@ -10,9 +10,10 @@ use crate::{
     luau::Luau,
     measure::{Race, race},
     support::{Position, Velocity, guest, hecs_move, hecs_steer, hecs_world, host, tick},
+    table::Row,
 };
 
-const ENTITIES: u32 = 100_000;
+pub const ENTITIES: u32 = 100_000;
 const EMPTY_SYSTEMS: usize = 200;
 
 /// A plugin, and the same work in each peer.
@@ -78,29 +79,32 @@ impl Work {
         Ok(())
     }
 
-    fn against(&self, peer: impl FnMut()) -> Race {
+    fn against(&self, peer: impl FnMut()) -> Result<Race> {
+        self.check_results()?;
         let mut host = host(&[self.plugin], ENTITIES, 1);
-        race(|| tick(&mut host), peer)
+        Ok(race(|| tick(&mut host), peer))
     }
 
-    fn against_hecs(&self) -> Race {
+    fn against_hecs(&self) -> Result<Race> {
         let mut world = hecs_world(ENTITIES);
         self.against(|| (self.hecs)(&mut world))
     }
 
-    fn against_bevy(&self) -> Race {
+    fn against_bevy(&self) -> Result<Race> {
         let mut bevy = (self.bevy)(ENTITIES);
         self.against(|| bevy.tick())
     }
 
     fn against_luau(&self, interrupt: bool) -> Result<Race> {
-        self.luau(ENTITIES, interrupt).map(|luau| self.against(|| luau.tick()))
+        let luau = self.luau(ENTITIES, interrupt)?;
+        self.against(|| luau.tick())
     }
 
-    fn against_itself(&self, ours: (u32, usize), other: (u32, usize)) -> Race {
+    fn against_itself(&self, ours: (u32, usize), other: (u32, usize)) -> Result<Race> {
+        self.check_results()?;
         let [mut ours, mut other] =
             [ours, other].map(|(entities, workers)| host(&[self.plugin], entities, workers));
-        race(|| tick(&mut ours), || tick(&mut other))
+        Ok(race(|| tick(&mut ours), || tick(&mut other)))
     }
 }
 
@@ -132,20 +136,20 @@ fn native_threads() -> Race {
 type Contest = fn() -> Result<Race>;
 
 const RATIOS: [(&str, Contest); 14] = [
-    ("move_slices_vs_hecs", || Ok(SLICES.against_hecs())),
-    ("move_rows_vs_hecs", || Ok(ROWS.against_hecs())),
-    ("steer_vs_native", || Ok(STEER.against_hecs())),
+    ("move_slices_vs_hecs", || SLICES.against_hecs()),
+    ("move_rows_vs_hecs", || ROWS.against_hecs()),
+    ("steer_vs_native", || STEER.against_hecs()),
     ("move_rows_vs_luau", || ROWS.against_luau(true)),
     ("steer_vs_luau", || STEER.against_luau(true)),
-    ("steer_two_workers_vs_one", || Ok(STEER.against_itself((ENTITIES, 2), (ENTITIES, 1)))),
+    ("steer_two_workers_vs_one", || STEER.against_itself((ENTITIES, 2), (ENTITIES, 1))),
     ("empty_system_vs_bare_call", || {
         let mut call = bare::call().map_err(|error| anyhow!("{error}"))?;
         empty_systems_against(|| (0..EMPTY_SYSTEMS).for_each(|_| call()))
     }),
-    ("move_10x_entities", || Ok(SLICES.against_itself((ENTITIES, 1), (ENTITIES / 10, 1)))),
+    ("move_10x_entities", || SLICES.against_itself((ENTITIES, 1), (ENTITIES / 10, 1))),
     ("native_two_threads_vs_one", || Ok(native_threads())),
-    ("move_rows_vs_bevy", || Ok(ROWS.against_bevy())),
-    ("steer_vs_bevy", || Ok(STEER.against_bevy())),
+    ("move_rows_vs_bevy", || ROWS.against_bevy()),
+    ("steer_vs_bevy", || STEER.against_bevy()),
     ("empty_system_vs_bevy", || {
         let mut bevy = Bevy::empty(EMPTY_SYSTEMS);
         empty_systems_against(|| bevy.tick())
@@ -154,23 +158,6 @@ const RATIOS: [(&str, Contest); 14] = [
     ("steer_vs_unguarded_luau", || STEER.against_luau(false)),
 ];
 
-pub fn has(name: &str) -> bool {
-    RATIOS.iter().any(|it| it.0 == name)
-}
-
-/// All of them, or `only` one, as for a profile.
-pub fn print(only: Option<&str>, as_json: bool) -> Result<()> {
-    [SLICES, ROWS, STEER].iter().try_for_each(Work::check_results)?;
-    let wanted = RATIOS.iter().filter(|it| only.is_none_or(|name| it.0 == name));
-    let ratios = wanted.map(|(name, run)| Ok((*name, run()?))).collect::<Result<Vec<_>>>()?;
-    if as_json {
-        let ratios: Value = ratios.iter().map(|(name, race)| (*name, race.ratio)).collect();
-        println!("{}", json!({"ratios": ratios}));
-    } else {
-        println!("{:28} {:>7} {:>10} {:>10}", "", "ratio", "ours, µs", "peer, µs");
-        for (name, Race { ratio, ours, peer }) in ratios {
-            println!("{name:28} {ratio:7.3} {ours:10.1} {peer:10.1}");
-        }
-    }
-    Ok(())
+pub fn rows() -> Vec<Row> {
+    RATIOS.into_iter().map(|(name, run)| Row::new(name, run)).collect()
 }
