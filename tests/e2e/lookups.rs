@@ -120,12 +120,7 @@ fn misuse_of_the_cache_or_the_command_buffer_is_a_fault_that_says_why() {
     .enumerate()
     {
         let config = format!("limits.startup_factor = 1\nplugins.lookups.misuse = {number}");
-        let mut host = builder(&[], &config)
-            .plugin("lookups", variant("lookups", "misuser"))
-            .configure(|it| it.wasm.cache_dir = Some(cache_dir()))
-            .build()
-            .unwrap();
-        let fault = next_fault(&mut host);
+        let fault = next_fault(&mut host_of("misuser", &config));
         assert_contains(&fault.message, words);
         assert_eq!(fault.kind, kind, "{words}");
     }

@@ -29,9 +29,7 @@ impl Marks {
     }
 
     pub(crate) fn get(&self, at: Location) -> bool {
-        let word =
-            self.pages.get(at.page as usize).map_or(0, |words| words[usize::from(at.row / 64)]);
-        word >> (at.row % 64) & 1 != 0
+        self.pages.get(at.page as usize).is_some_and(|marks| is_marked(marks, at.row))
     }
 
     pub(crate) fn set(&mut self, range: RowRange, marked: bool) {
@@ -47,6 +45,16 @@ impl Marks {
             (&mut self.page_mut(at.page)[usize::from(at.row / 64)], 1 << (at.row % 64));
         std::mem::replace(word, *word & !bit) & bit != 0
     }
+}
+
+#[inline]
+pub(crate) fn mark_row(marks: &mut PageMarks, row: u16) {
+    marks[usize::from(row / 64)] |= 1 << (row % 64);
+}
+
+#[inline]
+pub(super) fn is_marked(marks: &PageMarks, row: u16) -> bool {
+    marks[usize::from(row / 64)] >> (row % 64) & 1 != 0
 }
 
 /// The rows whose bits are set, in order.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::{
     IdRange, Location, PAGE_ROWS, Page, RowRange, World,
-    changes::{NO_MARKS, PageMarks, marked_rows},
+    changes::{NO_MARKS, PageMarks, mark_row, marked_rows},
     store::{ColumnStore, reserve_rows},
 };
 use crate::{
@@ -48,7 +48,7 @@ struct OpenPage {
 impl OpenPage {
     #[inline]
     fn touch(&mut self, row: u16) {
-        self.touched[usize::from(row / 64)] |= 1 << (row % 64);
+        mark_row(&mut self.touched, row);
     }
 }
 

@@ -42,8 +42,8 @@ impl PackedLocation {
 
     #[inline]
     pub(super) fn get(self) -> Option<Location> {
-        let (page, row) = (self.0 / PAGE_ROWS as u32, self.0 % PAGE_ROWS as u32);
-        (self != Self::NONE).then_some(Location { page, row: row as u16 })
+        let row = (self.0 % PAGE_ROWS as u32) as u16;
+        (self != Self::NONE).then_some(Location { page: self.page(), row })
     }
 }
 

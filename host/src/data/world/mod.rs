@@ -32,7 +32,7 @@ use std::sync::{
 };
 
 pub(crate) use accounting::{Accounting, ArchetypeCounts};
-pub(crate) use changes::{NO_MARKS, PageMarks, mark_differences, marked_rows};
+pub(crate) use changes::{NO_MARKS, PageMarks, mark_differences, mark_row, marked_rows};
 pub(crate) use commands::{CommandCounts, CommandSource, Commands, Part, Shape};
 pub(crate) use events::{EventBatch, EventQueue, EventRows, QueueCursor};
 use foldhash::HashMap;

@@ -81,7 +81,6 @@ impl Encoder {
         self.now += 1;
         self.interest.index(scene);
         self.handle_of.clear();
-
         self.records.clear();
     }
 

@@ -9,7 +9,7 @@ use crate::data::{
     schema::{Audience, Entity},
     world::{
         Columns, Generation, Grid, Location, NO_MARKS, PageMarks, Point, RowRange, SpatialIndex,
-        mark_differences, marked_rows,
+        mark_differences, mark_row, marked_rows,
     },
 };
 
@@ -28,7 +28,7 @@ impl ColumnCopy {
         if row_bytes > 0 {
             mark_differences(changed, 0, row_bytes, &self.rows[..common], &rows[..common]);
             for row in common / row_bytes..self.rows.len().max(rows.len()) / row_bytes {
-                changed[row / 64] |= 1 << (row % 64);
+                mark_row(changed, row as u16);
             }
         }
         rows.clone_into(&mut self.rows);

@@ -209,6 +209,7 @@ impl World {
             }
         }
     }
+
     /// Whether this is a row of `tickwright.in-realm` that names a realm that is not there.
     #[inline]
     pub(in crate::data::world) fn names_a_dead_realm(&self, component: DataId, row: &[u8]) -> bool {

@@ -4,7 +4,7 @@
 use super::{Cell, Grid, SpatialIndex, index::TILE_WIDTH};
 use crate::data::world::{
     Location, PAGE_ROWS,
-    changes::{NO_MARKS, PageMarks, set_bits},
+    changes::{NO_MARKS, PageMarks, is_marked, mark_row, set_bits},
 };
 
 pub(crate) const TIERS: u8 = 4;
@@ -28,7 +28,7 @@ pub(crate) struct Tiers {
 impl Tiers {
     #[inline]
     pub(crate) fn of(&self, at: Location) -> u8 {
-        let is_in = |rows: &PageMarks| rows[usize::from(at.row / 64)] >> (at.row % 64) & 1 != 0;
+        let is_in = |rows: &PageMarks| is_marked(rows, at.row);
         let near = self.rows.get(at.page as usize).and_then(|tiers| tiers.iter().position(is_in));
         near.unwrap_or(NEAR_TIERS) as u8
     }
@@ -76,13 +76,13 @@ impl Tiers {
                     continue;
                 }
                 for Location { page, row } in members.iter().map(|member| member.at()) {
-                    let (page, word) = (page as usize, usize::from(row / 64));
+                    let page = page as usize;
                     if page >= self.rows.len() {
                         self.rows.resize(page + 1, [NO_MARKS; _]);
                         self.words.resize(page + 1, [0; _]);
                     }
-                    self.rows[page][tier][word] |= 1 << (row % 64);
-                    self.words[page][tier] |= 1 << word;
+                    mark_row(&mut self.rows[page][tier], row);
+                    self.words[page][tier] |= 1 << (row / 64);
                 }
             }
         }

@@ -161,12 +161,6 @@ pub(crate) struct Fetched {
     pub bytes: Buffer,
 }
 
-impl Run {
-    fn lookup_port(&self, port: u32) -> Result<&BoundPort, Failure> {
-        self.port(port, "look up by id", |usage| matches!(usage, Usage::Lookup(_)))
-    }
-}
-
 impl Call {
     /// One entity's row, or the whole block that it is in if that pays and fits in `room` bytes.
     pub(crate) fn fetch(

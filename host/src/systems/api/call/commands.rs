@@ -3,8 +3,13 @@
 use super::{Call, check_length, invalid};
 use crate::{
     data::{schema::Entity, world::IdRange},
-    systems::api::{Declared, Failure, FaultKind, Usage, binding::BoundPort, quota::Meter},
+    systems::api::{
+        Declared, Failure, FaultKind, MAX_PORTS, Usage, binding::BoundPort, quota::Meter,
+    },
 };
+
+// `Commands` has a bit of a `u128` for each port, and a guest's buffer names one with a byte.
+const _: () = assert!(MAX_PORTS <= u128::BITS as usize);
 
 impl Call {
     pub(crate) fn spawn(
@@ -114,7 +119,7 @@ impl Call {
         while let Some(&first) = buffer.first() {
             let (port, bound) = (u32::from(first), &self.run.system.ports[usize::from(first)]);
             let size = command_bytes(bound);
-            let count = buffer.iter().step_by(size).take_while(|&&it| it == first).count();
+            let count = count_leading(buffer, first, size);
             let commands = buffer.split_off(..count * size).unwrap_or_default();
             let arguments = commands.chunks_exact(size).map(|command| &command[1..]);
             if bound.usage == Usage::Spawn {
@@ -152,7 +157,7 @@ impl Call {
         while let Some(&port) = buffer.first() {
             let bound = self.run.port(port.into(), "submit a command", is_command)?;
             let (size, left) = (command_bytes(bound), buffer.len());
-            let count = buffer.iter().step_by(size).take_while(|&&it| it == port).count();
+            let count = count_leading(buffer, port, size);
             if buffer.split_off(..count * size).is_none() {
                 let given = left % size;
                 return Err(invalid(format!(
@@ -176,6 +181,12 @@ struct BufferTotals {
     commands: u64,
     spawns: u32,
     added_bytes: u64,
+}
+
+/// How many commands at the start of a buffer are for `port`, whose commands have `size` bytes.
+#[inline]
+fn count_leading(buffer: &[u8], port: u8, size: usize) -> usize {
+    buffer.iter().step_by(size).take_while(|&&it| it == port).count()
 }
 
 /// The size of one command in a buffer.

@@ -8,7 +8,7 @@ use crate::{
         schema::{DataId, Entity},
         world::{Buffer, ColumnsRef, Ids, Location, Reader, World, Writes},
     },
-    systems::api::{Failure, Mode, Usage, binding::BoundPort, host_fuel, quota::Meter},
+    systems::api::{Failure, Mode, Run, Usage, binding::BoundPort, host_fuel, quota::Meter},
     util::prefetch::GROUP,
 };
 
@@ -34,6 +34,12 @@ pub(super) fn reader<'a>(
 ) -> Reader<'a> {
     let written = if bound.sees_own_writes { writes.written_rows() } else { None };
     Reader { world, data: bound.data(), projection: bound.projection(), columns, written }
+}
+
+impl Run {
+    pub(super) fn lookup_port(&self, port: u32) -> Result<&BoundPort, Failure> {
+        self.port(port, "look up by id", |usage| matches!(usage, Usage::Lookup(_)))
+    }
 }
 
 impl Call {
@@ -110,8 +116,7 @@ impl Call {
         port: u32,
         entities: &[Entity],
     ) -> Result<(Buffer, Buffer), Failure> {
-        let bound =
-            self.run.port(port, "look up by id", |usage| matches!(usage, Usage::Lookup(_)))?;
+        let bound = self.run.lookup_port(port)?;
         self.run.charge_items(Meter::Lookups, entities.len(), bound.shape.view_bytes())?;
         let (world, columns) = (&*self.world, columns(&self.world, bound));
         let reader = reader(world, bound, &columns, &mut self.output.writes);

@@ -121,7 +121,6 @@ impl Call {
         let bound =
             run.port(port, "look up by distance", |usage| matches!(usage, Usage::Nearby(_)))?;
         let grid = run.system.grid.as_deref().expect("binding gave it one");
-
         let (positions, columns) = (columns_of(world, bound, grid.position), columns(world, bound));
         let number = run.system.searches[bound.slot];
         if !run.has_searched[bound.slot].load(Acquire) {
