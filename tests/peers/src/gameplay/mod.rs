@@ -114,10 +114,6 @@ impl Workload {
         }
         if self.searches {
             settings += SPACE;
-            if shape == Shape::TenTimes {
-                // So many searches look at more cells and entities than a run may by default.
-                settings += "limits.lookups_per_run = 50_000_000\n";
-            }
         }
         guests::host(&plugins, &settings)
     }
