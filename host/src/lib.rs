@@ -80,6 +80,8 @@ pub use players::{
     admission::{Flaw, KeyError, Keys, Refusal, Ticket},
     door::{Connection, Door, DoorStats, Outgoing, Player},
 };
+#[doc(hidden)]
+pub use plugins::compile_for_parent;
 pub use plugins::{Deployer, Staging};
 pub use server::driver::{
     Driver, DriverEvent, FolderError, Health, KeyFile, PluginFolder, Remote, RemoteError,
@@ -88,7 +90,9 @@ pub use server::driver::{
 #[cfg(feature = "net")]
 pub use server::net;
 pub use services::{AskError, Reply};
-pub use simulation::{Changes, Deployed, LevelChange, Loaded, Rollback, TickReport, Track};
+pub use simulation::{
+    Account, Balance, Changes, Deployed, LevelChange, Loaded, Rollback, TickReport, Track,
+};
 pub use systems::{
     api::{
         Ask, Assets, Batch, Failure, Fault, FaultKind, Mail, Mode, Moment, NativeSystem, Neighbour,

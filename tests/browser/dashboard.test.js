@@ -4,7 +4,16 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { after, before, describe, test } from "node:test";
 import WebSocket from "ws";
-import { copyDemo, launchBrowser, openPage, scratchFolder, screenshot, startServer, until } from "./support.js";
+import {
+  configure,
+  copyDemo,
+  launchBrowser,
+  openPage,
+  scratchFolder,
+  screenshot,
+  startServer,
+  until,
+} from "./support.js";
 
 const HERD = 1500;
 const CULPRIT = "steering/flock_nearby";
@@ -81,6 +90,21 @@ test("an operator finds the system behind an overload, and ends it", async (t) =
 
   await press(page, `Enable ${CULPRIT}`);
   await shows(page, "#level", /throttling|reduction|modulation/);
+});
+
+test("the accounts show a limited plugin against its share, and why it is set aside", async (t) => {
+  const folder = copyDemo({ ...SETTINGS, "sandbox.limited.stampede": { share: 0.1, grants: ["*"] } });
+  const server = await startServer(folder);
+  t.after(() => server.stop());
+  const page = await openDashboard(t, server);
+  const row = '#accounts tr[data-plugin="stampede"]';
+  await shows(page, row, /limited.*of 10%/);
+  await shows(page, '#accounts tr[data-plugin="combat"]', /trusted.*of 100%/);
+
+  configure(folder, { "sandbox.limited.stampede": { grants: [] } });
+  await shows(page, row, /set aside.*grant/);
+  await shows(page, "#accounts-note", "1 limited, 1 set aside");
+  await screenshot(page, "dashboard-accounts", { fullPage: true });
 });
 
 describe("on a quiet shard", () => {

@@ -15,6 +15,10 @@ fn the_configuration_page_shows_every_setting_at_its_default() {
 
     let defaults = format!("{:#?}", Config::default());
     for (setting, _) in defaults.lines().filter_map(|line| line.trim().split_once(": ")) {
+        if setting == "rules" {
+            // It is private, and no setting.
+            continue;
+        }
         let forms = [format!("{setting} ="), format!("[{setting}]"), format!("[{setting}.")];
         assert!(forms.iter().any(|form| blocks.contains(form)), "`{setting}` is not on the page");
     }

@@ -10,6 +10,11 @@ fn with_mod(build: &str, config: &str) -> HostBuilder {
     builder(&["counter"], config).plugin("mod", variant("stranger", build))
 }
 
+/// Why a host starts without the mod.
+fn left_out(builder: HostBuilder) -> String {
+    town::account(&builder.build().unwrap(), "mod").set_aside.unwrap()
+}
+
 /// Each system's runs, and the mod's mean fuel in a tick, while the shard stays normal.
 fn measure<const N: usize>(host: &mut Host, ticks: u64, systems: [&str; N]) -> ([u64; N], u64) {
     let (mut runs, mut fuel) = ([0; N], 0);
@@ -110,7 +115,7 @@ fn it_writes_only_its_own_data_and_what_it_is_granted() {
         ("extender", "add the field `extra` to `counter`", "counter"),
         ("spy", "write or send `tickwright.observer`", "tickwright.observer"),
     ] {
-        let reason = refusal(with_mod(build, &format!("{LIMITED}grants = ['count']")));
+        let reason = left_out(with_mod(build, &format!("{LIMITED}grants = ['count']")));
         assert_contains(&reason, &format!("its plugin is limited, and would {deed}"));
         assert_contains(&reason, "`sandbox.limited.mod.grants`");
         run(&mut with_mod(build, &format!("{LIMITED}grants = ['{grant}']")).build().unwrap(), 2);
@@ -123,21 +128,21 @@ fn it_writes_only_its_own_data_and_what_it_is_granted() {
 #[test]
 fn it_cannot_claim_the_data_of_a_plugin_that_is_absent_or_yet_to_come() {
     let cheat = || Deploy::new().plugin("mod", variant("stranger", "cheat"));
+    let reason = |host: &Host| town::account(host, "mod").set_aside.unwrap();
     let mut host = host(&["counter"], LIMITED);
-    assert_contains(&host.deploy(&cheat().remove("counter")).unwrap_err().reason, "not its own");
+    host.deploy(&cheat().remove("counter")).unwrap();
+    assert_contains(&reason(&host), "not its own");
 
     let mut host = builder(&[], LIMITED).build().unwrap();
     host.deploy(&cheat()).unwrap();
-    assert_eq!(
-        host.deploy(&Deploy::new().plugin("counter", guest("counter"))).unwrap_err().plugins,
-        ["mod"]
-    );
+    host.deploy(&Deploy::new().plugin("counter", guest("counter"))).unwrap();
+    assert_contains(&reason(&host), "not its own");
 }
 
 #[test]
 fn all_that_the_config_does_not_name_can_be_limited() {
     let config = "sandbox = { limit_unnamed = true, trusted = ['counter'] }";
-    assert_contains(&refusal(with_mod("cheat", config)), "its plugin is limited");
+    assert_contains(&left_out(with_mod("cheat", config)), "its plugin is limited");
     let mut host = with_mod("burner", config).build().unwrap();
     let limited: Vec<bool> =
         host.tick().systems.iter().map(|it| it.limited == it.name.starts_with("mod/")).collect();

@@ -1,11 +1,14 @@
 //! End-to-end tests: real wasm guests, real files and the real binary.
 
+mod accounts;
 mod admin;
 mod allocation;
 mod browser;
 mod cache;
 mod chaos;
 mod cli;
+#[cfg(target_os = "linux")]
+mod compiling;
 mod demo;
 mod deploys;
 mod directory;
@@ -14,7 +17,9 @@ mod driver;
 mod events;
 mod evolution;
 mod faults;
+mod giving_way;
 mod hostile;
+mod hostile_players;
 mod kinds;
 mod languages;
 mod layering;
@@ -36,6 +41,7 @@ mod snapshots;
 #[cfg(unix)]
 mod sockets;
 mod space;
+mod strangers;
 mod support;
 mod tickets;
 #[cfg(unix)]

@@ -205,5 +205,5 @@ fn one_players_bad_input_cannot_stop_a_system_for_the_others() {
     };
     assert_eq!(play(""), (vec![false, true], json!(30), json!(31)));
     let (muted, steps, _) = play("limits.mute_ticks = 0");
-    assert!(!muted.contains(&true) && steps == 0);
+    assert!(!muted.contains(&true) && steps == 31);
 }

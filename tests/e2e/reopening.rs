@@ -97,7 +97,7 @@ fn own_data() -> impl Strategy<Value = System> {
                 Field { name: name.into(), ty: ty.into(), is_required, was: was.map(String::from) }
             };
             let fields = names.into_iter().zip(details).map(field).collect();
-            System { action, data: data.into(), fields }
+            System { fields, ..System::new(action, data, &[]) }
         },
     )
 }

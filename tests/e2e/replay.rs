@@ -261,3 +261,15 @@ fn what_format_1_stored_still_opens_and_its_plugin_still_runs() {
         )
     );
 }
+
+/// Both hold one game: bad input and joins, a player who reconnects, a mod's tags and its overshoot.
+#[test]
+fn each_format_of_recording_replays_under_its_own_rules() {
+    for dir in ["tests/formats/1/strangers", "tests/formats/2/strangers"] {
+        let dir = repository().join(dir);
+        let replayed = replay(&dir.join("recording"));
+        assert_eq!(replayed.divergence, None, "{dir:?}");
+        let digest = fs::read_to_string(dir.join("digest")).unwrap();
+        assert_eq!(replayed.host.world().digest().to_string(), digest.trim());
+    }
+}

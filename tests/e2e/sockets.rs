@@ -220,3 +220,19 @@ fn agones_hears_ready_once_health_players_labels_and_shutdown_and_can_order_a_dr
         assert_eq!(state.lock().unwrap()["status"]["state"], "Allocated");
     }
 }
+
+#[test]
+fn silent_connections_take_no_descriptor_that_a_snapshot_a_player_or_the_operator_needs() {
+    let dir = folder(&["counter"], "door.handshake_ms = 600_000");
+    std::fs::write(dir.path().join("keys"), KEY_FILE).unwrap();
+    let run = r#"ulimit -n 128 && exec "$0" run . --admin 127.0.0.1:0 --listen 127.0.0.1:0 --keys keys --state state "$@""#;
+    let mut shell = std::process::Command::new("sh");
+    let mut server =
+        Server::launch(shell.args(["-c", run, env!("CARGO_BIN_EXE_tickwright")]).current_dir(&dir));
+    server.logged("leaves room for 56 players, and `door.capacity` is 1000");
+
+    let connect = |port| std::net::TcpStream::connect(server.address(port)).unwrap();
+    let _silent: Vec<_> = (0..140).flat_map(|_| ["listen", "admin"].map(connect)).collect();
+    let _ann = Client::join(server.address("listen"), "ann");
+    assert!(server.post("snapshot", serde_json::json!({}))["file"].is_string());
+}

@@ -19,7 +19,13 @@
  *   time_ms: number, fuel: number, entities: number, memory: number, backlog: number, runs: number,
  *   faults: number, overruns: number,
  * }} System
- * @typedef {{ systems: System[], engine: { name: string, time_ms: number }[] }} Costs
+ * @typedef {{ used: number, limit: number }} Balance
+ * @typedef {{
+ *   plugin: string, share: number | null, set_aside: string | null, removed: boolean, load: number,
+ *   time_ms: number, upkeep_ms: number, entities: Balance, world_bytes: Balance, queue_bytes: Balance,
+ *   memory_bytes: Balance, archetypes: Balance,
+ * }} Account
+ * @typedef {{ systems: System[], engine: { name: string, time_ms: number }[], accounts: Account[] }} Costs
  *
  * @typedef {{
  *   name: string, phase: string, priority: string, kind: string, options: string[],

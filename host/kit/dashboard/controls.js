@@ -39,8 +39,23 @@ const numberIn = (id) => byId(id, HTMLInputElement).valueAsNumber;
 /** @param {unknown} names */
 const listed = (names) => (Array.isArray(names) ? names.join(", ") || "nothing" : plain(names));
 
-/** @param {{ loaded: unknown, removed: unknown }} answer */
-const describeReload = ({ loaded, removed }) => `Loaded ${listed(loaded)}; removed ${listed(removed)}.`;
+/**
+ * @param {{
+ *   loaded: string[], removed: string[], held: string[], config_held: boolean, assets_held: boolean,
+ *   set_aside: { plugin: string }[], refused: { plugin: string }[], compiling: string[],
+ * }} answer
+ */
+function describeReload({ loaded, removed, held, config_held, assets_held, set_aside, refused, compiling }) {
+  const heldBack = [...held, ...(config_held ? ["the settings"] : []), ...(assets_held ? ["the assets"] : [])];
+  const undone = Object.entries({
+    "Held back since a rollback": heldBack,
+    "Set aside": set_aside.map(({ plugin }) => plugin),
+    Refused: refused.map(({ plugin }) => plugin),
+    "Still compiling": compiling,
+  });
+  const notes = undone.filter(([, names]) => names.length > 0).map(([what, names]) => ` ${what}: ${listed(names)}.`);
+  return `Loaded ${listed(loaded)}; removed ${listed(removed)}.${notes.join("")}`;
+}
 
 onPress("freeze", (trigger) => {
   const [route, done] = isFrozen ? ["tick/unfreeze", "Unfrozen"] : ["tick/freeze", "Frozen"];

@@ -41,6 +41,7 @@ export const plural = (amount, noun) => `${count(amount)} ${noun}${amount === 1 
 
 /** @param {number} value */
 export function bytes(value) {
+  if (value >= 2 ** 30) return `${Number((value / 2 ** 30).toFixed(1))} GiB`;
   return value < 2 ** 20 ? `${count(value / 2 ** 10)} KiB` : `${(value / 2 ** 20).toFixed(1)} MiB`;
 }
 

@@ -18,6 +18,7 @@ const KINDS = {
   config: { group: "deploy", tone: "good", describe: () => "New settings apply" },
   assets: { group: "deploy", tone: "good", describe: () => "New assets apply" },
   rejected: { group: "deploy trouble", tone: "bad", describe: (it) => it.reason },
+  "set-aside": { group: "deploy trouble", tone: "warning", describe: (it) => `${it.plugin}: ${it.reason}` },
   "rolled-back": {
     group: "deploy trouble",
     tone: "warning",

@@ -1,5 +1,6 @@
 // Switches between the views, and feeds the one in sight.
 
+import { showAccounts } from "./accounts.js";
 import { Unreachable, messageOf, read } from "./api.js";
 import { forgetTicks, nextTick, showTicks } from "./chart.js";
 import { showControls } from "./controls.js";
@@ -58,6 +59,7 @@ async function refresh(isUrgent) {
   showHeader(status, costs.systems, events);
   showControls(status);
   showSystems(costs, status.level === "normal" ? null : status.costliest);
+  showAccounts(costs.accounts);
 
   if (view === "overview") {
     showTicks((await read(`ticks?since=${nextTick()}`)).ticks, events);

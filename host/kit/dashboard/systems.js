@@ -27,7 +27,7 @@ const filter = byId("systems-filter", HTMLInputElement);
 const isAimedAt = watchAim(body);
 const showRows = keyedList(body, (/** @type {System} */ system) => system.name, createRow);
 /** @type {Costs} */
-let costs = { systems: [], engine: [] };
+let costs = { systems: [], engine: [], accounts: [] };
 /** @type {string | null} */
 let blamed = null;
 let totalMs = 0;
@@ -50,7 +50,10 @@ export function showSystems(newCosts, culprit) {
 export function revealSystem(name) {
   filter.value = "";
   draw();
-  const row = Array.from(body.querySelectorAll("tr")).find((it) => it.dataset.system === name);
+  // A limited plugin is the costliest where its work outside its runs is.
+  const row = Array.from(document.querySelectorAll("tr")).find(
+    (it) => (it.dataset.system ?? it.dataset.plugin) === name,
+  );
   row?.scrollIntoView({ block: "nearest" });
   row?.querySelector("button")?.focus();
 }

@@ -2,6 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+const COMPILE_MB: u32 = 4096;
+const COMPILE_SECONDS: u32 = 600;
+
+/// Snapshots hold fingerprints of configs, so a later setting is left out while it has its default.
+fn is<const DEFAULT: u32>(value: &u32) -> bool {
+    *value == DEFAULT
+}
+
 /// The `[limits]` table. A system that breaks a limit faults; a plugin that does is refused.
 ///
 /// A *call* handles one batch, and a *run* is all of a system's calls in one tick.
@@ -61,6 +69,12 @@ pub struct Limits {
     pub archetypes_per_plugin: u32,
     /// The size of a plugin's file, 64 by default.
     pub plugin_mb: u32,
+    /// Memory for compiling one plugin, 4,096 by default.
+    #[serde(skip_serializing_if = "is::<COMPILE_MB>")]
+    pub compile_mb: u32,
+    /// Processor time for compiling one plugin, over all threads, 600 by default.
+    #[serde(skip_serializing_if = "is::<COMPILE_SECONDS>")]
+    pub compile_seconds: u32,
     /// The size of all assets together, which are held in memory, 256 by default.
     pub assets_mb: u32,
     /// Entities in the world, 16 million by default.
@@ -98,6 +112,8 @@ impl Default for Limits {
             memory_mb_per_plugin: 4096,
             archetypes_per_plugin: 1024,
             plugin_mb: 64,
+            compile_mb: COMPILE_MB,
+            compile_seconds: COMPILE_SECONDS,
             assets_mb: 256,
             entities: 16_000_000,
             archetypes: 4096,

@@ -3,6 +3,7 @@
 mod door;
 mod limits;
 mod parse;
+mod rules;
 mod sandbox;
 mod state;
 mod systems;
@@ -13,6 +14,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 pub use door::{DirectorySettings, DoorSettings, ServiceSettings};
 pub use limits::{EventSettings, Limits};
 pub use parse::ConfigError;
+pub(crate) use rules::Rules;
 pub use sandbox::{LimitedPlugin, SandboxSettings};
 use serde::{Deserialize, Serialize};
 pub use state::{RecordSettings, StateSettings};
@@ -65,6 +67,9 @@ pub struct Config {
     /// Each plugin's own settings, as a JSON object under its name.
     #[serde(deserialize_with = "parse::plugin_tables")]
     pub plugins: BTreeMap<String, serde_json::Map<String, serde_json::Value>>,
+    /// It is no setting, but goes wherever the settings do.
+    #[serde(skip)]
+    pub(crate) rules: Rules,
 }
 
 impl Config {

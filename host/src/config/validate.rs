@@ -80,6 +80,8 @@ impl Config {
             limits.memory_mb_per_plugin in 1..=1 << 20;
             limits.archetypes_per_plugin in 1..=1 << 20;
             limits.plugin_mb in 1..=1024;
+            limits.compile_mb in 1..=1 << 20;
+            limits.compile_seconds in 1..=1 << 20;
             limits.assets_mb in 1..=1 << 16;
             limits.entities in 1..=1 << 30;
             limits.archetypes in 1..=1 << 20;

@@ -1,6 +1,6 @@
 //! Puts a simulation and its adapters together.
 
-use std::{io, sync::Arc};
+use std::{io, path::PathBuf, sync::Arc};
 
 use super::{Directory, Host, Inbox, restore};
 use crate::{
@@ -19,7 +19,7 @@ use crate::{
         clock::{Clock, SystemClock},
         overload::Detector,
     },
-    util::rejection::Rejection,
+    util::{background::Threads, rejection::Rejection},
 };
 
 /// Why a host could not be built.
@@ -46,6 +46,8 @@ pub struct HostBuilder {
     first: Deploy,
     services: Services,
     snapshot: Option<Snapshot>,
+    compiler: Option<PathBuf>,
+    threads: Threads,
 }
 
 crate::util::text::debug_by_name!(HostBuilder);
@@ -122,6 +124,24 @@ impl HostBuilder {
         self
     }
 
+    /// Compiles each plugin in a child process, which is held to `limits.compile_mb` and
+    /// `limits.compile_seconds`. `program` must be the `tickwright` binary of this very version: the
+    /// host runs whatever code it gives back. Without one, a file is only checked for shapes that
+    /// are known to be costly.
+    #[must_use]
+    pub fn compiler(mut self, program: impl Into<PathBuf>) -> Self {
+        self.compiler = Some(program.into());
+        self
+    }
+
+    /// Makes instances and stages rollbacks on the thread that ticks, so that a simulation repeats exactly.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn without_background_threads(mut self) -> Self {
+        self.threads = Threads::Callers;
+        self
+    }
+
     pub(super) fn settings(&self) -> &Config {
         &self.config
     }
@@ -135,8 +155,8 @@ impl HostBuilder {
             None => (InitialState::new(artifacts.config.seed), None),
         };
         initial.state.utc = clock.utc();
-        let mut host = assemble(initial, &artifacts.config, clock, self.services)
-            .map_err(StartError::Threads)?;
+        let mut host =
+            self.assemble(initial, &artifacts.config, clock).map_err(StartError::Threads)?;
         match saved {
             Some(saved) => restore::resume(&mut host, artifacts, first, &saved)?,
             None => host.deploy_first(artifacts, &first, Start::default())?,
@@ -150,8 +170,8 @@ impl HostBuilder {
         self.services.hold_asks = true;
         let (artifacts, first) = (self.take_artifacts()?, std::mem::take(&mut self.first).force());
         let (clock, (initial, saved)) = (self.take_clock(), snapshot.unpack());
-        let mut host = assemble(initial, &artifacts.config, clock, self.services)
-            .map_err(StartError::Threads)?;
+        let mut host =
+            self.assemble(initial, &artifacts.config, clock).map_err(StartError::Threads)?;
         host.deploy_first(
             artifacts,
             &first,
@@ -179,33 +199,39 @@ impl HostBuilder {
     fn take_clock(&mut self) -> Arc<dyn Clock> {
         self.clock.take().unwrap_or_else(|| Arc::new(SystemClock::default()))
     }
-}
 
-/// A host with no plugins yet.
-fn assemble(
-    initial: InitialState,
-    config: &Arc<Config>,
-    clock: Arc<dyn Clock>,
-    services: Services,
-) -> io::Result<Host> {
-    let InitialState { state, world, release, systems, used_tickets } = initial;
-    let environment = Environment::start(config.worker_count(), clock.clone())?;
-    let (release, queue) = (Arc::new(release), InputQueue::default());
-    let pending = PendingDeploys::new(release.clone(), queue.clone());
-    let deployer = Deployer::new(environment.clone(), pending.clone(), &config.wasm);
-    Ok(Host {
-        inbox: Inbox::new(queue, pending.clone()),
-        deploys: Supervisor::start(deployer, environment.background.clone())?,
-        door: Door::new(config.clone(), clock.clone(), state.roster.last_id, used_tickets),
-        services,
-        directory: Directory::new(pending, clock),
-        recorder: None,
-        detector: Detector::default(),
-        simulation: Simulation::new(world, release, Executor::new(environment, systems)?, state),
-        report: TickReport::default(),
-        on_critical_overload: None,
-        revision: 0,
-    })
+    /// A host with no plugins yet.
+    fn assemble(
+        self,
+        initial: InitialState,
+        config: &Arc<Config>,
+        clock: Arc<dyn Clock>,
+    ) -> io::Result<Host> {
+        let Self { services, compiler, threads, .. } = self;
+        let InitialState { state, world, release, systems, used_tickets } = initial;
+        let environment = Environment::start(config.worker_count(), clock.clone(), threads)?;
+        let (release, queue) = (Arc::new(release), InputQueue::default());
+        let pending = PendingDeploys::new(release.clone(), queue.clone());
+        let deployer = Deployer::new(environment.clone(), pending.clone(), &config.wasm, compiler);
+        Ok(Host {
+            inbox: Inbox::new(queue, pending.clone()),
+            deploys: Supervisor::start(deployer, environment.background.clone(), threads)?,
+            door: Door::new(config.clone(), clock.clone(), state.roster.last_id, used_tickets),
+            services,
+            directory: Directory::new(pending, clock),
+            recorder: None,
+            detector: Detector::default(),
+            simulation: Simulation::new(
+                world,
+                release,
+                Executor::new(environment, systems)?,
+                state,
+            ),
+            report: TickReport::default(),
+            on_critical_overload: None,
+            revision: 0,
+        })
+    }
 }
 
 impl Host {

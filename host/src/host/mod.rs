@@ -22,7 +22,7 @@ use crate::{
     players::door::Door,
     plugins::{Deployer, Supervisor},
     services::Services,
-    simulation::{Loaded, Simulation, TickReport},
+    simulation::{Account, Loaded, Simulation, TickReport},
     systems::{release::BuildFile, schedule::Plan},
     timing::{
         clock::Clock,
@@ -119,6 +119,11 @@ impl Host {
         release.artifacts.files().map(loaded).collect()
     }
 
+    /// What each plugin holds, against its limits, by name.
+    pub fn accounts(&self) -> Vec<Account> {
+        self.simulation.accounts()
+    }
+
     /// False while a Critical system is failing, as of the last tick.
     pub fn is_ready(&self) -> bool {
         let mut systems = self.plan().systems.iter().zip(&self.report.systems);
@@ -151,6 +156,12 @@ impl Host {
 
     pub(crate) fn shared_plan(&self) -> &Arc<Plan> {
         &self.simulation.release().plan
+    }
+
+    /// What limited plugins cost outside their own runs in the last tick.
+    #[cfg(feature = "net")]
+    pub(crate) fn upkeep(&self) -> &[crate::systems::executor::Upkeep] {
+        self.simulation.executor().upkeep()
     }
 
     pub(crate) fn revision(&self) -> u64 {

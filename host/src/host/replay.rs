@@ -9,12 +9,13 @@ use std::{
 
 use super::{Host, HostBuilder};
 use crate::{
-    config::Config,
+    config::{Config, Rules},
     persistence::{
         files::{StoreError, numbered_files, shown},
         recording::{EXTENSION, Entry, Reader, SavedDeploy, SavedTick},
         snapshot::Snapshot,
     },
+    plugins::Recorded,
     simulation::TickInput,
     systems::{api::Assets, release::Deploy},
     util::{
@@ -25,6 +26,8 @@ use crate::{
 
 /// Time limits are this much longer, so that a slower machine adds no faults of its own.
 const TIME_LIMIT_FACTOR: u32 = 20;
+/// A machine with more cores takes more memory to compile the same file.
+const COMPILE_MEMORY_FACTOR: u32 = 4;
 
 /// Where a replay first went another way than its recording.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -152,15 +155,25 @@ impl Replay {
     }
 
     /// What a recorded deploy ran, with this replay's substitutes and settings.
-    fn contents(&self, recorded: &SavedDeploy, files: &Files) -> Result<Contents, String> {
+    fn contents(
+        &self,
+        recorded: &SavedDeploy,
+        files: &Files,
+        rules: Rules,
+    ) -> Result<Contents, String> {
         let file = |sha256: &Digest| files.get(sha256).cloned().ok_or("a file is missing");
         let mut config: Config =
             serde_json::from_str(&recorded.config).map_err(|error| error.to_string())?;
         for limit in [&mut config.limits.call_ms, &mut config.limits.run_ms] {
             *limit = limit.saturating_mul(TIME_LIMIT_FACTOR).min(3_600_000);
         }
+        config.limits.compile_seconds =
+            config.limits.compile_seconds.saturating_mul(TIME_LIMIT_FACTOR).min(1 << 20);
+        config.limits.compile_mb =
+            config.limits.compile_mb.saturating_mul(COMPILE_MEMORY_FACTOR).min(1 << 20);
         let builder = (self.builder)();
         let own = builder.settings();
+        config.rules = rules;
         config.workers = own.workers;
         config.wasm.cache_dir.clone_from(&own.wasm.cache_dir);
         config.wasm.cache_mb = own.wasm.cache_mb;
@@ -218,7 +231,7 @@ impl Rerun {
         observe: &mut dyn FnMut(&Host),
     ) -> Result<(), StoreError> {
         let contents = |deploy: &SavedDeploy| {
-            replay.contents(deploy, &self.files).map_err(|why| reader.damaged(why))
+            replay.contents(deploy, &self.files, reader.rules).map_err(|why| reader.damaged(why))
         };
         match (entry, self.host.as_mut().filter(|_| self.is_started)) {
             (Entry::File(bytes), _) => {
@@ -286,11 +299,11 @@ fn redeploy(host: &mut Host, contents: Contents, recorded: SavedDeploy) -> Resul
     for (name, wasm) in contents.plugins {
         deploy = deploy.plugin(name, wasm);
     }
-    let SavedDeploy { migrations, prune, retry_faulty, .. } = recorded;
+    let SavedDeploy { migrations, prune, retry_faulty, set_aside, .. } = recorded;
     let staging = host
         .deploys
         .deployer()
-        .stage_recorded(&deploy, migrations, prune, retry_faulty)
+        .stage_recorded(&deploy, Recorded { migrations, prune, retry_faulty, set_aside })
         .map_err(cannot_run)?;
     host.apply_waiting();
     staging.wait().map(drop).map_err(cannot_run)

@@ -45,8 +45,17 @@ impl Host {
             TickInput { incoming: self.gather(), conditions: conditions.clone(), started_at };
         let tick = self.ticks();
 
-        let TickOutput { applied, to_players, asks, faults, first_commits, mut load, timing } =
-            self.simulation.step(input, &mut self.report);
+        let TickOutput {
+            applied,
+            to_players,
+            asks,
+            faults,
+            diagnoses,
+            overdrawn,
+            first_commits,
+            mut load,
+            timing,
+        } = self.simulation.step(input, &mut self.report);
 
         if let Some(recorder) = &mut self.recorder {
             recorder.note_applied(&applied);
@@ -59,7 +68,10 @@ impl Host {
             load.duration +=
                 self.report.extend_to(self.simulation.clock().now(), Track::Replication);
         }
-        self.deploys.on_tick(&faults, &first_commits);
+        self.deploys.on_tick(&self.simulation, &faults, diagnoses, &first_commits);
+        for plugin in overdrawn {
+            self.deploys.set_aside(plugin);
+        }
         self.detect_overload(&load, slot);
         self.send_asks(asks);
         &self.report
@@ -68,7 +80,7 @@ impl Host {
     /// Compiles and swaps on this thread. While ticks are due, use [`Self::deployer`] instead.
     pub fn deploy(&mut self, deploy: &Deploy) -> Result<(), Rejection> {
         self.apply_waiting();
-        let staging = self.deploys.deployer().stage(deploy)?;
+        let staging = self.deploys.deployer().stage_between_ticks(deploy)?;
         self.apply_waiting();
         staging.wait().map(drop)
     }
@@ -92,7 +104,9 @@ impl Host {
             // Whoever stages the next deploy should know how this one went without waiting out a tick.
             self.apply(std::mem::take(&mut incoming));
         }
-        let from_door = self.door.take_inputs(self.simulation.is_congested());
+        let from_door = self
+            .door
+            .take_inputs(self.simulation.is_congested(), || self.simulation.room_for_input());
         incoming.extend(from_door.into_iter().map(Incoming::Input));
         for completion in self.directory.take_due() {
             match completion {
@@ -144,9 +158,9 @@ impl Host {
                 Applied::Input(Input::SetEnabled { .. }) => self.revision += 1,
                 Applied::Input(_) => {}
                 Applied::Deploy(outcome) => {
-                    if outcome.result.is_ok() {
+                    if let Ok(installed) = &outcome.result {
                         self.revision += 1;
-                        self.door.set_config(outcome.release.artifacts.config.clone());
+                        self.door.set_config(installed.release.artifacts.config.clone());
                     }
                     self.deploys.on_deploy(*outcome, self.simulation.release());
                 }

@@ -1,23 +1,34 @@
 //! Prepares deploys away from the tick thread.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 
 use parking_lot::Mutex;
 
 use super::{
-    build_cache::{BuildCache, Builds},
-    pending::{PendingDeploys, Staging},
+    build_cache::{BuildCache, Compilations, check_plugin_name},
+    fitting::{Fitted, Fitting},
+    pending::{PendingDeploys, Sequel, Staging},
 };
 use crate::{
     config::{Config, WasmSettings},
-    simulation::{Deployed, Loaded, Rollback, StagedDeploy},
+    simulation::{Deployed, Rollback},
     systems::{
         api::Fault,
         executor::{Environment, FaultStates},
-        release::{Artifacts, Change, Deploy, DeployOptions, History},
+        release::{Artifacts, Build, Change, Deploy, DeployOptions, History, IdleBuild},
     },
     util::{digest::Digest, rejection::Rejection, text::printable},
 };
+
+/// A deploy's builds by plugin, as they came from the compiler.
+type Builds = BTreeMap<String, Result<Arc<Build>, Rejection>>;
 
 /// What a host's first deploy must know of how the host starts.
 #[derive(Clone, Copy, Default)]
@@ -28,17 +39,27 @@ pub(crate) struct Start<'a> {
     pub is_recorded: bool,
 }
 
+/// What a recording says of a deploy, besides what it runs.
+pub(crate) struct Recorded {
+    /// The migrations that count as done before it.
+    pub migrations: BTreeSet<Arc<str>>,
+    pub prune: bool,
+    pub retry_faulty: bool,
+    pub set_aside: BTreeSet<String>,
+}
+
 /// What a deploy is for.
 enum Purpose<'a> {
     First(Start<'a>),
     Change,
-    Rollback(Rollback),
+    Rollback,
+    /// The rollback of a deploy that failed its probation.
+    FailedProbation(Arc<Change>, Fault),
     Prune,
+    /// Sets limited plugins aside for this reason, until their builds or the config change.
+    SetAside(&'a [String], &'a str),
     /// One from a recording. It is not put on probation, as a recording holds its own rollbacks.
-    Recorded {
-        prune: bool,
-        retry_faulty: bool,
-    },
+    Recorded(Recorded),
 }
 
 /// Prepares deploys for one host, on the calling thread. It can be cloned and sent to any thread.
@@ -51,6 +72,8 @@ pub struct Deployer {
     /// rollback does not wait for that.
     environment: Arc<Mutex<Environment>>,
     pending: PendingDeploys,
+    /// Whether the host has begun to tick. Until then, compiling has nothing to yield to.
+    is_ticking: Arc<AtomicBool>,
 }
 
 crate::util::text::debug_by_name!(Deployer);
@@ -60,26 +83,47 @@ impl Deployer {
         environment: Environment,
         pending: PendingDeploys,
         wasm: &WasmSettings,
+        compiler: Option<PathBuf>,
     ) -> Self {
-        let builds = Arc::new(Mutex::new(BuildCache::new(wasm)));
-        Self { builds, environment: Arc::new(Mutex::new(environment)), pending }
+        let builds = Arc::new(Mutex::new(BuildCache::new(wasm, compiler)));
+        Self {
+            builds,
+            environment: Arc::new(Mutex::new(environment)),
+            pending,
+            is_ticking: Arc::default(),
+        }
     }
 
     pub(super) fn pending(&self) -> &PendingDeploys {
         &self.pending
     }
 
-    /// Compiles, instantiates and checks the changes.
+    pub(super) fn note_tick(&self) {
+        self.is_ticking.store(true, Relaxed);
+    }
+
+    /// Compiles, instantiates and checks the changes. A limited plugin cannot fail the rest of them:
+    /// see [`Deployed::refused`] and [`Deployed::set_aside`].
     pub fn stage(&self, deploy: &Deploy) -> Result<Staging, Rejection> {
-        self.compile_and_stage(deploy, Purpose::Change, |_| {})
+        self.compile_and_stage(deploy, Purpose::Change, self.is_ticking.load(Relaxed))
+    }
+
+    /// Like [`Self::stage`], for the thread that ticks, which has no tick to yield to meanwhile.
+    pub(crate) fn stage_between_ticks(&self, deploy: &Deploy) -> Result<Staging, Rejection> {
+        self.compile_and_stage(deploy, Purpose::Change, false)
+    }
+
+    /// Starts compiling a deploy's files. While these are held, staging it finds their results.
+    pub(crate) fn compile(&self, deploy: &Deploy) -> Result<Compilations, Rejection> {
+        self.start_compiling(deploy, self.is_ticking.load(Relaxed))
     }
 
     /// Takes back the latest deploy, or the latest that changed `plugin`, of the last eight. Its
     /// bytes are then loaded only by [`Deploy::force`].
     pub fn roll_back(&self, plugin: Option<&str>) -> Result<Staging, Rejection> {
-        self.assemble(Purpose::Rollback(Rollback::Requested), |artifacts, history| {
+        self.assemble(Purpose::Rollback, |artifacts, history| {
             let wanted =
-                |change: &&Arc<Change>| plugin.is_none_or(|name| change.plugins.contains_key(name));
+                |change: &&Arc<Change>| plugin.is_none_or(|name| change.is_live(name, artifacts));
             let Some(change) = history.changes().rfind(wanted).cloned() else {
                 let of = plugin
                     .map(|name| format!(" of `{}`", printable(name, 200)))
@@ -89,7 +133,7 @@ impl Deployer {
                     format!("there is no deploy{of} to roll back; deploy the old files instead"),
                 ));
             };
-            history.undo(&change, None, artifacts)
+            history.undo(&change, None, artifacts).map(|()| Vec::new())
         })
     }
 
@@ -98,7 +142,7 @@ impl Deployer {
     pub fn prune(&self) -> Result<Staging, Rejection> {
         self.assemble(Purpose::Prune, |_, history| {
             history.forget_changes();
-            Ok(())
+            Ok(Vec::new())
         })
     }
 
@@ -107,10 +151,9 @@ impl Deployer {
         self.pending.newest().history.is_held(plugin, sha256)
     }
 
-    /// Whether these bytes run under this name.
-    pub(crate) fn is_live(&self, plugin: &str, sha256: Digest) -> bool {
-        let builds = &self.pending.newest().artifacts.builds;
-        builds.get(plugin).is_some_and(|build| build.sha256 == Some(sha256))
+    /// All that is deployed, or will be if the deploys that wait for a tick succeed.
+    pub(crate) fn deployed(&self) -> Artifacts {
+        self.pending.newest().deployed()
     }
 
     /// Stages a host's first deploy: `deploy` on top of the config and native systems in `first`.
@@ -120,23 +163,20 @@ impl Deployer {
         deploy: &Deploy,
         start: Start<'_>,
     ) -> Result<Staging, Rejection> {
-        let builds = self.builds.lock().make(deploy, &first, &first.config.limits)?;
+        let compilations = self.builds.lock().start(deploy, &first, false);
+        let builds = self.await_builds(compilations);
         self.assemble(Purpose::First(start), |artifacts, history| {
             *artifacts = first;
             apply(deploy, builds, artifacts, history)
         })
     }
 
-    /// Stages a deploy from a recording, with the migrations that count as done before it.
     pub(crate) fn stage_recorded(
         &self,
         deploy: &Deploy,
-        migrations: BTreeSet<Arc<str>>,
-        prune: bool,
-        retry_faulty: bool,
+        recorded: Recorded,
     ) -> Result<Staging, Rejection> {
-        let purpose = Purpose::Recorded { prune, retry_faulty };
-        self.compile_and_stage(deploy, purpose, |history| history.migrations = migrations)
+        self.compile_and_stage(deploy, Purpose::Recorded(recorded), false)
     }
 
     /// Takes back a deploy that has failed its probation.
@@ -146,9 +186,9 @@ impl Deployer {
         fault: Fault,
     ) -> Result<Staging, Rejection> {
         let culprit = fault.plugin.clone();
-        let staged = self
-            .assemble(Purpose::Rollback(Rollback::Fault(fault)), |artifacts, history| {
-                history.undo(change, Some(&culprit), artifacts)
+        let staged =
+            self.assemble(Purpose::FailedProbation(change.clone(), fault), |artifacts, history| {
+                history.undo(change, Some(&culprit), artifacts).map(|()| Vec::new())
             });
         staged.map_err(|why| {
             Rejection::of_plugin(
@@ -158,83 +198,137 @@ impl Deployer {
         })
     }
 
+    /// Stops limited plugins from running until their builds or the config change.
+    pub(super) fn set_aside(&self, plugins: &[String], reason: &str) -> Result<Staging, Rejection> {
+        self.assemble(Purpose::SetAside(plugins, reason), |_, _| Ok(Vec::new()))
+    }
+
+    fn start_compiling(&self, deploy: &Deploy, yields: bool) -> Result<Compilations, Rejection> {
+        let deployed = self.deployed();
+        if let Some(config) = &deploy.config {
+            check_config(&deployed.config, config)?;
+        }
+        Ok(self.builds.lock().start(deploy, &deployed, yields))
+    }
+
+    /// It waits with no lock held, so that a slow file holds up no other deploy.
+    fn await_builds(&self, compilations: Compilations) -> Builds {
+        let builds: Builds = compilations.into_iter().map(|(name, it)| (name, it.wait())).collect();
+        for (name, build) in builds.iter().filter_map(|(name, it)| Some((name, it.as_ref().ok()?)))
+        {
+            self.builds.lock().remember(name, build);
+        }
+        builds
+    }
+
     fn compile_and_stage(
         &self,
         deploy: &Deploy,
         purpose: Purpose<'_>,
-        edit_history: impl FnOnce(&mut History),
+        yields: bool,
     ) -> Result<Staging, Rejection> {
-        let mut cache = self.builds.lock();
-        let base = &self.pending.newest().artifacts;
-        if let Some(config) = &deploy.config {
-            check_config(&base.config, config)?;
-        }
-        let builds =
-            cache.make(deploy, base, &deploy.config.as_ref().unwrap_or(&base.config).limits)?;
-        self.assemble(purpose, |artifacts, history| {
-            edit_history(history);
-            apply(deploy, builds, artifacts, history)
-        })
+        let builds = self.await_builds(self.start_compiling(deploy, yields)?);
+        self.assemble(purpose, |artifacts, history| apply(deploy, builds, artifacts, history))
     }
 
-    /// Makes the next release from the newest, as `edit` changes it, and queues it for the tick thread.
+    /// Makes the next release from the newest, as `edit` changes it, and queues it for the tick
+    /// thread. `edit` gives the limited plugins' builds that it has refused.
     fn assemble(
         &self,
         purpose: Purpose<'_>,
-        edit: impl FnOnce(&mut Artifacts, &mut History) -> Result<(), Rejection>,
+        edit: impl FnOnce(&mut Artifacts, &mut History) -> Result<Vec<Rejection>, Rejection>,
     ) -> Result<Staging, Rejection> {
         let environment = self.environment.lock();
-        self.pending.check_room()?;
-        let base = self.pending.newest();
-        let (mut artifacts, mut history) = (base.artifacts.clone(), base.history.clone());
-        edit(&mut artifacts, &mut history)?;
-        let change = Arc::new(Change::between(&base.artifacts, &artifacts));
-        let mut summary = summarise(&change, &mut history);
-
-        let mut options = DeployOptions::default();
-        match &purpose {
-            Purpose::First(start) => {
-                if !start.is_recorded {
-                    base.check_new_builds(&artifacts)?;
-                }
-                summary.config_changed = false;
-                summary.assets_changed = artifacts.assets.total_bytes() > 0;
-            }
-            Purpose::Change if change.is_empty() => return Ok(Staging::UNNEEDED),
-            Purpose::Change => {
-                base.check_new_builds(&artifacts)?;
-                history.record(change.clone());
-            }
-            Purpose::Rollback(cause) => {
-                summary.rollback = Some(cause.clone());
-                options.ignore_unmatched_config = true;
-            }
-            Purpose::Prune => options.prune = true,
-            &Purpose::Recorded { prune, .. } => {
-                options = DeployOptions { prune, ignore_unmatched_config: true }
-            }
+        // The host's own deploys are few, and nobody would try them again.
+        if !matches!(purpose, Purpose::FailedProbation(..) | Purpose::SetAside(..)) {
+            self.pending.check_room()?;
         }
-        let next = base.next(artifacts, history, options)?;
-        if options.prune && next.pruned.is_empty() {
+        let base = self.pending.newest();
+        let (mut wanted, mut history) = (base.deployed(), base.history.clone());
+        let refused = edit(&mut wanted, &mut history)?;
+        let change = Change::between(&base.deployed(), &wanted);
+
+        let mut set_aside = base.set_aside.clone();
+        set_aside.retain(|plugin, it| {
+            it.is_held && change.config.is_none() && !change.plugins.contains_key(plugin)
+        });
+        let (config_changed, assets_changed) = (change.config.is_some(), change.assets.is_some());
+        let mut fitting = Fitting {
+            environment: &environment,
+            base: &base,
+            wanted,
+            set_aside,
+            history,
+            options: DeployOptions::default(),
+            summary: Deployed { config_changed, assets_changed, refused, ..Deployed::default() },
+            is_requested: false,
+            is_undoable: false,
+            is_recorded: false,
+        };
+        purpose.shape(&mut fitting);
+        let has_nothing_else = change.is_empty()
+            || fitting.wanted.builds.is_empty() && matches!(purpose, Purpose::First(_));
+        if (fitting.is_recorded || has_nothing_else) && !fitting.summary.refused.is_empty() {
+            return Err(fitting.summary.refused.swap_remove(0));
+        }
+        if change.is_empty() && matches!(purpose, Purpose::Change) {
             return Ok(Staging::UNNEEDED);
         }
 
-        let mut staged = StagedDeploy::new(&environment, base.clone(), next, &change, summary)?;
-        let mut probation = None;
+        let Fitted { mut staged, change } = fitting.fit()?;
+        let mut sequel = Sequel::Nothing;
         match purpose {
-            Purpose::First(Start { faults: Some(faults), .. }) => {
-                let builds = &staged.release.artifacts.builds;
-                staged.graph.restore_faults(faults, |plugin| {
-                    builds.get(plugin).and_then(|it| it.sha256).as_ref()
-                        == base.restored_builds.get(plugin)
-                });
+            Purpose::First(Start { faults: Some(faults), .. }) => staged.restore_faults(faults),
+            Purpose::Change => sequel = Sequel::Probation(change),
+            Purpose::FailedProbation(change, fault) => {
+                sequel = Sequel::RollBackAgain(change, Box::new(fault))
             }
-            Purpose::Change => probation = Some(change),
+            Purpose::Prune if staged.summary.pruned.is_empty() => return Ok(Staging::UNNEEDED),
             // The config may have changed only in what a recording leaves out.
-            Purpose::Recorded { retry_faulty, .. } => staged.retry_faulty |= retry_faulty,
-            Purpose::First(_) | Purpose::Rollback(_) | Purpose::Prune => {}
+            Purpose::Recorded(recorded) => staged.retry_faulty |= recorded.retry_faulty,
+            _ => {}
         }
-        Ok(self.pending.push(staged, probation))
+        Ok(self.pending.push(staged, sequel))
+    }
+}
+
+impl Purpose<'_> {
+    fn shape(&self, fitting: &mut Fitting<'_>) {
+        let Fitting { summary, options, wanted, .. } = fitting;
+        match self {
+            Self::First(start) => {
+                summary.config_changed = false;
+                summary.assets_changed = wanted.assets.total_bytes() > 0;
+                fitting.is_recorded = start.is_recorded;
+                fitting.is_requested = fitting.base.restored_builds.is_empty();
+            }
+            Self::Change => (fitting.is_requested, fitting.is_undoable) = (true, true),
+            Self::Rollback => {
+                summary.rollback = Some(Rollback::Requested);
+                options.ignore_unmatched_config = true;
+            }
+            Self::FailedProbation(_, fault) => {
+                summary.rollback = Some(Rollback::Fault(fault.clone()));
+                options.ignore_unmatched_config = true;
+            }
+            Self::Prune => options.prune = true,
+            Self::SetAside(plugins, reason) => {
+                for plugin in plugins.iter().filter(|it| wanted.is_limited(it)) {
+                    let Some(build) = wanted.builds.get(plugin).cloned() else { continue };
+                    let idle = IdleBuild { build, reason: (*reason).to_owned(), is_held: true };
+                    fitting.set_aside.insert(plugin.clone(), idle);
+                }
+            }
+            Self::Recorded(Recorded { migrations, prune, set_aside, .. }) => {
+                *options = DeployOptions {
+                    set_aside: set_aside.clone(),
+                    prune: *prune,
+                    ignore_unmatched_config: true,
+                };
+                fitting.history.migrations.clone_from(migrations);
+                fitting.is_recorded = true;
+            }
+        }
     }
 }
 
@@ -252,54 +346,48 @@ fn check_config(present: &Config, next: &Config) -> Result<(), Rejection> {
 }
 
 /// Makes the changes that a deploy asks for, apart from those whose content is the same as before.
+/// A limited plugin's build that cannot be used is left out, and its rejection given.
 fn apply(
     deploy: &Deploy,
     builds: Builds,
     artifacts: &mut Artifacts,
     history: &mut History,
-) -> Result<(), Rejection> {
+) -> Result<Vec<Rejection>, Rejection> {
     if let Some(config) = deploy.config.as_ref().filter(|&config| *config != *artifacts.config) {
         artifacts.config = Arc::new(config.clone());
     }
     if let Some(assets) = deploy.assets.as_ref().filter(|&assets| *assets != *artifacts.assets) {
         artifacts.assets = Arc::new(assets.clone());
     }
-    for (name, build) in builds {
-        let Some((sha256, build)) = build.and_then(|build| Some((build.sha256?, build))) else {
-            artifacts.builds.remove(&name);
-            continue;
-        };
-        if artifacts.builds.get(&name).is_some_and(|running| running.sha256 == Some(sha256)) {
-            continue;
-        }
-        if history.is_held(&name, sha256) && !deploy.force {
-            return Err(Rejection::of_plugin(
-                &name,
-                "this very build was rolled back; deploy a mended one, or force it",
-            ));
-        }
-        history.stop_holding(&name, sha256);
-        artifacts.builds.insert(name, build);
+    for (name, _) in deploy.plugins.iter().filter(|(_, wasm)| wasm.is_none()) {
+        check_plugin_name(name)?;
+        artifacts.builds.remove(name);
     }
-    Ok(())
+    let mut refused = Vec::new();
+    for (name, build) in builds {
+        match build.and_then(|build| add_build(&name, build, deploy.force, artifacts, history)) {
+            Err(rejection) if artifacts.is_limited(&name) => refused.push(rejection),
+            other => other?,
+        }
+    }
+    Ok(refused)
 }
 
-fn summarise(change: &Change, history: &mut History) -> Deployed {
-    let mut summary = Deployed {
-        config_changed: change.config.is_some(),
-        assets_changed: change.assets.is_some(),
-        ..Deployed::default()
-    };
-    for (plugin, swap) in &change.plugins {
-        match swap.after.as_ref().map(|build| build.sha256) {
-            Some(Some(sha256)) => summary.loaded.push(Loaded {
-                plugin: plugin.clone(),
-                generation: history.next_generation(plugin),
-                sha256,
-            }),
-            Some(None) => {}
-            None => summary.removed.push(plugin.clone()),
-        }
+fn add_build(
+    name: &str,
+    build: Arc<Build>,
+    force: bool,
+    artifacts: &mut Artifacts,
+    history: &mut History,
+) -> Result<(), Rejection> {
+    let is_new =
+        |sha256: &Digest| artifacts.builds.get(name).is_none_or(|it| it.sha256 != Some(*sha256));
+    let Some(sha256) = build.sha256.filter(is_new) else { return Ok(()) };
+    if history.is_held(name, sha256) && !force {
+        let why = "this very build was rolled back; deploy a mended one, or force it";
+        return Err(Rejection::of_plugin(name, why));
     }
-    summary
+    history.stop_holding(name, sha256);
+    artifacts.builds.insert(name.to_owned(), build);
+    Ok(())
 }

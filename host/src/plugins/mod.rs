@@ -2,14 +2,19 @@
 
 mod build_cache;
 mod code_cache;
+mod compilation;
 mod deployer;
+mod fitting;
 mod pending;
 mod probation;
 mod supervisor;
+mod trial;
 mod wasm;
 
+pub(crate) use build_cache::Compilations;
 pub use deployer::Deployer;
-pub(crate) use deployer::Start;
+pub(crate) use deployer::{Recorded, Start};
 pub(crate) use pending::PendingDeploys;
 pub use pending::Staging;
 pub(crate) use supervisor::Supervisor;
+pub use wasm::compile_for_parent;

@@ -9,7 +9,10 @@ use parking_lot::Mutex;
 
 use crate::{
     simulation::{Deployed, InputQueue, StagedDeploy},
-    systems::release::{Change, Release},
+    systems::{
+        api::Fault,
+        release::{Change, Release},
+    },
     util::rejection::Rejection,
 };
 
@@ -40,10 +43,18 @@ impl Staging {
     }
 }
 
+/// What is left to do once the tick thread has tried a deploy.
+pub(super) enum Sequel {
+    Nothing,
+    /// If it went live, this goes on probation.
+    Probation(Arc<Change>),
+    /// If it was built on a deploy that failed, this rollback is staged again.
+    RollBackAgain(Arc<Change>, Box<Fault>),
+}
+
 pub(super) struct Pending {
     release: Arc<Release>,
-    /// What to put on probation once it is live, if anything.
-    pub probation: Option<Arc<Change>>,
+    pub sequel: Sequel,
     pub result_sender: SyncSender<DeployResult>,
 }
 
@@ -74,7 +85,7 @@ impl PendingDeploys {
     }
 
     pub(super) fn check_room(&self) -> Result<(), Rejection> {
-        if self.shared.lock().pending.len() == MAX_STAGED {
+        if self.shared.lock().pending.len() >= MAX_STAGED {
             let reason =
                 format!("{MAX_STAGED} deploys wait for a tick already; try again after one");
             return Err(Rejection::new([], reason));
@@ -82,17 +93,13 @@ impl PendingDeploys {
         Ok(())
     }
 
-    pub(super) fn push(&self, deploy: StagedDeploy, probation: Option<Arc<Change>>) -> Staging {
+    pub(super) fn push(&self, deploy: StagedDeploy, sequel: Sequel) -> Staging {
         let (result_sender, receiver) = mpsc::sync_channel(1);
         // The lock is held while it is queued, so that its outcome cannot come first.
         let mut shared = self.shared.lock();
         if !shared.closed {
             shared.newest = deploy.release.clone();
-            shared.pending.push(Pending {
-                release: deploy.release.clone(),
-                probation,
-                result_sender,
-            });
+            shared.pending.push(Pending { release: deploy.release.clone(), sequel, result_sender });
             self.queue.push_deploy(deploy);
         }
         Staging(Some(receiver))

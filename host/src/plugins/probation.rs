@@ -1,12 +1,14 @@
-//! Watches fresh deploys, and says which to roll back for a fault.
+//! Watches fresh deploys, and says which of them a fault may count against.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
+use super::trial::{Accused, Record};
 use crate::systems::{
     api::Fault,
+    executor::Diagnosis,
     release::{Change, Release},
 };
 
@@ -24,22 +26,19 @@ pub(super) struct Probation {
     proven: BTreeSet<Arc<str>>,
     /// By full name, the systems whose faults count against it.
     suspects: BTreeMap<Arc<str>, Suspect>,
-    /// Whether its rollback has been ordered.
-    has_failed: bool,
+    /// The systems that faulted while they were suspects, until the cause is known.
+    faulted: BTreeSet<Arc<str>>,
+    /// For the deploy as a whole, and by name for each limited plugin, which answers only for itself.
+    records: BTreeMap<Option<Arc<str>>, Arc<Record>>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Suspect {
-    /// It came with the deploy and has yet to run, so it is watched for as long as that takes.
-    Unproven,
-    /// It is watched until the ticks run out.
-    Watched,
-}
-
-/// A deploy that is to be rolled back.
-pub(super) struct Failed {
-    pub change: Arc<Change>,
-    pub fault: Fault,
+#[derive(Clone, Copy)]
+struct Suspect {
+    /// Whether its build came with the deploy. If not, only settings or assets did.
+    is_own: bool,
+    /// It is the deploy's own and has yet to run, so it is watched for as long as that takes.
+    is_unproven: bool,
+    is_limited: bool,
 }
 
 impl Probations {
@@ -55,13 +54,15 @@ impl Probations {
         if let Some(change) = fresh
             && ticks_left > 0
         {
+            let (proven, suspects, faulted, records) = Default::default();
             self.0.push(Probation {
                 change,
                 ticks_left,
                 excused: faulty,
-                proven: BTreeSet::new(),
-                suspects: BTreeMap::new(),
-                has_failed: false,
+                proven,
+                suspects,
+                faulted,
+                records,
             });
         }
         let is_forgotten = |it: &mut Probation| {
@@ -74,26 +75,24 @@ impl Probations {
         ended
     }
 
-    /// Handles a tick's faults and first commits, and gives the deploys that have failed in it.
-    pub(super) fn on_tick(&mut self, faults: &[Fault], first_commits: &[Arc<str>]) -> Vec<Failed> {
-        let (mut failed, mut blamed) = (Vec::new(), Vec::new());
-        // Of two deploys that a fault counts against, the later is the likelier cause.
-        for probation in self.0.iter_mut().rev() {
-            if let Some(fault) = faults.iter().find(|it| probation.suspects(&it.system))
-                && !blamed.contains(&&fault.plugin)
-            {
-                blamed.push(&fault.plugin);
-                // It stays listed until the rollback is live, so that earlier deploys are not blamed meanwhile.
-                if !probation.has_failed {
-                    probation.has_failed = true;
-                    failed.push(Failed { change: probation.change.clone(), fault: fault.clone() });
+    /// Handles a tick's faults and first commits.
+    pub(super) fn on_tick(&mut self, faults: &[Fault], first_commits: &[Arc<str>]) {
+        for probation in &mut self.0 {
+            for fault in faults {
+                if probation.is_watching(&fault.system) {
+                    probation.faulted.insert(fault.system.clone());
                 }
             }
-            if !probation.has_failed {
-                probation.count_tick(first_commits);
-            }
+            probation.count_tick(first_commits);
         }
-        failed
+    }
+
+    /// The deploys that a fault may count against. The later is the likelier cause, and comes first.
+    pub(super) fn accuse(&mut self, diagnosis: &Diagnosis, live: &Release) -> Vec<Accused> {
+        let accused: Vec<Accused> =
+            self.0.iter_mut().rev().filter_map(|it| it.accuse(diagnosis, live)).collect();
+        // Until a rollback that is ordered has gone live, faults say nothing of earlier deploys.
+        accused.into_iter().take_while(|it| !it.record.has_failed()).collect()
     }
 }
 
@@ -105,22 +104,55 @@ impl Probation {
             plugins.filter(|plugin| self.change.affects(plugin, artifacts)).collect();
         self.suspects.clear();
         for declared in release.bindings.systems.iter().map(|system| &system.declared) {
-            let is_own = self.change.is_live(&declared.plugin, artifacts);
+            let (is_own, is_limited) =
+                (self.change.is_live(&declared.plugin, artifacts), declared.sandbox.is_some());
             // A limited plugin must not be able to undo the operator's settings.
             let is_affected = affected.contains(&*declared.plugin)
-                && declared.sandbox.is_none()
+                && !is_limited
                 && !self.excused.contains(&declared.name);
-            if is_own && !self.proven.contains(&declared.name) {
-                self.suspects.insert(declared.name.clone(), Suspect::Unproven);
-            } else if is_own || is_affected {
-                self.suspects.insert(declared.name.clone(), Suspect::Watched);
+            if is_own || is_affected {
+                let is_unproven = is_own && !self.proven.contains(&declared.name);
+                self.suspects
+                    .insert(declared.name.clone(), Suspect { is_own, is_unproven, is_limited });
             }
         }
     }
 
-    /// Whether a fault of this system counts against the deploy now.
-    fn suspects(&self, system: &str) -> bool {
-        self.suspects.get(system).is_some_and(|&it| it == Suspect::Unproven || self.ticks_left > 0)
+    fn is_watching(&self, system: &str) -> bool {
+        self.suspects.get(system).is_some_and(|it| it.is_unproven || self.ticks_left > 0)
+    }
+
+    fn accuse(
+        &mut self,
+        Diagnosis { fault, cause }: &Diagnosis,
+        live: &Release,
+    ) -> Option<Accused> {
+        let has_faulted = self.faulted.remove(&fault.system);
+        let &Suspect { is_own, is_limited, .. } = self.suspects.get(&fault.system)?;
+        // A build that no player has tried yet has not been proven on their events, however long it has run.
+        let is_untried = is_own && cause.sender.is_some() && cause.is_of_unserved_kind;
+        if !has_faulted && !is_untried {
+            return None;
+        }
+        // An event that the deploy's own systems may have sent would not have been there without it.
+        let is_own_event = || {
+            let suspects = live
+                .bindings
+                .systems
+                .iter()
+                .filter(|it| self.suspects.contains_key(&it.declared.name));
+            let mut sent =
+                suspects.filter(|it| it.declared.sandbox.is_none()).flat_map(|it| &it.emits);
+            cause.sender.is_none()
+                && sent.any(|it| cause.events.iter().any(|(event, _)| *event == it.event))
+        };
+        let is_plain = if cause.events.is_empty() { is_own } else { is_limited || is_own_event() };
+        let record = self.records.entry(is_limited.then(|| fault.plugin.clone())).or_default();
+        Some(Accused {
+            change: self.change.clone(),
+            record: record.clone(),
+            needs_trial: !is_plain,
+        })
     }
 
     fn count_tick(&mut self, first_commits: &[Arc<str>]) {
@@ -128,8 +160,8 @@ impl Probation {
             self.ticks_left = self.ticks_left.saturating_sub(1);
         }
         for system in first_commits {
-            if let Some(suspect @ Suspect::Unproven) = self.suspects.get_mut(system) {
-                *suspect = Suspect::Watched;
+            if let Some(suspect) = self.suspects.get_mut(system).filter(|it| it.is_unproven) {
+                suspect.is_unproven = false;
                 self.proven.insert(system.clone());
             }
         }

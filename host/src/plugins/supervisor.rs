@@ -10,80 +10,145 @@ use std::{
 
 use super::{
     deployer::Deployer,
-    probation::{Failed, Probations},
+    pending::{Sequel, Staging},
+    probation::Probations,
+    trial::{Accused, Trial},
 };
 use crate::{
-    simulation::{Changes, DeployOutcome},
-    systems::{api::Fault, release::Release},
-    util::{background::Background, rejection::Rejection},
+    simulation::{Changes, DeployOutcome, Installed, Simulation},
+    systems::{api::Fault, executor::Diagnosis, release::Release},
+    util::{
+        background::{Background, Threads},
+        rejection::Rejection,
+    },
 };
 
 /// Deploys and rejections that are remembered for a report, if no tick comes to take them.
 const MAX_UNREPORTED: usize = 256;
 
-pub(crate) struct Supervisor {
+/// Stages the deploys that the host itself decides on. It can be cloned and used from any thread.
+#[derive(Clone)]
+struct Orders {
     deployer: Deployer,
+    /// It does nothing else, so that no rollback has to wait.
+    thread: Background,
+    report_failure: Sender<Rejection>,
+}
+
+impl Orders {
+    fn stage(&self, stage: impl FnOnce(&Deployer) -> Result<Staging, Rejection> + Send + 'static) {
+        let (deployer, report) = (self.deployer.clone(), self.report_failure.clone());
+        self.thread.run(move || {
+            if let Err(rejection) = stage(&deployer) {
+                _ = report.send(rejection);
+            }
+        });
+    }
+}
+
+pub(crate) struct Supervisor {
+    orders: Orders,
+    /// Orders that could not be staged. Each probation and each overdraft gives at most one.
+    failed_orders: Receiver<Rejection>,
     probations: Probations,
-    /// Stages rollbacks, and does nothing else, so that none has to wait.
-    rollbacks: Background,
+    trials: Background,
     /// Frees the builds that nothing needs any more.
     background: Background,
-    /// Rollbacks that could not be staged. Each probation orders at most one.
-    failed_rollbacks: Receiver<Rejection>,
-    report_failed_rollback: Sender<Rejection>,
     unreported: Changes,
 }
 
 impl Supervisor {
-    pub(crate) fn start(deployer: Deployer, background: Background) -> io::Result<Self> {
-        let (report_failed_rollback, failed_rollbacks) = mpsc::channel();
+    pub(crate) fn start(
+        deployer: Deployer,
+        background: Background,
+        threads: Threads,
+    ) -> io::Result<Self> {
+        let (report_failure, failed_orders) = mpsc::channel();
         Ok(Self {
-            deployer,
+            orders: Orders {
+                deployer,
+                thread: Background::start("tw-rollback", threads)?,
+                report_failure,
+            },
+            failed_orders,
             probations: Probations::default(),
-            rollbacks: Background::start("tw-rollback")?,
+            trials: Background::start("tw-trial", threads)?,
             background,
-            failed_rollbacks,
-            report_failed_rollback,
             unreported: Changes::default(),
         })
     }
 
     pub(crate) fn deployer(&self) -> &Deployer {
-        &self.deployer
+        &self.orders.deployer
     }
 
     /// Handles what became of a staged deploy. `live` is the release that runs now.
     pub(crate) fn on_deploy(&mut self, outcome: DeployOutcome, live: &Arc<Release>) {
-        let DeployOutcome { release, result } = outcome;
-        let Some(mut pending) = self.deployer.pending().remove(&release) else { return };
-        match result {
-            Ok(installed) => {
-                let ended =
-                    self.probations.on_deploy(&release, pending.probation.take(), installed.faulty);
-                self.background.free(ended);
-                _ = pending.result_sender.send(Ok(installed.summary.clone()));
-                remember(&mut self.unreported.deploys, installed.summary);
+        let DeployOutcome { staged, is_stale, result } = outcome;
+        let Some(mut pending) = self.deployer().pending().remove(&staged) else { return };
+        if !result.as_ref().is_ok_and(|it| Arc::ptr_eq(&it.release, &staged)) {
+            self.deployer().pending().withdraw(&staged, live);
+        }
+        match (result, std::mem::replace(&mut pending.sequel, Sequel::Nothing)) {
+            (Ok(Installed { release, summary, faulty, culprits }), sequel) => {
+                let fresh =
+                    if let Sequel::Probation(change) = sequel { Some(change) } else { None };
+                self.background.free(self.probations.on_deploy(&release, fresh, faulty));
+                _ = pending.result_sender.send(Ok(summary.clone()));
+                remember(&mut self.unreported.deploys, summary);
+                if let Some(culprits) = culprits {
+                    self.set_aside(culprits);
+                }
             }
-            Err(rejection) => {
-                self.deployer.pending().withdraw(&release, live);
+            (Err(_), Sequel::RollBackAgain(change, fault)) if is_stale => {
+                self.orders.stage(move |deployer| deployer.roll_back_failed(&change, *fault));
+            }
+            (Err(rejection), _) => {
                 if pending.result_sender.send(Err(rejection.clone())).is_err() {
                     self.report(rejection);
                 }
             }
         }
-        self.background.free((release, pending));
+        self.background.free((staged, pending));
     }
 
     /// Handles a tick, and has the deploys that failed their probation in it rolled back.
-    pub(crate) fn on_tick(&mut self, faults: &[Fault], first_commits: &[Arc<str>]) {
-        for Failed { change, fault } in self.probations.on_tick(faults, first_commits) {
-            let (deployer, report) = (self.deployer.clone(), self.report_failed_rollback.clone());
-            self.rollbacks.run(move || {
-                if let Err(rejection) = deployer.roll_back_failed(&change, fault) {
-                    _ = report.send(rejection);
+    pub(crate) fn on_tick(
+        &mut self,
+        simulation: &Simulation,
+        faults: &[Fault],
+        diagnoses: Vec<Diagnosis>,
+        first_commits: &[Arc<str>],
+    ) {
+        self.deployer().note_tick();
+        self.probations.on_tick(faults, first_commits);
+        let players = simulation.state().roster.present.len();
+        for diagnosis in diagnoses {
+            let accused = self.probations.accuse(&diagnosis, simulation.release());
+            let (orders, Diagnosis { fault, cause }) = (self.orders.clone(), diagnosis.clone());
+            let convict = move |culprit: &Accused| {
+                if culprit.record.add_fault(cause.sender, players) {
+                    let change = culprit.change.clone();
+                    orders.stage(move |deployer| deployer.roll_back_failed(&change, fault));
                 }
-            });
+            };
+            if let Some(culprit) = accused.first().filter(|it| !it.needs_trial) {
+                convict(culprit);
+            } else if let Some(trial) =
+                Trial::new(accused, diagnosis, || simulation.copy_for_trial())
+            {
+                self.trials.run(move || {
+                    if let Some(culprit) = trial.culprit() {
+                        convict(culprit);
+                    }
+                });
+            }
         }
+    }
+
+    /// Has these limited plugins set aside until their builds or the config change.
+    pub(crate) fn set_aside(&self, Rejection { plugins, reason }: Rejection) {
+        self.orders.stage(move |deployer| deployer.set_aside(&plugins, &reason));
     }
 
     /// Keeps a rejection that nobody waits to hear of for the next report.
@@ -93,7 +158,7 @@ impl Supervisor {
 
     /// The deploys and rejections since the last call.
     pub(crate) fn take_changes(&mut self) -> Changes {
-        while let Ok(rejection) = self.failed_rollbacks.try_recv() {
+        while let Ok(rejection) = self.failed_orders.try_recv() {
             self.report(rejection);
         }
         std::mem::take(&mut self.unreported)
@@ -102,7 +167,7 @@ impl Supervisor {
 
 impl Drop for Supervisor {
     fn drop(&mut self) {
-        self.deployer.pending().close();
+        self.deployer().pending().close();
     }
 }
 

@@ -79,8 +79,13 @@ impl Services {
         }
         let (id, offered, config) =
             (ask.id, self.offered.get(&ask.service).cloned(), config.clone());
+        // A limited plugin has a queue of its own, so that the game's asks never wait behind it.
+        let queue = match config.sandbox.terms_of(&ask.plugin) {
+            Some(_) => format!("{}/{}", ask.service, ask.plugin),
+            None => ask.service.clone(),
+        };
         Some(Call {
-            queue: ask.service.clone(),
+            queue,
             run: Box::new(move || {
                 let outcome = match offered {
                     Some(service) => service(&ask),

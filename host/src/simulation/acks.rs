@@ -38,6 +38,18 @@ impl InputAcks {
         }
     }
 
+    /// Leaves out the events that are numbered below `event`, as they were dropped.
+    pub(super) fn forget_before(&mut self, event: u64) {
+        self.queued.drain(..self.queued.partition_point(|it| it.event < event));
+    }
+
+    /// Leaves out the events with these sorted numbers, as a system has passed over them.
+    pub(super) fn forget(&mut self, events: &[u64]) {
+        if !events.is_empty() {
+            self.queued.retain(|it| events.binary_search(&it.event).is_err());
+        }
+    }
+
     pub(super) fn take(&mut self) -> BTreeMap<u32, u32> {
         std::mem::take(&mut self.processed)
     }

@@ -1,5 +1,7 @@
 //! What each kind of input does to the world.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::{Applied, Departure, Incoming, Input, Join, OpenAsk, Simulation, acks::QueuedInput};
@@ -72,11 +74,10 @@ impl Simulation {
 
     /// Queues a stored row of an event, and gives its number in the queue.
     fn queue_event(&mut self, event: DataId, row: &[u8]) -> u64 {
-        let bounds = &self.release.artifacts.config.events;
         let queue = exclusive(&mut self.world).queue_mut(event);
         queue.inject(row);
         // The queue is trimmed now as well as after the tick, since a frozen host may not tick for long.
-        self.dropped_events += queue.trim(bounds.queue_length as usize, bounds.queue_bytes());
+        self.dropped_events += queue.trim(&self.release.artifacts.config);
         queue.end() - 1
     }
 
@@ -96,6 +97,7 @@ impl Simulation {
     fn join(&mut self, Join { player, key, role, epoch, data }: &Join) {
         let roster = &mut self.state.roster;
         roster.present.insert(*player, key.as_str().into());
+        Arc::make_mut(&mut roster.keys).join(*player, key);
         roster.last_id = roster.last_id.max(*player);
         let fields: &Fields<'_> = &[
             ("id", &player.to_le_bytes()),
@@ -119,6 +121,7 @@ impl Simulation {
     /// Takes a player off the roster. Their entity stays until the systems have consumed the event.
     fn leave(&mut self, player: u32, reason: &str) {
         let Some(key) = self.state.roster.present.remove(&player) else { return };
+        Arc::make_mut(&mut self.state.roster.keys).leave(player);
         let fields = [("key", key.as_bytes()), ("reason", reason.as_bytes())];
         if let Some(event) = self.queue_player_event(builtin::LEFT, player, &fields) {
             self.state.roster.departed.push_back(Departure { player, event });
@@ -127,9 +130,15 @@ impl Simulation {
 
     fn player_input(&mut self, player: u32, sequence: u32, data: &[u8]) {
         let fields: &Fields<'_> = &[("sequence", &sequence.to_le_bytes()), ("data", data)];
+        let dropped_before = self.dropped_events;
         if let Some(event) = self.queue_player_event(builtin::INPUT, player, fields) {
             let limit = self.config().events.queue_length as usize;
             self.acks.push(QueuedInput { event, player, sequence }, limit);
+        }
+        if self.dropped_events > dropped_before
+            && let Some(input) = self.release.catalog.id(builtin::INPUT)
+        {
+            self.acks.forget_before(self.world.queue(input).oldest());
         }
     }
 
@@ -153,7 +162,7 @@ impl Simulation {
             *ids = world.take_id_lane(&"tickwright".into());
         }
         let has_room =
-            (world.entity_count() as u64) < self.release.artifacts.config.limits.entities;
+            world.entities_beside("tickwright") < self.release.artifacts.config.limits.entities;
         let (Some(lane), true) = (ids, has_room) else {
             return Err("the world is full; raise `limits.entities`".to_owned());
         };

@@ -8,12 +8,12 @@ use super::{
 };
 use crate::{
     data::{
-        schema::{DataId, builtin},
+        schema::{Catalog, DataId, builtin},
         world::World,
     },
     systems::{
         api::{EventWiring, System, Totals},
-        executor::{Environment, Graph, exclusive},
+        executor::{Environment, FaultStates, Graph, exclusive},
         release::{Change, NextRelease, Release, sandbox_limits},
     },
     util::rejection::Rejection,
@@ -26,7 +26,9 @@ pub(crate) struct StagedDeploy {
     pub release: Arc<Release>,
     pub graph: Graph,
     migrations: Vec<StagedMigration>,
-    summary: Deployed,
+    pub summary: Deployed,
+    /// What goes live instead if this fails.
+    pub fallback: Option<Box<Self>>,
     /// Whether faulty systems get another try, as they do when the config changes.
     pub retry_faulty: bool,
 }
@@ -53,21 +55,86 @@ impl StagedDeploy {
             .map(|it| StagedMigration::new(environment, it))
             .collect::<Result<_, _>>()?;
         let retry_faulty = summary.config_changed;
-        Ok(Self { base, release: Arc::new(release), graph, migrations, summary, retry_faulty })
+        Ok(Self {
+            base,
+            release: Arc::new(release),
+            graph,
+            migrations,
+            summary,
+            fallback: None,
+            retry_faulty,
+        })
+    }
+
+    /// Gives systems the fault states that a snapshot holds, where their builds are the saved ones.
+    pub(crate) fn restore_faults(&mut self, faults: &FaultStates) {
+        let (builds, saved) = (&self.release.artifacts.builds, &self.base.restored_builds);
+        self.graph.restore_faults(faults, |plugin| {
+            builds.get(plugin).and_then(|it| it.sha256).as_ref() == saved.get(plugin)
+        });
+        if let Some(fallback) = &mut self.fallback {
+            fallback.restore_faults(faults);
+        }
+    }
+
+    /// Whether a plugin has a migration in this deploy, or data in rows that it widens.
+    pub(crate) fn may_fail_for(&self, plugin: &str) -> bool {
+        let Release { catalog, owners, .. } = &*self.release;
+        let mut widened =
+            catalog.all().filter(|&(data, _)| is_widened(data, &self.base.catalog, catalog));
+        self.summary.migrations.iter().any(|it| it.split('/').next() == Some(plugin))
+            || widened.any(|(_, layout)| owners.has_data_in(plugin, &layout.name))
     }
 }
 
 impl Simulation {
-    /// Makes the deploy's release live, or changes nothing.
-    pub(super) fn deploy(&mut self, staged: StagedDeploy) -> DeployOutcome {
-        let StagedDeploy { base, release, graph, migrations, summary, retry_faulty } = staged;
+    /// Makes the deploy's release live, or that of its fallback, or changes nothing.
+    pub(super) fn deploy(&mut self, mut staged: StagedDeploy) -> DeployOutcome {
+        let (release, is_stale) =
+            (staged.release.clone(), !Arc::ptr_eq(&staged.base, &self.release));
+        let fallback = staged.fallback.take();
+        let result = match (self.install(staged), fallback) {
+            (Err(rejection), Some(mut fallback)) => {
+                let left_out = fallback
+                    .release
+                    .set_aside
+                    .keys()
+                    .filter(|it| !release.set_aside.contains_key(*it));
+                let mut culprits: Vec<&str> = left_out.map(String::as_str).collect();
+                if let Some(&named) =
+                    culprits.iter().find(|&&it| rejection.plugins.iter().any(|named| named == it))
+                {
+                    culprits = vec![named];
+                }
+                let culprits = Rejection::new(culprits, rejection.reason);
+                for it in fallback
+                    .summary
+                    .set_aside
+                    .iter_mut()
+                    .filter(|it| culprits.plugins.contains(&it.plugins[0]))
+                {
+                    it.reason.clone_from(&culprits.reason);
+                }
+                self.install(*fallback).map(|it| Installed { culprits: Some(culprits), ..it })
+            }
+            (result, unused) => {
+                self.executor.free(unused);
+                result
+            }
+        };
+        DeployOutcome { staged: release, is_stale, result }
+    }
+
+    fn install(&mut self, staged: StagedDeploy) -> Result<Installed, Rejection> {
+        let StagedDeploy { base, release, graph, migrations, summary, retry_faulty, .. } = staged;
         let mut start = self.clock().now();
         if let Err(rejection) = self.prepare_world(&base, &release, migrations) {
             self.executor.free((base, graph));
-            return DeployOutcome { release, result: Err(rejection) };
+            return Err(rejection);
         }
         let world = exclusive(&mut self.world);
         world.adopt(release.catalog.clone());
+        world.set_limited(release.limited_data());
         rewire_events(world, &release);
         self.executor.install(graph, world);
         if retry_faulty {
@@ -79,7 +146,7 @@ impl Simulation {
         let faults = self.executor.fault_states().into_iter();
         let faulty = faults.filter(|(_, it)| it.strikes > 0).map(|(system, _)| system).collect();
         let summary = Deployed { tick: self.state.tick, pause: self.lap(&mut start), ..summary };
-        DeployOutcome { release, result: Ok(Installed { summary, faulty }) }
+        Ok(Installed { release, summary, faulty, culprits: None })
     }
 
     /// Everything in a deploy that can still fail.
@@ -103,13 +170,16 @@ impl Simulation {
     }
 }
 
+fn is_widened(data: DataId, old: &Catalog, new: &Catalog) -> bool {
+    old.layouts()
+        .get(data.index())
+        .is_some_and(|old| old.row_bytes() < new.layout(data).row_bytes())
+}
+
 /// Refuses new fields that would take a plugin's data past its total.
 fn check_growth(world: &World, next: &Release) -> Result<(), Rejection> {
     let config = &next.artifacts.config;
-    let grows = |data: DataId| {
-        let old = world.catalog().layouts().get(data.index());
-        old.is_some_and(|old| old.row_bytes() < next.catalog.layout(data).row_bytes())
-    };
+    let grows = |data: DataId| is_widened(data, world.catalog(), &next.catalog);
     for (plugin, owned) in &next.owned {
         let Some(&widened) = owned.iter().find(|&&data| grows(data)) else { continue };
         let limit = Totals::new(&config.limits, sandbox_limits(plugin, config)).world_bytes;

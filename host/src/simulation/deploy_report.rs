@@ -29,6 +29,11 @@ pub struct Deployed {
     pub loaded: Vec<Loaded>,
     /// Plugins that it removed.
     pub removed: Vec<String>,
+    /// Limited plugins that stopped running, or never began, as they do not fit. Each keeps its data,
+    /// and is loaded by the first deploy that it fits.
+    pub set_aside: Vec<Rejection>,
+    /// Limited plugins' builds that were left out of it. Their old builds, if any, stay.
+    pub refused: Vec<Rejection>,
     /// Whether it changed the config.
     pub config_changed: bool,
     /// Whether it changed the assets.

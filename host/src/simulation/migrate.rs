@@ -45,6 +45,7 @@ pub(super) fn migrate(
 ) -> Result<Arc<World>, Rejection> {
     let mut fork = Arc::new(world.fork());
     exclusive(&mut fork).adopt(next.catalog.clone());
+    exclusive(&mut fork).set_limited(next.limited_data());
     let clock = executor.environment().clock.clone();
     let (start, mut migrations) = (clock.now(), migrations.into_iter());
     while let Some(StagedMigration { migration, graph }) = migrations.next() {

@@ -3,6 +3,7 @@
 //! Nothing here does I/O, or knows where an input came from or where an output goes. The
 //! same inputs give the same world, which is all that recording and replaying rest on.
 
+mod account;
 mod acks;
 mod apply;
 mod deploy;
@@ -16,9 +17,11 @@ mod state;
 mod step;
 #[cfg(test)]
 mod tests;
+mod trial;
 
 use std::{sync::Arc, time::Duration};
 
+pub use account::{Account, Balance};
 pub(crate) use deploy::StagedDeploy;
 pub use deploy_report::{Changes, Deployed, Loaded, Rollback};
 pub(crate) use input::{Incoming, Input, Join, TickConditions, TickInput};
@@ -26,6 +29,7 @@ pub(crate) use output::{Applied, DeployOutcome, Installed, TickOutput, ToPlayers
 pub(crate) use queue::InputQueue;
 pub use report::{LevelChange, TickReport, Track};
 pub(crate) use state::{Departure, OpenAsk, Roster, State};
+pub(crate) use trial::TrialWorld;
 
 use self::acks::InputAcks;
 use crate::{

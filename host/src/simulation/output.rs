@@ -10,7 +10,7 @@ use crate::{
     data::replication::Scene,
     systems::{
         api::{Ask, Fault, SentMail},
-        executor::TimingOutcome,
+        executor::{Diagnosis, TimingOutcome},
         release::Release,
     },
     timing::overload::Sample,
@@ -25,6 +25,9 @@ pub(crate) struct TickOutput<'a> {
     /// Each is open until an [`Input::Answer`] names it.
     pub asks: Vec<Arc<Ask>>,
     pub faults: Vec<Fault>,
+    pub diagnoses: Vec<Diagnosis>,
+    /// The limited plugins that cost more than their shares even while they wait.
+    pub overdrawn: Vec<Rejection>,
     /// Systems that were called and committed for the first time since the last deploy.
     pub first_commits: Vec<Arc<str>>,
     /// What the tick cost, for the overload detector.
@@ -40,14 +43,20 @@ pub(crate) enum Applied {
 }
 
 pub(crate) struct DeployOutcome {
-    /// The release that the deploy brought.
-    pub release: Arc<Release>,
+    /// The release that the deploy was staged with.
+    pub staged: Arc<Release>,
+    /// Whether it was built on a deploy that failed.
+    pub is_stale: bool,
     pub result: Result<Installed, Rejection>,
 }
 
 /// A deploy that went live.
 pub(crate) struct Installed {
+    /// The staged one, or that of its fallback.
+    pub release: Arc<Release>,
     pub summary: Deployed,
+    /// The limited plugins for which the fallback had to go live, and why.
+    pub culprits: Option<Rejection>,
     /// The systems that had at least one strike at that moment.
     pub faulty: BTreeSet<Arc<str>>,
 }

@@ -118,7 +118,8 @@ pub struct TickReport {
     pub rejections: Vec<Rejection>,
     /// Commands that named a dead entity.
     pub stale_commands: u64,
-    /// Commands that were dropped, as the tick's runs together went far past a limit on archetypes.
+    /// Commands that were dropped, as the tick's runs together went far past a limit on archetypes,
+    /// or that cost an entity its limited plugins' components, as those did.
     pub refused_commands: u64,
     /// Events dropped from full queues.
     pub dropped_events: u64,

@@ -8,7 +8,10 @@ use std::{
     time::Duration,
 };
 
-use crate::data::{schema::Entity, world::IdLane};
+use crate::{
+    data::{schema::Entity, world::IdLane},
+    systems::executor::PlayerKeys,
+};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct State {
@@ -31,6 +34,7 @@ pub(crate) struct State {
 pub(crate) struct Roster {
     /// Keys by id.
     pub present: BTreeMap<u32, Arc<str>>,
+    pub keys: Arc<PlayerKeys>,
     /// The id of the last player who joined.
     pub last_id: u32,
     /// Players who have left and whose entity is still there, oldest first.

@@ -1,6 +1,6 @@
 //! One tick, stage by stage.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use super::{
     OpenAsk, Simulation, TickConditions, TickInput, TickOutput, TickReport, ToPlayers, Track,
@@ -8,11 +8,12 @@ use super::{
 use crate::{
     data::{
         replication::Scene,
-        schema::{Entity, builtin},
+        schema::{DataId, Entity, builtin},
+        world::QueueSize,
     },
     systems::{
         api::{Ask, Mail, Moment, SentMail},
-        executor::{Results, exclusive},
+        executor::{Results, Timing, exclusive},
     },
     timing::overload::{Level, Sample},
 };
@@ -34,6 +35,14 @@ impl Simulation {
         // 2. Each entity's realm, cell and tier, and what snapshot reads will see.
         let (world, bindings) = (exclusive(&mut self.world), &self.release.bindings);
         world.update_space(&bindings.space);
+        let mut cells_time = Duration::ZERO;
+        let is_recorded = matches!(conditions.timing, Timing::Recorded(_));
+        if bindings.space.uses_cells && (is_recorded || self.executor.needs_cells()) {
+            let clock = &self.executor.environment().clock;
+            let start = clock.now();
+            world.update_cells(&bindings.space);
+            cells_time = clock.now().saturating_sub(start);
+        }
         for &data in &bindings.tick_start_reads {
             world.hold_tick_start(data);
         }
@@ -42,16 +51,26 @@ impl Simulation {
         // 3. The systems. Their time is in their own reports.
         self.state.utc = utc;
         let moment = Moment { real_time, load, ..self.moment() };
-        self.executor.run(&self.world, moment, interval, conditions.timing.clone());
+        self.executor.run(
+            &self.world,
+            &self.state.roster.keys,
+            moment,
+            interval,
+            conditions.timing.clone(),
+        );
         self.lap(&mut lap_start);
 
         // 4. Their commands.
-        let results = self.settle(&conditions, report);
+        let mut results = self.settle(&conditions, report);
+        if !cells_time.is_zero() {
+            self.executor.charge_cells(cells_time, interval, &mut results);
+        }
         let (asks, mail) = self.open_asks(results.mail);
         self.despawn_departed();
         report.tracks[Track::Commands as usize] = self.lap(&mut lap_start);
 
         // 5. What players are sent.
+        self.advance_acks(&results.skipped_events);
         let to_players = self.player_output(mail, &conditions);
         report.tracks[Track::Replication as usize] = self.lap(&mut lap_start);
 
@@ -75,6 +94,8 @@ impl Simulation {
             to_players,
             asks,
             faults: results.faults,
+            diagnoses: results.diagnoses,
+            overdrawn: results.overdrawn,
             first_commits: results.first_commits,
             load: sample,
             timing: self.executor.timing_outcomes(),
@@ -87,15 +108,16 @@ impl Simulation {
         for &data in &self.release.bindings.tick_start_reads {
             world.release_tick_start(data);
         }
-        let results = self.executor.settle(world, conditions.interval, &mut report.systems);
-        let dropped_events = world.trim_events(&self.release.artifacts.config.events);
+        let results =
+            self.executor.settle(world, self.state.tick, conditions.interval, &mut report.systems);
+        let dropped_events = world.trim_events(&self.release.artifacts.config);
 
         report.fuel = report.systems.iter().map(|system| system.fuel).sum();
         report.faults.clone_from(&results.faults);
         report.mail.clear();
         report.mail.extend(results.mail.iter().map(|sent| sent.mail.clone()));
         report.stale_commands = results.commands.stale;
-        report.refused_commands = results.commands.refused;
+        report.refused_commands = results.commands.refused + results.commands.stripped;
         report.dropped_events = dropped_events + std::mem::take(&mut self.dropped_events);
         results
     }
@@ -134,7 +156,6 @@ impl Simulation {
         mail: Vec<SentMail>,
         conditions: &TickConditions,
     ) -> Option<ToPlayers> {
-        self.advance_acks();
         if self.state.roster.present.is_empty() {
             self.acks.take();
             return None;
@@ -158,17 +179,43 @@ impl Simulation {
         Some(ToPlayers { mail, last_joined: self.state.roster.last_id, scene, acks })
     }
 
-    /// An input counts as processed once each trusted consumer that is working has consumed it.
-    fn advance_acks(&mut self) {
+    /// The places of the trusted systems among an event's consumers, each with whether it is working.
+    fn trusted_consumers(&self, event: DataId) -> impl Iterator<Item = (usize, bool)> + Clone {
+        let bindings = &self.release.bindings;
+        let places = bindings.events.get(&event).map_or(&[][..], |wiring| &wiring.places);
+        let trusted = places
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| bindings.systems[**it].declared.sandbox.is_none());
+        trusted.map(|(consumer, &system)| (consumer, self.executor.is_working(system)))
+    }
+
+    /// An input counts as processed once each trusted consumer that is working has had it. While
+    /// none of them works, none does.
+    fn advance_acks(&mut self, skipped: &[(DataId, u64)]) {
         if !self.acks.has_queued() {
             return;
         }
         let Some(event) = self.release.catalog.id(builtin::INPUT) else { return };
-        let places =
-            self.release.bindings.events.get(&event).map_or(&[][..], |wiring| &wiring.places);
-        let working =
-            (0..places.len()).filter(|&it| self.executor.is_trusted_and_working(places[it]));
-        self.acks.advance_to(self.world.queue(event).reached_by(working));
+        let mut skipped: Vec<u64> =
+            skipped.iter().filter(|it| it.0 == event).map(|it| it.1).collect();
+        skipped.sort_unstable();
+        self.acks.forget(&skipped);
+        let queue = self.world.queue(event);
+        let working = self.trusted_consumers(event).filter(|it| it.1).map(|it| queue.cursor(it.0));
+        let is_unused = self.trusted_consumers(event).next().is_none();
+        if let Some(reached) = working.min().or(is_unused.then(|| queue.end())) {
+            self.acks.advance_to(reached);
+        }
+    }
+
+    /// How much input the next tick can take, and drop none before the quickest trusted consumer
+    /// has had it. With none that works, there is nothing to wait for.
+    pub(crate) fn room_for_input(&self) -> Option<QueueSize> {
+        let event = self.release.catalog.id(builtin::INPUT)?;
+        let queue = self.world.queue(event);
+        let working = self.trusted_consumers(event).filter(|it| it.1).map(|it| it.0);
+        Some(queue.room_for(working.max_by_key(|&it| queue.cursor(it))?, self.config()))
     }
 
     /// Limited plugins get what the others leave, and next to nothing while the shard is degraded.

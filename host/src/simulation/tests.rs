@@ -61,7 +61,7 @@ impl Fixture {
             ..base.artifacts.clone()
         };
         let change = Change::between(&base.artifacts, &artifacts);
-        let next = base.next(artifacts, base.history.clone(), DeployOptions::default()).unwrap();
+        let next = base.next(artifacts, base.history.clone(), &DeployOptions::default()).unwrap();
         let environment = self.simulation.executor().environment();
         Incoming::Deploy(
             StagedDeploy::new(environment, base, next, &change, Deployed::default())

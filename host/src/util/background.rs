@@ -11,13 +11,25 @@ const MAX_WAITING: usize = 4096;
 
 type Task = Box<dyn FnOnce() + Send>;
 
+/// Whose threads background work runs on.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Threads {
+    #[default]
+    Own,
+    /// Each task is done at once, so nothing depends on when a thread gets round to it.
+    Callers,
+}
+
 /// Runs tasks in order. The thread ends when the last clone is dropped. The default has no
 /// thread, and runs each task at once on the caller's.
 #[derive(Clone, Default)]
 pub(crate) struct Background(Option<SyncSender<Task>>);
 
 impl Background {
-    pub(crate) fn start(name: &str) -> io::Result<Self> {
+    pub(crate) fn start(name: &str, threads: Threads) -> io::Result<Self> {
+        if threads == Threads::Callers {
+            return Ok(Self::default());
+        }
         let (sender, tasks) = mpsc::sync_channel::<Task>(MAX_WAITING);
         thread::Builder::new().name(name.into()).spawn(|| {
             for task in tasks {

@@ -34,3 +34,8 @@ pub(crate) fn copy_row(to: &mut [u8], row: &[u8]) {
         |bytes| to[..bytes].copy_from_slice(&row[..bytes]),
     );
 }
+
+/// The memory that a list holds, in use or not.
+pub(crate) fn capacity_bytes<T>(list: &Vec<T>) -> usize {
+    list.capacity() * size_of::<T>()
+}

@@ -10,6 +10,11 @@ use sha2::{Digest as _, Sha256};
 pub struct Digest(pub(crate) [u8; 32]);
 
 impl Digest {
+    /// Its first eight bytes.
+    pub(crate) fn short(&self) -> u64 {
+        u64::from_le_bytes(self.0.as_chunks().0[0])
+    }
+
     /// The hash of some bytes, such as a plugin's file.
     pub fn of(bytes: &[u8]) -> Self {
         Self(Sha256::digest(bytes).into())

@@ -78,7 +78,9 @@ fn commands_flags_settings_routes_metrics_and_json_fields_all_stay() {
     keys(
         "setting",
         &json!(
-            "services.NAME = {}\nsystems.NAME = {}\nsandbox.limited.NAME = {}"
+            // The settings of later releases are written only where they are not the default.
+            "services.NAME = {}\nsystems.NAME = {}\nsandbox.limited.NAME = {}
+            limits = { compile_mb = 1, compile_seconds = 1 }"
                 .parse::<Config>()
                 .unwrap()
         ),

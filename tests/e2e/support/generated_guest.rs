@@ -22,6 +22,13 @@ pub enum Action {
     WritePrivate,
     Emit,
     Consume,
+    /// Puts it on those entities with this component that lack it, and whose ids have all bits of the mask.
+    Insert {
+        on: &'static str,
+        mask: u64,
+    },
+    /// Looks for the nearest that has it.
+    Search,
 }
 
 #[derive(Clone, Debug)]
@@ -37,6 +44,13 @@ pub struct System {
     pub action: Action,
     pub data: String,
     pub fields: Vec<Field>,
+    /// How many times a run does it.
+    pub times: u32,
+    /// About the fuel that each call burns besides.
+    pub fuel: u32,
+    /// It traps from this tick on.
+    pub breaks_at: Option<u64>,
+    pub requires: Option<String>,
 }
 
 impl System {
@@ -48,7 +62,28 @@ impl System {
             let (is_required, was) = (text.ends_with('?'), was.map(String::from));
             Field { name: name.into(), ty: ty.into(), is_required, was }
         };
-        Self { action, data: data.into(), fields: fields.iter().map(field).collect() }
+        let fields = fields.iter().map(field).collect();
+        Self {
+            action,
+            data: data.into(),
+            fields,
+            times: 1,
+            fuel: 0,
+            breaks_at: None,
+            requires: None,
+        }
+    }
+
+    pub fn times(self, times: u32) -> Self {
+        Self { times, ..self }
+    }
+
+    pub fn breaks_at(self, tick: u64) -> Self {
+        Self { breaks_at: Some(tick), ..self }
+    }
+
+    pub fn requires(self, other: &str) -> Self {
+        Self { requires: Some(other.into()), ..self }
     }
 }
 
@@ -62,7 +97,16 @@ static WIT: LazyLock<(Resolve, WorldId)> = LazyLock::new(|| {
 /// The first page of memory has the strings, the second is all ones, and the third takes lists.
 const ONES: usize = 1 << 16;
 const LISTS: usize = 2 << 16;
+const ZEROS: usize = 7 << 16;
 const RESULT: usize = ONES - 16;
+
+fn repeated(times: u32, body: &str) -> String {
+    format!(
+        "(local.set $left (i32.const {times}))
+         (block (loop (br_if 1 (i32.eqz (local.get $left))) {body}
+           (local.set $left (i32.sub (local.get $left) (i32.const 1))) (br 0)))"
+    )
+}
 
 /// The systems are named after their actions and places, such as `Spawn0`.
 pub fn generated_guest(systems: &[System]) -> Vec<u8> {
@@ -71,7 +115,9 @@ pub fn generated_guest(systems: &[System]) -> Vec<u8> {
         strings.push_str(text);
         format!("(i32.const {}) (i32.const {})", strings.len() - text.len(), text.len())
     };
-    for (index, System { action, data, fields }) in systems.iter().enumerate() {
+    for (index, System { action, data, fields, times, fuel, breaks_at, requires }) in
+        systems.iter().enumerate()
+    {
         let (mut members, mut size) = (String::new(), 0);
         for Field { name, ty, is_required, was } in fields {
             let place = format!("(local.get $view) {} {} (i32.const {size})", text(name), text(ty));
@@ -126,8 +172,35 @@ pub fn generated_guest(systems: &[System]) -> Vec<u8> {
             Action::Consume => {
                 (2, format!("(call $consumes {system} {view} (i32.const 1))"), String::new())
             }
+            Action::Insert { on, mask } => (
+                0,
+                format!(
+                    "(drop (call $inserts {system} {view})) (drop (call $without {system} {view}))
+                     (local.set $view (call $view (i32.const 0) {} (i32.const 0))) (call $require-name {view})
+                     (drop (call $with {system} {view})) (call $entities {system})",
+                    text(on)
+                ),
+                format!("(call $insert-all (i64.const {mask}) (i32.const {size}))"),
+            ),
+            Action::Search => (
+                0,
+                format!("(call $nearby {system} {view} (i32.const 0))"),
+                format!("(call $near {port} (i64.const 0) (i32.const {ZEROS}) (i32.const 1) (f64.const 1) (i32.const 1) (i32.const {}))", RESULT - 32),
+            ),
         };
-        let (name, data) = (text(&format!("{action:?}{index}")), text(data));
+        let action = format!("{action:?}");
+        let (name, data) =
+            (text(&format!("{}{index}", action.split(' ').next().unwrap())), text(data));
+        if let Some(other) = requires {
+            write!(members, "(call $requires {system} {})", text(other)).unwrap();
+        }
+        let (breaks_at, steps) = (breaks_at.unwrap_or(u64::MAX), fuel / 8);
+        let body = format!(
+            "(if (i64.ge_u (call $tick) (i64.const {breaks_at})) (then unreachable))
+             {} {}",
+            repeated(steps, ""),
+            repeated(*times, &body)
+        );
         writeln!(
             declare,
             "(local.set $system (call $system {name}))
@@ -158,6 +231,15 @@ pub fn generated_guest(systems: &[System]) -> Vec<u8> {
         ("declarations", "[method]system.private-resource", "private", 2, 1),
         ("declarations", "[method]system.emits", "emits", 2, 1),
         ("declarations", "[method]system.consumes", "consumes", 3, 1),
+        ("declarations", "[method]view.require-name", "require-name", 1, 0),
+        ("declarations", "[method]system.requires", "requires", 3, 0),
+        ("declarations", "[method]system.entities", "entities", 1, 1),
+        ("declarations", "[method]system.with", "with", 2, 1),
+        ("declarations", "[method]system.without", "without", 2, 1),
+        ("declarations", "[method]system.inserts", "inserts", 2, 1),
+        ("declarations", "[method]system.nearby", "nearby", 3, 1),
+        ("data", "entities", "ids", 2, 0),
+        ("commands", "insert", "insert", 5, 0),
         ("data", "read-column", "read-column", 2, 0),
         ("data", "write-column", "write-column", 3, 0),
         ("data", "read-value", "read-value", 2, 0),
@@ -170,6 +252,8 @@ pub fn generated_guest(systems: &[System]) -> Vec<u8> {
     let export = r#"export "tickwright:plugin/systems@1.0.0"#;
     let mut module = wat::parse_str(format!(
         r#"(module {imports}
+          (import "tickwright:plugin/context@1.0.0" "tick" (func $tick (result i64)))
+          (import "tickwright:plugin/space@1.0.0" "near" (func $near (param i32 i64 i32 i32 f64 i32 i32)))
           (memory (export "memory") 8)
           (data (i32.const 0) "{strings}")
           (func (export "cabi_realloc") (param i32 i32 i32 i32) (result i32) (i32.const {LISTS}))
@@ -182,9 +266,20 @@ pub fn generated_guest(systems: &[System]) -> Vec<u8> {
                 (i32.add (i32.load8_u offset={LISTS} (local.get $at)) (i32.const 1)))
               (br 0)))
             (i32.const {LISTS}) (i32.load offset=4 (local.get $list)))
+          (func $insert-all (param $mask i64) (param $size i32) (local $at i32)
+            (call $ids (i32.const 3) (i32.const {RESULT}))
+            (local.set $at (i32.shl (i32.load offset=4 (i32.const {RESULT})) (i32.const 3)))
+            (block (loop
+              (br_if 1 (i32.eqz (local.get $at)))
+              (local.set $at (i32.sub (local.get $at) (i32.const 8)))
+              (if (i64.eq (i64.and (i64.load offset={LISTS} (local.get $at)) (local.get $mask)) (local.get $mask))
+                (then (call $insert (i32.const 0) (i32.add (local.get $at) (i32.const {LISTS})) (i32.const 1)
+                  (i32.const {ONES}) (local.get $size))))
+              (br 0))))
           (func ({export}#declare") (local $system i32) (local $view i32) {declare})
-          (func ({export}#run") (param i32 i32 f32)
-            (memory.fill (i32.const {ONES}) (i32.const 1) (i32.const 32768)) {run})
+          (func ({export}#run") (param i32 i32 f32) (local $left i32) {run})
+          (func $fill (memory.fill (i32.const {ONES}) (i32.const 1) (i32.const 32768)))
+          (start $fill)
           (func ({export}#should-run") (param i32 f32) (result i32) (i32.const 1))
           (func ({export}#count-chunks") (param i32 f32) (result i32) (i32.const 1)))"#
     ))

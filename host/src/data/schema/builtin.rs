@@ -92,7 +92,7 @@ pub(crate) fn definition(name: &str) -> Option<View> {
 /// Whether overflow must not drop this event before a consumer has had it. A limited plugin cannot
 /// hold on to news of players, or it could close the door.
 pub(crate) fn is_kept_for(event: &str, limited: bool) -> bool {
-    event.starts_with(ANSWER) || (!limited && [JOINED, LEFT, TRANSFER_FAILED].contains(&event))
+    event.starts_with(ANSWER) || (!limited && [JOINED, LEFT].contains(&event))
 }
 
 /// A row of [`REALM`].

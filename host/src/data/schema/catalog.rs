@@ -15,7 +15,7 @@ use crate::util::{
 };
 
 /// Names that one world can hold, counting those that nobody declares any more.
-const MAX_NAMES: usize = 16_384;
+pub(crate) const MAX_NAMES: usize = 16_384;
 
 /// A name's place in the catalog, which it keeps for the life of the world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,6 +32,8 @@ impl DataId {
 pub(crate) struct Catalog {
     layouts: Vec<Arc<Layout>>,
     ids: BTreeMap<String, DataId>,
+    /// In order, each with its name before and after.
+    moved_fields: Vec<(DataId, String, String)>,
 }
 
 impl Catalog {
@@ -72,6 +74,41 @@ impl Catalog {
             && self.ids.insert(layout.name.clone(), DataId(self.layouts.len() as u32)).is_some();
         self.layouts.push(Arc::new(layout));
         !taken
+    }
+
+    /// Gives the data of one name another, which must be free. Its id and its rows stay.
+    pub(crate) fn rename(&mut self, from: &str, to: &str) {
+        if let Some(id) = self.ids.remove(from) {
+            to.clone_into(&mut Arc::make_mut(&mut self.layouts[id.index()]).name);
+            self.ids.insert(to.to_owned(), id);
+        }
+    }
+
+    /// Gives a field another name, which must be free. Unlike a plugin's rename, it frees the old one.
+    pub(crate) fn move_field(&mut self, id: DataId, from: &str, to: &str) {
+        Arc::make_mut(&mut self.layouts[id.index()]).move_field(from, to);
+        self.moved_fields.push((id, from.to_owned(), to.to_owned()));
+    }
+
+    /// A layout of the catalog before this one, with the moves of fields since.
+    pub(crate) fn with_moved_fields(&self, id: DataId, old: &Layout) -> Layout {
+        let mut layout = old.clone();
+        for (_, from, to) in self.moved_fields.iter().filter(|it| it.0 == id) {
+            layout.move_field(from, to);
+        }
+        layout
+    }
+
+    /// A copy to make the next catalog from.
+    pub(crate) fn successor(&self) -> Self {
+        Self { moved_fields: Vec::new(), ..self.clone() }
+    }
+
+    /// Whether what is stored under the name of these views, if anything, can serve them as it is
+    /// or with more fields.
+    pub(crate) fn can_take(&self, views: &[PluginView<'_>]) -> bool {
+        let stored = views.first().and_then(|it| self.id(&it.view.name));
+        stored.is_none_or(|id| unite(Some(self.layout(id)), views).is_ok())
     }
 
     /// The union of this catalog and the valid views of all running plugins. Nothing is dropped.

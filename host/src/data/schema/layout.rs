@@ -146,6 +146,14 @@ impl Layout {
         }
     }
 
+    pub(super) fn move_field(&mut self, from: &str, to: &str) {
+        if let Ok(index) = self.position(from) {
+            let field = self.fields.remove(index);
+            self.add(StoredField { name: to.to_owned(), ..field });
+            self.aliases.retain(|_, present| present != from);
+        }
+    }
+
     fn add(&mut self, field: StoredField) {
         let (Ok(index) | Err(index)) = self.position(&field.name);
         self.fields.insert(index, field);

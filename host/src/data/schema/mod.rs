@@ -11,7 +11,7 @@ mod union;
 mod value;
 mod view;
 
-pub(crate) use catalog::{Catalog, DataId};
+pub(crate) use catalog::{Catalog, DataId, MAX_NAMES};
 pub use entity::Entity;
 pub(crate) use field_type::stored_length;
 pub use field_type::{FieldType, FieldValue, ParseTypeError, Scalar};

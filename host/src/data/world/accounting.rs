@@ -2,14 +2,14 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{IdLane, PAGE_ROWS, World};
+use super::{IdLane, World};
 use crate::data::schema::{Catalog, DataId, Entity};
 
 #[derive(Clone, Default)]
 pub(crate) struct Accounting {
     /// The plugin that each lane of ids was given to.
     pub lanes: Vec<Arc<str>>,
-    /// How many archetypes each plugin's commands have made.
+    /// How many archetypes count for each plugin.
     pub archetypes: BTreeMap<String, usize>,
 }
 
@@ -27,10 +27,11 @@ impl ArchetypeCounts {
 }
 
 impl World {
-    /// Gives a plugin a new lane of ids, or `None` once all 65,535 are taken.
+    /// Gives a plugin a new lane of ids, or `None` once all 65,535 are taken. A limited plugin gets
+    /// none of the second half.
     pub(crate) fn take_id_lane(&mut self, plugin: &Arc<str>) -> Option<IdLane> {
-        let lane =
-            u16::try_from(self.accounting.lanes.len()).ok().filter(|&lane| lane < u16::MAX)?;
+        let most = if self.limited.has(plugin) { u16::MAX / 2 } else { u16::MAX };
+        let lane = u16::try_from(self.accounting.lanes.len()).ok().filter(|&lane| lane < most)?;
         self.accounting.lanes.push(plugin.clone());
         Some(IdLane::new(lane))
     }
@@ -49,17 +50,17 @@ impl World {
         lanes.filter(|&(owner, _)| **owner == *plugin).map(|(_, count)| count).sum()
     }
 
-    /// The size of all rows of these sorted components, as `catalog` lays them out.
+    /// The living entities that count towards the world's limit when `plugin` spawns. For a trusted
+    /// one, those of limited plugins do not.
+    pub(crate) fn entities_beside(&self, plugin: &str) -> u64 {
+        let others = self.limited.plugins().filter(|_| !self.limited.has(plugin));
+        self.entity_count() as u64 - others.map(|it| self.entities_of(it)).sum::<u64>()
+    }
+
+    /// The size of all rows of these components, as `catalog` lays them out.
     pub(crate) fn bytes_in(&self, components: &[DataId], catalog: &Catalog) -> u64 {
-        let mut bytes = 0;
-        for archetype in &self.archetypes {
-            let Some((&last, full)) = archetype.pages.split_last() else { continue };
-            let counted =
-                archetype.components.iter().filter(|it| components.binary_search(it).is_ok());
-            let row_bytes: usize = counted.map(|&it| catalog.layout(it).row_bytes()).sum();
-            bytes += (full.len() * PAGE_ROWS + self.ids(last).len()) as u64 * row_bytes as u64;
-        }
-        bytes
+        let rows = |data: DataId| self.stores.get(data.index()).map_or(0, |it| it.read().rows);
+        components.iter().map(|&it| rows(it) as u64 * catalog.layout(it).row_bytes() as u64).sum()
     }
 
     /// The size of all ids, components and resources.

@@ -3,7 +3,7 @@
 //! A component that nobody watches costs nothing here.
 
 use super::{Columns, Location, PAGE_ROWS, RowRange, World};
-use crate::data::schema::DataId;
+use crate::{data::schema::DataId, util::bytes::capacity_bytes};
 
 /// A bit for each row of a page.
 pub(crate) type PageMarks = [u64; PAGE_ROWS / 64];
@@ -21,6 +21,10 @@ impl Marks {
             self.pages.resize(page as usize + 1, NO_MARKS);
         }
         &mut self.pages[page as usize]
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        capacity_bytes(&self.pages)
     }
 
     /// The marked rows of a page, in order.
@@ -120,11 +124,13 @@ impl World {
         }
     }
 
-    /// Marks where the data now differs from `before`, as the work of `writer`.
-    pub(crate) fn mark_changes_since(&self, data: DataId, before: &Columns, writer: usize) {
+    /// Marks where the data now differs from `before`, as the work of `writer`. Gives the fuel
+    /// that limited plugins were charged for it.
+    pub(crate) fn mark_changes_since(&self, data: DataId, before: &Columns, writer: usize) -> u64 {
         if self.watchers(data, writer).next().is_none() {
-            return;
+            return 0;
         }
+        let mut upkeep = 0;
         let (now, row_bytes) = (self.columns(data), self.catalog.layout(data).row_bytes());
         for page in 0..self.pages.len() as u32 {
             if let Some((old, new)) = before
@@ -135,7 +141,9 @@ impl World {
                 let mut marks = NO_MARKS;
                 mark_differences(&mut marks, 0, row_bytes, old, new);
                 self.publish_marks(data, writer, page, &marks);
+                upkeep += self.charge_comparison(data, writer, new.len());
             }
         }
+        upkeep
     }
 }

@@ -1,9 +1,9 @@
 //! Changes of structure, queued by a run and applied at the end of the tick.
 
-use super::{ArchetypeCounts, IdRange, RowRange, World, editor::Editor};
+use super::{ArchetypeCounts, IdRange, Location, RowRange, World, editor::Editor};
 use crate::{
     data::schema::{DataId, Entity, Projection},
-    util::prefetch::GROUP,
+    util::{bytes::capacity_bytes, prefetch::GROUP},
 };
 
 /// One name, and how a view's rows map to its stored ones.
@@ -159,6 +159,11 @@ impl Commands {
         self.commands.is_empty()
     }
 
+    /// The memory that it keeps from one run to the next.
+    pub(crate) fn bytes(&self) -> usize {
+        capacity_bytes(&self.commands) + self.bytes.capacity()
+    }
+
     pub(crate) fn clear(&mut self) {
         self.commands.clear();
         self.bytes.clear();
@@ -198,6 +203,8 @@ pub(crate) struct CommandCounts {
     pub stale: u64,
     /// The command would have needed an archetype beyond the limit.
     pub refused: u64,
+    /// The command went through, and limited plugins' components were taken off the entity to make way.
+    pub stripped: u64,
 }
 
 impl World {
@@ -209,7 +216,9 @@ impl World {
         source: CommandSource<'_>,
         counts: &mut CommandCounts,
     ) {
+        let is_trusted = !self.limited.has(source.plugin);
         let mut editor = self.edit();
+        editor.charges_upkeep = is_trusted;
         for queued in buffers {
             editor.apply(queued, &shapes, source, counts);
             queued.clear();
@@ -269,6 +278,20 @@ impl Editor<'_> {
         }
     }
 
+    /// Takes limited plugins' components off an entity whose archetype would stop a trusted command,
+    /// and says whether it had any.
+    #[cold]
+    fn strip_limited(&mut self, entity: Entity, at: Location, source: CommandSource<'_>) -> bool {
+        let (limited, present) = (&self.world.limited, &self.world.archetype_at(at).components);
+        let kept: Vec<DataId> =
+            present.iter().copied().filter(|&it| limited.owner_of(it).is_none()).collect();
+        if limited.has(source.plugin) || kept.len() == present.len() {
+            return false;
+        }
+        let archetype = self.world.archetype_for(&kept, source);
+        archetype.inspect(|&it| self.narrow(entity, at, it)).is_some()
+    }
+
     /// Inserts a stored row of a component or, given none, removes the component.
     pub(super) fn set_component(
         &mut self,
@@ -292,6 +315,10 @@ impl Editor<'_> {
             }
             (Ok(place) | Err(place), _) => {
                 let Some(archetype) = self.world.archetype_toggling(at, component, source) else {
+                    if self.strip_limited(entity, at, source) {
+                        counts.stripped += 1;
+                        return self.set_component(entity, component, value, source, counts);
+                    }
                     counts.refused += 1;
                     return;
                 };

@@ -80,7 +80,7 @@ impl FrozenWorld {
                 }
                 DataKind::Event => {
                     for row in self.queue(data).waiting_rows() {
-                        add(1, row);
+                        add(1, &row);
                     }
                 }
                 _ => add(1, columns.row(Location::RESOURCE).unwrap_or_default()),
@@ -94,17 +94,17 @@ impl FrozenWorld {
 }
 
 /// A name with no rows adds nothing, so merely declaring it leaves the digest alone.
-fn hash_rows<'a>(
+fn hash_rows(
     hash: &mut Sha256,
     layout: &Layout,
-    rows: impl IntoIterator<Item = (u64, &'a [u8])>,
+    rows: impl IntoIterator<Item = (u64, impl AsRef<[u8]>)>,
 ) {
     let spans: Vec<_> = layout.fields.iter().map(|field| field.span()).collect();
     let (mut inner, mut any) = (Sha256::new(), false);
     for (id, row) in rows {
         inner.update(id.to_le_bytes());
         for span in &spans {
-            inner.update(&row[span.clone()]);
+            inner.update(&row.as_ref()[span.clone()]);
         }
         any = true;
     }

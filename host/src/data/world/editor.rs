@@ -43,6 +43,8 @@ struct OpenPage {
     /// One for each component of its archetype.
     columns: Vec<OpenColumn>,
     touched: PageMarks,
+    /// How many rows have been copied into it from elsewhere.
+    moved_rows: u64,
 }
 
 impl OpenPage {
@@ -65,12 +67,14 @@ pub(super) struct OpenPages {
 pub(super) struct Editor<'w> {
     pub world: &'w mut World,
     open: OpenPages,
+    /// Whether limited plugins pay for the part of its work that their data makes.
+    pub charges_upkeep: bool,
 }
 
 impl World {
     pub(super) fn edit(&mut self) -> Editor<'_> {
         self.ledgers.forget_use();
-        Editor { open: std::mem::take(&mut self.open_pages), world: self }
+        Editor { open: std::mem::take(&mut self.open_pages), world: self, charges_upkeep: false }
     }
 }
 
@@ -78,6 +82,10 @@ impl Drop for Editor<'_> {
     fn drop(&mut self) {
         while self.open.count > 0 {
             self.close(self.open.pages[self.open.count - 1].page);
+        }
+        let World { ledgers, limited, .. } = &mut *self.world;
+        for (system, rows) in ledgers.take_moves().filter(|_| self.charges_upkeep) {
+            limited.charge_moved_entries(system, rows);
         }
         self.world.open_pages = std::mem::take(&mut self.open);
     }
@@ -166,10 +174,29 @@ impl Editor<'_> {
         }
         target.ids.push(entity.0);
         target.touch(to.row);
+        target.moved_rows += 1;
         self.world.locations.update(entity, to);
         self.world.ledgers.move_row(from, Some(to));
         self.close_gap(from);
         to
+    }
+
+    /// Moves an entity to an archetype that has only some of its components.
+    pub(super) fn narrow(&mut self, entity: Entity, from: Location, archetype: u32) {
+        let (target, to) = self.next_row(archetype);
+        let source = self.slot(from.page);
+        let [source, target] =
+            self.open.pages.get_disjoint_mut([source, target]).expect("the archetypes differ");
+        let kept = &self.world.archetypes[archetype as usize];
+        let old = self.world.archetype_at(from).components.iter().zip(&source.columns);
+        for ((_, old), new) in old.filter(|(it, _)| kept.has(**it)).zip(&mut target.columns) {
+            new.append(&old.bytes[old.span(from.row)]);
+        }
+        target.ids.push(entity.0);
+        target.touch(to.row);
+        self.world.locations.update(entity, to);
+        self.world.ledgers.move_row(from, Some(to));
+        self.close_gap(from);
     }
 
     /// The slot and location of the archetype's next row. The caller must put one there.
@@ -238,6 +265,7 @@ impl Editor<'_> {
             let open = &mut self.open.pages[gap_slot];
             open.ids[to] = moved;
             open.touch(gap.row);
+            open.moved_rows += 1;
             self.world.locations.update(Entity(moved), gap);
             self.world.ledgers.move_row(last, Some(gap));
         }
@@ -285,6 +313,7 @@ impl Editor<'_> {
         for component in &world.archetypes[*archetype as usize].components {
             let store = world.stores[component.index()].get_mut();
             let bytes = std::mem::take(store.column_mut(page));
+            store.rows -= open.ids.len();
             open.columns.push(OpenColumn { bytes, row_bytes: store.row_bytes() });
         }
         slot
@@ -298,8 +327,14 @@ impl Editor<'_> {
         *Arc::make_mut(&mut home.ids) = std::mem::take(&mut open.ids);
         home.edits += 1;
         let components = &world.archetypes[home.archetype as usize].components;
-        for (component, column) in components.iter().zip(open.columns.drain(..)) {
-            put_back(world.stores[component.index()].get_mut(), page, column, &open.touched);
+        let moved_rows = std::mem::take(&mut open.moved_rows);
+        for (&component, column) in components.iter().zip(open.columns.drain(..)) {
+            if self.charges_upkeep {
+                world.limited.charge_moved_rows(component, moved_rows, column.row_bytes);
+            }
+            let store = world.stores[component.index()].get_mut();
+            store.rows += home.ids.len();
+            put_back(store, page, column, &open.touched);
         }
         open.touched = NO_MARKS;
 

@@ -22,7 +22,7 @@ impl World {
                     {
                         self.strip(data);
                     }
-                    self.convert(data, &old, layout);
+                    self.convert(data, &catalog.with_moved_fields(data, &old), layout);
                 }
             }
         }
@@ -41,7 +41,7 @@ impl World {
         }
         self.stores.push(RwLock::new(store));
         self.tick_start.push(Columns::default());
-        self.queues.push(EventQueue::new(layout.row_bytes()));
+        self.queues.push(EventQueue::new(layout));
     }
 
     fn convert(&mut self, data: DataId, old: &Layout, layout: &Layout) {

@@ -2,17 +2,15 @@
 
 use foldhash::HashMap;
 
-use super::{ArchetypeCounts, CommandSource, Commands, MAX_PAGES, Shape, World, commands::Command};
+use super::{Commands, Shape, World, commands::Command};
 use crate::data::schema::{DataId, Entity};
-
-/// Each archetype may have a page that is not full and an empty one. This leaves half of the page
-/// numbers for full pages, which is twice what `limits.entities` can ask for.
-const MAX_ARCHETYPES: usize = MAX_PAGES / 4;
 
 /// The world as the commands so far would leave it. Archetypes that it lacks are numbered on from its own.
 struct ArchetypeForecast<'w> {
     world: &'w World,
     new: Vec<Vec<DataId>>,
+    /// How many of those have no component of a limited plugin's.
+    new_and_plain: usize,
     new_numbers: HashMap<Vec<DataId>, usize>,
     /// Where an archetype leads if a component is put on, or taken off.
     steps: HashMap<(usize, DataId, bool), usize>,
@@ -21,24 +19,18 @@ struct ArchetypeForecast<'w> {
 }
 
 impl World {
-    /// How many more archetypes the world may have, and how many more the source may make.
-    pub(crate) fn room_for_archetypes(&self, source: CommandSource<'_>) -> ArchetypeCounts {
-        let made = self.accounting.archetypes.get(source.plugin).copied().unwrap_or(0);
-        let ArchetypeCounts { world, plugin } = source.max_archetypes;
-        ArchetypeCounts {
-            world: world.min(MAX_ARCHETYPES).saturating_sub(self.archetypes.len()),
-            plugin: plugin.saturating_sub(made),
-        }
-    }
-
     /// Whether the commands would make more than `room` archetypes, if no others came before them.
+    /// For a `plugin` that is trusted, those that limited ones pay for do not count.
     pub(crate) fn needs_more_archetypes<'a>(
         &self,
         queued: impl Iterator<Item = &'a Commands> + Clone,
         shapes: impl Fn(u32) -> &'a Shape,
+        plugin: &str,
         room: usize,
     ) -> bool {
-        if self.most_new_archetypes(queued.clone()) <= room {
+        let is_limited = self.limited.has(plugin);
+        let present = if is_limited { self.archetypes.len() } else { self.plain_archetypes };
+        if most_new_archetypes(present, queued.clone()) <= room {
             return false;
         }
         let mut commands = queued.flat_map(|it| &it.commands);
@@ -47,8 +39,9 @@ impl World {
             return false;
         }
         let only_spawns = reshaping.clone().all(|it| matches!(it, Command::Spawn { .. }));
-        let (new, new_numbers, steps, moved) = Default::default();
-        let mut forecast = ArchetypeForecast { world: self, new, new_numbers, steps, moved };
+        let (new, new_and_plain, new_numbers, steps, moved) = Default::default();
+        let mut forecast =
+            ArchetypeForecast { world: self, new, new_and_plain, new_numbers, steps, moved };
         commands.any(|&command| {
             match command {
                 Command::Spawn { shape, ids, count } => {
@@ -65,20 +58,20 @@ impl World {
                 Command::Despawn(entity) if only_spawns || entity.player_id().is_some() => {}
                 Command::Despawn(entity) => _ = forecast.moved.insert(entity, None),
             }
-            forecast.new.len() > room
+            room < if is_limited { forecast.new.len() } else { forecast.new_and_plain }
         })
     }
+}
 
-    /// A bound that needs no look at any one command: each entity starts in an archetype that
-    /// exists or is spawned, and each component that is inserted or removed doubles where it can end.
-    fn most_new_archetypes<'a>(&self, queued: impl Iterator<Item = &'a Commands>) -> usize {
-        let (spawned, toggled) = queued.fold((0, 0), |(spawned, toggled), it| {
-            (spawned | it.spawned_shapes, toggled | it.toggled_shapes)
-        });
-        let starts = self.archetypes.len() + u128::count_ones(spawned) as usize;
-        let ends = starts.saturating_mul(2usize.saturating_pow(u128::count_ones(toggled)));
-        ends - self.archetypes.len()
-    }
+/// A bound that needs no look at any one command: each entity starts in an archetype that
+/// exists or is spawned, and each component that is inserted or removed doubles where it can end.
+fn most_new_archetypes<'a>(present: usize, queued: impl Iterator<Item = &'a Commands>) -> usize {
+    let (spawned, toggled) = queued.fold((0, 0), |(spawned, toggled), it| {
+        (spawned | it.spawned_shapes, toggled | it.toggled_shapes)
+    });
+    let starts = present + u128::count_ones(spawned) as usize;
+    let ends = starts.saturating_mul(2usize.saturating_pow(u128::count_ones(toggled)));
+    ends - present
 }
 
 impl ArchetypeForecast<'_> {
@@ -87,6 +80,7 @@ impl ArchetypeForecast<'_> {
         known.or_else(|| self.new_numbers.get(components).copied()).unwrap_or_else(|| {
             let number = self.world.archetypes.len() + self.new.len();
             self.new.push(components.to_vec());
+            self.new_and_plain += usize::from(!self.world.limited.owns_any(components));
             self.new_numbers.insert(components.to_vec(), number);
             number
         })

@@ -75,7 +75,7 @@ impl World {
             ids.is_empty() && archetypes[*archetype as usize].empty_page != Some(page)
         };
         let events = catalog.all().filter(|(_, layout)| layout.kind == DataKind::Event);
-        Self {
+        let mut world = Self {
             generation: Default::default(),
             catalog: catalog.clone(),
             archetypes: archetypes.clone(),
@@ -85,6 +85,8 @@ impl World {
             free_pages: (0..pages.len() as u32).filter(is_free).collect(),
             locations,
             accounting: state.accounting.clone(),
+            limited: Default::default(),
+            plain_archetypes: archetypes.len(),
             space: space::Space::default(),
             builtin: space::Builtin::find(catalog),
             may_have_orphans: state.may_have_orphans,
@@ -94,7 +96,15 @@ impl World {
             queues: queues.iter().map(EventQueue::fork).collect(),
             events: events.map(|(event, _)| event).collect(),
             open_pages: Default::default(),
+        };
+        for archetype in archetypes {
+            let rows: usize =
+                archetype.pages.iter().map(|&page| pages[page as usize].ids.len()).sum();
+            for component in &archetype.components {
+                world.stores[component.index()].get_mut().rows += rows;
+            }
         }
+        world
     }
 }
 
@@ -165,12 +175,12 @@ pub(crate) struct NewPage {
 impl FrozenWorld {
     /// A world of these names, with no rows at all.
     pub(crate) fn empty(catalog: Arc<Catalog>) -> Self {
-        let row_sizes = || catalog.layouts().iter().map(|layout| layout.row_bytes());
+        let layouts = || catalog.all().map(|(_, layout)| layout);
         Self {
             archetypes: Vec::new(),
             pages: Vec::new(),
-            columns: row_sizes().map(Columns::new).collect(),
-            queues: row_sizes().map(EventQueue::new).collect(),
+            columns: layouts().map(|layout| Columns::new(layout.row_bytes())).collect(),
+            queues: layouts().map(EventQueue::new).collect(),
             catalog,
         }
     }

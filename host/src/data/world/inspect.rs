@@ -63,7 +63,7 @@ impl World {
     /// The events of one name that some consumer has yet to take, oldest first.
     pub fn waiting_events(&self, event: &str) -> Vec<Value> {
         let Some(data) = self.find(DataKind::Event, event) else { return Vec::new() };
-        self.queue(data).waiting_rows().map(|row| self.catalog.layout(data).decode(row)).collect()
+        self.queue(data).waiting_rows().map(|row| self.catalog.layout(data).decode(&row)).collect()
     }
 
     /// The entities that have a component, in id order.

@@ -28,6 +28,12 @@ pub(crate) struct Ledger {
     pub changed: Marks,
 }
 
+impl Ledger {
+    pub(crate) fn bytes(&self) -> usize {
+        self.owed_time.bytes() + self.changed.bytes()
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Ledgers {
     /// One for each system, in plan order.
@@ -37,6 +43,8 @@ pub(super) struct Ledgers {
     /// The ledgers that hold anything, so that a moving row does not visit the rest.
     in_use: Vec<usize>,
     in_use_is_known: bool,
+    /// How many rows' entries have been moved in each of those.
+    moves: u64,
 }
 
 impl Ledgers {
@@ -83,6 +91,12 @@ impl Ledgers {
         }
     }
 
+    /// Each system whose entries have moved since the last call, with their number.
+    pub(super) fn take_moves(&mut self) -> impl Iterator<Item = (usize, u64)> {
+        let moves = std::mem::take(&mut self.moves);
+        self.in_use.iter().take_while(move |_| moves > 0).map(move |&system| (system, moves))
+    }
+
     fn move_entries(&mut self, from: Location, to: Option<Location>) {
         if !std::mem::replace(&mut self.in_use_is_known, true) {
             let holds_anything =
@@ -92,6 +106,7 @@ impl Ledgers {
                 (0..self.all.len()).filter(|&index| holds_anything(self.all[index].get_mut())),
             );
         }
+        self.moves += 1;
         for &index in &self.in_use {
             let ledger = self.all[index].get_mut();
             let (owed_time, changed) = (

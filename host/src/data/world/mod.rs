@@ -10,6 +10,7 @@ mod commands;
 mod digest;
 mod edit;
 mod editor;
+mod event_rows;
 mod events;
 mod evolve;
 mod forecast;
@@ -24,6 +25,7 @@ mod model_test;
 mod row_table;
 mod space;
 mod store;
+mod upkeep;
 mod writes;
 
 use std::sync::{
@@ -34,7 +36,8 @@ use std::sync::{
 pub(crate) use accounting::{Accounting, ArchetypeCounts};
 pub(crate) use changes::{NO_MARKS, PageMarks, mark_differences, mark_row, marked_rows};
 pub(crate) use commands::{CommandCounts, CommandSource, Commands, Part, Shape};
-pub(crate) use events::{EventBatch, EventQueue, EventRows, QueueCursor};
+pub(crate) use event_rows::EventRows;
+pub(crate) use events::{EventBatch, EventQueue, QueueCursor, QueueSize};
 use foldhash::HashMap;
 pub(crate) use frozen::{FrozenWorld, NewPage, WorldState};
 pub(crate) use ids::{IdLane, IdRange};
@@ -50,10 +53,11 @@ pub(crate) use space::{
 };
 use store::ColumnStore;
 pub(crate) use store::{Buffer, Columns};
+pub(crate) use upkeep::LimitedData;
 pub(crate) use writes::{Writes, WrittenRows};
 
 use crate::{
-    config::EventSettings,
+    config::Config,
     data::schema::{Catalog, DataId, Entity},
 };
 
@@ -157,6 +161,9 @@ pub struct World {
     free_pages: Vec<u32>,
     locations: locations::Locations,
     accounting: Accounting,
+    limited: LimitedData,
+    /// How many archetypes have no component of a limited plugin's.
+    plain_archetypes: usize,
     space: Space,
     builtin: Option<space::Builtin>,
     /// Whether a realm has gone, or entities were spawned into one that is not there, since the last check.
@@ -280,14 +287,8 @@ impl World {
     }
 
     /// Ends the tick for every queue, and gives the number of events dropped for want of room.
-    pub(crate) fn trim_events(&mut self, settings: &EventSettings) -> u64 {
-        self.events
-            .iter()
-            .map(|event| {
-                self.queues[event.index()]
-                    .trim(settings.queue_length as usize, settings.queue_bytes())
-            })
-            .sum()
+    pub(crate) fn trim_events(&mut self, config: &Config) -> u64 {
+        self.events.iter().map(|event| self.queues[event.index()].trim(config)).sum()
     }
 
     /// By number. A clone of one shares its ids with the world.

@@ -116,7 +116,10 @@ impl Pair {
             },
             &mut counts,
         );
-        assert_eq!(counts, CommandCounts { stale: expect_stale as u64, refused: 0 });
+        assert_eq!(
+            counts,
+            CommandCounts { stale: expect_stale as u64, ..CommandCounts::default() }
+        );
     }
 
     /// Gives 1 if the entity is dead.

@@ -1,6 +1,7 @@
 //! A value for each row, where most have the default.
 
 use super::Location;
+use crate::util::bytes::capacity_bytes;
 
 /// With more values than this, clearing whole pages is as quick as going back to each.
 const MAX_TRACKED: usize = 1 << 13;
@@ -18,6 +19,8 @@ pub(crate) struct RowTable<T> {
     pages: Vec<PageValues<T>>,
     /// The rows that were given a value since the last clearing, up to [`MAX_TRACKED`].
     tracked: Vec<Location>,
+    /// The room in all pages' values.
+    capacity: usize,
 }
 
 impl<T: Copy + Default + PartialEq> RowTable<T> {
@@ -44,7 +47,9 @@ impl<T: Copy + Default + PartialEq> RowTable<T> {
         }
         let (page, row) = (&mut self.pages[at.page as usize], usize::from(at.row));
         if row >= page.values.len() {
+            let before = page.values.capacity();
             page.values.resize((row + 1).next_multiple_of(64), T::default());
+            self.capacity += page.values.capacity() - before;
         }
         page.values[row] = value;
         page.count = page.count + u16::from(was_blank) - u16::from(is_blank);
@@ -56,6 +61,10 @@ impl<T: Copy + Default + PartialEq> RowTable<T> {
     /// Whether any row has had a value since the last clearing.
     pub(crate) fn is_used(&self) -> bool {
         !self.tracked.is_empty()
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.capacity * size_of::<T>() + capacity_bytes(&self.pages) + capacity_bytes(&self.tracked)
     }
 
     pub(crate) fn clear(&mut self) {

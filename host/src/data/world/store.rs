@@ -95,6 +95,8 @@ type Spares = [Option<Buffer>; 2];
 #[derive(Debug)]
 pub(super) struct ColumnStore {
     columns: Columns,
+    /// How many entities have it, apart from those in pages that an editor has open.
+    pub rows: usize,
     spares: Mutex<Vec<Spares>>,
     /// The rows of the latest changes, one for each version, if anything follows them row by row.
     log: Option<VecDeque<RowRange>>,
@@ -105,7 +107,7 @@ pub(super) struct ColumnStore {
 impl ColumnStore {
     pub(super) fn new(columns: Columns) -> Self {
         let spares = Mutex::new(vec![Spares::default(); columns.by_page.len()]);
-        Self { columns, spares, log: None, taken: Default::default() }
+        Self { columns, rows: 0, spares, log: None, taken: Default::default() }
     }
 
     pub(super) fn columns(&self) -> &Columns {

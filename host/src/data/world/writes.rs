@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     data::schema::{DataId, Projection},
-    util::bytes::append_row,
+    util::bytes::{append_row, capacity_bytes},
 };
 
 /// Writes by id wait unindexed while they take less than this. From then on, the index keeps
@@ -174,6 +174,16 @@ impl Writes {
         self.writes.is_empty()
     }
 
+    /// The memory that it keeps from one run to the next.
+    pub(crate) fn bytes(&self) -> usize {
+        let index = self.by_id.capacity() * size_of::<((DataId, Location), usize)>();
+        index
+            + capacity_bytes(&self.writes)
+            + capacity_bytes(&self.ranges)
+            + self.bytes.capacity()
+            + capacity_bytes(&self.unindexed)
+    }
+
     fn clear(&mut self) {
         self.writes.clear();
         self.ranges.clear();
@@ -207,8 +217,10 @@ impl World {
     }
 
     /// Lands the writes and empties them. It cannot fail, which is what makes a run all or nothing.
-    /// Given a `writer`, it marks the altered rows for other systems' change filters.
-    pub(crate) fn commit(&self, staged: &mut Writes, writer: Option<usize>) {
+    /// Given a `writer`, it marks the altered rows for other systems' change filters. Gives the
+    /// fuel that limited plugins were charged for that.
+    pub(crate) fn commit(&self, staged: &mut Writes, writer: Option<usize>) -> u64 {
+        let mut upkeep = 0;
         for write in staged.writes.drain(..) {
             let (Write::Column { data, .. } | Write::Rows { data, .. }) = write;
             let watched = writer.filter(|&writer| self.watchers(data, writer).next().is_some());
@@ -220,6 +232,7 @@ impl World {
                         let mut marks = NO_MARKS;
                         mark_differences(&mut marks, 0, row_bytes, old, &column);
                         self.publish_marks(data, writer, page, &marks);
+                        upkeep += self.charge_comparison(data, writer, column.len());
                     }
                     store.replace(page, column);
                     store.touch(self.all_of(page));
@@ -231,8 +244,10 @@ impl World {
                         for of_page in ranges.chunk_by(|a, b| a.page == b.page) {
                             let page = of_page[0].page;
                             let column = store.columns().page(page).map_or(&[][..], |it| it);
+                            let before = rest.len();
                             let marks = differences(column, of_page, row_bytes, &mut rest);
                             self.publish_marks(data, writer, page, &marks);
+                            upkeep += self.charge_comparison(data, writer, before - rest.len());
                         }
                     }
                     store.write_rows(ranges, rows);
@@ -240,6 +255,7 @@ impl World {
             }
         }
         staged.clear();
+        upkeep
     }
 }
 

@@ -59,6 +59,9 @@ pub(crate) struct SavedDeploy {
     /// Whether faulty systems got another try.
     #[serde(default, rename = "reprieve")]
     pub retry_faulty: bool,
+    /// Limited plugins that are deployed and do not run.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub set_aside: BTreeSet<String>,
 }
 
 /// An [`Input`]. Each `id` is a player's.

@@ -62,7 +62,7 @@ impl Recorder {
                 Applied::Input(input) => self.notes.push(Note::Input(input.clone())),
                 Applied::Deploy(outcome) => {
                     if let Ok(installed) = &outcome.result {
-                        let deploy = RecordedDeploy::new(&outcome.release, &installed.summary);
+                        let deploy = RecordedDeploy::new(&installed.release, &installed.summary);
                         self.notes.push(Note::Deploy(Box::new(deploy)));
                     }
                 }

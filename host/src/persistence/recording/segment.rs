@@ -10,11 +10,14 @@ use lz4_flex::frame::{FrameDecoder, FrameEncoder};
 use twox_hash::XxHash3_64;
 
 use super::entries::Entry;
-use crate::persistence::files::{StoreError, open_file, shown};
+use crate::{
+    config::Rules,
+    persistence::files::{StoreError, open_file, shown},
+};
 
 pub(crate) const EXTENSION: &str = "twr";
 const MAGIC: &[u8; 8] = b"TWREC\0\r\n";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// A smaller record is not worth compressing.
 const LEAST_COMPRESSED_BYTES: usize = 512;
 
@@ -62,17 +65,20 @@ pub(crate) struct Reader {
     pub bytes: u64,
     /// Whether it ends in the middle of a record, as after a crash.
     pub is_cut_short: bool,
+    pub rules: Rules,
 }
 
 impl Reader {
     pub(crate) fn open(path: &Path) -> Result<Self, StoreError> {
         let file = BufReader::new(open_file(path).map_err(StoreError::io("read", path))?);
-        let mut reader = Self { path: path.to_owned(), file, bytes: 0, is_cut_short: false };
+        let (path_buf, rules) = (path.to_owned(), Rules::Present);
+        let mut reader = Self { path: path_buf, file, bytes: 0, is_cut_short: false, rules };
         let Some(header) = reader.take(16)? else { return Ok(reader) };
         if !header.starts_with(MAGIC) || header[12..] != short_hash(&header[8..12]) {
             return Err(reader.damaged("it does not begin as a recording does"));
         }
         match bytemuck::pod_read_unaligned(&header[8..12]) {
+            1 => Ok(Self { rules: Rules::Format1, ..reader }),
             VERSION => Ok(reader),
             later => Err(StoreError(format!(
                 "`{}` is in format {later}, and this host reads up to {VERSION}; upgrade Tickwright",

@@ -61,10 +61,14 @@ pub(super) struct RecordedDeploy {
     migrations: BTreeSet<Arc<str>>,
     prune: bool,
     retry_faulty: bool,
+    set_aside: BTreeSet<String>,
 }
 
 impl RecordedDeploy {
-    pub(super) fn new(Release { artifacts, history, .. }: &Release, deployed: &Deployed) -> Self {
+    pub(super) fn new(
+        Release { artifacts, set_aside, history, .. }: &Release,
+        deployed: &Deployed,
+    ) -> Self {
         let mut migrations = history.migrations.clone();
         for name in &deployed.migrations {
             migrations.remove(name.as_str());
@@ -77,6 +81,7 @@ impl RecordedDeploy {
             migrations,
             prune: !deployed.pruned.is_empty(),
             retry_faulty: deployed.config_changed,
+            set_aside: set_aside.keys().cloned().collect(),
         }
     }
 }
@@ -199,7 +204,8 @@ impl Segment {
             self.write_file(sha256, bytes)?;
             assets.insert(name.clone(), sha256);
         }
-        let RecordedDeploy { plugins, config, migrations, prune, retry_faulty, .. } = deploy;
+        let RecordedDeploy { plugins, config, migrations, prune, retry_faulty, set_aside, .. } =
+            deploy;
         Ok(SavedDeploy {
             plugins,
             assets,
@@ -207,6 +213,7 @@ impl Segment {
             migrations,
             prune,
             retry_faulty,
+            set_aside,
         })
     }
 

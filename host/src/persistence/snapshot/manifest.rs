@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{InitialState, SavedRun};
 use crate::{
+    config::Config,
     data::{
         schema::{Catalog, Entity},
         world::{IdLane, World},
@@ -21,7 +22,8 @@ use crate::{
     simulation::{Departure, OpenAsk, Roster, Simulation, State},
     systems::{
         executor::{
-            Backlog, Bisection, FaultState, FaultStates, Offender, SystemState, SystemStates,
+            Backlog, Bisection, FaultState, FaultStates, Offender, PlayerKeys, SystemState,
+            SystemStates,
         },
         release::{HeldBuild, History, Owners, Release, Undone},
     },
@@ -85,21 +87,15 @@ impl Manifest {
             host_ids: self.host_ids.map(|next| IdLane { next }),
         };
         let SavedSystems { states, faults, joined, disabled } = self.systems;
+        let config: Option<Config> = serde_json::from_str(&self.config).ok();
         let initial = InitialState {
             state,
-            release: self.deploys.into_release(world.catalog().clone()),
+            release: self.deploys.into_release(world.catalog().clone(), config.as_ref()),
             world,
             systems: SystemStates { systems: convert(states), joined, disabled },
             used_tickets: self.used_tickets.into(),
         };
-        (
-            initial,
-            SavedRun {
-                config: serde_json::from_str(&self.config).ok(),
-                faults: convert(faults),
-                files,
-            },
-        )
+        (initial, SavedRun { config, faults: convert(faults), files })
     }
 
     /// The next id of each lane that is in use.
@@ -133,6 +129,12 @@ pub(super) struct SavedDeploys {
     declared: Arc<BTreeMap<String, BTreeSet<String>>>,
     /// Each name's plugin.
     owners: BTreeMap<String, Arc<str>>,
+    /// By name and field, the limited plugin that added it to another's data.
+    #[serde(default)]
+    added_fields: BTreeMap<String, BTreeMap<String, Arc<str>>>,
+    /// The plugins that were limited when they last ran. The first release did not note them.
+    #[serde(default)]
+    limited: Option<BTreeSet<Arc<str>>>,
     offsets: BTreeMap<Arc<str>, u32>,
 }
 
@@ -153,6 +155,7 @@ impl SavedDeploys {
             ignored_config,
             // The world holds the catalog, and the first deploy works out the rest again.
             catalog: _,
+            set_aside: _,
             plan: _,
             bindings: _,
             replication: _,
@@ -167,19 +170,26 @@ impl SavedDeploys {
             undone: history.undone.iter().cloned().map(undone).collect(),
             ignored_config: ignored_config.clone(),
             declared: declared.clone(),
-            owners: owners.0.clone(),
+            owners: owners.names.clone(),
+            added_fields: owners.added_fields.clone(),
+            limited: Some(owners.limited.clone()),
             offsets: offsets.clone(),
         }
     }
 
-    fn into_release(self, catalog: Arc<Catalog>) -> Release {
+    fn into_release(self, catalog: Arc<Catalog>, config: Option<&Config>) -> Release {
+        let limited = self.limited.unwrap_or_else(|| {
+            let Some(sandbox) = config.map(|it| &it.sandbox) else { return BTreeSet::new() };
+            let named = self.builds.keys().chain(sandbox.limited.keys());
+            named.filter(|it| sandbox.terms_of(it).is_some()).map(|it| it.as_str().into()).collect()
+        });
         let held = self.held.into_iter().map(|(plugin, sha256)| HeldBuild { plugin, sha256 });
         let undone =
             self.undone.into_iter().map(|SavedUndone { builds, config }| Undone { builds, config });
         Release {
             history: History::restored(held.collect(), undone.collect(), self.migrations),
             catalog,
-            owners: Owners(self.owners),
+            owners: Owners { names: self.owners, added_fields: self.added_fields, limited },
             declared: self.declared,
             offsets: self.offsets,
             ignored_config: self.ignored_config,
@@ -251,9 +261,11 @@ struct SavedFaults {
     #[serde(rename = "hunt")]
     bisection: Option<SavedBisection>,
     fails_on_every_event: bool,
-    /// Each player's entity, and the tick until which they are muted.
+    /// Each sender, and the tick until which they are muted.
     #[serde(default)]
     offenders: Vec<(u64, u64)>,
+    #[serde(default)]
+    served_kinds: u128,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -261,6 +273,12 @@ struct SavedBisection {
     suspects: usize,
     #[serde(rename = "sound")]
     works_without: bool,
+    #[serde(default)]
+    suspects_by_kind: Vec<usize>,
+    #[serde(default)]
+    has_senders: bool,
+    #[serde(default)]
+    sole_sender: Option<u64>,
 }
 
 impl From<FaultState> for SavedFaults {
@@ -273,11 +291,19 @@ impl From<FaultState> for SavedFaults {
             quarantined,
             bisection,
             fails_on_every_event,
+            served_kinds,
             offenders,
         } = state;
-        let save =
-            |Bisection { suspects, works_without }| SavedBisection { suspects, works_without };
-        let offender = |Offender { player, muted_until }| (player.0, muted_until);
+        let save = |Bisection {
+                        suspects,
+                        suspects_by_kind,
+                        works_without,
+                        has_senders,
+                        sole_sender,
+                    }| {
+            SavedBisection { suspects, works_without, suspects_by_kind, has_senders, sole_sender }
+        };
+        let offender = |Offender { sender, muted_until }| (sender, muted_until);
         Self {
             strikes,
             faults_in_a_row,
@@ -286,6 +312,7 @@ impl From<FaultState> for SavedFaults {
             quarantined,
             bisection: bisection.map(save),
             fails_on_every_event,
+            served_kinds,
             offenders: offenders.into_iter().map(offender).collect(),
         }
     }
@@ -293,9 +320,20 @@ impl From<FaultState> for SavedFaults {
 
 impl From<SavedFaults> for FaultState {
     fn from(saved: SavedFaults) -> Self {
-        let bisection =
-            |SavedBisection { suspects, works_without }| Bisection { suspects, works_without };
-        let offender = |(player, muted_until)| Offender { player: Entity(player), muted_until };
+        let bisection = |SavedBisection {
+                             suspects,
+                             works_without,
+                             suspects_by_kind,
+                             has_senders,
+                             sole_sender,
+                         }| Bisection {
+            suspects,
+            suspects_by_kind,
+            works_without,
+            has_senders,
+            sole_sender,
+        };
+        let offender = |(sender, muted_until)| Offender { sender, muted_until };
         Self {
             strikes: saved.strikes,
             faults_in_a_row: saved.faults_in_a_row,
@@ -304,6 +342,7 @@ impl From<SavedFaults> for FaultState {
             quarantined: saved.quarantined,
             bisection: saved.bisection.map(bisection),
             fails_on_every_event: saved.fails_on_every_event,
+            served_kinds: saved.served_kinds,
             offenders: saved.offenders.into_iter().map(offender).collect(),
         }
     }
@@ -316,19 +355,29 @@ pub(super) struct SavedRoster {
     last_id: u32,
     /// The number of each leave in its queue, and the player's id.
     departed: VecDeque<(u64, u32)>,
+    /// The id of each player who left lately, and a hash of their key.
+    #[serde(default)]
+    former: Vec<(u32, u64)>,
 }
 
 impl From<Roster> for SavedRoster {
-    fn from(Roster { present, last_id, departed }: Roster) -> Self {
+    fn from(Roster { present, keys, last_id, departed }: Roster) -> Self {
         let departed = departed.into_iter().map(|Departure { player, event }| (event, player));
-        Self { present, last_id, departed: departed.collect() }
+        Self { present, last_id, departed: departed.collect(), former: keys.former().collect() }
     }
 }
 
 impl From<SavedRoster> for Roster {
-    fn from(SavedRoster { present, last_id, departed }: SavedRoster) -> Self {
+    fn from(SavedRoster { present, last_id, departed, former }: SavedRoster) -> Self {
+        let mut keys = PlayerKeys::default();
+        for (player, hash) in former {
+            keys.restore_former(player, hash);
+        }
+        for (&player, key) in &present {
+            keys.join(player, key);
+        }
         let departed = departed.into_iter().map(|(event, player)| Departure { player, event });
-        Self { present, last_id, departed: departed.collect() }
+        Self { present, keys: Arc::new(keys), last_id, departed: departed.collect() }
     }
 }
 

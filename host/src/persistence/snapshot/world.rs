@@ -150,7 +150,7 @@ pub(super) fn write_rows(
             out.write_all(world.columns(data).row(Location::RESOURCE).unwrap_or_default())?;
         } else if layout.kind == DataKind::Event {
             for row in world.queue(data).waiting_rows() {
-                out.write_all(row)?;
+                out.write_all(&row)?;
             }
         }
     }
@@ -282,7 +282,7 @@ fn read_rows(layout: &Layout, count: usize, from: &mut impl Read) -> io::Result<
 
 fn read_queue(saved: SavedQueue, layout: &Layout, from: &mut impl Read) -> io::Result<EventQueue> {
     let SavedQueue { first, count, consumers } = saved;
-    let rows = EventRows { count, bytes: read_rows(layout, count, from)? };
+    let rows = EventRows::new(count, read_rows(layout, count, from)?);
     let end = first.saturating_add(count as u64);
     let cursors: Vec<_> = consumers
         .into_iter()
@@ -291,7 +291,7 @@ fn read_queue(saved: SavedQueue, layout: &Layout, from: &mut impl Read) -> io::R
     if end >= 1 << 62 || cursors.iter().any(|cursor| cursor.next > end) {
         return Err(invalid("a cursor is outside its queue"));
     }
-    Ok(EventQueue::restored(layout.row_bytes(), first, rows, cursors))
+    Ok(EventQueue::restored(layout, first, rows, cursors))
 }
 
 fn read_pages(

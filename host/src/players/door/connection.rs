@@ -11,11 +11,13 @@ use std::{
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::{Door, MAX_INPUTS, Player};
-use crate::{data::schema::builtin::INPUT_BYTES, simulation::Input};
+use super::{Door, Player};
+use crate::data::schema::builtin::INPUT_BYTES;
 
 /// The seconds of input that a client can save up, so that a hiccup in its network is no flood.
 const BURST_SECONDS: f64 = 4.0;
+/// The seconds of a client's input that can wait for a tick: a burst, and as much again.
+const WAITING_SECONDS: usize = 2 * BURST_SECONDS as usize;
 /// A client with this many frames unsent skips the next ones.
 const MAX_FRAMES: usize = 2;
 /// What each waiting message counts for, beyond its bytes.
@@ -139,10 +141,9 @@ impl Connection {
         let state = &mut *self.door.0.state.lock();
         if data.len() > INPUT_BYTES {
             state.disconnect(id, "too-big");
-        } else if state.inputs.len() >= MAX_INPUTS {
-            state.stats.dropped_inputs += 1;
         } else if within_rate && state.seats.contains_key(&id) {
-            state.inputs.push(Input::FromPlayer { player: id, sequence, data: data.to_vec() });
+            let limit = WAITING_SECONDS * state.config.door.inputs_per_second as usize;
+            state.inputs.push_from(id, sequence, data, limit);
         }
     }
 

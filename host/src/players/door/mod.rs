@@ -2,23 +2,24 @@
 
 mod connection;
 mod dispatcher;
+mod inputs;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 pub use connection::{Connection, Outgoing};
 use parking_lot::Mutex;
 
-use self::{connection::Link, dispatcher::Dispatcher};
+use self::{connection::Link, dispatcher::Dispatcher, inputs::Inputs};
 use crate::{
     config::Config,
-    data::schema::Entity,
+    data::{schema::Entity, world::QueueSize},
     players::admission::{Gate, Keys, Refusal, Ticket, UsedTickets},
     simulation::{Input, Join},
     timing::clock::Clock,
 };
 
-/// Inputs of all players that can wait for a tick. More are dropped, and joins are refused.
-const MAX_INPUTS: usize = 1 << 16;
+/// Joins and leaves that can wait for a tick. With so many, joins are refused.
+const MAX_NEWS: usize = 1 << 16;
 
 /// Somebody who was admitted.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,7 +60,7 @@ pub struct DoorStats {
     pub refusals: BTreeMap<Refusal, u64>,
     /// How many have left, by reason.
     pub leaves: BTreeMap<&'static str, u64>,
-    /// Inputs that were dropped because no tick came to take them.
+    /// Inputs that were dropped because too many of their player's waited, or the player had left.
     pub dropped_inputs: u64,
     /// Messages that were dropped because systems sent faster than they could be dealt out.
     pub dropped_messages: u64,
@@ -80,8 +81,7 @@ struct State {
     gate: Gate,
     seats: BTreeMap<u32, Seat>,
     last_id: u32,
-    /// What has happened since the tick thread last looked.
-    inputs: Vec<Input>,
+    inputs: Inputs,
     stats: DoorStats,
     /// The earliest `transfer_ends`.
     next_transfer_end: Option<Duration>,
@@ -178,7 +178,7 @@ impl Door {
         };
         let verified = Ticket::verify(token, &keys, &config.door, now);
         let state = &mut *self.0.state.lock();
-        state.gate.congested |= state.inputs.len() >= MAX_INPUTS || state.last_id == u32::MAX;
+        state.gate.congested |= state.inputs.news() >= MAX_NEWS || state.last_id == u32::MAX;
         let seated = verified.and_then(|ticket| {
             state.gate.admit(&ticket, &config.door, now.as_secs()).map(|()| ticket)
         });
@@ -233,6 +233,7 @@ impl Door {
         DoorStats {
             population: state.seats.len(),
             draining: state.gate.draining,
+            dropped_inputs: state.inputs.dropped,
             ..state.stats.clone()
         }
     }
@@ -250,14 +251,19 @@ impl Door {
         self.0.state.lock().config = config;
     }
 
-    /// Takes the joins, leaves and inputs that wait. With `congested`, nobody is admitted until the next call.
-    pub(crate) fn take_inputs(&self, congested: bool) -> Vec<Input> {
+    /// Takes the joins and leaves that wait, and the inputs that there is `room` for. With
+    /// `congested`, nobody is admitted until the next call.
+    pub(crate) fn take_inputs(
+        &self,
+        congested: bool,
+        room: impl FnOnce() -> Option<QueueSize>,
+    ) -> Vec<Input> {
         let state = &mut *self.0.state.lock();
         if state.next_transfer_end.is_some_and(|end| end <= self.0.clock.now()) {
             state.expire_transfers(self.0.clock.now());
         }
         state.gate.congested = congested;
-        std::mem::take(&mut state.inputs)
+        if state.inputs.is_empty() { Vec::new() } else { state.inputs.take(room()) }
     }
 
     /// Whether nobody is here, and no tick has yet to hear of anything.

@@ -2,53 +2,76 @@
 
 use std::{
     hash::{DefaultHasher, Hash, Hasher},
+    path::PathBuf,
     sync::Arc,
 };
 
-use wasmtime::{
-    Engine,
-    component::{Component, Linker},
-};
+use wasmtime::component::{Component, Linker};
 
-use super::{declarations, guest::Guest, imports, inspect, program::WasmProgram, timer::Ticker};
+use super::{
+    child::{self, Canceller, CompileError, Order},
+    cost, declarations,
+    engine::{engine, precompile},
+    guest::Guest,
+    imports, inspect,
+    program::WasmProgram,
+    timer::Ticker,
+};
 use crate::{
     config::{Limits, WasmSettings},
     plugins::code_cache::CodeCache,
-    systems::api::{GUEST_STACK_BYTES, Program, SystemSpec, with_room_for_guests},
+    systems::api::{Program, SandboxLimits, SystemSpec, Totals, with_room_for_guests},
     util::{digest::Digest, progress::with_progress, text::printable},
 };
 
+/// The limits that a plugin is compiled, and declares its systems, under.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Terms {
+    pub limits: Limits,
+    pub sandbox: Option<SandboxLimits>,
+}
+
+/// One file to load.
+pub(crate) struct Source {
+    pub plugin: String,
+    pub bytes: Arc<[u8]>,
+    pub sha256: Digest,
+    pub terms: Terms,
+    /// Whether there are ticks to protect, so that compiling takes only the time that they leave.
+    pub yields: bool,
+}
+
 pub(crate) struct Compiler {
     linker: Linker<Guest>,
-    pool: rayon::ThreadPool,
     ticker: Arc<Ticker>,
     cache: Option<CodeCache>,
+    canonical_nans: bool,
+    /// The binary that compiles as a child process. With none, this process does.
+    program: Option<PathBuf>,
+}
+
+fn describe(error: impl std::fmt::Display) -> String {
+    printable(&format!("{error:#}"), 600).into_owned()
 }
 
 impl Compiler {
-    pub(crate) fn new(settings: &WasmSettings) -> Result<Self, String> {
+    pub(crate) fn new(settings: &WasmSettings, program: Option<PathBuf>) -> Result<Self, String> {
         let start = || -> wasmtime::Result<Self> {
-            let mut config = wasmtime::Config::new();
-            config
-                .consume_fuel(true)
-                .epoch_interruption(true)
-                .max_wasm_stack(GUEST_STACK_BYTES)
-                .relaxed_simd_deterministic(true)
-                .cranelift_nan_canonicalization(settings.canonical_nans)
-                // DWARF would be resolved on the trapping thread, in the middle of a tick.
-                .wasm_backtrace_details(wasmtime::WasmBacktraceDetails::Disable);
-            let engine = Engine::new(&config)?;
+            let canonical_nans = settings.canonical_nans;
+            let engine = engine(canonical_nans)?;
             let mut linker = Linker::new(&engine);
             declarations::define(&mut linker)?;
             imports::define(&mut linker)?;
-            let pool = rayon::ThreadPoolBuilder::new()
-                .thread_name(|index| format!("tw-compile-{index}"))
-                .start_handler(|_| yield_to_ticks())
-                .build()?;
             let cache_dir = settings.cache_dir.as_ref().filter(|_| settings.cache_mb > 0);
             let cache =
                 cache_dir.and_then(|dir| CodeCache::open(dir, u64::from(settings.cache_mb) << 20));
-            Ok(Self { cache, linker, pool, ticker: Arc::new(Ticker::start(engine)?) })
+            Ok(Self {
+                cache,
+                linker,
+                ticker: Arc::new(Ticker::start(engine)?),
+                canonical_nans,
+                program,
+            })
         };
         start().map_err(|error| format!("the wasm engine cannot start on this machine: {error:#}"))
     }
@@ -56,20 +79,16 @@ impl Compiler {
     /// Compiles a plugin's file and asks it for its systems.
     pub(crate) fn load(
         &self,
-        plugin: &str,
-        bytes: &[u8],
-        sha256: Digest,
-        limits: &Limits,
+        source: &Source,
+        canceller: &Canceller,
     ) -> Result<(Vec<SystemSpec>, Arc<dyn Program>), String> {
-        inspect::check(bytes, limits)?;
-        let describe = |error: wasmtime::Error| printable(&format!("{error:#}"), 600).into_owned();
+        let Source { plugin, bytes, terms, .. } = source;
+        inspect::check(bytes, &terms.limits)?;
         let tell = |seconds| {
             tracing::info!("compiling `{plugin}`, of {} KiB: {seconds} s so far", bytes.len() >> 10)
         };
-        let component = with_progress(tell, || self.pool.install(|| self.compile(bytes, sha256)))
-            .map_err(|error| {
-            format!("the file is damaged ({}); build it again", describe(error))
-        })?;
+        let component = with_progress(tell, || self.find_or_compile(source, canceller))
+            .map_err(|error| explain(error, terms))?;
         let program = WasmProgram::new(plugin, &self.linker, &component, self.ticker.clone())
             .map_err(|error| {
                 format!(
@@ -77,38 +96,82 @@ impl Compiler {
                     describe(error)
                 )
             })?;
-        let specs = with_room_for_guests(|| program.declare(limits))
+        let specs = with_room_for_guests(|| program.declare(&terms.limits))
             .map_err(|failure| format!("it failed to declare its systems: {failure}"))?;
         Ok((specs, Arc::new(program)))
     }
 
-    fn compile(&self, bytes: &[u8], sha256: Digest) -> wasmtime::Result<Component> {
+    fn find_or_compile(
+        &self,
+        source: &Source,
+        canceller: &Canceller,
+    ) -> Result<Component, CompileError> {
         let engine = self.linker.engine();
-        let Some(cache) = &self.cache else { return Component::from_binary(engine, bytes) };
         let mut settings = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut settings);
-        let key = Digest::of(&[&sha256.as_bytes()[..], &settings.finish().to_le_bytes()].concat());
+        let key =
+            Digest::of(&[&source.sha256.as_bytes()[..], &settings.finish().to_le_bytes()].concat());
         #[allow(
             unsafe_code,
             reason = "a Python plugin loads in a fraction of a second, and compiles in over ten"
         )]
-        // SAFETY: the cache gives back only what `serialize` made below. Its folder is writable by
-        // this user alone, and a checksum rules out damage.
-        let cached =
-            cache.get(key).and_then(|code| unsafe { Component::deserialize(engine, code) }.ok());
-        if let Some(component) = cached {
+        // SAFETY: the code is only ever what `precompile` made, in this process or in the binary that
+        // the embedder named. The cache's folder is writable by this user alone, and a checksum
+        // rules out damage.
+        let open = |code: &[u8]| unsafe { Component::deserialize(engine, code) };
+        let cached = self.cache.as_ref().and_then(|cache| cache.get(key));
+        if let Some(component) = cached.and_then(|code| open(&code).ok()) {
             return Ok(component);
         }
-        let component = Component::from_binary(engine, bytes)?;
-        cache.put(key, &component.serialize()?);
+        let code = self.compile(source, canceller)?;
+        let component = open(&code).map_err(|error| CompileError::Failed(describe(error)))?;
+        if let Some(cache) = &self.cache {
+            cache.put(key, &code);
+        }
         Ok(component)
+    }
+
+    fn compile(&self, source: &Source, canceller: &Canceller) -> Result<Vec<u8>, CompileError> {
+        let Source { bytes, terms, yields, .. } = source;
+        let totals = Totals::new(&terms.limits, terms.sandbox);
+        let (max_bytes, max_seconds) = (totals.compile_bytes, totals.compile_seconds);
+        let cost =
+            cost::estimate(bytes).map_err(|error| CompileError::Invalid(error.to_string()))?;
+        if cost.bytes > max_bytes as f64 {
+            return Err(CompileError::OutOfMemory);
+        } else if cost.seconds > max_seconds as f64 {
+            return Err(CompileError::OutOfTime);
+        }
+        let Some(program) = &self.program else {
+            let code = precompile(self.linker.engine(), bytes, *yields);
+            return code.map_err(|error| CompileError::Invalid(format!("{error:#}")));
+        };
+        let (length, canonical_nans) = (bytes.len(), self.canonical_nans);
+        let order = Order { length, canonical_nans, yields: *yields, max_bytes, max_seconds };
+        child::compile(program, order, bytes, canceller)
     }
 }
 
-/// Lowers the calling thread's priority, where that can be done for one thread.
-fn yield_to_ticks() {
-    #[cfg(target_os = "linux")]
-    if let Err(error) = rustix::process::nice(19) {
-        tracing::debug!("compilation keeps its priority: {error}");
+fn explain(error: CompileError, Terms { limits, sandbox }: &Terms) -> String {
+    let totals = Totals::new(limits, *sandbox);
+    let too_costly = |limit: String, setting: &str| {
+        let or_share = if sandbox.is_some() { " or the plugin's share" } else { "" };
+        format!(
+            "compiling it takes over {limit}; split its largest functions, or raise `limits.{setting}`{or_share}"
+        )
+    };
+    match error {
+        CompileError::Invalid(why) => {
+            format!("the file is damaged ({}); build it again", describe(why))
+        }
+        CompileError::OutOfMemory => {
+            too_costly(format!("{} MiB", totals.compile_bytes >> 20), "compile_mb")
+        }
+        CompileError::OutOfTime => {
+            too_costly(format!("{} s", totals.compile_seconds), "compile_seconds")
+        }
+        CompileError::Failed(why) => {
+            format!("the compiler failed ({}); reload by force to try again", describe(why))
+        }
     }
 }

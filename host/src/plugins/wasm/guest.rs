@@ -116,8 +116,8 @@ impl Guest {
             return Err(Failure::over_limit(FaultKind::Time, what, "call_ms"));
         }
         match &self.call {
-            Some(call) if call.run().aborted.load(Relaxed) => {
-                Err(Failure::new("another batch failed"))
+            Some(call) if call.follows_a_failed_batch() => {
+                Err(Failure::new("an earlier batch failed"))
             }
             Some(call) => call.charge_time(lap),
             None => Ok(()),

@@ -3,9 +3,12 @@
 //! `compiler` makes a `program`, whose instances each have a `guest` as their store's data.
 //! `declarations`, `imports` and `wasi` are the functions that a guest can call.
 
+mod child;
 mod compiler;
+mod cost;
 mod declarations;
 mod draft;
+mod engine;
 mod enums;
 mod guest;
 mod imports;
@@ -17,4 +20,6 @@ mod timer;
 mod wasi;
 mod wasi_state;
 
-pub(super) use compiler::Compiler;
+pub(super) use child::Canceller;
+pub use child::compile_for_parent;
+pub(super) use compiler::{Compiler, Source, Terms};

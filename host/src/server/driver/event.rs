@@ -86,16 +86,20 @@ fn event(name: &str, mut fields: Value) -> Value {
     fields
 }
 
+fn explained(name: &str, tick: u64, Rejection { plugins, reason }: &Rejection) -> Value {
+    event(
+        name,
+        json!({"tick": tick, "plugin": plugins.first(), "plugins": plugins, "reason": reason}),
+    )
+}
+
 impl DriverEvent<'_> {
     /// The objects that `tickwright run --json` prints for it. Most ticks have none.
     pub fn to_json(self) -> Vec<Value> {
         vec![match self {
             Self::Ticked { host, .. } => return host.report().to_json(),
             Self::Deployed { deploy, .. } => return deployed(deploy),
-            Self::Rejected { tick, rejection: Rejection { plugins, reason } } => event(
-                "rejected",
-                json!({"tick": tick, "plugin": plugins.first(), "plugins": plugins, "reason": reason}),
-            ),
+            Self::Rejected { tick, rejection } => explained("rejected", tick, rejection),
             Self::SprintEnded(_) => return Vec::new(),
             Self::Heartbeat { health, .. } => event("health", json!(health)),
             Self::Draining { tick, population } => {
@@ -154,6 +158,8 @@ fn deployed(deploy: &Deployed) -> Vec<Value> {
             .iter()
             .map(|plugin| event("removed", json!({"tick": tick, "plugin": plugin}))),
     );
+    events.extend(deploy.set_aside.iter().map(|it| explained("set-aside", tick, it)));
+    events.extend(deploy.refused.iter().map(|it| explained("rejected", tick, it)));
     if deploy.config_changed {
         events.push(event("config", json!({"tick": tick})));
     }

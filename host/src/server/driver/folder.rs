@@ -10,7 +10,7 @@ use crate::{
     config::Config,
     host::{Host, HostBuilder},
     persistence::files::shown,
-    systems::api::Assets,
+    systems::{api::Assets, release::sandbox_limits},
 };
 
 const CONFIG_FILE: &str = "tickwright.toml";
@@ -79,10 +79,18 @@ impl PluginFolder {
         if let Some(file) = file {
             folder.listing.insert(FileKey::Config, file);
         }
-        match folder.listing.values().find_map(|file| file.as_ref().err()) {
-            Some(why) => Err(FolderError(why.clone())),
-            None => Ok(folder),
+        for (entry, file) in &folder.listing {
+            match (entry, file) {
+                (FileKey::Plugin(name), Err(why))
+                    if sandbox_limits(name, &folder.config).is_some() =>
+                {
+                    tracing::warn!("the limited plugin `{name}` is left out: {why}");
+                }
+                (_, Err(why)) => return Err(FolderError(why.clone())),
+                _ => {}
+            }
         }
+        Ok(folder)
     }
 
     /// A builder that holds the folder's config, plugins and assets.

@@ -12,9 +12,9 @@ use serde_json::Value;
 use super::event::DriverEvent;
 use crate::{
     host::Host,
-    simulation::{Loaded, TickReport, Track},
+    simulation::{Account, Loaded, TickReport, Track},
     systems::{
-        executor::{Outcome, Skip, SystemReport},
+        executor::{Outcome, Skip, SystemReport, Upkeep},
         schedule::Plan,
     },
     timing::{
@@ -30,6 +30,7 @@ const SLOWEST_AGE: Duration = Duration::from_secs(300);
 /// The time constant of the moving means.
 const MEAN_WINDOW: Duration = Duration::from_secs(1);
 const QUEUE_PERIOD: Duration = Duration::from_millis(100);
+const ACCOUNT_PERIOD: Duration = Duration::from_millis(500);
 
 /// The shard as of the last turn of its loop.
 #[derive(Clone, Default)]
@@ -89,8 +90,34 @@ pub(crate) struct Meters {
     pub systems: Vec<SystemMeter>,
     /// Seconds in a tick, lately.
     pub tracks: [f64; Track::ALL.len()],
+    pub accounts: Arc<[Account]>,
+    /// By plugin, the seconds and fuel that it costs in a tick outside its own runs, lately.
+    pub upkeep: BTreeMap<Arc<str>, [f64; 2]>,
     /// Events that wait, by name.
     pub queues: Arc<[(String, usize)]>,
+}
+
+impl Meters {
+    /// The system with the most time lately, or the limited plugin if its upkeep has had more.
+    pub(crate) fn costliest(&self) -> Option<Arc<str>> {
+        let running = self.systems.iter().filter(|it| it.runs + it.faults > 0);
+        let upkeep =
+            self.upkeep.iter().map(|(plugin, means)| (plugin, means[0])).filter(|it| it.1 > 0.0);
+        let all = running.map(|it| (&it.name, it.means[0])).chain(upkeep);
+        all.max_by(|a, b| a.1.total_cmp(&b.1)).map(|it| it.0.clone())
+    }
+
+    /// A plugin's seconds and fuel in a tick lately, of its systems and its upkeep.
+    pub(crate) fn cost_of(&self, plugin: &str) -> [f64; 2] {
+        let own = self.systems.iter().filter(|it| it.name.split('/').next() == Some(plugin));
+        own.fold(self.upkeep_of(plugin), |[time, fuel], it| {
+            [time + it.means[0], fuel + it.means[1]]
+        })
+    }
+
+    pub(crate) fn upkeep_of(&self, plugin: &str) -> [f64; 2] {
+        self.upkeep.get(plugin).copied().unwrap_or_default()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -118,6 +145,7 @@ pub(crate) struct Telemetry {
     noted: u64,
     utc: Duration,
     queues_due: Duration,
+    accounts_due: Duration,
 }
 
 #[derive(Clone, Default)]
@@ -160,6 +188,10 @@ impl Monitor {
                 .collect();
             telemetry.queues_due = now + QUEUE_PERIOD;
         }
+        if now >= telemetry.accounts_due {
+            telemetry.meters.accounts = host.accounts().into();
+            telemetry.accounts_due = now + ACCOUNT_PERIOD;
+        }
     }
 
     pub(super) fn observe(&self, event: DriverEvent<'_>) {
@@ -177,6 +209,7 @@ impl Monitor {
                     Some(_) => totals.rollbacks += 1,
                     None => totals.deploys += 1,
                 }
+                totals.rejections += deploy.refused.len() as u64;
                 telemetry.follow_plan(host);
             }
             DriverEvent::Rejected { .. } => totals.rejections += 1,
@@ -225,6 +258,9 @@ impl Telemetry {
         self.meters.systems = host.plan().systems.iter().map(|it| &it.name).map(meter).collect();
         self.meters.plan = host.shared_plan().clone();
         self.meters.plugins = host.plugins().into();
+        let Meters { accounts, upkeep, .. } = &mut self.meters;
+        *accounts = host.accounts().into();
+        upkeep.retain(|plugin, _| accounts.iter().any(|it| it.plugin == **plugin));
         self.utc = host.clock().utc();
     }
 
@@ -240,6 +276,13 @@ impl Telemetry {
         }
         for (mean, &track) in self.meters.tracks.iter_mut().zip(Track::ALL) {
             *mean += weight * (report.track(track).as_secs_f64() - *mean);
+        }
+        for mean in self.meters.upkeep.values_mut().flatten() {
+            *mean -= weight * *mean;
+        }
+        for Upkeep { plugin, time, fuel } in host.upkeep() {
+            let means = self.meters.upkeep.entry(plugin.clone()).or_default();
+            *means = [means[0] + weight * time.as_secs_f64(), means[1] + weight * *fuel as f64];
         }
         let totals = &mut self.status.totals;
         totals.time += report.duration;

@@ -1,21 +1,31 @@
 //! Decides which changed files to deploy together, and when to try rejected ones again.
+//!
+//! It never waits for the compiler. Files that changed together are a job, which is tried whenever a
+//! compilation ends, so a slow file holds up only those that came with it.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::{
+    collections::{BTreeSet, VecDeque},
+    sync::mpsc::SyncSender,
+    time::Duration,
+};
 
 use super::{
     folder::{PluginFolder, assets},
     scan::{FileKey, Listing},
 };
 use crate::{
-    config::Config,
-    plugins::Deployer,
+    plugins::{Compilations, Deployer},
     simulation::Deployed,
-    systems::release::Deploy,
+    systems::release::{Artifacts, Deploy, sandbox_limits},
     util::{digest::Digest, rejection::Rejection},
 };
 
 /// Groups that are remembered as having gone live together, as many as can be rolled back.
 const MAX_RECENT: usize = 8;
+/// Reloads that can wait for the compiler.
+const MAX_OPEN_REQUESTS: usize = 64;
+/// How long other files wait for a limited plugin that came with them to compile.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 type Group = BTreeSet<FileKey>;
 
@@ -24,6 +34,36 @@ pub(crate) struct Reloaded {
     pub deployed: Option<Deployed>,
     /// The plugins that were left alone because they had been rolled back.
     pub held: Vec<String>,
+    /// Whether the config was, and whether the assets were.
+    pub is_config_held: bool,
+    pub are_assets_held: bool,
+    /// The limited plugins that follow by themselves.
+    pub compiling: Vec<String>,
+}
+
+/// A reload that the operator asked for.
+pub(super) struct Request {
+    pub force: bool,
+    pub done: SyncSender<Result<Reloaded, Rejection>>,
+}
+
+/// Files that have changed, and have yet to be tried.
+struct Job {
+    files: Group,
+    /// With the files that had changed when it came.
+    request: Option<(Request, Group)>,
+}
+
+/// Why files did not go live.
+enum Halt {
+    Compiling,
+    Rejected(Rejection),
+}
+
+impl From<Rejection> for Halt {
+    fn from(rejection: Rejection) -> Self {
+        Self::Rejected(rejection)
+    }
 }
 
 pub(super) struct Reconciler {
@@ -31,10 +71,15 @@ pub(super) struct Reconciler {
     pub folder: PluginFolder,
     /// The listing that was last acted on.
     pub seen: Listing,
+    jobs: Vec<Job>,
     /// Files that were rejected together.
     waiting: Vec<Group>,
+    /// Whether anything has changed since they were last tried.
+    is_retry_due: bool,
     /// Files that went live together, and so may have been rolled back together.
     recent: VecDeque<Group>,
+    /// Of files that are not live. Letting go of one ends it.
+    compilations: Compilations,
     deployer: Deployer,
 }
 
@@ -42,96 +87,180 @@ fn differences(a: &Listing, b: &Listing) -> Group {
     a.keys().chain(b.keys()).filter(|entry| a.get(entry) != b.get(entry)).cloned().collect()
 }
 
+fn build<'a>(entry: &'a FileKey, listing: &Listing) -> Option<(&'a str, Digest)> {
+    match (entry, listing.get(entry)) {
+        (FileKey::Plugin(name), Some(Ok(contents))) => Some((name, contents.sha256)),
+        _ => None,
+    }
+}
+
 impl Reconciler {
     pub(super) fn new(folder: PluginFolder, deployer: Deployer) -> Self {
-        let mut reconciler = Self {
-            seen: folder.listing.clone(),
-            folder,
-            waiting: Vec::new(),
-            recent: VecDeque::new(),
-            deployer,
-        };
-        // A restored host may have fallen back on its last good builds.
-        let is_refused = |entry: &&FileKey| {
-            reconciler
-                .build(entry)
-                .is_some_and(|(name, sha256)| !reconciler.deployer.is_live(name, sha256))
-        };
-        let refused: Group = reconciler.seen.keys().filter(is_refused).cloned().collect();
-        if refused.iter().any(|entry| reconciler.is_held(entry)) {
-            reconciler.recent.push_front(refused);
-        } else if !refused.is_empty() {
-            reconciler.waiting.push(refused);
+        let (jobs, waiting, is_retry_due, recent, compilations) = Default::default();
+        let seen = folder.listing.clone();
+        let mut reconciler =
+            Self { seen, folder, jobs, waiting, is_retry_due, recent, compilations, deployer };
+        // A restored host may have fallen back on its last good builds, and any may have left out limited ones.
+        let deployed = reconciler.deployer.deployed();
+        let (limited, trusted): (Group, Group) =
+            reconciler.undeployed(&deployed).partition(|it| is_limited(it, &deployed));
+        for refused in limited.into_iter().map(|it| Group::from([it])).chain([trusted]) {
+            if refused.iter().any(|entry| reconciler.is_held(entry)) {
+                reconciler.recent.push_front(refused);
+            } else if !refused.is_empty() {
+                reconciler.waiting.push(refused);
+            }
         }
         reconciler
     }
 
-    fn build<'a>(&self, entry: &'a FileKey) -> Option<(&'a str, Digest)> {
-        match (entry, self.seen.get(entry)) {
-            (FileKey::Plugin(name), Some(Ok(contents))) => Some((name, contents.sha256)),
-            _ => None,
-        }
+    /// The plugins' files that are not the deployed ones.
+    fn undeployed(&self, deployed: &Artifacts) -> impl Iterator<Item = FileKey> {
+        let is_other = |(name, sha256): (&str, Digest)| {
+            deployed.builds.get(name).is_none_or(|it| it.sha256 != Some(sha256))
+        };
+        self.seen
+            .keys()
+            .filter(move |entry| build(entry, &self.seen).is_some_and(is_other))
+            .cloned()
     }
 
     fn is_held(&self, entry: &FileKey) -> bool {
-        self.build(entry).is_some_and(|(name, sha256)| self.deployer.is_held(name, sha256))
+        build(entry, &self.seen).is_some_and(|(name, sha256)| self.deployer.is_held(name, sha256))
     }
 
-    /// Deploys what has changed or was rejected, and with `force` also what was rolled back.
-    pub(super) fn reload(&mut self, force: bool) -> Result<Reloaded, Rejection> {
+    pub(super) fn has_room_for_a_request(&self) -> bool {
+        self.jobs.iter().filter(|it| it.request.is_some()).count() < MAX_OPEN_REQUESTS
+    }
+
+    /// Makes a job of what has changed or was rejected, and with `force` also of what was rolled back.
+    pub(super) fn reload(&mut self, request: Request) -> Result<(), Rejection> {
         let PluginFolder { scanner, config, .. } = &mut self.folder;
-        let unreadable = |error| {
-            Rejection::new(
-                [],
-                format!("cannot read the folder: {error}; mend that, and reload again"),
-            )
+        let listing = scanner.scan(&config.limits).map_err(|error| {
+            let why = format!("cannot read the folder: {error}; mend that, and reload again");
+            Rejection::new([], why)
+        });
+        let listing = listing.inspect_err(|it| _ = request.done.send(Err(it.clone())))?;
+        let (mut touched, not_live) = self.take_listing(listing);
+        let files: Group = if request.force {
+            self.compilations.retain(|_, it| it.result().is_none());
+            self.seen.keys().chain(self.folder.listing.keys()).cloned().collect()
+        } else {
+            let due = self.waiting.iter().flatten().chain(&not_live).cloned().collect();
+            self.with_former_companions(due, &not_live)
         };
-        let listing = scanner.scan(&config.limits).map_err(unreadable)?;
-        let touched = differences(&self.seen, &listing);
-        self.seen = listing;
-        let not_live = differences(&self.folder.listing, &self.seen);
-        let entries: Group = match force {
-            true => self.seen.keys().chain(self.folder.listing.keys()).cloned().collect(),
-            false => self.with_former_companions(
-                self.waiting.iter().flatten().chain(&not_live).cloned().collect(),
-                &not_live,
-            ),
-        };
-        let deployed = self.attempt_with(&entries, force).inspect_err(|_| {
-            for group in &mut self.waiting {
-                group.retain(|entry| !touched.contains(entry));
-            }
-            self.waiting.push(&touched & &not_live);
-            self.waiting.retain(|group| !group.is_empty());
-        })?;
-        self.waiting.clear();
-        let left_out = self
-            .seen
-            .keys()
-            .filter_map(|entry| self.build(entry))
-            .filter(|&(name, sha256)| !self.deployer.is_live(name, sha256));
-        Ok(Reloaded { deployed, held: left_out.map(|(name, _)| name.to_owned()).collect() })
+        touched.extend(self.jobs.extract_if(.., |it| it.request.is_none()).flat_map(|it| it.files));
+        self.jobs.push(Job { files, request: Some((request, &touched & &not_live)) });
+        Ok(())
     }
 
-    /// Acts on a new listing. An error is about what changed since the one before.
-    pub(super) fn reconcile(&mut self, listing: Listing) -> Result<(), Rejection> {
+    /// Makes a job of what has changed in a new listing.
+    pub(super) fn reconcile(&mut self, listing: Listing) {
+        let (touched, not_live) = self.take_listing(listing);
+        let files = self.with_former_companions(&touched & &not_live, &not_live);
+        if !files.is_empty() {
+            self.jobs.push(Job { files, request: None });
+        }
+        self.is_retry_due = true;
+    }
+
+    /// Gives the files that have changed since the last listing, and those that are not live.
+    fn take_listing(&mut self, listing: Listing) -> (Group, Group) {
         let touched = differences(&self.seen, &listing);
-        let not_live = differences(&self.folder.listing, &listing);
         self.seen = listing;
-        let changed = self.with_former_companions(&touched & &not_live, &not_live);
         for group in &mut self.waiting {
             group.retain(|entry| !touched.contains(entry));
         }
         self.waiting.retain(|group| !group.is_empty());
-
-        let result = if changed.is_empty() { Ok(()) } else { self.deploy_with_waiting(changed) };
-        // What went live, or went away, may be what a waiting file lacked.
-        while let Some(index) = (0..self.waiting.len() - usize::from(result.is_err()))
-            .find(|&index| self.attempt(&self.waiting[index].clone()).is_ok())
+        self.compilations.retain(|name, _| !touched.contains(&FileKey::Plugin(name.clone())));
+        // A job that is still compiling keeps its files together, in their newest state.
+        let mut together = touched.clone();
+        for job in
+            self.jobs.extract_if(.., |it| it.request.is_none() && !it.files.is_disjoint(&touched))
         {
-            self.waiting.remove(index);
+            together.extend(job.files);
         }
-        result
+        (together, differences(&self.folder.listing, &self.seen))
+    }
+
+    /// Deploys the jobs that are compiled, and gives the rejections of those that failed.
+    pub(super) fn advance(&mut self) -> Vec<Rejection> {
+        let (mut rejections, mut index, mut just_rejected) = (Vec::new(), 0, Vec::new());
+        while index < self.jobs.len() {
+            let job = self.jobs.remove(index);
+            let outcome = match &job.request {
+                Some((request, _)) => self.attempt(&job.files, request.force),
+                None => self.deploy_with_waiting(&job.files),
+            };
+            let outcome = match outcome {
+                Ok(deployed) => Ok(deployed),
+                Err(Halt::Rejected(rejection)) => Err(rejection),
+                Err(Halt::Compiling) => {
+                    self.jobs.insert(index, job);
+                    index += 1;
+                    continue;
+                }
+            };
+            let rejected = job.request.as_ref().map_or(job.files, |(_, touched)| touched.clone());
+            match &outcome {
+                Ok(_) => just_rejected.clear(),
+                Err(rejection) => {
+                    rejections.push(rejection.clone());
+                    self.waiting.extend(Some(rejected.clone()).filter(|it| !it.is_empty()));
+                    just_rejected.push(rejected);
+                }
+            }
+            if let Some((request, _)) = job.request {
+                _ = request.done.send(outcome.map(|deployed| self.describe(deployed)));
+            }
+        }
+        self.retry_waiting(just_rejected);
+        rejections
+    }
+
+    /// What went live, or went away, may be what a waiting file lacked.
+    fn retry_waiting(&mut self, mut tried: Vec<Group>) {
+        while std::mem::take(&mut self.is_retry_due) {
+            for files in self.waiting.clone() {
+                if tried.contains(&files) {
+                    continue;
+                }
+                if let Err(Halt::Compiling) = self.attempt(&files, false) {
+                    self.waiting.retain(|it| *it != files);
+                    self.jobs.push(Job { files, request: None });
+                }
+            }
+            tried.clear();
+        }
+    }
+
+    /// How soon [`Self::advance`] has more to do, if no compilation ends before.
+    pub(super) fn next_due(&self) -> Option<Duration> {
+        let under_way = self.compilations.values().filter(|it| it.result().is_none());
+        under_way.filter_map(|it| PATIENCE.checked_sub(it.age())).min()
+    }
+
+    fn describe(&self, deployed: Option<Deployed>) -> Reloaded {
+        let live = self.deployer.deployed();
+        let name = |entry: &FileKey| build(entry, &self.seen).map(|it| it.0.to_owned());
+        let is_tried_later = |entry: &FileKey| {
+            self.waiting
+                .iter()
+                .chain(self.jobs.iter().map(|it| &it.files))
+                .any(|it| it.contains(entry))
+        };
+        let compiling = self.compilations.iter().filter(|(_, it)| it.result().is_none());
+        Reloaded {
+            deployed,
+            held: self
+                .undeployed(&live)
+                .filter(|it| !is_tried_later(it) || self.is_held(it))
+                .filter_map(|it| name(&it))
+                .collect(),
+            is_config_held: *live.config != self.folder.config,
+            are_assets_held: assets(&self.seen).is_ok_and(|it| it != *live.assets),
+            compiling: compiling.map(|(name, _)| name.clone()).collect(),
+        }
     }
 
     /// What was rolled back for another file's fault gets a new try once that file is mended. If it is
@@ -148,36 +277,162 @@ impl Reconciler {
     }
 
     /// The changed files may need waiting ones, but must not be held back by those that are bad.
-    fn deploy_with_waiting(&mut self, changed: Group) -> Result<(), Rejection> {
-        let mut companions = self.waiting.clone();
-        loop {
-            let together = companions.iter().flatten().chain(&changed).cloned().collect();
-            let Err(rejection) = self.attempt(&together) else {
-                self.waiting.retain(|group| !companions.contains(group));
-                return Ok(());
+    fn deploy_with_waiting(&mut self, changed: &Group) -> Result<Option<Deployed>, Halt> {
+        let deployed = self.deployer.deployed();
+        let (limited, mut companions): (Vec<Group>, Vec<Group>) = self
+            .waiting
+            .iter()
+            .cloned()
+            .partition(|it| it.iter().all(|it| is_limited(it, &deployed)));
+        let rejection = loop {
+            let together = companions.iter().flatten().chain(changed).cloned().collect();
+            let rejection = match self.attempt(&together, false) {
+                Err(Halt::Rejected(rejection)) if companions.is_empty() => break rejection,
+                Err(Halt::Rejected(rejection)) => rejection,
+                Err(Halt::Compiling) if !companions.is_empty() => {
+                    companions.clear();
+                    continue;
+                }
+                outcome => return outcome,
             };
-            if companions.is_empty() {
-                self.waiting.push(changed);
-                return Err(rejection);
-            }
             let blamed = |entry: &FileKey| match entry {
                 FileKey::Plugin(name) => rejection.plugins.contains(name),
                 FileKey::Config | FileKey::Asset(_) => rejection.plugins.is_empty(),
             };
             let culprit = companions.iter().position(|group| group.iter().any(blamed));
             companions.remove(culprit.unwrap_or(0));
+        };
+        // Limited plugins come last, or one that is bad would be refused anew with every deploy.
+        let together = limited.iter().flatten().chain(changed).cloned().collect();
+        if limited.is_empty() {
+            Err(Halt::Rejected(rejection))
+        } else {
+            self.attempt(&together, false).map_err(|_| rejection.into())
         }
     }
 
-    fn attempt(&mut self, entries: &Group) -> Result<(), Rejection> {
-        self.attempt_with(entries, false).map(drop)
+    /// Deploys these files if they are compiled. Limited plugins among them that are not are left
+    /// for jobs of their own.
+    fn attempt(&mut self, entries: &Group, force: bool) -> Result<Option<Deployed>, Halt> {
+        let mut entries = entries.clone();
+        let unowned = |why: String| Rejection::new([], why);
+        let (mut deploy, mut config) =
+            (Deploy { force, ..Deploy::new() }, self.folder.config.clone());
+        if entries.contains(&FileKey::Config) {
+            config = self.folder.parse_config(self.seen.get(&FileKey::Config)).map_err(unowned)?;
+            deploy = deploy.config(config.clone());
+        }
+        if entries.iter().any(|entry| matches!(entry, FileKey::Asset(_))) {
+            deploy = deploy.assets(assets(&self.listing_with(&entries)).map_err(unowned)?);
+        }
+        let live = self.deployer.deployed();
+        let is_limited = |name: &str| {
+            sandbox_limits(name, deploy.config.as_ref().unwrap_or(&live.config)).is_some()
+        };
+        let (mut late, mut plugins) = (Group::new(), Deploy::new().plugins);
+        for entry in &entries {
+            let FileKey::Plugin(name) = entry else { continue };
+            match self.seen.get(entry) {
+                Some(Err(_)) if is_limited(name) && entries.len() > 1 => {
+                    _ = late.insert(entry.clone())
+                }
+                Some(Err(why)) => return Err(Rejection::new([name.as_str()], why.clone()).into()),
+                file => {
+                    _ = plugins.insert(
+                        name.clone(),
+                        file.and_then(|it| Some(it.as_ref().ok()?.bytes.clone())),
+                    )
+                }
+            }
+        }
+        let limited: BTreeSet<String> =
+            plugins.keys().filter(|it| is_limited(it)).cloned().collect();
+        if !entries.contains(&FileKey::Config) {
+            self.check_limits_are_live(
+                plugins
+                    .iter()
+                    .filter(|(name, wasm)| wasm.is_some() && !limited.contains(*name))
+                    .map(|it| it.0),
+            )?;
+        }
+        deploy.plugins = plugins;
+
+        let mut is_compiling = false;
+        for (name, compilation) in self.deployer.compile(&deploy)? {
+            compilation.unpark_when_done();
+            if compilation.result().is_none() {
+                if limited.contains(&name) && compilation.age() >= PATIENCE && entries.len() > 1 {
+                    deploy.plugins.remove(&name);
+                    late.insert(FileKey::Plugin(name.clone()));
+                } else {
+                    is_compiling = true;
+                }
+            }
+            self.compilations.insert(name, compilation);
+        }
+        if is_compiling {
+            return Err(Halt::Compiling);
+        }
+
+        let deployed = self.deployer.stage(&deploy)?.wait()?;
+        self.folder.config = config;
+        self.note_deployed(&mut entries, late, deployed.as_ref(), force);
+        Ok(deployed)
     }
 
-    fn attempt_with(
+    /// A plugin must not go live as a trusted one just because the config that limits it is late.
+    fn check_limits_are_live<'a>(
+        &self,
+        mut trusted: impl Iterator<Item = &'a String>,
+    ) -> Result<(), Halt> {
+        let Ok(config) = self.folder.parse_config(self.seen.get(&FileKey::Config)) else {
+            return Ok(());
+        };
+        let Some(plugin) = trusted.find(|it| sandbox_limits(it, &config).is_some()) else {
+            return Ok(());
+        };
+        let why = "the config that limits it is not live, so it would be trusted; mend the config, or reload by force";
+        Err(Rejection::of_plugin(plugin, why).into())
+    }
+
+    fn note_deployed(
         &mut self,
-        entries: &Group,
+        entries: &mut Group,
+        late: Group,
+        deployed: Option<&Deployed>,
         force: bool,
-    ) -> Result<Option<Deployed>, Rejection> {
+    ) {
+        for group in &mut self.waiting {
+            group.retain(|entry| !entries.contains(entry));
+        }
+        self.waiting.retain(|group| !group.is_empty());
+        let refusals = deployed.map_or(&[][..], |it| &it.refused);
+        let is_refused = |entry: &FileKey| {
+            build(entry, &self.seen).is_some_and(|(name, _)| {
+                refusals.iter().any(|it| it.plugins.iter().any(|it| it == name))
+            })
+        };
+        let refused: Group = entries.iter().filter(|it| is_refused(it)).cloned().collect();
+        entries.retain(|it| !late.contains(it) && !refused.contains(it));
+        self.waiting.extend(refused.into_iter().map(|it| Group::from([it])));
+        self.jobs
+            .extend(late.into_iter().map(|it| Job { files: Group::from([it]), request: None }));
+
+        let next = self.listing_with(entries);
+        if deployed.is_some() {
+            let changed =
+                if force { differences(&self.folder.listing, &next) } else { entries.clone() };
+            self.recent.retain(|group| !group.is_subset(&changed));
+            self.recent.truncate(MAX_RECENT - 1);
+            self.recent.push_front(changed);
+            self.is_retry_due = true;
+        }
+        self.compilations.retain(|name, _| !entries.contains(&FileKey::Plugin(name.clone())));
+        self.folder.listing = next;
+    }
+
+    /// The deployed listing, with these files as they are now.
+    fn listing_with(&self, entries: &Group) -> Listing {
         let mut next = self.folder.listing.clone();
         for entry in entries {
             match self.seen.get(entry) {
@@ -185,38 +440,10 @@ impl Reconciler {
                 None => next.remove(entry),
             };
         }
-        let (deploy, config) = self.deploy_of(entries, &next)?;
-        let deployed = self.deployer.stage(&Deploy { force, ..deploy })?.wait()?;
-        if deployed.is_some() {
-            let changed =
-                if force { differences(&self.folder.listing, &next) } else { entries.clone() };
-            self.recent.retain(|group| !group.is_subset(&changed));
-            self.recent.truncate(MAX_RECENT - 1);
-            self.recent.push_front(changed);
-        }
-        self.folder.listing = next;
-        self.folder.config = config;
-        Ok(deployed)
+        next
     }
+}
 
-    fn deploy_of(&self, entries: &Group, next: &Listing) -> Result<(Deploy, Config), Rejection> {
-        let unowned = |why: String| Rejection::new([], why);
-        let (mut deploy, mut config) = (Deploy::new(), self.folder.config.clone());
-        if entries.contains(&FileKey::Config) {
-            config = self.folder.parse_config(next.get(&FileKey::Config)).map_err(unowned)?;
-            deploy = deploy.config(config.clone());
-        }
-        if entries.iter().any(|entry| matches!(entry, FileKey::Asset(_))) {
-            deploy = deploy.assets(assets(next).map_err(unowned)?);
-        }
-        for entry in entries {
-            let FileKey::Plugin(name) = entry else { continue };
-            deploy = match next.get(entry) {
-                Some(Ok(contents)) => deploy.plugin(name, contents.bytes.clone()),
-                Some(Err(why)) => return Err(Rejection::new([name.as_str()], why.clone())),
-                None => deploy.remove(name),
-            };
-        }
-        Ok((deploy, config))
-    }
+fn is_limited(entry: &FileKey, deployed: &Artifacts) -> bool {
+    matches!(entry, FileKey::Plugin(name) if deployed.is_limited(name))
 }

@@ -19,7 +19,7 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher as _};
 use super::{
     folder::PluginFolder,
     orders::{Notice, Notifier},
-    reconcile::{Reconciler, Reloaded},
+    reconcile::{Reconciler, Request},
     scan::{ASSETS_FOLDER, Listing, Stamp},
 };
 use crate::{plugins::Deployer, util::rejection::Rejection};
@@ -29,13 +29,7 @@ const MAX_QUIET_PERIODS: usize = 100;
 
 const MAX_REQUESTS: usize = 16;
 
-/// A reload that the operator asked for.
-struct Request {
-    force: bool,
-    done: SyncSender<Result<Reloaded, Rejection>>,
-}
-
-/// Dropping it ends the thread, once any deploy that it is preparing is done.
+/// Dropping it ends the thread, and any compilation that it has begun.
 pub(super) struct Watcher {
     closed: Arc<AtomicBool>,
     thread: Thread,
@@ -71,7 +65,10 @@ impl Watcher {
 #[cfg(feature = "net")]
 impl Watcher {
     /// Deploys the folder as it is now. `None` if too many reloads wait.
-    pub(super) fn reload(&self, force: bool) -> Option<Receiver<Result<Reloaded, Rejection>>> {
+    pub(super) fn reload(
+        &self,
+        force: bool,
+    ) -> Option<Receiver<Result<super::reconcile::Reloaded, Rejection>>> {
         let (done, outcome) = mpsc::sync_channel(1);
         self.requests.try_send(Request { force, done }).ok()?;
         self.thread.unpark();
@@ -104,23 +101,25 @@ impl Watch {
         let mut events = FileEvents::default();
         let mut unreadable = false;
         while !self.closed.load(SeqCst) {
-            for Request { force, done } in self.requested.try_iter() {
-                let outcome = self.reconciler.reload(force);
-
-                if let Err(rejection) = &outcome {
-                    _ = (self.notify)(Notice::Rejected(rejection.clone()));
-                }
-                _ = done.send(outcome);
+            while self.reconciler.has_room_for_a_request()
+                && let Ok(request) = self.requested.try_recv()
+            {
+                let outcome = self.reconciler.reload(request);
+                self.advance(outcome);
             }
             if !self.is_automatic {
-                thread::park();
+                self.advance(Ok(()));
+                self.park(Duration::MAX);
                 continue;
             }
             events.follow(&self.reconciler.folder);
             let outcome = match self.settled_listing() {
                 Ok(listing) => {
                     unreadable = false;
-                    listing.map_or(Ok(()), |listing| self.reconciler.reconcile(listing))
+                    if let Some(listing) = listing {
+                        self.reconciler.reconcile(listing);
+                    }
+                    Ok(())
                 }
                 // A folder that is gone is taken to be in the middle of a swap, however long.
                 Err(_) if std::mem::replace(&mut unreadable, true) => Ok(()),
@@ -134,16 +133,25 @@ impl Watch {
                     ))
                 }
             };
-            if let Err(rejection) = outcome
-                && (self.notify)(Notice::Rejected(rejection.clone())).is_err()
-            {
-                tracing::warn!("{rejection}");
-            }
+            self.advance(outcome);
             // A folder that was replaced meanwhile has had no watch, so it is scanned again.
             if !events.follow(&self.reconciler.folder) {
-                thread::park_timeout(millis(self.reconciler.folder.config.reload.rescan_ms));
+                self.park(millis(self.reconciler.folder.config.reload.rescan_ms));
             }
         }
+    }
+
+    /// Deploys what is ready, and tells of each rejection, with that of the `scan` before.
+    fn advance(&mut self, scan: Result<(), Rejection>) {
+        for rejection in scan.err().into_iter().chain(self.reconciler.advance()) {
+            if (self.notify)(Notice::Rejected(rejection.clone())).is_err() {
+                tracing::warn!("{rejection}");
+            }
+        }
+    }
+
+    fn park(&self, longest: Duration) {
+        thread::park_timeout(self.reconciler.next_due().unwrap_or(longest).min(longest));
     }
 
     /// The folder once it has stopped changing, if that differs from what was last acted on.

@@ -4,6 +4,7 @@
 
 mod admin;
 mod agones;
+mod descriptors;
 mod play;
 mod tcp_server;
 

@@ -1,7 +1,6 @@
 //! The players' WebSocket. `docs/protocol.md` gives its messages.
 
 use std::{
-    collections::BTreeMap,
     io,
     net::SocketAddr,
     sync::Arc,
@@ -16,7 +15,6 @@ use parking_lot::Mutex;
 use serde_json::json;
 use tokio::{
     net::TcpStream,
-    sync::oneshot,
     time::{self, MissedTickBehavior},
 };
 use tokio_tungstenite::{
@@ -29,7 +27,10 @@ use tokio_tungstenite::{
     },
 };
 
-use super::tcp_server::TcpServer;
+use super::{
+    descriptors,
+    tcp_server::{Arrival, Room, TcpServer},
+};
 use crate::players::{
     admission::MAX_TICKET_BYTES,
     door::{Connection, Door, Outgoing},
@@ -41,8 +42,6 @@ const TRANSFERRED: u16 = 4001;
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
 type Socket = WebSocketStream<TcpStream>;
-/// Connections that have yet to show a ticket, oldest first. Dropping a sender closes one.
-type Lobby = Arc<Mutex<BTreeMap<u64, oneshot::Sender<()>>>>;
 
 /// The pings that have had no answer. They are random, so only a client that reads can answer one.
 #[derive(Default)]
@@ -74,27 +73,28 @@ pub struct Listener {
 impl Listener {
     /// Port 0 picks a free one.
     pub fn bind(address: SocketAddr, door: Door) -> io::Result<Self> {
-        let (lobby, seated, mut arrivals) = (Lobby::default(), Arc::new(()), 0);
+        let (seated, connections) = (Arc::new(()), descriptors::for_players());
         let (seated_weak, threads) = (
             Arc::downgrade(&seated),
             std::thread::available_parallelism().map_or(1, |it| (it.get() / 4).clamp(1, 4)),
         );
-        let server = TcpServer::start("tw-play", address, threads, move |stream| {
-            arrivals += 1;
-            let ((evict, evicted), number) = (oneshot::channel(), arrivals);
-            let mut waiting = lobby.lock();
-            // The oldest goes, so that those who never speak cannot keep out one who would.
-            while waiting.len() >= door.config().door.handshakes as usize {
-                waiting.pop_first();
-            }
-            waiting.insert(number, evict);
-            let (door, lobby, seated_weak) = (door.clone(), lobby.clone(), seated_weak.clone());
+        let seats = door.config().door.capacity;
+        if connections < seats as usize {
+            tracing::warn!(
+                "the limit on open files leaves room for {connections} players, and `door.capacity` is {seats}; raise it with `ulimit -n`"
+            );
+        }
+        let settings = door.clone();
+        let room = Room { connections, lobby: move || settings.config().door.handshakes as usize };
+        let server = TcpServer::start("tw-play", address, threads, room, move |arrival| {
+            let (door, seated_weak) = (door.clone(), seated_weak.clone());
             tokio::spawn(async move {
+                let Arrival { stream, place, eviction } = arrival;
                 let admitted = tokio::select! {
                     admitted = handshake(stream, &door) => admitted,
-                    _ = evicted => None,
+                    _ = eviction => None,
                 };
-                lobby.lock().remove(&number);
+                place.leave_lobby();
                 if let Some((socket, connection)) = admitted {
                     let _counted = seated_weak.upgrade();
                     serve(

@@ -2,11 +2,15 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{Assets, Declared, Mode, Quota, Usage, properties::RunFlags, selection::Query};
+use super::{
+    Assets, Declared, Mode, Quota, Usage, properties::RunFlags, quota::Meter, selection::Query,
+};
 use crate::{
-    config::Config,
+    config::{Config, Rules},
     data::{
-        schema::{Catalog, DataId, Entity, Layout, Projection, View, builtin, encode_field},
+        schema::{
+            Catalog, DataId, Entity, FieldValue, Layout, Projection, View, builtin, encode_field,
+        },
         world::{Buffer, Grid, IndexKey, Part, Shape, SpaceNeeds},
     },
     util::{digest::Digest, rejection::Rejection},
@@ -50,14 +54,17 @@ pub(crate) struct Consumption {
     pub earlier_producers: usize,
     /// The most that one run takes.
     pub limit: usize,
-    /// The offset of `player` in the view's rows, if the event is players' input.
-    pub sender_at: Option<usize>,
+    /// Whether it is a player's own doing: their input, join or leave.
+    pub is_from_player: bool,
+    /// The offsets of the entities in a stored row.
+    entities_at: Vec<usize>,
 }
 
 impl Consumption {
-    /// The player who sent the first of these rows, if they are players' input.
-    pub(crate) fn sender(&self, rows: &[u8]) -> Option<Entity> {
-        Some(bytemuck::pod_read_unaligned(&rows[self.sender_at?..][..size_of::<Entity>()]))
+    /// The first player that a stored row names.
+    pub(crate) fn player_in(&self, row: &[u8]) -> Option<Entity> {
+        let read = |&at: &usize| bytemuck::pod_read_unaligned(&row[at..][..size_of::<Entity>()]);
+        self.entities_at.iter().map(read).find(|it: &Entity| it.player_id().is_some())
     }
 }
 
@@ -96,6 +103,8 @@ pub(crate) struct System {
     pub first_tick_quota: Quota,
     /// The components that count towards its plugin's total, sorted.
     pub owned: Arc<[DataId]>,
+    /// If it is limited, the same for each other plugin whose components it is granted to add.
+    pub granted: Vec<Arc<[DataId]>>,
     pub config: Arc<Config>,
     pub assets: Arc<Assets>,
     /// Sets its random streams apart from other systems'.
@@ -110,6 +119,20 @@ impl System {
 
     pub(crate) fn instance_count(&self, workers: usize) -> usize {
         if self.flags.parallel { workers } else { 1 }
+    }
+
+    /// The ports through which it adds rows to the world.
+    pub(crate) fn adding_ports(&self) -> impl Iterator<Item = &BoundPort> {
+        self.ports.iter().filter(|it| matches!(it.usage, Usage::Spawn | Usage::Insert))
+    }
+
+    /// The most entities, and bytes of rows, that one run can add.
+    pub(crate) fn most_added(&self) -> (u64, u64) {
+        let commands = self.quota.per_run(Meter::Commands);
+        let widest =
+            self.adding_ports().map(|it| it.shape.stored_bytes() as u64).max().unwrap_or(0);
+        let spawns = self.ports.iter().any(|it| it.usage == Usage::Spawn);
+        (commands * u64::from(spawns), (commands * widest).min(self.quota.per_run(Meter::Bytes)))
     }
 
     pub(crate) fn needs_ids(&self) -> bool {
@@ -138,8 +161,16 @@ pub(crate) struct Bindings {
 }
 
 impl Bindings {
-    /// Binds the plan's next system. The catalog must hold its views.
-    pub(crate) fn bind(
+    /// Binds a plan's systems, which are in its order. The catalog must hold their views.
+    pub(crate) fn of(systems: &[Declared], context: &BindContext<'_>) -> Result<Self, Rejection> {
+        let mut bindings = Self::default();
+        for system in systems {
+            bindings.bind(system, context)?;
+        }
+        Ok(bindings)
+    }
+
+    fn bind(
         &mut self,
         declared: &Declared,
         &BindContext { catalog, config, assets, owned }: &BindContext<'_>,
@@ -151,7 +182,6 @@ impl Bindings {
             self.space.grid = Some(Arc::new(grid));
         }
         self.space.uses_cells |= declared.spec.uses_cells();
-        let name_hash = Digest::of(declared.name.as_bytes()).as_bytes().as_chunks().0[0];
         let factor = |applies: bool| {
             if applies && declared.sandbox.is_none() { config.limits.startup_factor } else { 1 }
         };
@@ -171,9 +201,10 @@ impl Bindings {
             first_tick_quota: quota.clone().with_more_time(factor(declared.spec.startup)),
             quota,
             owned: owned.get(&declared.plugin).cloned().unwrap_or_default(),
+            granted: Vec::new(),
             config: config.clone(),
             assets: assets.clone(),
-            name_hash: u64::from_le_bytes(name_hash),
+            name_hash: Digest::of(declared.name.as_bytes()).short(),
         };
         for access in &declared.spec.accesses {
             let mut parts = Vec::new();
@@ -199,11 +230,20 @@ impl Bindings {
                 port.slot = system.settings.len();
                 system.settings.push(settings_row(&access.views[0], &declared.plugin, config)?);
             } else {
-                self.wire(&mut system, &mut port);
+                self.wire(&mut system, &mut port, catalog);
             }
             system.ports.push(port);
         }
         relate_lookups(&mut system.ports);
+        if declared.sandbox.is_some() && config.rules == Rules::Present {
+            let added = || system.adding_ports().flat_map(|it| &it.shape.parts);
+            let others =
+                owned.iter().filter(|(plugin, _)| **plugin != declared.plugin).map(|it| it.1);
+            system.granted = others
+                .filter(|owned| added().any(|it| owned.contains(&it.data)))
+                .cloned()
+                .collect();
+        }
         // Counted last, so that a system that consumes its own events is not among its earlier producers.
         for &Emission { event, .. } in &system.emits {
             self.events.entry(event).or_default().producers += 1;
@@ -213,22 +253,29 @@ impl Bindings {
         Ok(())
     }
 
-    fn wire(&mut self, system: &mut System, port: &mut BoundPort) {
+    fn wire(&mut self, system: &mut System, port: &mut BoundPort, catalog: &Catalog) {
         match port.usage {
             Usage::Consume { limit } => {
                 let (event, projection) = (port.data(), port.projection());
                 let wiring = self.events.entry(event).or_default();
                 let limit = if limit == 0 { system.config.events.per_run } else { limit };
                 let view = &system.declared.spec.accesses[system.ports.len()].views[0];
-                let sender = view
-                    .fields
-                    .iter()
-                    .find(|it| view.name == builtin::INPUT && it.name == "player");
+                let (rules, layout) = (system.config.rules, catalog.layout(event));
+                let is_from_player = match rules {
+                    Rules::Present => {
+                        [builtin::INPUT, builtin::JOINED, builtin::LEFT].contains(&&*view.name)
+                    }
+                    Rules::Format1 => {
+                        view.name == builtin::INPUT
+                            && view.fields.iter().any(|it| it.name == "player")
+                    }
+                };
+                let entities = layout.fields.iter().filter(|it| {
+                    it.ty == Entity::field_type() && (is_from_player || rules == Rules::Present)
+                });
                 system.consumes.push(Consumption {
-                    sender_at: sender
-                        .map(|it| it.span())
-                        .filter(|it| it.len() == 8)
-                        .map(|it| it.start),
+                    is_from_player,
+                    entities_at: entities.map(|it| it.offset).collect(),
                     port: system.ports.len(),
                     consumer: wiring.consumers.len(),
                     event,
@@ -236,7 +283,10 @@ impl Bindings {
                     limit: (limit as usize)
                         .min(MAX_EVENT_BATCH_BYTES / projection.view_bytes.max(1)),
                 });
-                if builtin::is_kept_for(&projection.name, system.declared.sandbox.is_some()) {
+                let is_limited = system.declared.sandbox.is_some();
+                let was_kept =
+                    rules == Rules::Format1 && view.name == builtin::TRANSFER_FAILED && !is_limited;
+                if was_kept || builtin::is_kept_for(&projection.name, is_limited) {
                     wiring.holders.push(wiring.consumers.len());
                 }
                 wiring.places.push(self.systems.len());
@@ -257,6 +307,9 @@ impl Bindings {
                 let key = IndexKey { component: port.data(), is_snapshot: mode == Mode::Snapshot };
                 let index = place_in(&mut self.space.indexes, key);
                 port.slot = place_in(&mut system.searches, index);
+                if system.declared.sandbox.is_none() {
+                    place_in(&mut self.space.trusted_indexes, index);
+                }
             }
             _ => {}
         }

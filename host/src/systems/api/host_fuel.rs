@@ -4,16 +4,19 @@
 //! count. Each price is about the number of wasm instructions that take as long as the work, at
 //! the five a nanosecond that the demo's plugins burn.
 
+use std::time::Duration;
+
 use super::quota::Meter;
 
 /// For each thing that a run has a limit on. Bytes have their own price.
 pub(super) const METERED: [(Meter, u64); 5] = [
     (Meter::Lookups, 48),
-    (Meter::Commands, 240),
+    (Meter::Commands, COMMAND),
     (Meter::Events, 8),
     (Meter::Messages, 200),
     (Meter::Asks, 1000),
 ];
+pub(super) const COMMAND: u64 = 240;
 /// For a write by id, on top of its look-up.
 pub(super) const WRITE: u64 = 80;
 /// For each centre of a search, on top of its look-ups.
@@ -22,6 +25,11 @@ pub(super) const SEARCH: u64 = 600;
 pub(super) const CANDIDATE: u64 = 12;
 /// For each neighbour that a search gives, on top of its bytes.
 pub(super) const NEIGHBOUR: u64 = 80;
+
+/// About how long work of this price takes.
+pub(crate) fn duration_of(fuel: u64) -> Duration {
+    Duration::from_nanos(fuel / 5)
+}
 
 /// For copying data to or from a system.
 pub(super) fn for_bytes(bytes: u64) -> u64 {

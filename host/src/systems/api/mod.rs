@@ -17,12 +17,13 @@ mod spec;
 mod validate;
 
 pub use assets::Assets;
-pub(crate) use binding::{BindContext, Bindings, EventWiring, System};
+pub(crate) use binding::{BindContext, Bindings, Consumption, EventWiring, System};
 pub(crate) use call::{
     CacheStates, Call, EntryPoint, FetchKind, Fetched, Neighbourhoods, Output, Request, Scratch,
     Severity, split_mix,
 };
 pub use fault::{Failure, Fault, FaultKind, SetAside};
+pub(crate) use host_fuel::duration_of;
 pub(crate) use mail::SentMail;
 pub use mail::{Ask, Mail};
 pub(crate) use native::NativeProgram;

@@ -38,6 +38,8 @@ pub(crate) struct Totals {
     pub world_bytes: u64,
     pub memory_bytes: u64,
     pub archetypes: u64,
+    pub compile_bytes: u64,
+    pub compile_seconds: u64,
 }
 
 impl Totals {
@@ -48,6 +50,8 @@ impl Totals {
             world_bytes: part(u64::from(limits.world_mb_per_plugin) << 20),
             memory_bytes: part(u64::from(limits.memory_mb_per_plugin) << 20),
             archetypes: part(limits.archetypes_per_plugin.into()),
+            compile_bytes: part(u64::from(limits.compile_mb) << 20),
+            compile_seconds: part(limits.compile_seconds.into()),
         }
     }
 }

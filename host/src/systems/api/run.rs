@@ -3,7 +3,7 @@
 use std::{
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed},
     },
     time::Duration,
 };
@@ -56,8 +56,8 @@ pub(crate) struct Run {
     /// One for each port that writes by id. It lasts from run to run.
     pub(super) own_commits: Mutex<Vec<OwnCommit>>,
     pub ids: Option<IdLane>,
-    /// Whether a batch has failed, so that the others may as well stop.
-    pub aborted: AtomicBool,
+    /// The earliest batch that has failed so far, after which the others may as well stop.
+    pub first_failed_batch: AtomicUsize,
     spent: [AtomicU64; METERS],
     /// Fuel for the host's work that no meter counts.
     unmetered_fuel: AtomicU64,
@@ -74,7 +74,7 @@ impl Run {
             moment: Moment::default(),
             selection: Selection::default(),
             ids: None,
-            aborted: AtomicBool::new(false),
+            first_failed_batch: AtomicUsize::new(usize::MAX),
             spent: Default::default(),
             unmetered_fuel: AtomicU64::new(0),
             log_gate: Mutex::default(),
@@ -86,12 +86,12 @@ impl Run {
         self.ids = ids;
         self.selection.clear();
         for events in &mut self.event_batches {
-            events.count = 0;
+            (events.count, events.numbers) = (0, 0..0);
         }
         for has_searched in &mut self.has_searched {
             *has_searched.get_mut() = false;
         }
-        self.aborted = AtomicBool::new(false);
+        *self.first_failed_batch.get_mut() = usize::MAX;
         self.spent = Default::default();
         *self.unmetered_fuel.get_mut() = 0;
     }
@@ -104,11 +104,6 @@ impl Run {
     /// Whether its calls together have used up its time.
     pub(crate) fn is_out_of_time(&self) -> bool {
         self.spent[Meter::Nanos as usize].load(Relaxed) > self.quota().per_run(Meter::Nanos)
-    }
-
-    /// How many events it was given, of all kinds.
-    pub(crate) fn events_taken(&self) -> usize {
-        self.event_batches.iter().map(|batch| batch.count).sum()
     }
 
     pub(crate) fn own_fuel(&self) -> u64 {
@@ -131,6 +126,11 @@ impl Run {
             host_fuel::METERED.iter().map(|&(meter, price)| done(meter).saturating_mul(price));
         let rest = self.unmetered_fuel.load(Relaxed) + host_fuel::for_bytes(done(Meter::Bytes));
         metered.fold(rest, u64::saturating_add)
+    }
+
+    /// The part of the host's fuel that is for its commands.
+    pub(crate) fn commands_fuel(&self) -> u64 {
+        self.spent[Meter::Commands as usize].load(Relaxed) * host_fuel::COMMAND
     }
 
     #[inline]

@@ -203,6 +203,12 @@ impl SystemSpec {
         self
     }
 
+    pub(crate) fn drop_orderings_and_divisors(&mut self) {
+        (self.after, self.before, self.requires) = Default::default();
+        self.rates =
+            Rates { tick_divisor: 1, throttled_tick_divisor: 1, tick_offset: None, ..self.rates };
+    }
+
     /// One of `schedule.phases`.
     pub fn phase(&mut self, name: impl Into<String>) -> &mut Self {
         self.phase = Some(name.into());

@@ -1,15 +1,23 @@
 //! A plan with the state and instances of its systems.
 
-use std::{collections::BTreeMap, io, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+    sync::Arc,
+};
 
-use super::{FaultStates, node::Node, share::Share};
+use super::{FaultStates, account::PluginAccount, node::Node, share::Share};
 use crate::{
+    data::schema::DataId,
     systems::{
-        api::{Bindings, Declared, System},
+        api::{Bindings, System},
         schedule::Plan,
     },
     timing::clock::Clock,
-    util::{background::Background, rejection::Rejection},
+    util::{
+        background::{Background, Threads},
+        rejection::Rejection,
+    },
 };
 
 /// Each takes several memory mappings, of which Linux allows a process 65,530 by default.
@@ -28,13 +36,23 @@ pub(crate) struct Environment {
 }
 
 impl Environment {
-    pub(crate) fn start(workers: usize, clock: Arc<dyn Clock>) -> io::Result<Self> {
+    pub(crate) fn start(
+        workers: usize,
+        clock: Arc<dyn Clock>,
+        threads: Threads,
+    ) -> io::Result<Self> {
         Ok(Self {
             workers,
             clock,
-            background: Background::start("tw-instances")?,
-            limited_background: Background::start("tw-limited")?,
+            background: Background::start("tw-instances", threads)?,
+            limited_background: Background::start("tw-limited", threads)?,
         })
+    }
+
+    /// One that does all of its work on the caller's thread.
+    pub(crate) fn on_one_thread(&self) -> Self {
+        let (background, limited_background) = Default::default();
+        Self { workers: 1, clock: self.clock.clone(), background, limited_background }
     }
 }
 
@@ -42,14 +60,25 @@ pub(crate) struct Graph {
     pub(super) plan: Arc<Plan>,
     /// In plan order.
     pub(super) nodes: Vec<Node>,
-    /// One for each limited plugin.
-    pub(super) shares: Vec<Arc<Share>>,
+    /// One for each plugin.
+    pub(super) accounts: Vec<Arc<PluginAccount>>,
+    /// The events that any limited plugin sends.
+    pub(super) events_of_limited_plugins: BTreeSet<DataId>,
+    /// The limited systems that send events to trusted ones.
+    pub(super) feeders: Vec<usize>,
     pub(super) environment: Environment,
 }
 
 impl Graph {
     pub(super) fn empty(environment: Environment) -> Self {
-        Self { plan: Arc::default(), nodes: Vec::new(), shares: Vec::new(), environment }
+        Self {
+            plan: Arc::default(),
+            nodes: Vec::new(),
+            accounts: Vec::new(),
+            events_of_limited_plugins: BTreeSet::new(),
+            feeders: Vec::new(),
+            environment,
+        }
     }
 
     /// Instantiates the systems that `is_new` picks, which is slow. Each of the others will take
@@ -67,18 +96,41 @@ impl Graph {
             );
             return Err(Rejection::new([], reason));
         }
-        let (mut nodes, mut shares) = (Vec::with_capacity(bindings.systems.len()), BTreeMap::new());
+        let mut by_plugin: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
         for (index, system) in bindings.systems.iter().enumerate() {
-            let Declared { plugin, sandbox, .. } = &system.declared;
-            let share = sandbox.map(|sandbox| {
-                let new = || Arc::new(Share::new(sandbox.share));
-                shares.entry(plugin.clone()).or_insert_with(new).clone()
-            });
-            let instances = if is_new(system) { count(system) } else { 0 };
-            nodes.push(Node::new(index, system, instances, share)?);
+            by_plugin.entry(&system.declared.plugin).or_default().push(index);
         }
-        let shares = shares.into_values().collect();
-        Ok(Self { plan: plan.clone(), nodes, shares, environment: environment.clone() })
+        let open = |(plugin, systems)| (plugin, Arc::new(PluginAccount::new(bindings, systems)));
+        let accounts: BTreeMap<&str, Arc<PluginAccount>> =
+            by_plugin.into_iter().map(open).collect();
+        let mut nodes = Vec::with_capacity(bindings.systems.len());
+        for (index, system) in bindings.systems.iter().enumerate() {
+            let instances = if is_new(system) { count(system) } else { 0 };
+            nodes.push(Node::new(
+                bindings,
+                index,
+                instances,
+                accounts[&*system.declared.plugin].clone(),
+            )?);
+        }
+        let accounts = accounts.into_values().collect();
+        let limited = bindings.systems.iter().filter(|it| it.declared.sandbox.is_some());
+        let events_of_limited_plugins =
+            limited.flat_map(|it| &it.emits).map(|it| it.event).collect();
+        let feeders = (0..nodes.len()).filter(|&it| nodes[it].feeds_trusted_systems()).collect();
+        Ok(Self {
+            plan: plan.clone(),
+            nodes,
+            accounts,
+            events_of_limited_plugins,
+            feeders,
+            environment: environment.clone(),
+        })
+    }
+
+    /// The limited plugins.
+    pub(super) fn shares(&self) -> impl Iterator<Item = (&PluginAccount, &Share)> + Clone {
+        self.accounts.iter().filter_map(|it| Some((&**it, it.share.as_ref()?)))
     }
 
     /// Gives systems the fault states that a snapshot holds, for the plugins that `is_unchanged` picks.

@@ -1,15 +1,18 @@
 //! Runs a plan's systems on a pool of workers, each run as a transaction.
 
+mod account;
 mod chunking;
 mod fault_policy;
 mod graph;
 mod node;
+mod player_keys;
 mod pool;
 mod report;
 mod results;
 mod share;
 mod state;
 mod timing;
+mod upkeep;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -20,18 +23,20 @@ use std::{
 
 pub(crate) use fault_policy::{Bisection, FaultState, Offender};
 pub(crate) use graph::{Environment, Graph};
+pub(crate) use player_keys::PlayerKeys;
 pub use report::{Outcome, Skip, Span, SystemReport};
-pub(crate) use results::Results;
+pub(crate) use results::{Cause, Diagnosis, Results};
 pub(crate) use state::{Backlog, FaultStates, SystemState, SystemStates};
 pub(crate) use timing::{Timing, TimingOutcome};
+pub(crate) use upkeep::Upkeep;
 
-use self::{node::Node, pool::Pool, results::Settlement, share::Share};
+use self::{node::Node, pool::Pool, results::Settlement, share::Share, upkeep::SharedWork};
 use crate::{
     data::world::{CommandCounts, World},
     systems::api::{Fault, Moment},
 };
 
-/// How many removed systems are remembered in case they come back.
+/// How many removed systems are remembered in case they come back. Limited ones get only the first half.
 const MAX_ABSENT_SYSTEMS: usize = 16_384;
 
 /// One tick's work, as each worker holds it.
@@ -39,6 +44,7 @@ const MAX_ABSENT_SYSTEMS: usize = 16_384;
 struct Job {
     graph: Arc<Graph>,
     world: Arc<World>,
+    players: Arc<PlayerKeys>,
     moment: Moment,
     /// The ×1 interval.
     interval: Duration,
@@ -56,6 +62,7 @@ pub(crate) struct Executor {
     disabled: BTreeSet<Arc<str>>,
     /// The last tick's outcomes. The buffer is kept so that the next one need not allocate.
     timing_outcomes: Vec<(Arc<str>, TimingOutcome)>,
+    upkeep: Vec<Upkeep>,
 }
 
 impl Executor {
@@ -69,6 +76,7 @@ impl Executor {
             joined,
             disabled,
             timing_outcomes: Vec::new(),
+            upkeep: Vec::new(),
         })
     }
 
@@ -99,11 +107,16 @@ impl Executor {
             }
             node.provide_ids(world);
         }
-        let room = MAX_ABSENT_SYSTEMS.saturating_sub(self.absent.len());
-        for removed in old.into_values().take(room) {
-            self.absent.insert(removed.name().clone(), removed.state());
+        for removed in old.into_values() {
+            let parts = if removed.account().share.is_some() { 2 } else { 1 };
+            if self.absent.len() < MAX_ABSENT_SYSTEMS / parts {
+                self.absent.insert(removed.name().clone(), removed.state());
+            }
         }
         world.rewire_ledgers(graph.nodes.iter().map(|node| (node.name(), node.watched())));
+        for node in &graph.nodes {
+            node.measure_memory(world);
+        }
         let replaced = std::mem::replace(&mut self.graph, Arc::new(graph));
         self.free(replaced);
     }
@@ -123,7 +136,7 @@ impl Executor {
         SystemStates { systems, joined: self.joined_by_now(), disabled: self.disabled.clone() }
     }
 
-    /// The fault states of the running systems that have faulted lately.
+    /// The fault states of the running systems that have anything to remember.
     pub(crate) fn fault_states(&self) -> FaultStates {
         let all = self.graph.nodes.iter().map(|node| (node.name().clone(), node.faults()));
         all.filter(|(_, faults)| *faults != FaultState::default()).collect()
@@ -133,12 +146,19 @@ impl Executor {
     pub(crate) fn run(
         &mut self,
         world: &Arc<World>,
+        players: &Arc<PlayerKeys>,
         moment: Moment,
         interval: Duration,
         timing: Timing,
     ) {
-        let (graph, world) = (self.graph.clone(), world.clone());
-        self.pool.run(Job { graph, world, moment, interval, timing });
+        for account in &self.graph.accounts {
+            account.begin_tick(world, self.graph.environment.workers);
+        }
+        for &feeder in &self.graph.feeders {
+            self.graph.nodes[feeder].check_outflow(world);
+        }
+        let (graph, world, players) = (self.graph.clone(), world.clone(), players.clone());
+        self.pool.run(Job { graph, world, players, moment, interval, timing });
     }
 
     /// Ends the tick that [`Self::run`] began. It applies the commands of the runs that committed, in
@@ -146,12 +166,18 @@ impl Executor {
     pub(crate) fn settle(
         &mut self,
         world: &mut World,
+        tick: u64,
         interval: Duration,
         reports: &mut Vec<SystemReport>,
     ) -> Results {
         self.timing_outcomes.clear();
         reports.resize_with(self.graph.nodes.len(), SystemReport::default);
         let mut settlement = Settlement {
+            upkeep: SharedWork {
+                is_possible: world.has_limited_plugins(),
+                ..SharedWork::default()
+            },
+            tick,
             world,
             environment: &self.graph.environment,
             interval,
@@ -161,8 +187,37 @@ impl Executor {
         for (node, report) in self.graph.nodes.iter().zip(reports) {
             node.settle(&mut settlement, report);
         }
-        settlement.world.clear_dead_realms();
-        settlement.results
+        let Settlement { mut results, upkeep, .. } = settlement;
+        world.clear_dead_realms();
+        self.upkeep.clear();
+        if upkeep.is_possible {
+            self.charge_upkeep(world, &upkeep, interval, &mut results);
+            self.free_excess_buffers(world);
+        }
+        results
+    }
+
+    /// Frees the buffers of each limited plugin whose memory would be past its total with them.
+    fn free_excess_buffers(&self, world: &World) {
+        for (account, _) in self.graph.shares() {
+            if account.buffer_bytes.get() > 0 && account.memory(world) > account.memory_limit() {
+                for &system in &account.systems {
+                    self.graph.nodes[system].free_buffers(self.environment());
+                }
+            }
+        }
+    }
+
+    /// All memory that a plugin holds now, in its instances and in the host, apart from the world's.
+    pub(crate) fn memory_of(&self, plugin: &str, world: &World) -> u64 {
+        let Some(account) = self.graph.accounts.iter().find(|it| **it.plugin() == *plugin) else {
+            return 0;
+        };
+        // A limited plugin is measured after each run anyway.
+        for &system in account.systems.iter().filter(|_| account.share.is_none()) {
+            self.graph.nodes[system].measure_memory(world);
+        }
+        account.memory(world)
     }
 
     /// What the machine's speed decided in the last tick, for the systems where it decided anything.
@@ -181,9 +236,9 @@ impl Executor {
         let planned = std::mem::replace(&mut self.graph, Arc::new(graph));
         let interval = Duration::from_secs_f64(moment.fixed_dt);
         exclusive(world).lend_first_ledger();
-        self.run(world, moment, interval, Timing::Measured);
+        self.run(world, &Arc::default(), moment, interval, Timing::Measured);
         let reviewed = review(world);
-        let mut results = self.settle(exclusive(world), interval, &mut Vec::new());
+        let mut results = self.settle(exclusive(world), moment.tick, interval, &mut Vec::new());
         let used = std::mem::replace(&mut self.graph, planned);
         self.free(used);
         if let Some(fault) = results.faults.pop() {
@@ -194,7 +249,7 @@ impl Executor {
 
     /// Deals out the part of the next tick that limited plugins can have between them.
     pub(crate) fn refill_shares(&self, spare: f64) {
-        Share::refill_all(&self.graph.shares, spare);
+        Share::refill_all(self.graph.shares().map(|it| it.1), spare);
     }
 
     /// Switches a system, or all of a plugin's, off or on.
@@ -218,10 +273,10 @@ impl Executor {
         }
     }
 
-    /// Whether the system at this place in the plan is trusted, and in the last tick either
-    /// committed or only waited for its divisor.
-    pub(crate) fn is_trusted_and_working(&self, system: usize) -> bool {
-        self.graph.nodes[system].is_trusted_and_working()
+    /// Whether the system at this place in the plan committed in the last tick, or only waited for
+    /// its divisor.
+    pub(crate) fn is_working(&self, system: usize) -> bool {
+        self.graph.nodes[system].is_working()
     }
 }
 

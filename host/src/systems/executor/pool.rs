@@ -117,9 +117,11 @@ impl Pool {
         tasks.systems_left = systems.len();
         tasks.waiting_on.clear();
         tasks.waiting_on.extend(systems.iter().map(|system| system.predecessors));
-        tasks
-            .ready
-            .extend((0..systems.len()).filter(|&it| systems[it].predecessors == 0).map(Reverse));
+        for &later in job.graph.accounts.iter().flat_map(|it| it.queued_adders().iter().skip(1)) {
+            tasks.waiting_on[later] += 1;
+        }
+        let Tasks { ready, waiting_on, .. } = &mut *tasks;
+        ready.extend((0..systems.len()).filter(|&it| waiting_on[it] == 0).map(Reverse));
         tasks.job = Some(job);
 
         let over = |tasks: &Tasks| tasks.systems_left == 0 || tasks.panic.is_some();
@@ -242,7 +244,10 @@ impl Tasks {
             Some(Step::Done) => {
                 self.systems_left -= 1;
                 let Some(job) = &self.job else { return };
-                for &next in &job.graph.plan.systems[system].successors {
+                let queue = job.graph.nodes[system].account().queued_adders();
+                let next_in_queue =
+                    queue.binary_search(&system).ok().and_then(|it| queue.get(it + 1));
+                for &next in job.graph.plan.systems[system].successors.iter().chain(next_in_queue) {
                     self.waiting_on[next] -= 1;
                     if self.waiting_on[next] == 0 {
                         self.ready.push(Reverse(next));

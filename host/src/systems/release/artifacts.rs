@@ -43,6 +43,18 @@ impl Build {
     }
 }
 
+/// The build of a limited plugin that is set aside.
+#[derive(Clone)]
+pub(crate) struct IdleBuild {
+    pub build: Arc<Build>,
+    pub reason: String,
+    /// Whether it waits for a new build or config. If not, every deploy tries it again.
+    pub is_held: bool,
+}
+
+/// By plugin.
+pub(crate) type IdleBuilds = BTreeMap<String, IdleBuild>;
+
 pub(crate) struct BuildFile<'a> {
     pub plugin: &'a str,
     pub sha256: Digest,
@@ -62,6 +74,10 @@ impl Artifacts {
         self.builds.iter().filter_map(|(plugin, build)| {
             Some(BuildFile { plugin, sha256: build.sha256?, wasm: &build.wasm })
         })
+    }
+
+    pub(crate) fn is_limited(&self, plugin: &str) -> bool {
+        ownership::sandbox_limits(plugin, &self.config).is_some()
     }
 
     /// Every system, with the operator's overrides and sandbox applied.

@@ -5,14 +5,15 @@ use std::{
     sync::Arc,
 };
 
-use super::{Artifacts, Build};
+use super::{Artifacts, Build, NATIVE_PLUGIN};
 use crate::{
     config::Config,
     systems::api::Assets,
     util::{digest::Digest, rejection::Rejection},
 };
 
-/// Deploys that can be rolled back. Each keeps the builds that it replaced in memory.
+/// Deploys that can be rolled back. Each keeps the builds that it replaced in memory. Those that
+/// concern only limited plugins are counted apart, so that they push out no other.
 const MAX_CHANGES: usize = 8;
 /// Builds that are remembered as rolled back.
 const MAX_HELD: usize = 256;
@@ -43,6 +44,11 @@ pub(crate) struct Change {
     pub plugins: BTreeMap<String, Swap<Option<Arc<Build>>>>,
     pub config: Option<Swap<Arc<Config>>>,
     pub assets: Option<Swap<Arc<Assets>>>,
+    /// The plugins that it concerns, if all of them are limited and it changes nothing but their
+    /// builds and their own settings.
+    pub limited_scope: Option<BTreeSet<String>>,
+    /// The plugins that were trusted before it.
+    trusted_before: BTreeSet<String>,
 }
 
 /// A hash of a config that leaves out the settings which come with a launch.
@@ -52,6 +58,13 @@ pub(crate) fn fingerprint(config: &Config) -> Digest {
 
 fn same<T>(a: Option<&Arc<T>>, b: Option<&Arc<T>>) -> bool {
     a.map(Arc::as_ptr) == b.map(Arc::as_ptr)
+}
+
+fn differing_keys<'a, T: PartialEq>(
+    a: &'a BTreeMap<String, T>,
+    b: &'a BTreeMap<String, T>,
+) -> impl Iterator<Item = &'a String> {
+    a.keys().chain(b.keys()).filter(|&key| a.get(key) != b.get(key))
 }
 
 impl Change {
@@ -70,11 +83,34 @@ impl Change {
                 },
             )
         };
-        Self {
+        let mut change = Self {
             plugins: changed.map(builds).collect(),
             config: swap(&old.config, &new.config),
             assets: swap(&old.assets, &new.assets),
+            limited_scope: None,
+            trusted_before: old.builds.keys().filter(|it| !old.is_limited(it)).cloned().collect(),
+        };
+        change.limited_scope = change.scope().filter(|it| it.iter().all(|it| new.is_limited(it)));
+        change
+    }
+
+    /// The plugins that it concerns, unless it changes what all share.
+    fn scope(&self) -> Option<BTreeSet<String>> {
+        let mut scope: BTreeSet<String> = self.plugins.keys().cloned().collect();
+        if let Some(Swap { before, after }) = &self.config {
+            let shared = |config: &Config| Config {
+                plugins: BTreeMap::new(),
+                systems: BTreeMap::new(),
+                ..config.clone()
+            };
+            if shared(before) != shared(after) {
+                return None;
+            }
+            let names = differing_keys(&before.plugins, &after.plugins)
+                .chain(differing_keys(&before.systems, &after.systems));
+            scope.extend(names.filter_map(|name| name.split('/').next()).map(str::to_owned));
         }
+        self.assets.is_none().then_some(scope)
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -139,8 +175,13 @@ impl History {
 
     /// Notes a deploy that can be rolled back. Migrations remembered from now on are its own.
     pub(crate) fn record(&mut self, change: Arc<Change>) {
-        if self.entries.len() == MAX_CHANGES {
-            self.entries.pop_front();
+        let is_alike = |it: &RecordedChange| {
+            it.change.limited_scope.is_some() == change.limited_scope.is_some()
+        };
+        if self.entries.iter().filter(|it| is_alike(it)).count() == MAX_CHANGES
+            && let Some(oldest) = self.entries.iter().position(is_alike)
+        {
+            self.entries.remove(oldest);
         }
         self.entries.push_back(RecordedChange { change, migrations: Vec::new() });
     }
@@ -176,40 +217,62 @@ impl History {
         self.held.retain(|it| it.plugin != plugin || it.sha256 != sha256);
     }
 
+    /// The plugin with the most builds here forgets one first, so that it pushes out no other's.
+    fn hold(&mut self, plugin: &str, sha256: Digest) {
+        self.held.push_back(HeldBuild { plugin: plugin.to_owned(), sha256 });
+        if self.held.len() > MAX_HELD {
+            let count = |plugin: &str| self.held.iter().filter(|it| it.plugin == plugin).count();
+            let most = (0..self.held.len()).rev().max_by_key(|&it| count(&self.held[it].plugin));
+            self.held.remove(most.unwrap_or_default());
+        }
+    }
+
     /// Takes back the parts of a deploy that are still live. The `culprit`'s build is then held, or
-    /// with `None`, all of the deploy's builds are.
+    /// with `None`, all of the deploy's builds are. A limited culprit takes back only its own build.
     pub(crate) fn undo(
         &mut self,
         change: &Arc<Change>,
         culprit: Option<&str>,
         artifacts: &mut Artifacts,
     ) -> Result<(), Rejection> {
-        let index = self.entries.iter().position(|entry| Arc::ptr_eq(&entry.change, change));
-        let Some(RecordedChange { migrations, .. }) =
-            index.and_then(|index| self.entries.remove(index))
-        else {
+        let Some(index) = self.entries.iter().position(|it| Arc::ptr_eq(&it.change, change)) else {
             return Err(Rejection::new(
                 culprit,
                 "that deploy is no longer remembered; deploy the old files instead".to_owned(),
             ));
         };
+        let only = culprit.filter(|it| artifacts.is_limited(it));
         for (plugin, Swap { before, after }) in &change.plugins {
-            if !change.is_live(plugin, artifacts) {
+            if only.is_some_and(|it| it != plugin) || !change.is_live(plugin, artifacts) {
                 continue;
             }
             match before {
                 Some(build) => artifacts.builds.insert(plugin.clone(), build.clone()),
                 None => artifacts.builds.remove(plugin),
             };
-            for name in migrations.iter().filter(|name| name.split('/').next() == Some(plugin)) {
+            let migrations = self.entries[index].migrations.iter();
+            for name in migrations.filter(|name| name.split('/').next() == Some(plugin)) {
                 self.migrations.remove(name);
             }
             if let Some(sha256) = after.as_ref().and_then(|build| build.sha256)
                 && culprit.is_none_or(|it| it == plugin)
             {
-                self.held.push_back(HeldBuild { plugin: plugin.clone(), sha256 });
+                self.hold(plugin, sha256);
             }
         }
+        let is_all =
+            change.plugins.len() == 1 && change.config.is_none() && change.assets.is_none();
+        if only.is_none() || is_all {
+            self.entries.remove(index);
+        }
+        if only.is_none() {
+            self.note_undone(change);
+            change.restore_settings(artifacts);
+        }
+        Ok(())
+    }
+
+    fn note_undone(&mut self, change: &Change) {
         let builds = change.plugins.iter().filter_map(|(plugin, Swap { after, .. })| {
             Some((plugin.clone(), after.as_ref()?.sha256?))
         });
@@ -218,7 +281,12 @@ impl History {
             builds: builds.collect(),
             config: change.config.as_ref().map(|Swap { after, .. }| fingerprint(after)),
         });
-        self.held.drain(..self.held.len().saturating_sub(MAX_HELD));
+    }
+}
+
+impl Change {
+    /// Puts back the config and assets from before it, unless later ones are live.
+    fn restore_settings(&self, artifacts: &mut Artifacts) {
         fn restore<T>(swap: Option<&Swap<Arc<T>>>, present: &mut Arc<T>) {
             if let Some(Swap { before, .. }) =
                 swap.filter(|Swap { after, .. }| Arc::ptr_eq(after, present))
@@ -226,9 +294,24 @@ impl History {
                 present.clone_from(before);
             }
         }
-        restore(change.config.as_ref(), &mut artifacts.config);
-        restore(change.assets.as_ref(), &mut artifacts.assets);
-        Ok(())
+        let undone = artifacts.config.clone();
+        restore(self.config.as_ref(), &mut artifacts.config);
+        restore(self.assets.as_ref(), &mut artifacts.assets);
+
+        // A plugin that came in under limits must not be trusted because the older config lacks them.
+        let unbound = artifacts
+            .builds
+            .keys()
+            .filter(|it| *it != NATIVE_PLUGIN && !self.trusted_before.contains(*it));
+        for plugin in unbound {
+            if let Some(terms) = undone.sandbox.terms_of(plugin)
+                && artifacts.config.sandbox.terms_of(plugin).is_none()
+            {
+                let sandbox = &mut Arc::make_mut(&mut artifacts.config).sandbox;
+                sandbox.trusted.retain(|it| it != plugin);
+                sandbox.limited.insert(plugin.clone(), terms.clone());
+            }
+        }
     }
 }
 

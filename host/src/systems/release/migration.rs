@@ -31,6 +31,15 @@ pub(crate) struct Migration {
     pub guarded: Vec<Guarded>,
 }
 
+/// These take names from limited plugins as trusted systems do.
+pub(super) fn trusted_and_not_run<'a>(
+    artifacts: &'a Artifacts,
+    history: &'a History,
+) -> impl Iterator<Item = &'a Declared> {
+    let all = artifacts.builds.values().flat_map(|build| &build.migrations);
+    all.filter(|it| !artifacts.is_limited(&it.plugin) && !history.migrations.contains(&it.name))
+}
+
 /// The migrations that have yet to run, in order. They are remembered, and their views are stored.
 pub(super) fn due(
     base: &Release,
@@ -103,8 +112,7 @@ impl Migration {
         }
         let (plan, _) =
             schedule::plan(vec![declared.clone()], context.config, &mut Offsets::default())?;
-        let mut bindings = Bindings::default();
-        bindings.bind(&declared, context)?;
+        let bindings = Bindings::of(std::slice::from_ref(&declared), context)?;
         Ok(Self { declared, plan: Arc::new(plan), bindings, guarded })
     }
 }

@@ -6,6 +6,7 @@ mod history;
 mod ignored_config;
 mod migration;
 mod ownership;
+mod parking;
 mod replicated;
 mod request;
 mod settings;
@@ -15,19 +16,21 @@ use std::{
     sync::Arc,
 };
 
-pub(crate) use artifacts::{Artifacts, Build, BuildFile, NATIVE_PLUGIN};
+pub(crate) use artifacts::{Artifacts, Build, BuildFile, IdleBuild, IdleBuilds, NATIVE_PLUGIN};
 pub(crate) use history::{Change, HeldBuild, History, Undone, fingerprint};
 pub(crate) use migration::Migration;
 pub(crate) use ownership::{Owners, sandbox_limits};
 pub use request::Deploy;
 
 use crate::{
+    config::{Config, Rules},
     data::{
         replication::ReplicationSchema,
         schema::{Catalog, DataId, DataKind, PluginView, Rename, View, builtin},
+        world::LimitedData,
     },
     systems::{
-        api::{BindContext, Bindings, Declared},
+        api::{BindContext, Bindings, Declared, System},
         schedule::{self, Offsets, Plan},
     },
     util::{digest::Digest, rejection::Rejection},
@@ -45,7 +48,10 @@ fn stored_views(system: &Declared) -> impl Iterator<Item = &View> {
 /// deploy makes the next one from it.
 #[derive(Default)]
 pub(crate) struct Release {
+    /// What runs.
     pub artifacts: Artifacts,
+    /// The limited plugins that are deployed, and do not run.
+    pub set_aside: IdleBuilds,
     pub history: History,
     pub catalog: Arc<Catalog>,
     pub plan: Arc<Plan>,
@@ -64,8 +70,10 @@ pub(crate) struct Release {
 }
 
 /// What is special about a deploy.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct DeployOptions {
+    /// The limited plugins that are left out, whose data a prune keeps.
+    pub set_aside: BTreeSet<String>,
     /// Drops the data that no system declares.
     pub prune: bool,
     /// Ignores entries of the config that do not fit the builds, which may be older than it.
@@ -81,6 +89,43 @@ pub(crate) struct NextRelease {
 }
 
 impl Release {
+    /// All that is deployed, with the builds that are set aside.
+    pub(crate) fn deployed(&self) -> Artifacts {
+        let mut artifacts = self.artifacts.clone();
+        let idle = self.set_aside.iter().map(|(plugin, it)| (plugin.clone(), it.build.clone()));
+        artifacts.builds.extend(idle);
+        artifacts
+    }
+
+    /// What the world must know to charge limited plugins for their data.
+    pub(crate) fn limited_data(&self) -> LimitedData {
+        let mut limited = LimitedData::default();
+        for plugin in
+            self.owners.limited.iter().filter(|_| self.artifacts.config.rules == Rules::Present)
+        {
+            let systems = self.bindings.systems.iter().enumerate();
+            let own = systems.filter(|(_, it)| it.declared.plugin == *plugin).map(|it| it.0);
+            limited.add(plugin, self.owned.get(plugin).map_or(&[], |it| it), own);
+        }
+        limited
+    }
+
+    /// This release with only the systems that `pick` picks, which then run in every tick.
+    pub(crate) fn with_only(self, pick: impl Fn(&System) -> bool) -> Result<Self, Rejection> {
+        let unscheduled = |system: &Arc<System>| {
+            let mut declared = system.declared.clone();
+            Arc::make_mut(&mut declared.spec).drop_orderings_and_divisors();
+            declared
+        };
+        let systems = self.bindings.systems.iter().filter(|it| pick(it)).map(unscheduled).collect();
+        let mut config = Config::clone(&self.artifacts.config);
+        config.schedule.strict = false;
+        let (plan, ordered) = schedule::plan(systems, &config, &mut Offsets::default())?;
+        let Artifacts { config, assets, .. } = &self.artifacts;
+        let context = BindContext { catalog: &self.catalog, config, assets, owned: &self.owned };
+        Ok(Self { plan: Arc::new(plan), bindings: Bindings::of(&ordered, &context)?, ..self })
+    }
+
     /// Refuses a build that renames a field of the host's own data. The first release took those, so
     /// one that this world already runs is let be.
     pub(crate) fn check_new_builds(&self, artifacts: &Artifacts) -> Result<(), Rejection> {
@@ -113,7 +158,7 @@ impl Release {
         &self,
         given: Artifacts,
         mut history: History,
-        options: DeployOptions,
+        options: &DeployOptions,
     ) -> Result<NextRelease, Rejection> {
         let may_ignore =
             |entry: &str| options.ignore_unmatched_config || self.ignored_config.contains(entry);
@@ -128,14 +173,27 @@ impl Release {
         // The data: whose it is, and how it is stored.
         let host_views = host_views(&systems);
         let all_views = || host_views.iter().chain(systems.iter().flat_map(stored_views));
-        let mut owners = self.owners.next(&systems, config)?;
+        let (mut stored, mut owners) = (self.catalog.successor(), self.owners.clone());
+        let mut claimants = systems.clone();
+        if config.rules == Rules::Present {
+            claimants.extend(migration::trusted_and_not_run(&artifacts, &history).cloned());
+            parking::make_way(&mut stored, &mut owners, &claimants);
+        }
+        let mut owners = owners.next(&claimants, &stored, config)?;
         let effective = owners.effective_views(&systems, config);
         let plugin_views = effective.iter().map(|(plugin, view)| PluginView { plugin, view });
         let of_host = host_views.iter().map(|view| PluginView { plugin: "tickwright", view });
-        let mut catalog = self.catalog.with_views(of_host.chain(plugin_views.clone()))?;
+        let mut catalog = stored.with_views(of_host.chain(plugin_views.clone()))?;
         let mut pruned = Vec::new();
         if options.prune {
-            (catalog, pruned) = catalog.pruned(&self.catalog, all_views());
+            let is_kept =
+                |name: &str| options.set_aside.iter().any(|it| owners.has_data_in(it, name));
+            let kept = catalog.by_name().filter(|(_, it)| is_kept(&it.name));
+            let kept: Vec<View> = kept.map(|(_, layout)| layout.as_view()).collect();
+            (catalog, pruned) = catalog.pruned(
+                &self.catalog,
+                host_views.iter().chain(&kept).chain(systems.iter().flat_map(stored_views)),
+            );
         }
         let due = migration::due(self, &artifacts, &mut history, &mut catalog, &mut owners)?;
         catalog.check_storable(&self.catalog)?;
@@ -147,13 +205,10 @@ impl Release {
         // The systems: their order, and their ports.
         let mut offsets = self.offsets.clone();
         let (mut plan, ordered) = schedule::plan(systems, config, &mut offsets)?;
-        plan.notes.extend(settings::check(&artifacts, &catalog)?);
+        plan.notes.extend(settings::check(&artifacts, &options.set_aside, &catalog)?);
         plan.notes.extend(ignored_config.iter().map(|entry| ignored_config::note(entry)));
         let context = BindContext { catalog: &catalog, config, assets, owned: &owned };
-        let mut bindings = Bindings::default();
-        for system in &ordered {
-            bindings.bind(system, &context)?;
-        }
+        let bindings = Bindings::of(&ordered, &context)?;
         let migrations = due
             .into_iter()
             .map(|it| Migration::new(it, self, &context))
@@ -161,6 +216,7 @@ impl Release {
 
         let release = Self {
             artifacts: given,
+            set_aside: IdleBuilds::new(),
             history,
             catalog: Arc::new(catalog),
             plan: Arc::new(plan),

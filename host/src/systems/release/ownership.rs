@@ -1,11 +1,15 @@
 //! Whose each name is, and what a limited plugin may do with the others.
 
-use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::{NATIVE_PLUGIN, stored_views};
 use crate::{
-    config::{Config, LimitedPlugin, Priority},
-    data::schema::{Catalog, DataId, DataKind, View},
+    config::{Config, LimitedPlugin, Priority, Rules},
+    data::schema::{Catalog, DataId, DataKind, MAX_NAMES, View},
     systems::api::{Declared, SandboxLimits, Totals},
     util::rejection::Rejection,
 };
@@ -35,15 +39,51 @@ pub(super) fn apply_sandbox(mut system: Declared, config: &Config) -> Declared {
 /// A name belongs to the first plugin that defined it, also while that is absent. A trusted plugin
 /// that defines it takes it from a limited one, so that none can claim a name in advance.
 #[derive(Clone, Default)]
-pub(crate) struct Owners(pub BTreeMap<String, Arc<str>>);
+pub(crate) struct Owners {
+    pub names: BTreeMap<String, Arc<str>>,
+    /// By name and field, the limited plugin that added the field to another's data.
+    pub added_fields: BTreeMap<String, BTreeMap<String, Arc<str>>>,
+    /// The plugins that were limited when they last ran. The config may no longer name them.
+    pub limited: BTreeSet<Arc<str>>,
+}
 
 impl Owners {
-    pub(super) fn next(&self, systems: &[Declared], config: &Config) -> Result<Self, Rejection> {
+    pub(super) fn forget_limited(&mut self, plugin: &str) {
+        if self.limited.remove(plugin) {
+            for fields in self.added_fields.values_mut() {
+                fields.retain(|_, owner| **owner != *plugin);
+            }
+        }
+    }
+
+    pub(super) fn rename(&mut self, from: &str, to: &str) {
+        if let Some(owner) = self.names.remove(from) {
+            self.names.insert(to.to_owned(), owner);
+        }
+        if let Some(fields) = self.added_fields.remove(from) {
+            self.added_fields.insert(to.to_owned(), fields);
+        }
+    }
+
+    /// The owners with these systems running on what `stored` holds.
+    pub(super) fn next(
+        &self,
+        systems: &[Declared],
+        stored: &Catalog,
+        config: &Config,
+    ) -> Result<Self, Rejection> {
         let mut next = self.clone();
         let (limited, trusted): (Vec<_>, Vec<_>) =
             systems.iter().partition(|it| it.sandbox.is_some());
         for system in trusted.iter().chain(&limited) {
             next.claim(system, config);
+        }
+        if config.rules == Rules::Present {
+            next.limited.extend(limited.iter().map(|it| it.plugin.clone()));
+            for system in limited.iter().chain(&trusted) {
+                next.claim_fields(system, stored);
+            }
+            check_room_for_names(&limited, stored)?;
         }
         let defined_by_owner = |name: &str, field: &str| {
             let others = trusted.iter().chain(&limited).filter(|it| next.allows(it, name, config));
@@ -57,7 +97,7 @@ impl Owners {
             next.check(system, config, defined_by_owner)?;
         }
         let mut counts: BTreeMap<&str, u32> = BTreeMap::new();
-        for owner in next.0.values().filter(|&owner| &**owner != NATIVE_PLUGIN) {
+        for owner in next.names.values().filter(|&owner| &**owner != NATIVE_PLUGIN) {
             *counts.entry(owner).or_default() += 1;
         }
         let limit = config.limits.names_per_plugin;
@@ -80,16 +120,37 @@ impl Owners {
     pub(super) fn claim(&mut self, system: &Declared, config: &Config) {
         for view in stored_views(system).filter(|view| view.defines_name()) {
             let outranks = |owner: &Arc<str>| {
-                system.sandbox.is_none() && limited_settings(owner, config).is_some()
+                let was_limited = config.rules == Rules::Present && self.limited.contains(owner);
+                system.sandbox.is_none()
+                    && (was_limited || limited_settings(owner, config).is_some())
             };
-            if self.0.get(&view.name).is_none_or(outranks) {
-                self.0.insert(view.name.clone(), system.plugin.clone());
+            if self.names.get(&view.name).is_none_or(outranks) {
+                self.names.insert(view.name.clone(), system.plugin.clone());
+            }
+        }
+    }
+
+    /// A trusted system that defines a field takes it from the limited plugin that added it.
+    fn claim_fields(&mut self, system: &Declared, stored: &Catalog) {
+        for View { name, fields, .. } in stored_views(system) {
+            let layout = stored.id(name).map(|it| stored.layout(it));
+            for field in fields.iter().filter(|it| it.default.is_some()).map(|it| &it.name) {
+                if system.sandbox.is_none() {
+                    if let Some(added) = self.added_fields.get_mut(name) {
+                        added.remove(field);
+                    }
+                } else if self.names.get(name) != Some(&system.plugin)
+                    && layout.is_none_or(|it| it.field(field).is_none())
+                {
+                    let added = self.added_fields.entry(name.clone()).or_default();
+                    added.entry(field.clone()).or_insert_with(|| system.plugin.clone());
+                }
             }
         }
     }
 
     pub(super) fn allows(&self, system: &Declared, name: &str, config: &Config) -> bool {
-        let is_own = || self.0.get(name) == Some(&system.plugin);
+        let is_own = || self.names.get(name) == Some(&system.plugin);
         limited_settings(&system.plugin, config)
             .is_none_or(|limited| is_own() || limited.is_granted(name))
     }
@@ -149,7 +210,7 @@ impl Owners {
     ) -> Result<(), Rejection> {
         let mut reserved: BTreeMap<&str, u64> = BTreeMap::new();
         for (layout, owner) in self
-            .0
+            .names
             .iter()
             .filter_map(|(name, owner)| Some((catalog.layout(catalog.id(name)?), owner)))
         {
@@ -174,11 +235,22 @@ impl Owners {
         }
     }
 
+    /// Whether a plugin owns a name, or has added a field to it.
+    pub(crate) fn has_data_in(&self, plugin: &str, name: &str) -> bool {
+        let added = self.added_fields.get(name).into_iter().flat_map(BTreeMap::values);
+        self.names.get(name).into_iter().chain(added).any(|owner| **owner == *plugin)
+    }
+
     /// Forgets the names that the catalog has dropped, and gives each plugin's components.
     pub(super) fn retain_stored(&mut self, catalog: &Catalog) -> BTreeMap<Arc<str>, Arc<[DataId]>> {
-        self.0.retain(|name, _| catalog.id(name).is_some());
+        self.names.retain(|name, _| catalog.id(name).is_some());
+        self.added_fields.retain(|name, fields| {
+            let layout = catalog.id(name).map(|it| catalog.layout(it));
+            fields.retain(|field, _| layout.is_some_and(|it| it.field(field).is_some()));
+            !fields.is_empty()
+        });
         let mut owned: BTreeMap<Arc<str>, Vec<DataId>> = BTreeMap::new();
-        for (name, owner) in &self.0 {
+        for (name, owner) in &self.names {
             let components = owned.entry(owner.clone()).or_default();
             if let Some(data) = catalog.id(name)
                 && catalog.layout(data).kind == DataKind::Component
@@ -191,4 +263,23 @@ impl Owners {
         }
         owned.into_iter().map(|(owner, components)| (owner, components.into())).collect()
     }
+}
+
+/// A world never gets a name's place back, so limited plugins may fill only the first half of them.
+fn check_room_for_names(limited: &[&Declared], stored: &Catalog) -> Result<(), Rejection> {
+    let (mut new, most) = (BTreeSet::new(), MAX_NAMES / 2);
+    for system in limited {
+        let unknown =
+            stored_views(system).filter(|it| it.defines_name() && stored.id(&it.name).is_none());
+        new.extend(unknown.map(|it| &it.name));
+        if !new.is_empty() && stored.layouts().len() + new.len() > most {
+            return Err(Rejection::of_plugin(
+                &system.plugin,
+                format_args!(
+                    "it is limited, and its new names would take the world past {most} components, resources and events; declare fewer"
+                ),
+            ));
+        }
+    }
+    Ok(())
 }

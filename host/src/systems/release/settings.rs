@@ -15,12 +15,17 @@ use crate::{
 /// Refuses unknown keys. A table for an absent plugin is only noted, since it may come later.
 pub(super) fn check(
     Artifacts { builds, config, .. }: &Artifacts,
+    set_aside: &BTreeSet<String>,
     catalog: &Catalog,
 ) -> Result<Vec<Note>, Rejection> {
     let mut notes = Vec::new();
+    let unused = |table: &str, name: &str, loaded: &mut dyn Iterator<Item = &str>| {
+        let is_set_aside = name.split('/').next().is_some_and(|it| set_aside.contains(it));
+        (!is_set_aside).then(|| unused(table, name, loaded))
+    };
     for (plugin, table) in &config.plugins {
         let Some(build) = builds.get(plugin) else {
-            notes.push(unused("plugins", plugin, builds.keys().map(String::as_str)));
+            notes.extend(unused("plugins", plugin, &mut builds.keys().map(String::as_str)));
             continue;
         };
         let known: BTreeSet<&str> = build.settings().map(|field| field.name.as_str()).collect();
@@ -37,7 +42,7 @@ pub(super) fn check(
         }
         let plugin = name.split_once('/').map(|(plugin, _)| plugin);
         if plugin.is_some_and(|plugin| !builds.contains_key(plugin)) {
-            notes.push(unused("systems", name, systems().map(|system| &*system.name)));
+            notes.extend(unused("systems", name, &mut systems().map(|system| &*system.name)));
             continue;
         }
         let namesake =
@@ -51,7 +56,7 @@ pub(super) fn check(
     }
     for (plugin, limited_settings) in &config.sandbox.limited {
         if !builds.contains_key(plugin) {
-            notes.push(unused("sandbox.limited", plugin, builds.keys().map(String::as_str)));
+            notes.extend(unused("sandbox.limited", plugin, &mut builds.keys().map(String::as_str)));
             continue;
         }
         let names = || catalog.by_name().map(|(_, layout)| layout.name.as_str());
@@ -70,7 +75,7 @@ pub(super) fn check(
         }
     }
     for plugin in config.sandbox.trusted.iter().filter(|&plugin| !builds.contains_key(plugin)) {
-        notes.push(unused("sandbox", plugin, builds.keys().map(String::as_str)));
+        notes.extend(unused("sandbox", plugin, &mut builds.keys().map(String::as_str)));
     }
     Ok(notes)
 }

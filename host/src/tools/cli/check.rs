@@ -4,19 +4,22 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use tickwright::{
-    Edge, Host, NoteKind, Plan, PlannedSystem, PluginFolder, Reason, Schema, Snapshot, Staging,
-    Track,
+    Changes, Edge, Host, NoteKind, Plan, PlannedSystem, PluginFolder, Reason, Schema, Snapshot,
+    Staging, Track,
 };
 
 use crate::{
+    accounts,
     args::{CheckArgs, use_cache},
+    compiler,
     console::Console,
     table::aligned,
 };
 
 pub fn check(args: &CheckArgs, console: &Console) -> Result<()> {
-    let mut builder =
-        PluginFolder::open_with(&args.dir, args.config.as_deref(), use_cache)?.host_builder();
+    let mut builder = PluginFolder::open_with(&args.dir, args.config.as_deref(), use_cache)?
+        .host_builder()
+        .compiler(compiler::program()?);
     let mut before = None;
     if let Some(path) = &args.snapshot {
         let mut snapshot = Snapshot::open(path)?.without_builds();
@@ -30,10 +33,12 @@ pub fn check(args: &CheckArgs, console: &Console) -> Result<()> {
             args.dir.display()
         );
     }
-    let preview = before.map(|before| preview(&mut host, &before));
+    let (changes, balances) = (host.idle(), serde_json::to_value(host.accounts())?);
+    let preview = before.map(|before| preview(&mut host, &changes, &before));
     console.print(match args {
         CheckArgs { json: true, .. } => {
             let mut plan = host.plan().to_json();
+            plan["accounts"] = balances;
             if let Some(lists) = preview {
                 plan["preview"] = lists.into_iter().map(|list| (list.key, list.items)).collect();
             }
@@ -41,7 +46,7 @@ pub fn check(args: &CheckArgs, console: &Console) -> Result<()> {
         }
         CheckArgs { dot: true, .. } => as_dot(host.plan()),
         _ => {
-            let mut text = as_table(host.plan());
+            let mut text = as_table(host.plan(), &accounts::table(&balances));
             if let Some(lists) = preview {
                 _ = write!(text, "\n\nThe world of tick {} can take this deploy.", host.ticks());
                 for PreviewList { label, items, .. } in lists {
@@ -53,7 +58,7 @@ pub fn check(args: &CheckArgs, console: &Console) -> Result<()> {
             text
         }
     });
-    Ok(())
+    accounts::ensure_none_is_left_out(&changes)
 }
 
 struct PreviewList {
@@ -65,7 +70,7 @@ struct PreviewList {
 }
 
 /// What the deploy did to the restored world.
-fn preview(host: &mut Host, before: &[Schema]) -> [PreviewList; 4] {
+fn preview(host: &mut Host, changes: &Changes, before: &[Schema]) -> [PreviewList; 4] {
     let names = |schemas: &[Schema]| -> Vec<String> {
         let fields = |it: &Schema| {
             it.fields
@@ -76,15 +81,15 @@ fn preview(host: &mut Host, before: &[Schema]) -> [PreviewList; 4] {
         };
         schemas.iter().flat_map(fields).collect()
     };
-    let (changes, old) = (host.idle(), names(before));
+    let old = names(before);
     let added =
         names(&host.world().schemas()).into_iter().filter(|name| !old.contains(name)).collect();
     let pruning = host.deployer().prune();
     host.idle();
     let unused =
         pruning.and_then(Staging::wait).ok().flatten().map(|it| it.pruned).unwrap_or_default();
-    let migrations = changes.deploys.into_iter().flat_map(|it| it.migrations).collect();
-    let held = changes.rejections.into_iter().map(|it| it.reason).collect();
+    let migrations = changes.deploys.iter().flat_map(|it| it.migrations.clone()).collect();
+    let held = changes.rejections.iter().map(|it| it.reason.clone()).collect();
     [
         PreviewList { key: "migrations", label: "migration", items: migrations },
         PreviewList { key: "added", label: "new", items: added },
@@ -100,7 +105,7 @@ fn tracks(before_graph: bool) -> impl Iterator<Item = &'static str> {
         .map(|track| track.name())
 }
 
-fn as_table(plan: &Plan) -> String {
+fn as_table(plan: &Plan, accounts: &str) -> String {
     let track = |name: &str| [name, "", "", "engine", "", ""].map(String::from);
     let system = |it: &PlannedSystem| {
         let source = it.source.as_ref().map(ToString::to_string).unwrap_or_default();
@@ -132,6 +137,7 @@ fn as_table(plan: &Plan) -> String {
         let header = ["SYSTEM", "WAITS FOR", "REASON"].map(String::from);
         _ = write!(text, "\n\n{}", aligned([header].into_iter().chain(edges).collect()));
     }
+    _ = write!(text, "\n\n{accounts}");
     for (index, note) in plan.notes.iter().enumerate() {
         let label = if note.kind == NoteKind::TickBehind { "note" } else { "warning" };
         _ = write!(text, "{}\n{label}: {}", if index == 0 { "\n" } else { "" }, note.message);

@@ -11,6 +11,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use crate::{
+    accounts,
     args::{CtlArgs, Verb},
     console::Console,
     run::admin_token,
@@ -78,7 +79,7 @@ fn plain(text: &str) -> String {
         .collect()
 }
 
-fn text(value: &Value) -> String {
+pub fn text(value: &Value) -> String {
     plain(&value.as_str().map_or_else(|| value.to_string(), str::to_owned))
 }
 
@@ -138,6 +139,30 @@ pub fn ctl(args: &CtlArgs, console: &Console) -> Result<()> {
         let status = client.call("status", None)?;
         answer = json!({"tick": status["tick"], "steps": status["steps"]});
     }
+    console.print(if args.json { answer.to_string() } else { summarise(answer) });
+    Ok(())
+}
+
+/// A line on what a control did, and one more for each thing that it left undone.
+fn summarise(mut answer: Value) -> String {
+    let mut take =
+        |key: &str| answer.as_object_mut().and_then(|it| it.remove(key)).unwrap_or_default();
+    let mut undone = String::new();
+    for (key, what) in [
+        ("config_held", "the settings in the folder are"),
+        ("assets_held", "the assets in the folder are"),
+    ] {
+        if take(key) == true {
+            undone += &format!(
+                "\n{what} held back since a rollback; change them, or reload with `--force`"
+            );
+        }
+    }
+    for (key, what) in [("set_aside", "is set aside"), ("refused", "was refused")] {
+        for it in take(key).as_array().into_iter().flatten() {
+            undone += &format!("\n`{}` {what}: {}", text(&it["plugin"]), text(&it["reason"]));
+        }
+    }
     let is_news = |(key, value): &(&String, &Value)| {
         *key != "tick" && *key != "steps" && **value != false && **value != json!([])
     };
@@ -148,12 +173,7 @@ pub fn ctl(args: &CtlArgs, console: &Console) -> Result<()> {
         .filter(is_news)
         .map(|(key, value)| format!(", {} {}", plain(key), text(value)))
         .collect();
-    console.print(if args.json {
-        answer.to_string()
-    } else {
-        format!("done at tick {}{details}", text(&answer["tick"]))
-    });
-    Ok(())
+    format!("done at tick {}{details}{undone}", text(&answer["tick"]))
 }
 
 fn describe(status: &Value) -> String {
@@ -253,8 +273,9 @@ fn top(client: &Client, as_json: bool, console: &Console) -> Result<()> {
         .map(String::from);
         let rows = systems["systems"].as_array().into_iter().flatten().map(row);
         let screen = format!(
-            "{}\n\n{}",
+            "{}\n\n{}\n\n{}",
             describe(&status),
+            accounts::table(&systems["accounts"]),
             aligned([header].into_iter().chain(rows).collect())
         );
         if !is_live {

@@ -1,7 +1,9 @@
 //! The `tickwright` command.
 
+mod accounts;
 mod args;
 mod check;
+mod compiler;
 mod console;
 mod ctl;
 mod declarations;
@@ -26,6 +28,9 @@ use console::Console;
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
+    if let Command::CompileForParent = cli.command {
+        return tickwright::compile_for_parent();
+    }
     let console = Console::start(cli.log);
     let result = match &cli.command {
         Command::Run(args) => run::run(args, &console),
@@ -41,6 +46,7 @@ fn main() -> ExitCode {
         Command::Replay(args) => replay::replay(args, &console),
         Command::Wit(args) => project::wit(args, &console),
         Command::TestHost(args) => test_host::test_host(args, &console),
+        Command::CompileForParent => unreachable!("it needs no console"),
     };
     if let Err(error) = &result {
         console.say(format!("error: {error:#}"));

@@ -8,6 +8,7 @@ use tickwright::{Divergence, Host, Replay, Replayed};
 
 use crate::{
     args::{ReplayArgs, use_cache},
+    compiler,
     console::Console,
 };
 
@@ -15,8 +16,10 @@ const BAR_WIDTH: usize = 40;
 
 pub fn replay(args: &ReplayArgs, console: &Console) -> Result<()> {
     let workers = args.workers.map(usize::from);
-    let mut replay = Replay::open(&args.dir)?
-        .builder(move || Host::builder().configure(use_cache).configure(|it| it.workers = workers));
+    let program = compiler::program()?;
+    let mut replay = Replay::open(&args.dir)?.builder(move || {
+        Host::builder().compiler(&program).configure(use_cache).configure(|it| it.workers = workers)
+    });
     for file in &args.with {
         let wasm = fs::read(file).with_context(|| {
             format!("cannot read `{}`, which should be a plugin's .wasm file", file.display())

@@ -9,8 +9,8 @@ use std::{
 
 use serde_json::{Value, json};
 use tickwright::{
-    Deployed, DriverEvent, Host, LevelChange, Loaded, Note, NoteKind, Outcome, Remote, ShardState,
-    Signal, Skip, SystemReport,
+    Deployed, DriverEvent, Host, LevelChange, Loaded, Note, NoteKind, Outcome, Rejection, Remote,
+    ShardState, Signal, Skip, SystemReport,
 };
 
 use crate::console::Console;
@@ -140,6 +140,19 @@ impl Reporter {
         for plugin in &deploy.removed {
             tracing::info!(tick, "removed `{plugin}`");
         }
+        for Rejection { plugins, reason, .. } in &deploy.set_aside {
+            let plugin = plugins.concat();
+            tracing::warn!(
+                tick,
+                "set the limited plugin `{plugin}` aside, and it keeps its data: {reason}"
+            );
+        }
+        for rejection in &deploy.refused {
+            tracing::error!(
+                tick,
+                "left a limited plugin's build out, and deployed the rest: {rejection}"
+            );
+        }
         for name in &deploy.pruned {
             tracing::info!(tick, "pruned `{name}`");
         }
@@ -239,7 +252,7 @@ impl Reporter {
         }
         if commands > 0 {
             tracing::warn!(
-                "refused {commands} commands that needed a new set of components; raise `limits.archetypes` or `limits.archetypes_per_plugin`"
+                "refused {commands} commands that needed a new set of components, or took limited plugins' components off their entities; raise `limits.archetypes` or `limits.archetypes_per_plugin`"
             );
         }
     }

@@ -15,6 +15,7 @@ use tickwright::{
 
 use crate::{
     args::{RunArgs, RunOptions},
+    compiler,
     console::Console,
     reporter::Reporter,
     signals,
@@ -138,7 +139,7 @@ fn start(dir: &Path, options: &RunOptions, mode: &RunMode, reporter: &Reporter) 
         (None, Some(state)) => state.newest()?,
         (None, None) => None,
     };
-    let mut builder = folder.host_builder();
+    let mut builder = folder.host_builder().compiler(compiler::program()?);
     if let Some((snapshot, file)) = saved {
         let passed_over: Vec<_> =
             state.iter().flat_map(StateDir::damaged).map(Path::to_string_lossy).collect();
@@ -178,16 +179,14 @@ fn open_ports(
         })
     }
     let [admin_port, play_port] = DEV_PORTS.map(|port| mode.is_dev.then_some(port));
+    allow_many_sockets();
     let listener = open("listen", options.listen, play_port, |address| {
         Listener::bind(address, driver.host().door())
     })?;
-    if listener.is_some() {
-        allow_many_sockets();
-        if options.keys.is_none() && mode.web.is_none() && !mode.is_dev {
-            tracing::warn!(
-                "with no `--keys`, the key is a random one, and nobody else can issue a ticket"
-            );
-        }
+    if listener.is_some() && options.keys.is_none() && mode.web.is_none() && !mode.is_dev {
+        tracing::warn!(
+            "with no `--keys`, the key is a random one, and nobody else can issue a ticket"
+        );
     }
     let mut admin = AdminOptions::default();
     admin.token = admin_token(options.admin_token_file.as_deref())?;

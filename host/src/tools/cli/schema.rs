@@ -5,16 +5,20 @@ use serde_json::{Value, json};
 use tickwright::{DataKind, PluginFolder};
 
 use crate::{
+    accounts::ensure_none_is_left_out,
     args::{SchemaArgs, use_cache},
+    compiler,
     console::Console,
     declarations::declarations,
 };
 
 pub fn schema(args: &SchemaArgs, console: &Console) -> Result<()> {
-    let host = PluginFolder::open_with(&args.dir, args.config.as_deref(), use_cache)?
+    let mut host = PluginFolder::open_with(&args.dir, args.config.as_deref(), use_cache)?
         .host_builder()
+        .compiler(compiler::program()?)
         .hold_asks()
         .build()?;
+    ensure_none_is_left_out(&host.idle())?;
     ensure!(
         !host.plugins().is_empty(),
         "`{}` holds no plugin; name a folder of `.wasm` files, such as `tickwright build` makes",

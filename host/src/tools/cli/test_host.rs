@@ -10,7 +10,9 @@ use tickwright::{
 };
 
 use crate::{
+    accounts::ensure_none_is_left_out,
     args::{TestHostArgs, use_cache},
+    compiler,
     console::Console,
 };
 
@@ -111,11 +113,10 @@ pub fn test_host(args: &TestHostArgs, console: &Console) -> Result<()> {
         use_cache(settings);
     })?;
     let clock = VirtualClock::default();
-    let mut test_host = TestHost {
-        host: folder.host_builder().clock(clock.clone()).hold_asks().build()?,
-        clock,
-        players: BTreeMap::new(),
-    };
+    let builder = folder.host_builder().compiler(compiler::program()?);
+    let mut host = builder.clock(clock.clone()).hold_asks().build()?;
+    ensure_none_is_left_out(&host.idle())?;
+    let mut test_host = TestHost { host, clock, players: BTreeMap::new() };
     console.print(json!({"ok": "ready"}).to_string());
     for line in io::stdin().lines() {
         let answer = serde_json::from_str(&line?)

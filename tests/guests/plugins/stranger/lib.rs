@@ -168,7 +168,19 @@ fn cry(mut messenger: Messenger) {
     (0..40).for_each(|_| messenger.broadcast([0; 60_000]));
 }
 
+struct Bank;
+
+impl Service for Bank {
+    const NAME: &str = "bank";
+}
+
+#[system]
+fn pester(mut bank: Asker<Bank>) {
+    bank.ask("GET", "/", "", Entity::NONE, 0);
+}
+
 variants! {
+    "pest" => [pester],
     "crier" => [cry],
     "burner" => [burn_first, idle_second],
     "herder" => [adopt, age],

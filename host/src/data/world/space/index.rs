@@ -144,6 +144,8 @@ pub(crate) struct SpatialIndex {
     unsorted_tiles: Vec<u32>,
     pages: Vec<PageSlots>,
     occupied_cells: usize,
+    /// The room for members in all tiles.
+    member_capacity: usize,
     /// Empty until a search needs it.
     listed_cells: RwLock<Vec<ListedCell>>,
     /// A tile's members and points as they were before it was sorted.
@@ -232,7 +234,9 @@ impl SpatialIndex {
         let tile = &mut self.tiles[number as usize];
         tile.key = key;
         tile.points.push(point);
+        let before = tile.members.capacity();
         tile.members.push(member);
+        self.member_capacity += tile.members.capacity() - before;
         Slot::new(number, tile.members.len() - 1)
     }
 
@@ -252,7 +256,9 @@ impl SpatialIndex {
             let tile = &mut self.tiles[number as usize];
             // A crowd that passes through must not leave its size behind in every tile.
             if tile.members.capacity() > 4 * tile.members.len() + TILE_CELLS {
+                let before = tile.members.capacity();
                 tile.members.shrink_to_fit();
+                self.member_capacity -= before - tile.members.capacity();
                 tile.points.shrink_to_fit();
             }
             if tile.members.is_empty() {
@@ -329,6 +335,13 @@ impl SpatialIndex {
     #[inline]
     pub(super) fn tiles(&self) -> &[Tile] {
         &self.tiles
+    }
+
+    /// About the memory that it holds.
+    pub(super) fn bytes(&self) -> usize {
+        let members = self.member_capacity + self.unsorted.0.capacity();
+        members * (size_of::<Member>() + size_of::<[f64; 2]>() + size_of::<Slot>())
+            + self.tiles.capacity() * (size_of::<Tile>() + size_of::<(Cell, u32)>())
     }
 
     pub(super) fn occupied_cells(&self) -> usize {

@@ -42,6 +42,8 @@ pub(crate) struct SpaceNeeds {
     pub grid: Option<Arc<Grid>>,
     pub uses_cells: bool,
     pub indexes: Vec<IndexKey>,
+    /// The places in `indexes` that any trusted system searches.
+    pub trusted_indexes: Vec<usize>,
 }
 
 /// An index of the rows that have one component and a finite position.
@@ -117,7 +119,7 @@ impl World {
         &self.space
     }
 
-    /// Brings realms, cells and tiers up to date.
+    /// Takes on what the plan needs, and brings realms up to date.
     pub(crate) fn update_space(&mut self, needs: &SpaceNeeds) {
         if self.space.needs != *needs {
             self.space.adopt(needs);
@@ -127,7 +129,10 @@ impl World {
             self.stores[position.index()].get_mut().start_log();
         }
         self.update_realms(position);
+    }
 
+    /// Brings cells and tiers up to date. A tick in which no system uses them can leave that out.
+    pub(crate) fn update_cells(&mut self, needs: &SpaceNeeds) {
         let Some(grid) = needs.grid.as_ref().filter(|_| needs.uses_cells) else { return };
         if self.space.cells.version == Some(self.columns(grid.position).version()) {
             return;
@@ -157,6 +162,21 @@ impl World {
             index.update(self, grid, positions, self.space.needs.indexes[number].component);
         }
         true
+    }
+
+    /// Whether any trusted system searches the index at this place.
+    pub(crate) fn is_index_trusted(&self, number: usize) -> bool {
+        self.space.needs.trusted_indexes.contains(&number)
+    }
+
+    /// The memory of the index at this place. It has none before the plan's first tick.
+    pub(crate) fn index_bytes(&self, number: usize) -> usize {
+        self.space.indexes.get(number).map_or(0, |it| it.read().index.bytes())
+    }
+
+    /// Empties an index, which the next search builds again. Gives what it held, to be freed.
+    pub(crate) fn clear_index(&mut self, number: usize) -> impl Send + use<> {
+        self.space.indexes.get_mut(number).map(std::mem::take)
     }
 
     pub(crate) fn search_index(&self, number: usize) -> MappedRwLockReadGuard<'_, SpatialIndex> {

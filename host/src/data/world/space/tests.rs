@@ -101,6 +101,7 @@ impl Game {
         let needs = SpaceNeeds {
             grid: Some(Arc::new(Grid::new(&settings, &world.catalog).unwrap())),
             uses_cells: true,
+            trusted_indexes: vec![0],
             indexes: vec![IndexKey {
                 component: world.catalog.id("prey").unwrap(),
                 is_snapshot: false,
@@ -235,6 +236,7 @@ impl Game {
 
     fn check(&mut self) {
         self.world.update_space(&self.needs);
+        self.world.update_cells(&self.needs);
         let (rows, grid) = (self.rows(), self.needs.grid.clone().unwrap());
         let space = self.world.space();
         let cell =

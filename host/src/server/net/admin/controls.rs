@@ -11,8 +11,10 @@ use super::{
     wait_for,
 };
 use crate::{
-    server::driver::Reloaded, simulation::Deployed, timing::clock::RATE_RANGE,
-    util::text::printable,
+    server::driver::Reloaded,
+    simulation::Deployed,
+    timing::clock::RATE_RANGE,
+    util::{rejection::Rejection, text::printable},
 };
 
 const STEP_TIMEOUT: Duration = Duration::from_secs(10);
@@ -34,10 +36,24 @@ fn done(shard: &Shard, mut answer: Value) -> ApiResult {
 }
 
 fn deployed(deploy: Option<Deployed>) -> Value {
-    let Deployed { loaded, removed, pruned, config_changed, assets_changed, .. } =
-        deploy.unwrap_or_default();
+    let Deployed {
+        loaded,
+        removed,
+        set_aside,
+        refused,
+        pruned,
+        config_changed,
+        assets_changed,
+        ..
+    } = deploy.unwrap_or_default();
     let loaded: Vec<&String> = loaded.iter().map(|it| &it.plugin).collect();
-    json!({"loaded": loaded, "removed": removed, "pruned": pruned, "config": config_changed, "assets": assets_changed})
+    let explained = |all: Vec<Rejection>| -> Value {
+        all.iter().map(|it| json!({"plugin": it.plugins.first(), "reason": it.reason})).collect()
+    };
+    json!({
+        "loaded": loaded, "removed": removed, "set_aside": explained(set_aside), "refused": explained(refused),
+        "pruned": pruned, "config": config_changed, "assets": assets_changed,
+    })
 }
 
 pub(super) fn freeze(shard: &Shard, request: &ApiRequest) -> ApiResult {
@@ -93,11 +109,15 @@ pub(super) fn sprint(shard: &Shard, request: &ApiRequest) -> ApiResult {
 pub(super) fn reload(shard: &Shard, request: &ApiRequest) -> ApiResult {
     arguments!(request, force: Option<bool>);
     let outcome = shard.ask(move |driver| driver.reload(force.unwrap_or(false)))?;
-    let Reloaded { deployed: deploy, held } = wait_for(&outcome.ok_or_else(|| {
-        ApiError::conflict("this host has no plugin folder, or too many reloads wait")
-    })?)??;
+    let Reloaded { deployed: deploy, held, is_config_held, are_assets_held, compiling } =
+        wait_for(&outcome.ok_or_else(|| {
+            ApiError::conflict("this host has no plugin folder, or too many reloads wait")
+        })?)??;
     let mut answer = deployed(deploy);
     answer["held"] = held.into();
+    answer["config_held"] = is_config_held.into();
+    answer["assets_held"] = are_assets_held.into();
+    answer["compiling"] = compiling.into();
     done(shard, answer)
 }
 

@@ -71,6 +71,7 @@ pub(super) fn metrics(shard: &Shard, _: &ApiRequest) -> ApiResult {
     let mut families = Families::default();
     add_shard(&mut families, shard);
     add_systems(&mut families, shard);
+    add_accounts(&mut families, shard);
     let text = TextEncoder::new().encode_to_string(&families.0).map_err(ApiError::unavailable)?;
     Ok(content("text/plain; version=0.0.4; charset=utf-8", text))
 }
@@ -140,7 +141,11 @@ fn add_shard(families: &mut Families, shard: &Shard) {
         ("players_blocked", "Players who hold up a drain.", door.blocked as f64),
         ("admissions_total", "Players who were admitted.", door.admitted as f64),
         ("sent_bytes_total", "Frames and messages to clients.", door.sent_bytes as f64),
-        ("inputs_dropped_total", "Inputs that no tick came to take.", door.dropped_inputs as f64),
+        (
+            "inputs_dropped_total",
+            "Inputs dropped at the door, as too many of their player's waited.",
+            door.dropped_inputs as f64,
+        ),
         (
             "messages_dropped_total",
             "Messages that were sent faster than they could be dealt out.",
@@ -229,5 +234,42 @@ fn add_systems(families: &mut Families, shard: &Shard) {
         "queued_events",
         "Events that some consumer has yet to take.",
         queues.into_iter().map(|(name, count)| (vec![("event", name)], count as f64)),
+    );
+}
+
+fn add_accounts(families: &mut Families, shard: &Shard) {
+    let meters = shard.monitor.read(|telemetry| telemetry.meters.clone());
+    let balances = meters.accounts.iter().flat_map(|it| {
+        let all = [
+            ("entities", it.entities),
+            ("world_bytes", it.world_bytes),
+            ("queue_bytes", it.queue_bytes),
+            ("memory_bytes", it.memory_bytes),
+            ("archetypes", it.archetypes),
+        ];
+        all.map(|(what, balance)| (vec![("plugin", &*it.plugin), ("what", what)], balance))
+    });
+    families.add(
+        "plugin_used",
+        "What a plugin holds.",
+        balances.clone().map(|(labels, it)| (labels, it.used as f64)),
+    );
+    families.add(
+        "plugin_limit",
+        "What it may hold.",
+        balances.map(|(labels, it)| (labels, it.limit as f64)),
+    );
+    let limited = meters.accounts.iter().filter(|it| it.share.is_some());
+    families.add(
+        "plugin_set_aside",
+        "Whether a limited plugin is set aside.",
+        limited
+            .clone()
+            .map(|it| (vec![("plugin", &*it.plugin)], f64::from(u8::from(it.set_aside.is_some())))),
+    );
+    families.add(
+        "plugin_upkeep_seconds",
+        "A limited plugin's time in a tick outside its own runs, lately.",
+        limited.map(|it| (vec![("plugin", &*it.plugin)], meters.upkeep_of(&it.plugin)[0])),
     );
 }

@@ -22,13 +22,15 @@ use std::{
 use http_body_util::{BodyExt, Limited};
 use hyper::{Request, StatusCode, body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::sync::Semaphore;
 
 use self::{
     access::Access,
     reply::{ApiError, ApiRequest, ApiResult},
 };
-use super::tcp_server::TcpServer;
+use super::{
+    descriptors,
+    tcp_server::{Arrival, Place, Room, TcpServer},
+};
 use crate::{
     host::{Directory, Inbox},
     players::door::Door,
@@ -37,7 +39,6 @@ use crate::{
     timing::clock::Clock,
 };
 
-const MAX_CONNECTIONS: usize = 256;
 const MAX_BODY_BYTES: usize = 1 << 20;
 /// How long a request may take to arrive, and a connection may lie idle.
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
@@ -97,15 +98,15 @@ impl Admin {
             clock: host.clock().clone(),
             started: host.clock().now(),
         });
-        let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-        let server = TcpServer::start("tw-admin", address, 1, move |stream| {
-            let Ok(place) = room.clone().try_acquire_owned() else { return };
-            let shard = shard.clone();
+        let room = Room { connections: descriptors::for_admin(), lobby: || usize::MAX };
+        let server = TcpServer::start("tw-admin", address, 1, room, move |arrival| {
+            let Arrival { stream, place, eviction } = arrival;
+            let (shard, place) = (shard.clone(), Arc::new(place));
             let service = service_fn(move |request| {
-                let answer = answer(shard.clone(), request);
+                let answer = answer(shard.clone(), place.clone(), request);
                 async { Ok::<_, Infallible>(reply::finish(answer.await)) }
             });
-            tokio::spawn(async move {
+            let serve = async move {
                 let mut builder = http1::Builder::new();
                 let serving = builder
                     .timer(TokioTimer::new())
@@ -116,7 +117,12 @@ impl Admin {
                     serving.as_mut().graceful_shutdown();
                     _ = tokio::time::timeout(CONNECTION_LIFE * 3 / 4, serving).await;
                 }
-                drop(place);
+            };
+            tokio::spawn(async {
+                tokio::select! {
+                    () = serve => {}
+                    Ok(()) = eviction => {}
+                }
             });
         })?;
         Ok(Self(server))
@@ -128,7 +134,7 @@ impl Admin {
     }
 }
 
-async fn answer(shard: Arc<Shard>, request: Request<Incoming>) -> ApiResult {
+async fn answer(shard: Arc<Shard>, place: Arc<Place>, request: Request<Incoming>) -> ApiResult {
     let (head, body) = request.into_parts();
     shard.access.check(&head)?;
     let (route, rest) = routes::find(&head.method, head.uri.path())?;
@@ -137,6 +143,10 @@ async fn answer(shard: Arc<Shard>, request: Request<Incoming>) -> ApiResult {
     let body = body.ok().and_then(Result::ok).ok_or_else(|| {
         ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is over 1 MiB, or never came whole")
     })?;
+    if route.is_blocking {
+        // Its answer may take a while, and any other can be asked for again.
+        place.leave_lobby();
+    }
     let request = ApiRequest::new(&head, rest, body.to_bytes());
     if !route.is_blocking {
         return (route.handler)(&shard, &request);

@@ -54,10 +54,7 @@ pub(super) fn readyz(shard: &Shard, _: &ApiRequest) -> ApiResult {
 pub(super) fn status(shard: &Shard, _: &ApiRequest) -> ApiResult {
     let (status, clock, door, config) =
         (shard.status(), shard.remote.stats(), shard.door.stats(), shard.door.config());
-    let costliest = shard.monitor.read(|telemetry| {
-        let running = telemetry.meters.systems.iter().filter(|it| it.runs + it.faults > 0);
-        running.max_by(|a, b| a.means[0].total_cmp(&b.means[0])).map(|it| it.name.clone())
-    });
+    let costliest = shard.monitor.read(|telemetry| telemetry.meters.costliest());
     ok(&json!({
         "shard": config.door.shard, "version": env!("CARGO_PKG_VERSION"), "tick": status.tick,
         "uptime_s": shard.clock.now().saturating_sub(shard.started).as_secs(),
@@ -96,7 +93,20 @@ pub(super) fn systems(shard: &Shard, _: &ApiRequest) -> ApiResult {
         .iter()
         .zip(meters.tracks)
         .map(|(track, time)| json!({"name": track.name(), "time_ms": rounded(time)}));
-    ok(&json!({"systems": systems.collect::<Value>(), "engine": engine.collect::<Value>()}))
+    let (rate, fuel_per_tick) =
+        (shard.status().rate, shard.door.config().overload.fuel_per_tick as f64);
+    let accounts = meters.accounts.iter().map(|account| {
+        let ([time, fuel], [upkeep, _]) =
+            (meters.cost_of(&account.plugin), meters.upkeep_of(&account.plugin));
+        let mut shown = json!(account);
+        shown["time_ms"] = rounded(time).into();
+        shown["upkeep_ms"] = rounded(upkeep).into();
+        shown["load"] = (((time * rate).max(fuel / fuel_per_tick) * 1e4).round() / 1e4).into();
+        shown
+    });
+    ok(
+        &json!({"systems": systems.collect::<Value>(), "engine": engine.collect::<Value>(), "accounts": accounts.collect::<Value>()}),
+    )
 }
 
 pub(super) fn plan(shard: &Shard, _: &ApiRequest) -> ApiResult {

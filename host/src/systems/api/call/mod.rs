@@ -11,7 +11,10 @@ mod logging;
 mod outside;
 mod space;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 pub(super) use cache::OwnCommit;
 pub(crate) use cache::{CacheStates, FetchKind, Fetched};
@@ -24,7 +27,10 @@ use super::{
     Failure, FaultKind, Mail, Moment, Quota, Run, System, Usage, binding::BoundPort, quota::Meter,
     selection::BatchPlan,
 };
-use crate::data::world::{Buffer, Commands, EventRows, Ids, World, Writes};
+use crate::{
+    data::world::{Buffer, Commands, EventRows, Ids, World, Writes},
+    util::bytes::capacity_bytes,
+};
 
 /// What a system is called for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,6 +66,12 @@ impl Output {
         }
     }
 
+    /// The memory that it keeps from one run to the next.
+    pub(crate) fn bytes(&self) -> usize {
+        let events: usize = self.events.iter().map(|it| it.bytes.capacity()).sum();
+        self.writes.bytes() + self.commands.bytes() + events + capacity_bytes(&self.mail)
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.writes.is_empty()
             && self.mail.is_empty()
@@ -89,6 +101,13 @@ pub(crate) struct Scratch {
     space: space::SpaceScratch,
     /// Aligned for any field, for a native system's writable column.
     pub(super) words: Vec<u64>,
+}
+
+impl Scratch {
+    pub(crate) fn bytes(&self) -> usize {
+        let buffers: usize = self.buffers.0.iter().map(|it| it.capacity()).sum();
+        buffers + self.found.capacity() + self.space.bytes()
+    }
 }
 
 #[derive(Default)]
@@ -155,6 +174,10 @@ impl Call {
             self.output.writes.begin_isolated_batch();
             self.scratch.space.writable_cells.clear();
         }
+    }
+
+    pub(crate) fn follows_a_failed_batch(&self) -> bool {
+        self.run.first_failed_batch.load(Relaxed) < self.scratch.cursor.batch
     }
 
     pub(crate) fn finish(self) -> (Box<Output>, Box<Scratch>) {

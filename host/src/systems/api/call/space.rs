@@ -20,7 +20,7 @@ use crate::{
         },
     },
     systems::api::{Failure, FaultKind, Usage, host_fuel, quota::Meter},
-    util::prefetch::GROUP,
+    util::{bytes::capacity_bytes, prefetch::GROUP},
 };
 
 /// An id and three offsets.
@@ -49,6 +49,12 @@ pub(super) struct SpaceScratch {
 }
 
 impl SpaceScratch {
+    /// The memory of the largest result so far.
+    pub(super) fn bytes(&self) -> usize {
+        let Neighbourhoods { ends, ids, rows, .. } = &self.found;
+        capacity_bytes(ends) + ids.capacity() * NEIGHBOUR_BYTES + rows.capacity()
+    }
+
     pub(super) fn check_writable(
         &mut self,
         world: &World,
@@ -124,8 +130,9 @@ impl Call {
         let (positions, columns) = (columns_of(world, bound, grid.position), columns(world, bound));
         let number = run.system.searches[bound.slot];
         if !run.has_searched[bound.slot].load(Acquire) {
-            if world.update_search_index(number, grid, &positions) {
-                // The index is everybody's, so its upkeep does not count towards this call's time limit.
+            if world.update_search_index(number, grid, &positions) && world.is_index_trusted(number)
+            {
+                // The game needs the index anyway, so its upkeep does not count towards this call's time limit.
                 self.scratch.cursor.cpu_mark = None;
             }
             run.has_searched[bound.slot].store(true, Release);

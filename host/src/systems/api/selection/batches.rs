@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use crate::data::world::{RowRange, World};
+use crate::{
+    data::world::{RowRange, World},
+    util::bytes::capacity_bytes,
+};
 
 /// Below this, a page is cheaper to gather with others than to give a call of its own.
 const MIN_LONE_PAGE_ROWS: usize = 256;
@@ -37,6 +40,10 @@ impl Selection {
     #[inline]
     pub(crate) fn ranges(&self, batch: usize) -> &[RowRange] {
         &self.ranges[self.batches[batch].ranges.clone()]
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        capacity_bytes(&self.ranges) + capacity_bytes(&self.batches)
     }
 
     pub(crate) fn clear(&mut self) {
@@ -131,6 +138,11 @@ pub(super) struct Groups {
 }
 
 impl Groups {
+    pub(super) fn bytes(&self) -> usize {
+        capacity_bytes(&self.groups)
+            + self.groups.iter().map(|it| capacity_bytes(&it.ranges)).sum::<usize>()
+    }
+
     #[inline]
     pub(super) fn add(&mut self, key: GroupKey, range: RowRange) {
         if self.index_of.is_empty() || self.groups[self.latest].key != key {

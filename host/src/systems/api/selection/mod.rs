@@ -17,6 +17,7 @@ use super::SystemSpec;
 use crate::{
     config::Deferral,
     data::world::{Ledger, Location, OwedTime, RowRange, RowTable, TIERS, World},
+    util::bytes::capacity_bytes,
 };
 
 /// What decides who gets a turn in one run.
@@ -119,6 +120,16 @@ pub(crate) struct Selector {
 }
 
 impl Selector {
+    /// The memory that it keeps from one run to the next.
+    pub(crate) fn bytes(&self) -> usize {
+        let Sorter { groups, candidates, deferrals, next_owed_time } = &self.sorter;
+        capacity_bytes(&self.matched)
+            + groups.bytes()
+            + capacity_bytes(candidates)
+            + capacity_bytes(deferrals)
+            + next_owed_time.bytes()
+    }
+
     pub(crate) fn select(
         &mut self,
         world: &World,

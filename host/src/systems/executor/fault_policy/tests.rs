@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 
 use super::*;
+use crate::config::Limits;
 
 const KINDS: &[FaultKind] = &[FaultKind::Panic, FaultKind::Trap, FaultKind::Time, FaultKind::Fuel];
 
@@ -12,17 +13,20 @@ const KINDS: &[FaultKind] = &[FaultKind::Panic, FaultKind::Trap, FaultKind::Time
 struct Event {
     number: usize,
     is_bad: bool,
-    sender: Option<Entity>,
+    sender: Option<u64>,
 }
 
-/// A system that faults when it is broken, or is given a bad event.
+/// A system that takes three kinds of event. It faults when it is broken, or is given a bad one.
 #[derive(Default)]
 struct Model {
     state: FaultState,
     limits: Limits,
     is_critical: bool,
+    /// Whether it takes two bad events in one run to make it fault.
+    needs_two: bool,
     tick: u64,
-    queue: VecDeque<Event>,
+    sent: usize,
+    queues: [VecDeque<Event>; 3],
     taken: Vec<Event>,
     set_aside: Vec<(Event, bool)>,
     faults: u32,
@@ -38,36 +42,68 @@ impl Model {
         while self.state.is_backing_off(self.tick) {
             self.tick += 1;
         }
-        let events = self.queue.len().min(self.state.event_allowance());
-        if !is_broken && !self.queue.iter().take(events).any(|it| it.is_bad) {
-            self.taken.extend(self.queue.drain(..events));
-            self.state.on_success(events, &self.limits);
+        let config = Config { limits: self.limits.clone(), ..Config::default() };
+        let muted: Vec<u64> = self.state.muted_senders(self.tick).collect();
+        let (mut allowance, mut given, mut events) = (self.state.event_allowance(), vec![], vec![]);
+        for (kind, queue) in self.queues.iter().enumerate() {
+            let read = queue.len().min(allowance).min(self.state.allowance_of(kind));
+            let heard =
+                queue.range(..read).filter(|it| it.sender.is_none_or(|it| !muted.contains(&it)));
+            let before = given.len();
+            given.extend(heard.copied());
+            events.push(EventCounts {
+                given: given.len() - before,
+                read,
+                dropped: 0,
+                left: queue.len() - read,
+            });
+            allowance -= read;
+        }
+        if !is_broken && given.iter().filter(|it| it.is_bad).count() <= self.needs_two.into() {
+            for (queue, counts) in self.queues.iter_mut().zip(&events) {
+                queue.drain(..counts.read);
+            }
+            self.taken.extend(given);
+            self.state.on_success(self.tick, events.into_iter(), &config);
             return true;
         }
         self.faults += 1;
-        let sender = self.queue.front().and_then(|it| it.sender);
-        let run =
-            FaultedRun { tick: self.tick, kind, events, sender, is_critical: self.is_critical };
-        if let Verdict::SetAside { muted } = self.state.on_fault(run, &self.limits) {
-            assert_eq!(events, 1);
-            self.set_aside.push((self.queue.pop_front().unwrap(), muted));
+        let sender =
+            given.iter().find_map(|it| it.sender).map(|id| Sender { id, can_be_muted: true });
+        let run = FaultedRun {
+            tick: self.tick,
+            kind,
+            events: &events,
+            sender,
+            is_sole_sender: given.iter().all(|it| it.sender == given[0].sender),
+            is_critical: self.is_critical,
+        };
+        if let Verdict::SetAside { muted } = self.state.on_fault(run, &config) {
+            assert_eq!(given.len(), 1);
+            let kind = events.iter().position(|it| it.given == 1).unwrap();
+            self.queues[kind].drain(..events[kind].read);
+            self.set_aside.push((given[0], muted));
         }
         true
     }
 
-    fn send(&mut self, is_bad: bool, sender: Option<Entity>) {
-        let number = self.taken.len() + self.set_aside.len() + self.queue.len();
-        self.queue.push_back(Event { number, is_bad, sender });
+    fn send(&mut self, is_bad: bool, sender: Option<u64>) {
+        self.send_of(0, is_bad, sender);
+    }
+
+    fn send_of(&mut self, kind: usize, is_bad: bool, sender: Option<u64>) {
+        self.queues[kind].push_back(Event { number: self.sent, is_bad, sender });
+        self.sent += 1;
     }
 
     fn run_until_empty(&mut self, kind: FaultKind) {
         for _ in 0..10_000 {
-            if self.queue.is_empty() {
+            if self.queues.iter().all(VecDeque::is_empty) {
                 return;
             }
             assert!(self.run(false, kind), "it was quarantined");
         }
-        panic!("the queue never emptied");
+        panic!("the queues never emptied");
     }
 }
 
@@ -136,7 +172,7 @@ proptest! {
             wait *= 2;
         }
         prop_assert_eq!(model.run(true, kind), is_critical);
-        prop_assert_eq!((model.queue.len(), model.set_aside.len()), (events as usize, 0));
+        prop_assert_eq!((model.queues[0].len(), model.set_aside.len()), (events as usize, 0));
 
         model.state.allow_retry();
         prop_assert!(model.run(true, kind));
@@ -185,24 +221,102 @@ proptest! {
     }
 
     #[test]
-    fn a_player_is_muted_from_their_second_offence_while_they_are_among_the_last_64(
-        senders in prop::collection::vec(0..90u32, 1..200),
-        mute_ticks in select(&[0, 600][..]),
+    fn a_bad_event_of_any_kind_is_found_whatever_the_traffic_of_the_others(
+        limits in limits(),
+        traffic: [u8; 3],
+        bad_kind in 0..3usize,
+        kind in select(KINDS),
+    ) {
+        let mut model = Model { limits, ..Model::default() };
+        for round in 0..40 {
+            for (event, &count) in traffic.iter().enumerate() {
+                for _ in 0..count {
+                    model.send_of(event, false, None);
+                }
+            }
+            if round == 3 {
+                model.send_of(bad_kind, true, None);
+            }
+            prop_assert!(model.run(false, kind));
+        }
+        prop_assert!(model.faults <= 12 && model.set_aside.len() == 1 && model.set_aside[0].0.is_bad);
+        prop_assert_eq!(model.taken.len(), model.sent - 1);
+    }
+
+    #[test]
+    fn nothing_that_players_send_quarantines_a_system_that_has_served_one(
+        mut limits in limits(),
+        needs_two: bool,
+        bursts in prop::collection::vec((1..30u64, 1..4usize, any::<bool>()), 1..60),
+        kind in select(KINDS),
+    ) {
+        limits.quarantine_after -= 1;
+        let mut model = Model { limits, needs_two, ..Model::default() };
+        model.send(false, Some(0));
+        model.run_until_empty(kind);
+        for (sender, count, waits) in bursts {
+            for _ in 0..count {
+                model.send(true, Some(sender));
+            }
+            if waits {
+                model.run_until_empty(kind);
+            }
+        }
+        model.run_until_empty(kind);
+        prop_assert!(model.state.strikes == 0 && !model.state.quarantined);
+    }
+
+    #[test]
+    fn a_flood_of_bad_events_from_one_player_holds_the_others_up_for_two_searches(
+        needs_two: bool,
+        count in 4..500usize,
+        kind in select(KINDS),
+    ) {
+        let mut model = Model { needs_two, ..Model::default() };
+        for _ in 0..count {
+            model.send(true, Some(1));
+        }
+        model.send(false, Some(2));
+        model.run_until_empty(kind);
+        prop_assert!(model.faults <= 2 * (count.ilog2() + 3) && model.taken.last().unwrap().sender == Some(2));
+    }
+
+    #[test]
+    fn a_build_that_has_served_nobody_is_quarantined_by_many_players_and_never_by_one(
+        limits in limits(),
+        senders in 1..20u32,
+        kind in select(KINDS),
+    ) {
+        let mut model = Model { limits, ..Model::default() };
+        for sender in (0..senders).cycle().take(100) {
+            model.send(true, Some(sender.into()));
+        }
+        while !model.queues[0].is_empty() && model.run(false, kind) {
+            // Runs without events would cancel strikes.
+            model.state.good_runs = 0;
+        }
+        let forgives = model.limits.forgive_after_runs == 1;
+        prop_assert!(forgives || model.state.quarantined == (senders > model.limits.quarantine_after));
+    }
+
+    #[test]
+    fn a_player_is_muted_from_their_second_offence(
+        senders in prop::collection::vec(0..90u64, 1..200),
+        mute_ticks in select(&[0, 5][..]),
     ) {
         let mut model = Model { limits: Limits { mute_ticks, ..Limits::default() }, ..Model::default() };
-        let mut latest_first = Vec::new();
-        for player in senders.into_iter().map(Entity::of_player) {
+        let mut known = Vec::new();
+        for player in senders {
+            model.tick += 5;
             model.send(false, None);
             model.send(true, Some(player));
             model.run_until_empty(FaultKind::Panic);
 
-            let expected = mute_ticks > 0 && latest_first.iter().take(64).any(|&it| it == player);
-            let is_muted = |tick| model.state.muted_players(tick).any(|it| it == player);
+            let expected = mute_ticks > 0 && known.contains(&player);
+            let is_muted = |tick| model.state.muted_senders(tick).any(|it| it == player);
             prop_assert_eq!(model.set_aside.last().unwrap().1, expected);
-            prop_assert_eq!([is_muted(model.tick + 599), is_muted(model.tick + 600)], [expected, false]);
-            prop_assert!(model.state.offenders.len() <= 64);
-            latest_first.retain(|&it| it != player);
-            latest_first.insert(0, player);
+            prop_assert_eq!([is_muted(model.tick + 4), is_muted(model.tick + 5)], [expected, false]);
+            known.push(player);
         }
     }
 }

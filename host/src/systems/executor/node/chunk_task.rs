@@ -8,6 +8,9 @@ use crate::systems::{
     executor::{Job, pool::Worker},
 };
 
+/// A worker's buffers are everybody's, so a limited plugin leaves them no larger than this.
+const MAX_SCRATCH_BYTES: usize = 16 << 20;
+
 /// All that a chunk needs, taken out of the node for as long as it runs.
 pub(super) struct ChunkTask {
     /// Counted within the present pass.
@@ -16,7 +19,8 @@ pub(super) struct ChunkTask {
     runner: Box<dyn Runner>,
     call: Call,
     answer: u32,
-    failure: Option<Box<Failure>>,
+    /// With the batch that it came from.
+    failure: Option<(usize, Box<Failure>)>,
 }
 
 impl ChunkTask {
@@ -27,19 +31,17 @@ impl ChunkTask {
 
     pub(super) fn execute(mut self) -> Self {
         for batch in self.batches.clone() {
-            if self.call.run().aborted.load(Relaxed) {
+            self.call.begin_batch(batch);
+            if self.call.follows_a_failed_batch() {
                 break;
             }
-            self.call.begin_batch(batch);
             let result;
             (self.call, result) = self.runner.run(self.call);
             match result {
                 Ok(answer) => self.answer = answer,
-                // Only the first failure counts, as later ones may be batches that it aborted.
                 Err(failure) => {
-                    if !self.call.run().aborted.swap(true, Relaxed) {
-                        self.failure = Some(failure);
-                    }
+                    self.call.run().first_failed_batch.fetch_min(batch, Relaxed);
+                    self.failure = Some((batch, failure));
                 }
             }
         }
@@ -71,9 +73,13 @@ impl Inner {
         let (output, scratch) = task.call.finish();
         *self.transaction.output_slot(task.chunk) = Some(output);
         *self.instances.slot(worker.index) = Some(task.runner);
-        worker.scratch = Some(scratch);
-        if let Some(failure) = task.failure {
-            self.turn.failure = Some(*failure);
+        let is_kept = !self.limiter.is_limited() || scratch.bytes() <= MAX_SCRATCH_BYTES;
+        worker.scratch = is_kept.then_some(scratch);
+        // The earliest batch decides, as it would on one worker.
+        if let Some((batch, failure)) = task.failure
+            && (self.turn.failure.is_none() || batch < self.turn.failed_batch)
+        {
+            (self.turn.failure, self.turn.failed_batch) = (Some(*failure), batch);
         }
         task.answer
     }

@@ -1,25 +1,19 @@
 //! The end of a pass: the run commits, is discarded, or goes on to a checkerboard's second pass.
 
-use super::{Inner, limits};
+use super::{Inner, events, limits, transaction::Committed};
 use crate::{
-    config::Priority,
-    data::{schema::Layout, world::World},
+    config::Rules,
+    data::world::World,
     systems::{
-        api::{FaultKind, SetAside},
-        executor::{
-            Backlog, Job, Outcome, Skip,
-            fault_policy::{FaultedRun, Verdict},
-            pool::Step,
-        },
+        api::{Failure, FaultKind},
+        executor::{Backlog, Job, Outcome, Skip, pool::Step},
     },
 };
 
 impl Inner {
     pub(super) fn conclude(&mut self, job: &Job) -> Step {
         if self.turn.failure.is_none() {
-            self.turn.failure =
-                limits::check_totals(&job.world, &self.run.system, self.index, &self.transaction)
-                    .err();
+            self.turn.failure = self.check_limits(&job.world).err();
         }
         let rest = self.transaction.batches_left(&self.run);
         if let Some(recorded) = self.limiter.recorded_fault() {
@@ -40,9 +34,21 @@ impl Inner {
         Step::Done
     }
 
+    fn check_limits(&mut self, world: &World) -> Result<(), Failure> {
+        let system = &self.run.system;
+        limits::check_totals(world, system, self.index, &self.transaction, &self.account)?;
+        self.outflow.check(world, system, self.transaction.outputs())?;
+        // What the host holds depends on what came before, so a replay is told and does not measure.
+        if self.limiter.is_measured() { self.check_memory(world) } else { Ok(()) }
+    }
+
     fn commit(&mut self, world: &World) {
         let (run, system, state) = (&*self.run, &*self.run.system, &mut self.state);
-        let most_ids = self.transaction.commit(world, run, self.index);
+        let Committed { most_ids, upkeep } = self.transaction.commit(world, run, self.index);
+        self.turn.upkeep = upkeep;
+        if self.transaction.has_commands() && system.config.rules == Rules::Present {
+            self.account.add_pending(self.transaction.growth());
+        }
         if let Some(ids) = &mut state.ids {
             ids.advance(most_ids, run.selection.batches.len() as u32);
         }
@@ -69,7 +75,7 @@ impl Inner {
         self.turn.was_last = system.flags.startup && state.started;
         self.turn.over_budget = run.fuel_spent() > system.flags.fuel_budget;
         state.overruns += u64::from(self.turn.over_budget);
-        self.faults.on_success(run.events_taken(), &system.config.limits);
+        self.faults.on_success(run.moment.tick, events::counts(run), &system.config);
     }
 
     fn discard(&mut self, kind: FaultKind, job: &Job) {
@@ -79,32 +85,12 @@ impl Inner {
         self.state.backlog = Backlog::default();
         if self.limiter.was_cut_short(&self.run) {
             self.turn.failure = None;
+            self.turn.skipped_events.clear();
             self.turn.outcome = Outcome::Skipped(Skip::OverShare);
             self.state.owed = self.turn.owed;
         } else {
             self.turn.outcome = Outcome::Faulted;
             self.apply_fault_policy(kind, job);
-        }
-    }
-
-    fn apply_fault_policy(&mut self, kind: FaultKind, job: &Job) {
-        let (run, system) = (&*self.run, &*self.run.system);
-        let first =
-            system.consumes.iter().zip(&run.event_batches).find(|(_, batch)| batch.count > 0);
-        let faulted = FaultedRun {
-            tick: job.moment.tick,
-            kind,
-            events: run.events_taken(),
-            sender: first.and_then(|(consumption, batch)| consumption.sender(&batch.rows)),
-            is_critical: system.declared.spec.rates.priority == Priority::Critical,
-        };
-        if let Verdict::SetAside { muted } = self.faults.on_fault(faulted, &system.config.limits)
-            && let Some((consumption, batch)) = first
-        {
-            job.world.queue(consumption.event).acknowledge(consumption.consumer, batch);
-            let view = &system.declared.spec.accesses[consumption.port].views[0];
-            let fields = Layout::of_view(view).decode(&batch.rows);
-            self.turn.set_aside = Some(SetAside { event: view.name.clone(), fields, muted });
         }
     }
 }

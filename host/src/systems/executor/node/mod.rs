@@ -5,8 +5,11 @@
 
 mod chunk_task;
 mod conclude;
+mod events;
 mod instances;
 mod limits;
+mod memory;
+mod outflow;
 mod settle;
 mod setup;
 mod share_limiter;
@@ -22,20 +25,24 @@ use std::{
 
 use parking_lot::Mutex;
 
-use self::{instances::Instances, share_limiter::ShareLimiter, transaction::Transaction};
+use self::{
+    instances::Instances, memory::Memory, outflow::Outflow, share_limiter::ShareLimiter,
+    transaction::Transaction,
+};
 use super::{
-    FaultState, Job, Outcome, Skip, Span, SystemState,
+    Cause, Diagnosis, FaultState, Job, Outcome, Skip, Span, SystemState,
+    account::PluginAccount,
     pool::{Step, Worker},
-    share::Share,
 };
 use crate::{
     data::{schema::DataId, world::World},
-    systems::api::{Failure, Run, Selector, SetAside, System},
+    systems::api::{Bindings, Failure, Run, Selector, SetAside, System},
     util::rejection::Rejection,
 };
 
 pub(super) struct Node {
     system: Arc<System>,
+    account: Arc<PluginAccount>,
     inner: Mutex<Inner>,
     /// Whether systems that require this one have to wait in this tick.
     blocks_dependents: AtomicBool,
@@ -47,8 +54,13 @@ struct Inner {
     index: usize,
     state: SystemState,
     faults: FaultState,
+    /// The last fault, while its events are being narrowed down.
+    undiagnosed: Option<Box<Diagnosis>>,
     instances: Instances,
+    account: Arc<PluginAccount>,
+    memory: Memory,
     limiter: ShareLimiter,
+    outflow: Outflow,
     selector: Selector,
     /// Shared with the calls while they run, and refilled in between.
     run: Arc<Run>,
@@ -69,10 +81,17 @@ struct TurnResult {
     /// Whether the run was set up, even if only `should_run` or the chunk count was called.
     began: bool,
     failure: Option<Failure>,
+    /// The batch that `failure` came from, if it came from one.
+    failed_batch: usize,
+    cause: Option<Box<Cause>>,
+    /// The events that it has moved past without having had them, each with its number.
+    skipped_events: Vec<(DataId, u64)>,
     set_aside: Option<SetAside>,
     over_budget: bool,
     /// It is a start-up system, and will never run again.
     was_last: bool,
+    /// The fuel that limited plugins were charged for a part of its commit.
+    upkeep: u64,
     /// The bytes of its instances, read while they are in the cache.
     memory: u64,
 }
@@ -155,11 +174,12 @@ impl Inner {
 impl Node {
     /// With no `instances`, the node must [inherit](Self::inherit) some before it runs.
     pub(super) fn new(
+        bindings: &Bindings,
         index: usize,
-        system: &Arc<System>,
         instances: usize,
-        share: Option<Arc<Share>>,
+        account: Arc<PluginAccount>,
     ) -> Result<Self, Rejection> {
+        let system = &bindings.systems[index];
         let instances = Instances::new(system, instances).map_err(|failure| {
             system.declared.refuse(format_args!("it failed to start: {failure}"))
         })?;
@@ -167,8 +187,12 @@ impl Node {
             index,
             state: SystemState::default(),
             faults: FaultState::default(),
+            undiagnosed: None,
             instances,
-            limiter: ShareLimiter::new(share),
+            account: account.clone(),
+            memory: Memory::default(),
+            limiter: ShareLimiter::new(account.share.is_some().then(|| account.clone())),
+            outflow: Outflow::new(bindings, system),
             selector: Selector::default(),
             run: Arc::new(Run::new(system.clone())),
             transaction: Transaction::default(),
@@ -178,6 +202,7 @@ impl Node {
         };
         Ok(Self {
             system: system.clone(),
+            account,
             inner: Mutex::new(inner),
             blocks_dependents: AtomicBool::new(false),
         })
@@ -191,6 +216,7 @@ impl Node {
         if inner.instances.is_empty() {
             inner.instances = std::mem::take(&mut old.instances);
             inner.faults = std::mem::take(&mut old.faults);
+            inner.undiagnosed = old.undiagnosed.take();
             inner.limiter.inherit_estimate(&old.limiter);
         }
     }
@@ -201,6 +227,19 @@ impl Node {
 
     pub(super) fn plugin(&self) -> &Arc<str> {
         &self.system.declared.plugin
+    }
+
+    pub(super) fn account(&self) -> &PluginAccount {
+        &self.account
+    }
+
+    /// Whether it is limited, and sends events that trusted systems take.
+    pub(super) fn feeds_trusted_systems(&self) -> bool {
+        !self.inner.lock().outflow.is_empty()
+    }
+
+    pub(super) fn check_outflow(&self, world: &World) {
+        self.inner.lock().outflow.begin_tick(world);
     }
 
     /// The components of its change filter.
@@ -233,16 +272,17 @@ impl Node {
         let inner = &mut *self.inner.lock();
         inner.state.disabled = !on;
         if on {
-            inner.faults = FaultState::default();
+            inner.faults =
+                FaultState { served_kinds: inner.faults.served_kinds, ..FaultState::default() };
+            inner.undiagnosed = None;
         }
     }
 
-    pub(super) fn is_trusted_and_working(&self) -> bool {
-        self.system.declared.sandbox.is_none()
-            && matches!(
-                self.inner.lock().turn.outcome,
-                Outcome::Ran | Outcome::Skipped(Skip::Divisor | Skip::Throttled)
-            )
+    pub(super) fn is_working(&self) -> bool {
+        matches!(
+            self.inner.lock().turn.outcome,
+            Outcome::Ran | Outcome::Skipped(Skip::Divisor | Skip::Throttled)
+        )
     }
 
     pub(super) fn awaits_startup(&self) -> bool {

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use super::{Inner, Node, TurnResult};
 use crate::systems::{
-    api::{Failure, Fault},
+    api::{Failure, Fault, FaultKind, duration_of},
     executor::{Outcome, SystemReport, results::Settlement},
 };
 
@@ -22,9 +22,21 @@ impl Node {
         if !Arc::ptr_eq(&report.name, self.name()) {
             report.name = self.name().clone();
         }
+        if inner.turn.upkeep > 0 {
+            let upkeep = duration_of(inner.turn.upkeep).min(inner.turn.time);
+            inner.turn.time -= upkeep;
+            settlement.upkeep.in_commits += upkeep;
+            settlement.upkeep.fuel_in_commits += inner.turn.upkeep;
+        }
         inner.fill_report(report);
 
-        let results = &mut settlement.results;
+        let Settlement { world, environment, results, tick, .. } = settlement;
+        if inner.limiter.is_limited()
+            && inner.turn.failure.as_ref().is_some_and(|it| it.kind == FaultKind::Memory)
+        {
+            inner.free_needs(world, environment);
+        }
+        inner.settle_memory(world, environment, *tick, report.host_fuel);
         if inner.limiter.is_limited() || inner.turn.outcome == Outcome::Faulted {
             results.load.excluded_time += inner.turn.time;
         } else {
@@ -35,24 +47,31 @@ impl Node {
         if let Some(outcome) = inner.limiter.outcome(inner.turn.failure.as_ref()) {
             settlement.timing_outcomes.push((self.name().clone(), outcome));
         }
-        if let Some(Failure { kind, message, backtrace }) = inner.turn.failure.take() {
-            results.faults.push(Fault {
-                tick: inner.run.moment.tick,
-                plugin: self.plugin().clone(),
-                system: self.name().clone(),
-                kind,
-                message,
-                backtrace,
-                set_aside: inner.turn.set_aside.take(),
-                quarantined: inner.faults.quarantined,
-            });
+        if !inner.limiter.is_limited() {
+            results.skipped_events.append(&mut inner.turn.skipped_events);
+        }
+        let fault = inner.turn.failure.take().map(|Failure { kind, message, backtrace }| Fault {
+            tick: inner.run.moment.tick,
+            plugin: self.plugin().clone(),
+            system: self.name().clone(),
+            kind,
+            message,
+            backtrace,
+            set_aside: inner.turn.set_aside.take(),
+            quarantined: inner.faults.quarantined,
+        });
+        if let Some(diagnosis) = inner.diagnose(fault.as_ref()) {
+            results.diagnoses.push(*diagnosis);
+        }
+        if let Some(fault) = fault {
+            results.faults.push(fault);
         }
     }
 }
 
 impl Inner {
     fn settle_commit(&mut self, settlement: &mut Settlement<'_>) {
-        let Settlement { world, environment, interval, results, .. } = settlement;
+        let Settlement { world, environment, interval, results, upkeep, .. } = settlement;
         let (system, selection) = (&self.run.system, &self.run.selection);
         if selection.entities > 0 {
             self.instances.nanos_per_entity =
@@ -63,7 +82,9 @@ impl Inner {
             results.first_commits.push(system.declared.name.clone());
         }
 
-        let start: Option<Duration> = self.limiter.is_limited().then(|| environment.clock.now());
+        let is_timed =
+            self.limiter.is_limited() || (upkeep.is_possible && self.transaction.has_commands());
+        let start: Option<Duration> = is_timed.then(|| environment.clock.now());
         if self.transaction.has_commands() {
             self.transaction.apply_commands(
                 world,
@@ -82,8 +103,13 @@ impl Inner {
         }
         if let Some(start) = start {
             let time = environment.clock.now().saturating_sub(start);
-            self.turn.time += time;
-            self.limiter.charge_commands(&self.run, time, *interval);
+            if self.limiter.is_limited() {
+                self.turn.time += time;
+                self.limiter.charge_commands(&self.run, time, *interval);
+            } else {
+                upkeep.commands_time += time;
+                upkeep.commands_fuel += self.run.commands_fuel();
+            }
         }
     }
 

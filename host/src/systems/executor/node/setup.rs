@@ -6,12 +6,13 @@ use std::{
     time::Duration,
 };
 
-use super::Inner;
+use super::{Inner, events};
 use crate::{
-    data::schema::DataId,
     systems::{
-        api::{EntryPoint, Failure, FaultKind, MAX_CHUNKS, Moment, Run, RunFlags, Turn, Usage},
-        executor::{Backlog, Job, Skip, chunking::chunk_count, pool::Worker},
+        api::{EntryPoint, Failure, FaultKind, MAX_CHUNKS, Moment, Run, RunFlags, Turn},
+        executor::{
+            Backlog, Job, Skip, chunking::chunk_count, fault_policy::EventCounts, pool::Worker,
+        },
     },
     timing::overload::Policy,
 };
@@ -25,7 +26,7 @@ enum Halt {
     Fail(Failure),
 }
 
-fn exclusive(run: &mut Arc<Run>) -> &mut Run {
+pub(super) fn exclusive(run: &mut Arc<Run>) -> &mut Run {
     Arc::get_mut(run).expect("no call outlives its run")
 }
 
@@ -41,6 +42,10 @@ impl Inner {
         // A system that waits for its share passed its divisors when it was queued.
         if !self.limiter.was_queued() {
             self.check_divisors(job)?;
+        }
+        if self.outflow.is_backed_up {
+            self.limiter.leave_queue();
+            return Err(Skip::OverShare);
         }
         if !self.limiter.admit() {
             return Err(Skip::OverShare);
@@ -61,7 +66,10 @@ impl Inner {
             Err(Halt::Fail(failure)) => self.turn.failure = Some(failure),
             Err(Halt::Skip(skip)) => {
                 self.state.backlog = Backlog::default();
-                self.faults.on_success(0, &self.run.system.config.limits);
+                self.turn.skipped_events.clear();
+                let untaken = events::counts(&self.run)
+                    .map(|it| EventCounts { left: it.read + it.left, ..EventCounts::default() });
+                self.faults.on_success(job.moment.tick, untaken, &self.run.system.config);
                 return Err(skip);
             }
         }
@@ -130,37 +138,6 @@ impl Inner {
             fixed => fixed.unwrap_or(0),
         };
         self.select_rows(slices, job)
-    }
-
-    fn read_events(&mut self, job: &Job) {
-        let Run { system, event_batches, .. } = exclusive(&mut self.run);
-        // While a system's answers pile up it takes no other events, which might make it ask for more.
-        let is_piled_up = |&answers: &DataId| {
-            job.world.queue(answers).waiting_bytes() > system.config.events.queue_bytes()
-        };
-        let asks = || system.ports.iter().any(|it| matches!(it.usage, Usage::Ask { .. }));
-        let only = system.answers.filter(|answers| is_piled_up(answers) && asks());
-
-        let muted = || self.faults.muted_players(job.moment.tick);
-        let mut allowance = self.faults.event_allowance();
-        for (consumption, batch) in system.consumes.iter().zip(event_batches) {
-            let projection = system.ports[consumption.port].projection();
-            let is_wanted = only.is_none_or(|answers| answers == consumption.event);
-            let limit = if is_wanted { consumption.limit.min(allowance) } else { 0 };
-            let queue = job.world.queue(consumption.event);
-            queue.read(
-                consumption.consumer,
-                consumption.earlier_producers,
-                limit,
-                projection,
-                batch,
-            );
-            if consumption.sender_at.is_some() && muted().next().is_some() {
-                let is_heard = |row: &[u8]| muted().all(|it| Some(it) != consumption.sender(row));
-                batch.retain(projection.view_bytes, is_heard);
-            }
-            allowance -= batch.count;
-        }
     }
 
     fn select_rows(&mut self, slices: u32, job: &Job) -> Result<(), Halt> {

@@ -8,7 +8,7 @@ use std::{sync::Arc, time::Duration};
 use super::instances::Instances;
 use crate::systems::{
     api::{Failure, FaultKind, Run},
-    executor::{Timing, TimingOutcome, share::Share},
+    executor::{Timing, TimingOutcome, account::PluginAccount, share::Share},
 };
 
 /// With fewer entities in a run, its fixed cost would leave no time for them.
@@ -18,7 +18,7 @@ const CUT_SHORT_FACTOR: f64 = 4.0;
 
 pub(super) struct ShareLimiter {
     /// `None` for a trusted system.
-    share: Option<Arc<Share>>,
+    account: Option<Arc<PluginAccount>>,
     /// Whether the system waits for the share to have credit.
     queued: bool,
     /// What one entity cost in the last run that had any, in parts of a tick.
@@ -29,9 +29,9 @@ pub(super) struct ShareLimiter {
 }
 
 impl ShareLimiter {
-    pub(super) fn new(share: Option<Arc<Share>>) -> Self {
+    pub(super) fn new(account: Option<Arc<PluginAccount>>) -> Self {
         let outcome = TimingOutcome::default();
-        Self { share, queued: false, load_per_entity: None, outcome, is_recorded: false }
+        Self { account, queued: false, load_per_entity: None, outcome, is_recorded: false }
     }
 
     pub(super) fn inherit_estimate(&mut self, predecessor: &Self) {
@@ -39,7 +39,7 @@ impl ShareLimiter {
     }
 
     pub(super) fn is_limited(&self) -> bool {
-        self.share.is_some()
+        self.account.is_some()
     }
 
     #[inline]
@@ -53,7 +53,12 @@ impl ShareLimiter {
 
     /// The share, if there is one and this tick is to be measured against it.
     fn measured_share(&self) -> Option<&Share> {
-        self.share.as_deref().filter(|_| !self.is_recorded)
+        self.account.as_ref().filter(|_| !self.is_recorded)?.share.as_ref()
+    }
+
+    /// Whether the system is limited, and this tick's decisions are not given by a recording.
+    pub(super) fn is_measured(&self) -> bool {
+        self.measured_share().is_some()
     }
 
     /// Whether the system was due in an earlier tick, and has waited for its share since.
@@ -144,7 +149,7 @@ impl ShareLimiter {
     /// What a replay of this tick must be told, if anything. `failure` is how the run ended.
     #[inline]
     pub(super) fn outcome(&self, failure: Option<&Failure>) -> Option<TimingOutcome> {
-        if self.share.is_none() && failure.is_none() {
+        if self.account.is_none() && failure.is_none() {
             return None;
         }
         let outcome = TimingOutcome { fault: failure.cloned(), ..self.outcome.clone() };

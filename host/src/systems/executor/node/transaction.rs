@@ -10,7 +10,7 @@ use crate::{
     },
     systems::{
         api::{Mode, Output, Run, SentMail, System},
-        executor::chunking,
+        executor::{account::Growth, chunking},
     },
     util::background::Background,
 };
@@ -20,6 +20,13 @@ use crate::{
 struct Pass {
     batches: Range<usize>,
     chunks: Range<usize>,
+}
+
+pub(super) struct Committed {
+    /// The most ids that any batch used.
+    pub most_ids: u32,
+    /// The fuel that limited plugins were charged for their part of the work.
+    pub upkeep: u64,
 }
 
 /// Its buffers are kept from one run to the next.
@@ -87,6 +94,18 @@ impl Transaction {
         self.outputs[..self.chunks].iter().flatten().map(|output| &**output)
     }
 
+    /// What its commands would add to the world.
+    pub(super) fn growth(&self) -> Growth {
+        let (entities, bytes) =
+            (self.outputs().map(|it| it.spawned), self.outputs().map(|it| it.added_bytes));
+        Growth { entities: entities.sum(), bytes: bytes.sum() }
+    }
+
+    /// The memory of its buffers.
+    pub(super) fn bytes(&self) -> usize {
+        self.outputs.iter().flatten().map(|it| it.bytes()).sum()
+    }
+
     /// Lets a checkerboard's black cells see red's writes. Nobody else can see them yet, since
     /// whoever uses that data waits for this system, so they can still be taken back.
     pub(super) fn land_first_pass(&mut self, world: &World, system: &System) {
@@ -108,14 +127,15 @@ impl Transaction {
     }
 
     /// Lands the writes and events of the system at `index` in the plan, and takes its own events
-    /// off their queues. Gives the most ids that any batch used.
-    pub(super) fn commit(&mut self, world: &World, run: &Run, index: usize) -> u32 {
+    /// off their queues.
+    pub(super) fn commit(&mut self, world: &World, run: &Run, index: usize) -> Committed {
+        let mut upkeep = 0;
         // A checkerboard's changes are marked below, for both passes at once.
         let writer = self.live_checkpoints().is_empty().then_some(index);
         if self.outputs().any(|output| !output.writes.is_empty()) {
             run.track_commit(world, || {
                 for output in self.outputs[..self.chunks].iter_mut().flatten() {
-                    world.commit(&mut output.writes, writer);
+                    upkeep += world.commit(&mut output.writes, writer);
                 }
             });
         }
@@ -128,13 +148,13 @@ impl Transaction {
             most_ids = output.most_spawned_by_a_batch.max(most_ids);
         }
         for (data, before) in self.live_checkpoints() {
-            world.mark_changes_since(*data, before, index);
+            upkeep += world.mark_changes_since(*data, before, index);
             before.clear();
         }
         for (consumption, batch) in run.system.consumes.iter().zip(&run.event_batches) {
             world.queue(consumption.event).acknowledge(consumption.consumer, batch);
         }
-        most_ids
+        Committed { most_ids, upkeep }
     }
 
     /// Drops all that the run did, and takes back a first pass that has landed.

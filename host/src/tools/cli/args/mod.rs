@@ -52,6 +52,8 @@ pub enum Command {
     Wit(WitArgs),
     /// Run plugins for a test, which sends lines of JSON to standard input
     TestHost(TestHostArgs),
+    #[command(hide = true)]
+    CompileForParent,
 }
 
 #[derive(Args)]

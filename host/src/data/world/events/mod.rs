@@ -6,7 +6,9 @@
 //! consumers see one order, whichever producer finished first.
 
 use std::{
+    borrow::Cow,
     collections::VecDeque,
+    ops::Range,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -15,32 +17,14 @@ use std::{
 
 use parking_lot::RwLock;
 
-use super::Buffer;
-use crate::data::schema::Projection;
+use super::{Buffer, EventRows};
+use crate::{
+    config::{Config, Rules},
+    data::schema::{Layout, Projection, builtin},
+};
 
 /// Waiting rows are sealed in parts of about this size, so that a copy of a long queue can share them.
 const PART_BYTES: usize = 64 << 10;
-
-/// Stored rows and their number, which rows of no bytes would not tell.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct EventRows {
-    pub count: usize,
-    pub bytes: Vec<u8>,
-}
-
-impl EventRows {
-    pub(crate) fn clear(&mut self) {
-        self.count = 0;
-        self.bytes.clear();
-    }
-
-    /// Moves all of `other` to the end of these.
-    fn absorb(&mut self, other: &mut Self) {
-        self.count += other.count;
-        self.bytes.extend_from_slice(&other.bytes);
-        other.clear();
-    }
-}
 
 /// The events that one run takes, as its view sees them.
 #[derive(Debug, Default)]
@@ -51,22 +35,30 @@ pub(crate) struct EventBatch {
     pub dropped: u64,
     /// Events that still wait after these.
     pub left: u64,
-    end: u64,
+    /// The numbers of these events, and of any between them that were left out.
+    pub numbers: Range<u64>,
 }
 
 impl EventBatch {
-    /// Drops the rows that fail the predicate. They are still acknowledged with the rest.
-    pub(crate) fn retain(&mut self, row_bytes: usize, is_wanted: impl Fn(&[u8]) -> bool) {
+    /// Leaves out the rows whose numbers are in this sorted list. They are still acknowledged with the rest.
+    pub(crate) fn leave_out(&mut self, row_bytes: usize, unwanted: &[u64]) {
         let (rows, mut kept) = (Arc::make_mut(&mut self.rows), 0);
-        for start in (0..rows.len()).step_by(row_bytes) {
-            if is_wanted(&rows[start..][..row_bytes]) {
-                rows.copy_within(start..start + row_bytes, kept * row_bytes);
+        for (index, number) in self.numbers.clone().enumerate() {
+            if unwanted.binary_search(&number).is_err() {
+                rows.copy_within(index * row_bytes..(index + 1) * row_bytes, kept * row_bytes);
                 kept += 1;
             }
         }
         rows.truncate(kept * row_bytes);
         self.count = kept;
     }
+}
+
+/// What a queue holds before it drops its oldest events, or has room for yet.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct QueueSize {
+    pub events: usize,
+    pub bytes: usize,
 }
 
 #[derive(Debug)]
@@ -89,9 +81,12 @@ pub(crate) struct QueueCursor {
 #[derive(Debug, Default)]
 pub(crate) struct EventQueue {
     row_bytes: usize,
+    /// Players' input is packed, since its rows have room for far more than most inputs hold.
+    is_packed: bool,
     /// The log is these, and then `tail`.
     sealed: VecDeque<Arc<EventRows>>,
     sealed_count: usize,
+    sealed_bytes: usize,
     tail: EventRows,
     /// The number of the log's first row. Rows from there to `oldest` await compaction.
     base: u64,
@@ -104,28 +99,50 @@ pub(crate) struct EventQueue {
 }
 
 impl EventQueue {
-    pub(super) fn new(row_bytes: usize) -> Self {
-        Self { row_bytes, ..Self::default() }
+    pub(super) fn new(layout: &Layout) -> Self {
+        let is_packed = layout.name == builtin::INPUT;
+        Self { row_bytes: layout.row_bytes(), is_packed, ..Self::default() }
     }
 
     /// A queue of these rows, of which the first has the number `first`. No cursor may be past the last.
     pub(crate) fn restored(
-        row_bytes: usize,
+        layout: &Layout,
         first: u64,
         rows: EventRows,
         cursors: Vec<QueueCursor>,
     ) -> Self {
         let holders = (0..cursors.len()).filter(|&index| cursors[index].holds).collect();
         let consumer = |it: QueueCursor| Consumer { name: it.consumer, cursor: it.next.into() };
-        Self {
-            sealed_count: rows.count,
-            sealed: [Arc::new(rows)].into(),
+        let mut queue = Self {
             base: first,
             oldest: first,
             consumers: cursors.into_iter().map(consumer).collect(),
             holders,
-            ..Self::new(row_bytes)
+            ..Self::new(layout)
+        };
+        queue.append(rows);
+        queue
+    }
+
+    /// Adds rows at their full size to a queue that has none.
+    fn append(&mut self, rows: EventRows) {
+        if self.is_packed {
+            for index in 0..rows.count {
+                self.inject(&rows.row(index, self.row_bytes));
+            }
+        } else {
+            self.tail = rows;
         }
+        self.seal();
+    }
+
+    fn seal(&mut self) {
+        if self.tail.count == 0 {
+            return;
+        }
+        self.sealed_count += self.tail.count;
+        self.sealed_bytes += self.tail.bytes.len();
+        self.sealed.push_back(std::mem::take(&mut self.tail).into());
     }
 
     pub(crate) fn cursors(&self) -> impl Iterator<Item = QueueCursor> {
@@ -157,9 +174,19 @@ impl EventQueue {
         self.base + (self.sealed_count + self.tail.count) as u64
     }
 
+    /// The number of the first event that has not been dropped.
+    pub(crate) fn oldest(&self) -> u64 {
+        self.oldest
+    }
+
+    /// The number of the event after the last that a consumer took.
+    pub(crate) fn cursor(&self, consumer: usize) -> u64 {
+        self.consumers[consumer].cursor.load(Relaxed)
+    }
+
     /// The number of the first event that one of these consumers has yet to take.
     pub(crate) fn reached_by(&self, consumers: impl IntoIterator<Item = usize>) -> u64 {
-        let cursors = consumers.into_iter().map(|it| self.consumers[it].cursor.load(Relaxed));
+        let cursors = consumers.into_iter().map(|it| self.cursor(it));
         cursors.min().unwrap_or(self.end()).max(self.oldest)
     }
 
@@ -188,10 +215,16 @@ impl EventQueue {
         self.consumers = consumers.iter().map(place).collect();
     }
 
+    /// Moves every consumer past all that waits.
+    pub(crate) fn skip_all(&mut self) {
+        for consumer in &self.consumers {
+            consumer.cursor.store(self.end(), Relaxed);
+        }
+    }
+
     /// Adds an event from outside, between ticks.
     pub(crate) fn inject(&mut self, row: &[u8]) {
-        self.tail.count += 1;
-        self.tail.bytes.extend_from_slice(row);
+        if self.is_packed { self.tail.push_packed(row) } else { self.tail.push(row) }
     }
 
     /// Lands a producer's events and empties them.
@@ -219,7 +252,14 @@ impl EventQueue {
         let mut read = |rows: &EventRows| {
             let skipped = skip.min(rows.count);
             let taken = (rows.count - skipped).min(limit - count);
-            projection.read(&rows.bytes[skipped * self.row_bytes..][..taken * self.row_bytes], out);
+            if rows.is_packed() {
+                for index in skipped..skipped + taken {
+                    projection.read(&rows.row(index, self.row_bytes), out);
+                }
+            } else {
+                let bytes = &rows.bytes[skipped * self.row_bytes..][..taken * self.row_bytes];
+                projection.read(bytes, out);
+            }
             skip -= skipped;
             count += taken;
             left += rows.count - skipped - taken;
@@ -233,25 +273,72 @@ impl EventQueue {
         batch.count = count;
         batch.dropped = start - cursor;
         batch.left = left as u64;
-        batch.end = start + count as u64;
+        batch.numbers = start..start + count as u64;
+    }
+
+    /// Gives `visit` the number and stored row of each event that a batch was read from in this tick.
+    pub(crate) fn visit(&self, batch: &EventBatch, mut visit: impl FnMut(u64, &[u8])) {
+        let (Range { start, end }, mut first) = (batch.numbers.clone(), self.base);
+        let mut visit_part = |rows: &EventRows| {
+            for number in start.max(first)..end.min(first + rows.count as u64) {
+                visit(number, &rows.row((number - first) as usize, self.row_bytes));
+            }
+            first += rows.count as u64;
+        };
+        for rows in self.parts() {
+            visit_part(rows);
+        }
+        for rows in &self.pending {
+            visit_part(&rows.read());
+        }
     }
 
     pub(crate) fn acknowledge(&self, consumer: usize, batch: &EventBatch) {
-        self.consumers[consumer].cursor.store(batch.end, Relaxed);
+        self.consumers[consumer].cursor.store(batch.numbers.end, Relaxed);
     }
 
     /// Ends the tick: joins the producers' buffers, and keeps the newest events that somebody still waits for,
     /// within both limits. Gives the number dropped for want of room.
-    pub(crate) fn trim(&mut self, max_events: usize, max_bytes: usize) -> u64 {
-        for rows in &mut self.pending {
-            self.tail.absorb(rows.get_mut());
+    pub(crate) fn trim(&mut self, config: &Config) -> u64 {
+        for producer in 0..self.pending.len() {
+            let rows = self.pending[producer].get_mut();
+            if rows.bytes.len() < PART_BYTES {
+                self.tail.absorb(rows);
+            } else {
+                // The buffer itself joins the log, so that no producer keeps the size of a flood.
+                let rows = std::mem::take(rows);
+                self.seal();
+                self.tail = rows;
+            }
         }
         let wanted = self.reached_by(0..self.consumers.len());
-        let capacity = max_events.min(max_bytes / self.row_bytes.max(1)).max(1);
-        self.oldest = wanted.max(self.end().saturating_sub(capacity as u64)).min(self.held_from());
-
+        let (capacity, held_from) = (self.capacity(config), self.held_from());
+        self.oldest = wanted.max(self.end().saturating_sub(capacity.events as u64)).min(held_from);
         self.compact();
+        while self.is_packed && self.waiting_bytes() > capacity.bytes && self.oldest < held_from {
+            self.oldest += 1;
+            self.compact();
+        }
         self.oldest - wanted
+    }
+
+    pub(crate) fn capacity(&self, Config { events, rules, .. }: &Config) -> QueueSize {
+        let least_bytes =
+            if self.is_packed && *rules == Rules::Present { 1 } else { self.row_bytes };
+        let bytes = events.queue_bytes();
+        QueueSize {
+            events: (bytes / least_bytes.max(1)).clamp(1, events.queue_length as usize),
+            bytes,
+        }
+    }
+
+    /// How much more it takes before it drops an event that this consumer has yet to take.
+    pub(crate) fn room_for(&self, consumer: usize, config: &Config) -> QueueSize {
+        let (capacity, next) = (self.capacity(config), self.reached_by([consumer]));
+        QueueSize {
+            events: capacity.events.saturating_sub((self.end() - next) as usize),
+            bytes: capacity.bytes.saturating_sub(self.bytes_from(next)),
+        }
     }
 
     fn compact(&mut self) {
@@ -260,17 +347,24 @@ impl EventQueue {
         {
             self.base += dead.count as u64;
             self.sealed_count -= dead.count;
+            self.sealed_bytes -= dead.bytes.len();
         }
         // Waiting until half is dead keeps the cost of compaction constant per event.
         let dead = (self.oldest - self.base) as usize;
-        if self.sealed.is_empty() && dead * 2 >= self.tail.count {
-            self.tail.bytes.drain(..dead * self.row_bytes);
-            self.tail.count -= dead;
+        if let Some(part) = self.sealed.front_mut() {
+            let dead_bytes = part.size_of(dead, self.row_bytes);
+            if dead_bytes > 2 * PART_BYTES && dead * 2 >= part.count {
+                Arc::make_mut(part).drop_first(dead, self.row_bytes);
+                (self.sealed_count, self.sealed_bytes) =
+                    (self.sealed_count - dead, self.sealed_bytes - dead_bytes);
+                self.base = self.oldest;
+            }
+        } else if dead * 2 >= self.tail.count {
+            self.tail.drop_first(dead, self.row_bytes);
             self.base = self.oldest;
         }
         if self.tail.bytes.len() >= PART_BYTES {
-            self.sealed_count += self.tail.count;
-            self.sealed.push_back(std::mem::take(&mut self.tail).into());
+            self.seal();
         }
     }
 
@@ -284,96 +378,38 @@ impl EventQueue {
     }
 
     pub(crate) fn waiting_bytes(&self) -> usize {
-        self.waiting() * self.row_bytes
+        self.bytes_from(self.oldest)
+    }
+
+    /// The bytes that the events from this number on take.
+    fn bytes_from(&self, number: u64) -> usize {
+        let (mut rows, mut bytes) =
+            ((number - self.base) as usize, self.sealed_bytes + self.tail.bytes.len());
+        for part in self.parts() {
+            bytes -= part.size_of(rows.min(part.count), self.row_bytes);
+            let Some(rest) = rows.checked_sub(part.count) else { break };
+            rows = rest;
+        }
+        bytes
     }
 
     /// The stored rows of the waiting events, oldest first.
-    pub(crate) fn waiting_rows(&self) -> impl Iterator<Item = &[u8]> {
-        let rows = self.parts().flat_map(|part| {
-            (0..part.count).map(|n| &part.bytes[n * self.row_bytes..][..self.row_bytes])
-        });
-        rows.skip((self.oldest - self.base) as usize)
+    pub(crate) fn waiting_rows(&self) -> impl Iterator<Item = Cow<'_, [u8]>> {
+        let rows = self.parts().flat_map(|part| (0..part.count).map(move |index| (part, index)));
+        let waiting = rows.skip((self.oldest - self.base) as usize);
+        waiting.map(|(part, index)| part.row(index, self.row_bytes))
     }
 
     pub(super) fn convert(&mut self, row_bytes: usize, convert: impl Fn(usize, &[u8]) -> Vec<u8>) {
-        let convert = |part: &EventRows| EventRows {
-            count: part.count,
-            bytes: convert(part.count, &part.bytes),
-        };
-        for part in &mut self.sealed {
-            *part = convert(part).into();
+        let mut old = EventRows::default();
+        for row in self.waiting_rows() {
+            old.push(&row);
         }
-        self.tail = convert(&self.tail);
-        self.row_bytes = row_bytes;
+        (self.sealed, self.sealed_count, self.sealed_bytes, self.tail) = Default::default();
+        (self.base, self.row_bytes) = (self.oldest, row_bytes);
+        self.append(EventRows::new(old.count, convert(old.count, &old.bytes)));
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::data::schema::{Layout, View};
-
-    fn queue(producers: usize, consumers: &[&str]) -> EventQueue {
-        let mut queue = EventQueue::new(1);
-        queue.rewire(producers, &consumers.iter().map(|&name| name.into()).collect::<Vec<_>>());
-        queue
-    }
-
-    fn emit(queue: &EventQueue, producer: usize, values: &[u8]) {
-        queue.commit(producer, &mut EventRows { count: values.len(), bytes: values.to_vec() });
-    }
-
-    fn take(
-        queue: &EventQueue,
-        consumer: usize,
-        producers: usize,
-        limit: usize,
-    ) -> (Vec<u8>, u64, u64) {
-        let view = View::event("e").define("n", 0u8);
-        let mut batch = EventBatch::default();
-        queue.read(
-            consumer,
-            producers,
-            limit,
-            &Projection::new(&view, &Layout::of_view(&view)),
-            &mut batch,
-        );
-        queue.acknowledge(consumer, &batch);
-        (batch.rows.to_vec(), batch.dropped, batch.left)
-    }
-
-    #[test]
-    fn consumers_see_plan_order_whichever_producer_finishes_first() {
-        let mut queue = queue(2, &["between", "last"]);
-        emit(&queue, 1, &[3]);
-        emit(&queue, 0, &[1, 2]);
-        assert_eq!(take(&queue, 0, 1, 9), (vec![1, 2], 0, 0));
-        assert_eq!(take(&queue, 1, 2, 1), (vec![1], 0, 2));
-        assert_eq!(queue.trim(99, 99), 0);
-        emit(&queue, 0, &[4]);
-        assert_eq!(take(&queue, 0, 1, 9), (vec![3, 4], 0, 0));
-        assert_eq!(take(&queue, 1, 2, 9), (vec![2, 3, 4], 0, 0));
-    }
-
-    #[test]
-    fn overflow_drops_the_oldest_and_tells_only_who_missed_them() {
-        let mut queue = queue(1, &["prompt", "asleep"]);
-        emit(&queue, 0, &[1, 2, 3, 4, 5]);
-        take(&queue, 0, 1, 9);
-        assert_eq!(queue.trim(2, 99), 3);
-        assert_eq!(queue.trim(2, 99), 0);
-        assert_eq!(take(&queue, 0, 1, 9), (vec![], 0, 0));
-        assert_eq!(take(&queue, 1, 1, 9), (vec![4, 5], 3, 0));
-        assert_eq!(take(&queue, 1, 1, 9), (vec![], 0, 0));
-    }
-
-    #[test]
-    fn a_consumer_keeps_its_place_across_plans() {
-        let mut queue = queue(1, &["old"]);
-        emit(&queue, 0, &[1, 2]);
-        queue.trim(99, 99);
-        queue.rewire(0, &["new".into(), "old".into()]);
-        assert_eq!(take(&queue, 0, 0, 9).0, [0u8; 0]);
-        assert_eq!(take(&queue, 1, 0, 9).0, [1, 2]);
-    }
-}
+mod tests;
