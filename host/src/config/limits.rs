@@ -2,6 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The most that `call_ms` and `run_ms` can be.
+pub(super) const MAX_LIMIT_MS: u32 = 3_600_000;
+/// The most that `compile_seconds` and `compile_mb` can be.
+pub(super) const MAX_COMPILE_LIMIT: u32 = 1 << 20;
+
 const COMPILE_MB: u32 = 4096;
 const COMPILE_SECONDS: u32 = 600;
 
@@ -82,6 +87,20 @@ pub struct Limits {
     /// Different sets of components, 4,096 by default. A run that needs more faults. Commands are
     /// dropped and counted only if the runs of one tick together go past twice this.
     pub archetypes: u32,
+}
+
+impl Limits {
+    /// Multiplies the limits whose use depends on the machine, as far as their ranges go.
+    pub(crate) fn relax(&mut self, time_factor: u32, compile_memory_factor: u32) {
+        for (limit, factor, most) in [
+            (&mut self.call_ms, time_factor, MAX_LIMIT_MS),
+            (&mut self.run_ms, time_factor, MAX_LIMIT_MS),
+            (&mut self.compile_seconds, time_factor, MAX_COMPILE_LIMIT),
+            (&mut self.compile_mb, compile_memory_factor, MAX_COMPILE_LIMIT),
+        ] {
+            *limit = limit.saturating_mul(factor).min(most);
+        }
+    }
 }
 
 impl Default for Limits {

@@ -2,7 +2,10 @@
 
 use std::{fmt::Display, ops::RangeInclusive};
 
-use super::{Config, ConfigError};
+use super::{
+    Config, ConfigError,
+    limits::{MAX_COMPILE_LIMIT, MAX_LIMIT_MS},
+};
 use crate::{
     timing::clock::RATE_RANGE,
     util::text::{check_name, suggest},
@@ -60,8 +63,8 @@ impl Config {
             events.inbox_length in 1..=1 << 20;
             limits.fuel_per_call in 1..=1 << 50;
             limits.fuel_per_run in 1..=1 << 50;
-            limits.call_ms in 1..=3_600_000;
-            limits.run_ms in 1..=3_600_000;
+            limits.call_ms in 1..=MAX_LIMIT_MS;
+            limits.run_ms in 1..=MAX_LIMIT_MS;
             limits.memory_mb in 1..=4096;
             limits.commands_per_run in 1..=1 << 24;
             limits.events_per_run in 1..=1 << 24;
@@ -80,8 +83,8 @@ impl Config {
             limits.memory_mb_per_plugin in 1..=1 << 20;
             limits.archetypes_per_plugin in 1..=1 << 20;
             limits.plugin_mb in 1..=1024;
-            limits.compile_mb in 1..=1 << 20;
-            limits.compile_seconds in 1..=1 << 20;
+            limits.compile_mb in 1..=MAX_COMPILE_LIMIT;
+            limits.compile_seconds in 1..=MAX_COMPILE_LIMIT;
             limits.assets_mb in 1..=1 << 16;
             limits.entities in 1..=1 << 30;
             limits.archetypes in 1..=1 << 20;

@@ -164,13 +164,7 @@ impl Replay {
         let file = |sha256: &Digest| files.get(sha256).cloned().ok_or("a file is missing");
         let mut config: Config =
             serde_json::from_str(&recorded.config).map_err(|error| error.to_string())?;
-        for limit in [&mut config.limits.call_ms, &mut config.limits.run_ms] {
-            *limit = limit.saturating_mul(TIME_LIMIT_FACTOR).min(3_600_000);
-        }
-        config.limits.compile_seconds =
-            config.limits.compile_seconds.saturating_mul(TIME_LIMIT_FACTOR).min(1 << 20);
-        config.limits.compile_mb =
-            config.limits.compile_mb.saturating_mul(COMPILE_MEMORY_FACTOR).min(1 << 20);
+        config.limits.relax(TIME_LIMIT_FACTOR, COMPILE_MEMORY_FACTOR);
         let builder = (self.builder)();
         let own = builder.settings();
         config.rules = rules;

@@ -16,7 +16,7 @@ use crate::{
         executor::{Environment, FaultStates, Graph, exclusive},
         release::{Change, NextRelease, Release, sandbox_limits},
     },
-    util::rejection::Rejection,
+    util::{rejection::Rejection, text::plugin_of},
 };
 
 /// A deploy that is ready to be swapped in.
@@ -82,7 +82,7 @@ impl StagedDeploy {
         let Release { catalog, owners, .. } = &*self.release;
         let mut widened =
             catalog.all().filter(|&(data, _)| is_widened(data, &self.base.catalog, catalog));
-        self.summary.migrations.iter().any(|it| it.split('/').next() == Some(plugin))
+        self.summary.migrations.iter().any(|it| plugin_of(it) == plugin)
             || widened.any(|(_, layout)| owners.has_data_in(plugin, &layout.name))
     }
 }

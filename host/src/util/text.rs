@@ -16,6 +16,11 @@ pub(crate) fn check_name(what: &str, name: &str) -> Result<(), String> {
     ))
 }
 
+/// The plugin in a system's full name, `plugin/system`. A plugin's own name gives itself.
+pub(crate) fn plugin_of(name: &str) -> &str {
+    name.split_once('/').map_or(name, |(plugin, _)| plugin)
+}
+
 /// Cuts text to about `max_bytes` and escapes whatever could forge a line or drive a terminal.
 pub(crate) fn printable(text: &str, max_bytes: usize) -> Cow<'_, str> {
     let unsafe_char =

@@ -21,7 +21,7 @@ use crate::{
         executor::{Timing, TimingOutcome},
     },
     timing::overload::{Level, LoadState},
-    util::digest::Digest,
+    util::{digest::Digest, text::plugin_of},
 };
 
 #[derive(Deserialize, Serialize)]
@@ -177,7 +177,7 @@ impl SavedTick {
     /// Leaves out the faults of the plugins that `is_replaced` picks.
     pub(crate) fn forget_faults_of(&mut self, is_replaced: impl Fn(&str) -> bool) {
         for (system, timing) in &mut self.timing {
-            if system.split('/').next().is_some_and(&is_replaced) {
+            if is_replaced(plugin_of(system)) {
                 timing.fault = None;
             }
         }

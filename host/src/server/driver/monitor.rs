@@ -21,6 +21,7 @@ use crate::{
         clock::{Pacer, Sprint, TickSlot},
         overload::{Level, LoadState},
     },
+    util::text::plugin_of,
 };
 
 const MAX_TICKS: usize = 3600;
@@ -109,7 +110,7 @@ impl Meters {
 
     /// A plugin's seconds and fuel in a tick lately, of its systems and its upkeep.
     pub(crate) fn cost_of(&self, plugin: &str) -> [f64; 2] {
-        let own = self.systems.iter().filter(|it| it.name.split('/').next() == Some(plugin));
+        let own = self.systems.iter().filter(|it| plugin_of(&it.name) == plugin);
         own.fold(self.upkeep_of(plugin), |[time, fuel], it| {
             [time + it.means[0], fuel + it.means[1]]
         })
@@ -230,7 +231,7 @@ impl Monitor {
             .meters
             .systems
             .iter_mut()
-            .filter(|it| *it.name == *name || it.name.split('/').next() == Some(name))
+            .filter(|it| *it.name == *name || plugin_of(&it.name) == name)
         {
             system.outcome = if on { Outcome::Ran } else { Outcome::Skipped(Skip::Disabled) };
         }

@@ -9,7 +9,7 @@ use super::{Artifacts, Build, NATIVE_PLUGIN};
 use crate::{
     config::Config,
     systems::api::Assets,
-    util::{digest::Digest, rejection::Rejection},
+    util::{digest::Digest, rejection::Rejection, text::plugin_of},
 };
 
 /// Deploys that can be rolled back. Each keeps the builds that it replaced in memory. Those that
@@ -108,7 +108,7 @@ impl Change {
             }
             let names = differing_keys(&before.plugins, &after.plugins)
                 .chain(differing_keys(&before.systems, &after.systems));
-            scope.extend(names.filter_map(|name| name.split('/').next()).map(str::to_owned));
+            scope.extend(names.map(|name| plugin_of(name).to_owned()));
         }
         self.assets.is_none().then_some(scope)
     }
@@ -251,7 +251,7 @@ impl History {
                 None => artifacts.builds.remove(plugin),
             };
             let migrations = self.entries[index].migrations.iter();
-            for name in migrations.filter(|name| name.split('/').next() == Some(plugin)) {
+            for name in migrations.filter(|name| plugin_of(name) == plugin) {
                 self.migrations.remove(name);
             }
             if let Some(sha256) = after.as_ref().and_then(|build| build.sha256)

@@ -8,7 +8,7 @@ use crate::{
     systems::schedule::{Note, NoteKind},
     util::{
         rejection::Rejection,
-        text::{closest, printable, suggest},
+        text::{closest, plugin_of, printable, suggest},
     },
 };
 
@@ -20,8 +20,7 @@ pub(super) fn check(
 ) -> Result<Vec<Note>, Rejection> {
     let mut notes = Vec::new();
     let unused = |table: &str, name: &str, loaded: &mut dyn Iterator<Item = &str>| {
-        let is_set_aside = name.split('/').next().is_some_and(|it| set_aside.contains(it));
-        (!is_set_aside).then(|| unused(table, name, loaded))
+        (!set_aside.contains(plugin_of(name))).then(|| unused(table, name, loaded))
     };
     for (plugin, table) in &config.plugins {
         let Some(build) = builds.get(plugin) else {

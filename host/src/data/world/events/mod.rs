@@ -40,6 +40,12 @@ pub(crate) struct EventBatch {
 }
 
 impl EventBatch {
+    /// How many events were read from the queue, with those that were left out.
+    #[inline]
+    pub(crate) fn read(&self) -> usize {
+        (self.numbers.end - self.numbers.start) as usize
+    }
+
     /// Leaves out the rows whose numbers are in this sorted list. They are still acknowledged with the rest.
     pub(crate) fn leave_out(&mut self, row_bytes: usize, unwanted: &[u64]) {
         let (rows, mut kept) = (Arc::make_mut(&mut self.rows), 0);

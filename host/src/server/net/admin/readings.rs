@@ -12,6 +12,7 @@ use crate::{
     server::driver::{ShardState, millis, monitor::Status},
     simulation::Track,
     systems::executor::Outcome,
+    util::text::plugin_of,
 };
 
 const STALL: Duration = Duration::from_secs(10);
@@ -75,7 +76,7 @@ pub(super) fn systems(shard: &Shard, _: &ApiRequest) -> ApiResult {
     systems.sort_by(|(a, _), (b, _)| b.means[0].total_cmp(&a.means[0]));
     let rounded = |seconds: f64| (seconds * 1e7).round() / 1e4;
     let systems = systems.into_iter().map(|(it, planned)| {
-        let plugin = it.name.split('/').next().unwrap_or_default();
+        let plugin = plugin_of(&it.name);
         let (generation, sha256) = meters.plugins.iter().find(|it| it.plugin == plugin).map(|it| (it.generation, it.sha256)).unzip();
         let state = match it.outcome {
             Outcome::Ran => "running".to_owned(),

@@ -7,7 +7,7 @@ use crate::{
     config::{Priority, Rules},
     data::{
         schema::{DataId, Layout},
-        world::{EventBatch, EventRows},
+        world::EventRows,
     },
     systems::{
         api::{Consumption, Fault, FaultKind, Run, SetAside, Usage, split_mix},
@@ -22,7 +22,7 @@ use crate::{
 pub(super) fn counts(run: &Run) -> impl Iterator<Item = EventCounts> + Clone {
     run.event_batches.iter().map(|batch| EventCounts {
         given: batch.count,
-        read: (batch.numbers.end - batch.numbers.start) as usize,
+        read: batch.read(),
         dropped: batch.dropped as usize,
         left: batch.left as usize,
     })
@@ -68,10 +68,10 @@ impl Inner {
             if consumption.is_from_player && !muted.is_empty() {
                 self.leave_out_muted(job, kind, &muted);
             }
-            let EventBatch { count, numbers, .. } = &self.run.event_batches[kind];
+            let batch = &self.run.event_batches[kind];
             allowance -= match system.config.rules {
-                Rules::Present => (numbers.end - numbers.start) as usize,
-                Rules::Format1 => *count,
+                Rules::Present => batch.read(),
+                Rules::Format1 => batch.count,
             };
         }
     }
