@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use super::{
     build_cache::{BuildCache, Compilations, check_plugin_name},
     fitting::{Fitted, Fitting},
-    pending::{PendingDeploys, Sequel, Staging},
+    pending::{FollowUp, PendingDeploys, Staging},
 };
 use crate::{
     config::{Config, WasmSettings},
@@ -276,19 +276,19 @@ impl Deployer {
         }
 
         let Fitted { mut staged, change } = fitting.fit()?;
-        let mut sequel = Sequel::Nothing;
+        let mut follow_up = FollowUp::Nothing;
         match purpose {
             Purpose::First(Start { faults: Some(faults), .. }) => staged.restore_faults(faults),
-            Purpose::Change => sequel = Sequel::Probation(change),
+            Purpose::Change => follow_up = FollowUp::Probation(change),
             Purpose::FailedProbation(change, fault) => {
-                sequel = Sequel::RollBackAgain(change, Box::new(fault))
+                follow_up = FollowUp::RollBackAgain(change, Box::new(fault))
             }
             Purpose::Prune if staged.summary.pruned.is_empty() => return Ok(Staging::UNNEEDED),
             // The config may have changed only in what a recording leaves out.
             Purpose::Recorded(recorded) => staged.retry_faulty |= recorded.retry_faulty,
             _ => {}
         }
-        Ok(self.pending.push(staged, sequel))
+        Ok(self.pending.push(staged, follow_up))
     }
 }
 

@@ -44,7 +44,7 @@ impl Staging {
 }
 
 /// What is left to do once the tick thread has tried a deploy.
-pub(super) enum Sequel {
+pub(super) enum FollowUp {
     Nothing,
     /// If it went live, this goes on probation.
     Probation(Arc<Change>),
@@ -54,7 +54,7 @@ pub(super) enum Sequel {
 
 pub(super) struct Pending {
     release: Arc<Release>,
-    pub sequel: Sequel,
+    pub follow_up: FollowUp,
     pub result_sender: SyncSender<DeployResult>,
 }
 
@@ -93,13 +93,17 @@ impl PendingDeploys {
         Ok(())
     }
 
-    pub(super) fn push(&self, deploy: StagedDeploy, sequel: Sequel) -> Staging {
+    pub(super) fn push(&self, deploy: StagedDeploy, follow_up: FollowUp) -> Staging {
         let (result_sender, receiver) = mpsc::sync_channel(1);
         // The lock is held while it is queued, so that its outcome cannot come first.
         let mut shared = self.shared.lock();
         if !shared.closed {
             shared.newest = deploy.release.clone();
-            shared.pending.push(Pending { release: deploy.release.clone(), sequel, result_sender });
+            shared.pending.push(Pending {
+                release: deploy.release.clone(),
+                follow_up,
+                result_sender,
+            });
             self.queue.push_deploy(deploy);
         }
         Staging(Some(receiver))

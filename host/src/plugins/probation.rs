@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::trial::{Accused, Record};
+use super::trial::{Candidate, Record};
 use crate::systems::{
     api::Fault,
     executor::Diagnosis,
@@ -88,11 +88,11 @@ impl Probations {
     }
 
     /// The deploys that a fault may count against. The later is the likelier cause, and comes first.
-    pub(super) fn accuse(&mut self, diagnosis: &Diagnosis, live: &Release) -> Vec<Accused> {
-        let accused: Vec<Accused> =
-            self.0.iter_mut().rev().filter_map(|it| it.accuse(diagnosis, live)).collect();
+    pub(super) fn candidates(&mut self, diagnosis: &Diagnosis, live: &Release) -> Vec<Candidate> {
+        let candidates: Vec<Candidate> =
+            self.0.iter_mut().rev().filter_map(|it| it.candidate(diagnosis, live)).collect();
         // Until a rollback that is ordered has gone live, faults say nothing of earlier deploys.
-        accused.into_iter().take_while(|it| !it.record.has_failed()).collect()
+        candidates.into_iter().take_while(|it| !it.record.has_failed()).collect()
     }
 }
 
@@ -122,11 +122,11 @@ impl Probation {
         self.suspects.get(system).is_some_and(|it| it.is_unproven || self.ticks_left > 0)
     }
 
-    fn accuse(
+    fn candidate(
         &mut self,
         Diagnosis { fault, cause }: &Diagnosis,
         live: &Release,
-    ) -> Option<Accused> {
+    ) -> Option<Candidate> {
         let has_faulted = self.faulted.remove(&fault.system);
         let &Suspect { is_own, is_limited, .. } = self.suspects.get(&fault.system)?;
         // A build that no player has tried yet has not been proven on their events, however long it has run.
@@ -148,7 +148,7 @@ impl Probation {
         };
         let is_plain = if cause.events.is_empty() { is_own } else { is_limited || is_own_event() };
         let record = self.records.entry(is_limited.then(|| fault.plugin.clone())).or_default();
-        Some(Accused {
+        Some(Candidate {
             change: self.change.clone(),
             record: record.clone(),
             needs_trial: !is_plain,

@@ -10,9 +10,9 @@ use std::{
 
 use super::{
     deployer::Deployer,
-    pending::{Sequel, Staging},
+    pending::{FollowUp, Staging},
     probation::Probations,
-    trial::{Accused, Trial},
+    trial::{Candidate, Trial},
 };
 use crate::{
     simulation::{Changes, DeployOutcome, Installed, Simulation},
@@ -89,10 +89,10 @@ impl Supervisor {
         if !result.as_ref().is_ok_and(|it| Arc::ptr_eq(&it.release, &staged)) {
             self.deployer().pending().withdraw(&staged, live);
         }
-        match (result, std::mem::replace(&mut pending.sequel, Sequel::Nothing)) {
-            (Ok(Installed { release, summary, faulty, culprits }), sequel) => {
+        match (result, std::mem::replace(&mut pending.follow_up, FollowUp::Nothing)) {
+            (Ok(Installed { release, summary, faulty, culprits }), follow_up) => {
                 let fresh =
-                    if let Sequel::Probation(change) = sequel { Some(change) } else { None };
+                    if let FollowUp::Probation(change) = follow_up { Some(change) } else { None };
                 self.background.free(self.probations.on_deploy(&release, fresh, faulty));
                 _ = pending.result_sender.send(Ok(summary.clone()));
                 remember(&mut self.unreported.deploys, summary);
@@ -100,7 +100,7 @@ impl Supervisor {
                     self.set_aside(culprits);
                 }
             }
-            (Err(_), Sequel::RollBackAgain(change, fault)) if is_stale => {
+            (Err(_), FollowUp::RollBackAgain(change, fault)) if is_stale => {
                 self.orders.stage(move |deployer| deployer.roll_back_failed(&change, *fault));
             }
             (Err(rejection), _) => {
@@ -124,22 +124,22 @@ impl Supervisor {
         self.probations.on_tick(faults, first_commits);
         let players = simulation.state().roster.present.len();
         for diagnosis in diagnoses {
-            let accused = self.probations.accuse(&diagnosis, simulation.release());
+            let candidates = self.probations.candidates(&diagnosis, simulation.release());
             let (orders, Diagnosis { fault, cause }) = (self.orders.clone(), diagnosis.clone());
-            let convict = move |culprit: &Accused| {
+            let blame = move |culprit: &Candidate| {
                 if culprit.record.add_fault(cause.sender, players) {
                     let change = culprit.change.clone();
                     orders.stage(move |deployer| deployer.roll_back_failed(&change, fault));
                 }
             };
-            if let Some(culprit) = accused.first().filter(|it| !it.needs_trial) {
-                convict(culprit);
+            if let Some(culprit) = candidates.first().filter(|it| !it.needs_trial) {
+                blame(culprit);
             } else if let Some(trial) =
-                Trial::new(accused, diagnosis, || simulation.copy_for_trial())
+                Trial::new(candidates, diagnosis, || simulation.copy_for_trial())
             {
                 self.trials.run(move || {
                     if let Some(culprit) = trial.culprit() {
-                        convict(culprit);
+                        blame(culprit);
                     }
                 });
             }

@@ -55,7 +55,7 @@ impl Record {
 
 /// A deploy that may be to blame for a fault.
 #[derive(Clone)]
-pub(super) struct Accused {
+pub(super) struct Candidate {
     pub change: Arc<Change>,
     pub record: Arc<Record>,
     /// Whether the fault may have been there without it.
@@ -64,7 +64,7 @@ pub(super) struct Accused {
 
 /// One fault, and the deploys that it may count against, latest first.
 pub(super) struct Trial {
-    accused: Vec<Accused>,
+    candidates: Vec<Candidate>,
     world: TrialWorld,
     diagnosis: Diagnosis,
 }
@@ -72,20 +72,20 @@ pub(super) struct Trial {
 impl Trial {
     /// `None` if too many trials of the latest deploy wait already.
     pub(super) fn new(
-        accused: Vec<Accused>,
+        candidates: Vec<Candidate>,
         diagnosis: Diagnosis,
         world: impl FnOnce() -> TrialWorld,
     ) -> Option<Self> {
         {
-            let trials = &mut accused.first()?.record.0.lock().trials;
+            let trials = &mut candidates.first()?.record.0.lock().trials;
             *trials = Some(*trials + 1).filter(|&it| it <= MAX_TRIALS)?;
         }
-        Some(Self { accused, world: world(), diagnosis })
+        Some(Self { candidates, world: world(), diagnosis })
     }
 
     /// The latest deploy without which the fault does not happen. That may be slow.
-    pub(super) fn culprit(&self) -> Option<&Accused> {
-        self.accused
+    pub(super) fn culprit(&self) -> Option<&Candidate> {
+        self.candidates
             .iter()
             .find(|it| !it.needs_trial || self.faults_without(&it.change) != Some(true))
     }
@@ -117,6 +117,6 @@ impl Trial {
 
 impl Drop for Trial {
     fn drop(&mut self) {
-        self.accused[0].record.0.lock().trials -= 1;
+        self.candidates[0].record.0.lock().trials -= 1;
     }
 }

@@ -90,7 +90,7 @@ pub(crate) fn definition(name: &str) -> Option<View> {
 }
 
 /// Whether overflow must not drop this event before a consumer has had it. A limited plugin cannot
-/// hold on to news of players, or it could close the door.
+/// hold on to joins and leaves, or it could close the door.
 pub(crate) fn is_kept_for(event: &str, limited: bool) -> bool {
     event.starts_with(ANSWER) || (!limited && [JOINED, LEFT].contains(&event))
 }

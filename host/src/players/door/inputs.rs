@@ -18,14 +18,14 @@ pub(super) struct Inputs {
     /// How many inputs wait, of each player who has not left.
     waiting: BTreeMap<u32, usize>,
     /// How many of `fresh` are not players' input.
-    news: usize,
+    roster_changes: usize,
     pub dropped: u64,
 }
 
 impl Inputs {
     /// Queues anything but a player's input.
     pub(super) fn push(&mut self, input: Input) {
-        self.news += 1;
+        self.roster_changes += 1;
         self.fresh.push(input);
     }
 
@@ -41,8 +41,8 @@ impl Inputs {
     }
 
     /// How many joins, leaves and the like wait.
-    pub(super) fn news(&self) -> usize {
-        self.news
+    pub(super) fn roster_changes(&self) -> usize {
+        self.roster_changes
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -75,7 +75,7 @@ impl Inputs {
                 .retain(|it| sender(it).is_some_and(|player| self.waiting.contains_key(&player)));
             self.dropped += (before - self.held.len()) as u64;
         }
-        self.news = 0;
+        self.roster_changes = 0;
         taken
     }
 

@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// Joins and leaves that can wait for a tick. With so many, joins are refused.
-const MAX_NEWS: usize = 1 << 16;
+const MAX_ROSTER_CHANGES: usize = 1 << 16;
 
 /// Somebody who was admitted.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -178,7 +178,8 @@ impl Door {
         };
         let verified = Ticket::verify(token, &keys, &config.door, now);
         let state = &mut *self.0.state.lock();
-        state.gate.congested |= state.inputs.news() >= MAX_NEWS || state.last_id == u32::MAX;
+        state.gate.congested |=
+            state.inputs.roster_changes() >= MAX_ROSTER_CHANGES || state.last_id == u32::MAX;
         let seated = verified.and_then(|ticket| {
             state.gate.admit(&ticket, &config.door, now.as_secs()).map(|()| ticket)
         });

@@ -39,17 +39,17 @@ pub(super) enum CompileError {
 
 /// Ends a compilation from another thread.
 #[derive(Default)]
-pub(crate) struct Canceller(Mutex<Leash>);
+pub(crate) struct Canceller(Mutex<CancelState>);
 
 #[derive(Default)]
-struct Leash {
+struct CancelState {
     is_cancelled: bool,
     input: Option<ChildStdin>,
 }
 
 impl Canceller {
     pub(crate) fn cancel(&self) {
-        *self.0.lock() = Leash { is_cancelled: true, input: None };
+        *self.0.lock() = CancelState { is_cancelled: true, input: None };
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {
@@ -57,8 +57,8 @@ impl Canceller {
     }
 
     fn hold(&self, input: Option<ChildStdin>) {
-        let mut leash = self.0.lock();
-        leash.input = input.filter(|_| !leash.is_cancelled);
+        let mut state = self.0.lock();
+        state.input = input.filter(|_| !state.is_cancelled);
     }
 }
 

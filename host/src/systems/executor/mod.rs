@@ -155,7 +155,7 @@ impl Executor {
             account.begin_tick(world, self.graph.environment.workers);
         }
         for &feeder in &self.graph.feeders {
-            self.graph.nodes[feeder].check_outflow(world);
+            self.graph.nodes[feeder].check_backpressure(world);
         }
         let (graph, world, players) = (self.graph.clone(), world.clone(), players.clone());
         self.pool.run(Job { graph, world, players, moment, interval, timing });

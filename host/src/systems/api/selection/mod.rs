@@ -11,7 +11,7 @@ pub(crate) use query::Query;
 
 use self::{
     batches::{GroupKey, Groups},
-    rules::{Eligibility, Rules},
+    rules::{Eligibility, RowRules},
 };
 use super::SystemSpec;
 use crate::{
@@ -44,7 +44,7 @@ struct Candidate {
 struct SortContext<'a> {
     world: &'a World,
     ledger: &'a Ledger,
-    rules: &'a Rules<'a>,
+    rules: &'a RowRules<'a>,
     turn: &'a Turn,
 }
 
@@ -151,7 +151,7 @@ impl Selector {
             .filter(|&budget| pages.map(|&page| world.ids(page).len()).sum::<usize>() > budget);
 
         let (ledger, sorter) = (world.ledger(turn.system), &mut self.sorter);
-        let rules = Rules::new(spec, world.space(), &turn, &mut self.realms);
+        let rules = RowRules::new(spec, world.space(), &turn, &mut self.realms);
         let context = &SortContext { world, ledger: &ledger, rules: &rules, turn: &turn };
         let commons = [false, true].map(|in_realms| rules.common(in_realms));
         let takes_only_near_tiers = spec.tiers != 0 && spec.tiers >> (TIERS - 1) == 0;

@@ -27,14 +27,14 @@ fn bucket(entity: Entity, bound: u32) -> u64 {
 }
 
 /// Rotation goes by the system's own count of runs, so a divisor cannot keep it in one place.
-pub(super) struct Rules<'a> {
+pub(super) struct RowRules<'a> {
     spec: &'a SystemSpec,
     space: &'a Space,
     /// By realm number.
     realms: &'a [Eligibility],
 }
 
-impl<'a> Rules<'a> {
+impl<'a> RowRules<'a> {
     pub(super) fn new(
         spec: &'a SystemSpec,
         space: &'a Space,

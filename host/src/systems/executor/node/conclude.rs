@@ -37,7 +37,7 @@ impl Inner {
     fn check_limits(&mut self, world: &World) -> Result<(), Failure> {
         let system = &self.run.system;
         limits::check_totals(world, system, self.index, &self.transaction, &self.account)?;
-        self.outflow.check(world, system, self.transaction.outputs())?;
+        self.backpressure.check(world, system, self.transaction.outputs())?;
         // What the host holds depends on what came before, so a replay is told and does not measure.
         if self.limiter.is_measured() { self.check_memory(world) } else { Ok(()) }
     }

@@ -3,13 +3,13 @@
 //! The fault policy says whether it may run, the share limiter what fits a limited plugin's share, and
 //! the transaction holds what it has done.
 
+mod backpressure;
 mod chunk_task;
 mod conclude;
 mod events;
 mod instances;
 mod limits;
 mod memory;
-mod outflow;
 mod settle;
 mod setup;
 mod share_limiter;
@@ -26,7 +26,7 @@ use std::{
 use parking_lot::Mutex;
 
 use self::{
-    instances::Instances, memory::Memory, outflow::Outflow, share_limiter::ShareLimiter,
+    backpressure::Backpressure, instances::Instances, memory::Memory, share_limiter::ShareLimiter,
     transaction::Transaction,
 };
 use super::{
@@ -60,7 +60,7 @@ struct Inner {
     account: Arc<PluginAccount>,
     memory: Memory,
     limiter: ShareLimiter,
-    outflow: Outflow,
+    backpressure: Backpressure,
     selector: Selector,
     /// Shared with the calls while they run, and refilled in between.
     run: Arc<Run>,
@@ -192,7 +192,7 @@ impl Node {
             account: account.clone(),
             memory: Memory::default(),
             limiter: ShareLimiter::new(account.share.is_some().then(|| account.clone())),
-            outflow: Outflow::new(bindings, system),
+            backpressure: Backpressure::new(bindings, system),
             selector: Selector::default(),
             run: Arc::new(Run::new(system.clone())),
             transaction: Transaction::default(),
@@ -235,11 +235,11 @@ impl Node {
 
     /// Whether it is limited, and sends events that trusted systems take.
     pub(super) fn feeds_trusted_systems(&self) -> bool {
-        !self.inner.lock().outflow.is_empty()
+        !self.inner.lock().backpressure.is_empty()
     }
 
-    pub(super) fn check_outflow(&self, world: &World) {
-        self.inner.lock().outflow.begin_tick(world);
+    pub(super) fn check_backpressure(&self, world: &World) {
+        self.inner.lock().backpressure.begin_tick(world);
     }
 
     /// The components of its change filter.

@@ -43,7 +43,7 @@ impl Inner {
         if !self.limiter.was_queued() {
             self.check_divisors(job)?;
         }
-        if self.outflow.is_backed_up {
+        if self.backpressure.is_backed_up {
             self.limiter.leave_queue();
             return Err(Skip::OverShare);
         }

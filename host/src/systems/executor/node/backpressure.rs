@@ -1,4 +1,4 @@
-//! Keeps a limited plugin that is granted the game's events from flooding the game with them.
+//! Keeps a limited plugin that is granted the game's events from sending more than the game takes.
 
 use crate::{
     config::Rules,
@@ -18,13 +18,13 @@ struct Feed {
 }
 
 #[derive(Default)]
-pub(super) struct Outflow {
+pub(super) struct Backpressure {
     feeds: Vec<Feed>,
     /// Whether a trusted consumer began this tick more than a run behind. The system then waits.
     pub is_backed_up: bool,
 }
 
-impl Outflow {
+impl Backpressure {
     pub(super) fn new(bindings: &Bindings, system: &System) -> Self {
         let Some(sandbox) =
             system.declared.sandbox.filter(|_| system.config.rules == Rules::Present)
