@@ -127,6 +127,19 @@ fn search_indexes_and_queries_count_as_its_memory() {
 }
 
 #[test]
+fn waiting_events_count_for_the_plugin_that_owns_their_kind() {
+    let mut host = town("");
+    let slowly_taken = |name: &str, times| {
+        [Emit, Consume].map(|action| System::new(action, name, &["n:[u8; 100]"]).times(times))
+    };
+    host.deploy(&plugin("mod", &slowly_taken("howl", 5))).unwrap();
+    host.deploy(&plugin("annex", &slowly_taken("knock", 2))).unwrap();
+    run(&mut host, 3);
+    let waiting = ["mod", "annex"].map(|it| account(&host, it).queue_bytes.used);
+    assert_eq!(waiting, [(30 - 3) * 100, (12 - 3) * 100]);
+}
+
+#[test]
 fn buffers_do_not_keep_their_peak() {
     for (name, action) in [("annex", Emit), ("mod", Emit), ("mod", Spawn)] {
         let mut host = town("overload.fuel_per_tick = 1_000_000_000");

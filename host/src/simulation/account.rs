@@ -1,16 +1,13 @@
 //! What each plugin holds, against its limits.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
 use super::Simulation;
-use crate::{
-    data::schema::DataKind,
-    systems::{
-        api::{SandboxLimits, Totals},
-        release::sandbox_limits,
-    },
+use crate::systems::{
+    api::{SandboxLimits, Totals},
+    release::sandbox_limits,
 };
 
 /// How much of something a plugin holds, and may hold.
@@ -57,6 +54,7 @@ impl Simulation {
             owners.limited.iter().filter(|&it| release.owned.contains_key(it)).map(|it| &**it);
         let deployed = release.artifacts.builds.keys().chain(release.set_aside.keys());
         let plugins: BTreeSet<&str> = deployed.map(String::as_str).chain(removed).collect();
+        let queue_bytes = self.queue_bytes_by_owner();
         let account = |plugin: &str| {
             let set_aside = release.set_aside.get(plugin).map(|it| it.reason.clone());
             let removed = set_aside.is_none() && !release.artifacts.builds.contains_key(plugin);
@@ -65,10 +63,6 @@ impl Simulation {
             let sandbox = sandbox_limits(plugin, config).or(by_default);
             let totals = Totals::new(&config.limits, sandbox);
             let owned = release.owned.get(plugin).map_or(&[][..], |it| it);
-            let names = owners.names.iter().filter(|(_, owner)| ***owner == *plugin);
-            let stored = names.filter_map(|(name, _)| release.catalog.id(name));
-            let events = stored.filter(|&it| release.catalog.layout(it).kind == DataKind::Event);
-            let queued: usize = events.map(|it| world.queue(it).waiting_bytes()).sum();
             Account {
                 plugin: plugin.to_owned(),
                 share: sandbox.map(|it| it.share),
@@ -79,7 +73,10 @@ impl Simulation {
                     used: world.bytes_in(owned, &release.catalog),
                     limit: totals.world_bytes,
                 },
-                queue_bytes: Balance { used: queued as u64, limit: totals.world_bytes },
+                queue_bytes: Balance {
+                    used: queue_bytes.get(plugin).copied().unwrap_or(0),
+                    limit: totals.world_bytes,
+                },
                 memory_bytes: Balance {
                     used: self.executor.memory_of(plugin, world),
                     limit: totals.memory_bytes,
@@ -91,5 +88,20 @@ impl Simulation {
             }
         };
         plugins.into_iter().map(account).collect()
+    }
+
+    /// One pass serves all plugins, since the tick thread does this for the monitor.
+    fn queue_bytes_by_owner(&self) -> BTreeMap<&str, u64> {
+        let mut sums = BTreeMap::new();
+        for &event in self.world.events() {
+            let bytes = self.world.queue(event).waiting_bytes() as u64;
+            if bytes > 0
+                && let Some(owner) =
+                    self.release.owners.names.get(&self.world.catalog().layout(event).name)
+            {
+                *sums.entry(&**owner).or_default() += bytes;
+            }
+        }
+        sums
     }
 }

@@ -29,6 +29,7 @@ struct Payer {
 /// Which components and systems are of limited plugins, whether those run or not.
 #[derive(Default)]
 pub(crate) struct LimitedData {
+    /// In order of their names.
     payers: Vec<Payer>,
     /// By `DataId`, and by the place in the plan. Each names a place in `payers`.
     of_component: Vec<Option<usize>>,
@@ -36,6 +37,7 @@ pub(crate) struct LimitedData {
 }
 
 impl LimitedData {
+    /// Plugins must be added in order of their names.
     pub(crate) fn add(
         &mut self,
         plugin: &Arc<str>,
@@ -61,7 +63,7 @@ impl LimitedData {
     }
 
     pub(super) fn has(&self, plugin: &str) -> bool {
-        self.plugins().any(|it| **it == *plugin)
+        self.payers.binary_search_by(|it| (*it.plugin).cmp(plugin)).is_ok()
     }
 
     fn payer(&self, table: &[Option<usize>], index: usize) -> Option<&Payer> {
