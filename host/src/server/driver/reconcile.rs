@@ -54,6 +54,15 @@ struct Job {
     request: Option<(Request, Group)>,
 }
 
+/// A deploy of some files, before it is staged.
+struct Draft {
+    deploy: Deploy,
+    /// The limited plugins that came with other files, which need not wait for them.
+    can_be_late: BTreeSet<String>,
+    /// Those of them that are left out, as they are unreadable or slow to compile.
+    late: Group,
+}
+
 /// Why files did not go live.
 enum Halt {
     Compiling,
@@ -314,90 +323,87 @@ impl Reconciler {
     /// Deploys these files if they are compiled. Limited plugins among them that are not are left
     /// for jobs of their own.
     fn attempt(&mut self, entries: &Group, force: bool) -> Result<Option<Deployed>, Halt> {
-        let mut entries = entries.clone();
+        let mut draft = self.draft(entries, force)?;
+        self.check_compiled(&mut draft)?;
+        let deployed = self.deployer.stage(&draft.deploy)?.wait()?;
+        if let Some(config) = draft.deploy.config {
+            self.folder.config = config;
+        }
+        self.note_deployed(entries.clone(), draft.late, deployed.as_ref(), force);
+        Ok(deployed)
+    }
+
+    /// The deploy that these files make, as they were last seen.
+    fn draft(&self, entries: &Group, force: bool) -> Result<Draft, Rejection> {
         let unowned = |why: String| Rejection::new([], why);
-        let (mut deploy, mut config) =
-            (Deploy { force, ..Deploy::new() }, self.folder.config.clone());
+        let mut deploy = Deploy { force, ..Deploy::new() };
         if entries.contains(&FileKey::Config) {
-            config = self.folder.parse_config(self.seen.get(&FileKey::Config)).map_err(unowned)?;
-            deploy = deploy.config(config.clone());
+            let config = self.folder.parse_config(self.seen.get(&FileKey::Config));
+            deploy = deploy.config(config.map_err(unowned)?);
         }
         if entries.iter().any(|entry| matches!(entry, FileKey::Asset(_))) {
-            deploy = deploy.assets(assets(&self.listing_with(&entries)).map_err(unowned)?);
+            deploy = deploy.assets(assets(&self.listing_with(entries)).map_err(unowned)?);
         }
         let live = self.deployer.deployed();
-        let is_limited = |name: &str| {
-            sandbox_limits(name, deploy.config.as_ref().unwrap_or(&live.config)).is_some()
-        };
-        let (mut late, mut plugins) = (Group::new(), Deploy::new().plugins);
-        for entry in &entries {
+        let config = deploy.config.as_ref().unwrap_or(&live.config);
+        let (mut late, mut can_be_late, mut trusted) = (Group::new(), BTreeSet::new(), Vec::new());
+        for entry in entries {
             let FileKey::Plugin(name) = entry else { continue };
+            let is_limited = sandbox_limits(name, config).is_some();
+            if is_limited && entries.len() > 1 {
+                can_be_late.insert(name.clone());
+            }
             match self.seen.get(entry) {
-                Some(Err(_)) if is_limited(name) && entries.len() > 1 => {
-                    _ = late.insert(entry.clone())
+                Some(Err(_)) if can_be_late.contains(name) => _ = late.insert(entry.clone()),
+                Some(Err(why)) => return Err(Rejection::new([name.as_str()], why.clone())),
+                Some(Ok(file)) => {
+                    deploy.plugins.insert(name.clone(), Some(file.bytes.clone()));
+                    if !is_limited {
+                        trusted.push(name.as_str());
+                    }
                 }
-                Some(Err(why)) => return Err(Rejection::new([name.as_str()], why.clone()).into()),
-                file => {
-                    _ = plugins.insert(
-                        name.clone(),
-                        file.and_then(|it| Some(it.as_ref().ok()?.bytes.clone())),
-                    )
-                }
+                None => _ = deploy.plugins.insert(name.clone(), None),
             }
         }
-        let limited: BTreeSet<String> =
-            plugins.keys().filter(|it| is_limited(it)).cloned().collect();
-        if !entries.contains(&FileKey::Config) {
-            self.check_limits_are_live(
-                plugins
-                    .iter()
-                    .filter(|(name, wasm)| wasm.is_some() && !limited.contains(*name))
-                    .map(|it| it.0),
-            )?;
+        if deploy.config.is_none() {
+            self.check_limits_are_live(&trusted)?;
         }
-        deploy.plugins = plugins;
+        Ok(Draft { deploy, can_be_late, late })
+    }
 
+    /// Starts compiling a draft's plugins, and halts while it has to wait for any.
+    fn check_compiled(&mut self, draft: &mut Draft) -> Result<(), Halt> {
         let mut is_compiling = false;
-        for (name, compilation) in self.deployer.compile(&deploy)? {
+        for (name, compilation) in self.deployer.compile(&draft.deploy)? {
             compilation.unpark_when_done();
             if compilation.result().is_none() {
-                if limited.contains(&name) && compilation.age() >= PATIENCE && entries.len() > 1 {
-                    deploy.plugins.remove(&name);
-                    late.insert(FileKey::Plugin(name.clone()));
+                if draft.can_be_late.contains(&name) && compilation.age() >= PATIENCE {
+                    draft.deploy.plugins.remove(&name);
+                    draft.late.insert(FileKey::Plugin(name.clone()));
                 } else {
                     is_compiling = true;
                 }
             }
             self.compilations.insert(name, compilation);
         }
-        if is_compiling {
-            return Err(Halt::Compiling);
-        }
-
-        let deployed = self.deployer.stage(&deploy)?.wait()?;
-        self.folder.config = config;
-        self.note_deployed(&mut entries, late, deployed.as_ref(), force);
-        Ok(deployed)
+        if is_compiling { Err(Halt::Compiling) } else { Ok(()) }
     }
 
     /// A plugin must not go live as a trusted one just because the config that limits it is late.
-    fn check_limits_are_live<'a>(
-        &self,
-        mut trusted: impl Iterator<Item = &'a String>,
-    ) -> Result<(), Halt> {
+    fn check_limits_are_live(&self, trusted: &[&str]) -> Result<(), Rejection> {
         let Ok(config) = self.folder.parse_config(self.seen.get(&FileKey::Config)) else {
             return Ok(());
         };
-        let Some(plugin) = trusted.find(|it| sandbox_limits(it, &config).is_some()) else {
+        let Some(plugin) = trusted.iter().find(|it| sandbox_limits(it, &config).is_some()) else {
             return Ok(());
         };
         let why = "the config that limits it is not live, so it would be trusted; mend the config, or reload by force";
-        Err(Rejection::of_plugin(plugin, why).into())
+        Err(Rejection::of_plugin(plugin, why))
     }
 
     fn note_deployed(
         &mut self,
-        entries: &mut Group,
+        mut entries: Group,
         late: Group,
         deployed: Option<&Deployed>,
         force: bool,
@@ -418,7 +424,7 @@ impl Reconciler {
         self.jobs
             .extend(late.into_iter().map(|it| Job { files: Group::from([it]), request: None }));
 
-        let next = self.listing_with(entries);
+        let next = self.listing_with(&entries);
         if deployed.is_some() {
             let changed =
                 if force { differences(&self.folder.listing, &next) } else { entries.clone() };
