@@ -171,3 +171,19 @@ fn pruning_drops_just_what_nobody_declares() {
         (200_000, vec![json!(4000)])
     );
 }
+
+#[test]
+fn a_plugin_whose_data_was_pruned_starts_up_again() {
+    let mut host = bank_host("");
+    for is_pruned in [false, true] {
+        host.deploy(&tickwright::Deploy::new().remove("bank")).unwrap();
+        if is_pruned {
+            host.deployer().prune().unwrap();
+            run(&mut host, 1);
+            assert_eq!(host.world().entity_count(), 0);
+        }
+        host.deploy(&bank("first")).unwrap();
+        run(&mut host, 3);
+        assert_eq!(total(&host, "gold"), 2000);
+    }
+}

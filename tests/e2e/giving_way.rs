@@ -150,6 +150,121 @@ fn a_field_that_it_was_granted_to_add_is_the_games_too() {
 }
 
 #[test]
+fn what_changes_hands_is_reported() {
+    let mut host = town("sandbox.limited.mod.grants = ['hall']");
+    let annex = |hall: &[&str], more: &[System]| {
+        plugin("annex", &[&[System::new(WriteResource, "hall", hall)], more].concat())
+    };
+    let own = [
+        System::new(WriteResource, "hall", &["armour:u8", "karma:u8"]),
+        counter("guild", "title:u8"),
+        counter("prize", "gold:u8"),
+    ];
+    host.deploy(&annex(&["guests:u8"], &[]).plugin("mod", generated_guest(&own))).unwrap();
+    let rivals = [counter("guild", "title:u16"), counter("prize", "gold:u8")];
+    let taken = deploy(&mut host, annex(&["guests:u8", "armour:u16", "karma:u8"], &rivals));
+    let expected = [
+        "the data that `mod` had in `guild` is kept as `guild:mod`",
+        "the field `armour` that `mod` had in `hall` is kept as `armour.parked-",
+        "`annex` takes over the field `karma` of `hall` from the limited plugin `mod`",
+        "`annex` takes over `prize` from the limited plugin `mod`, with the values",
+    ];
+    assert_eq!(taken.reassigned.len(), expected.len(), "{:?}", taken.reassigned);
+    for (sentence, part) in taken.reassigned.iter().zip(expected) {
+        assert_contains(sentence, part);
+    }
+    assert_contains(&taken.set_aside[0].reason, "`guild`, which is not its own but `annex`'s");
+
+    // A grant only brings the next reason to light.
+    let granted = settings(&host, "sandbox.limited.mod.grants = ['hall', 'guild', 'prize']");
+    let granted = deploy(&mut host, granted);
+    assert_contains(&granted.set_aside[0].reason, "make them agree");
+    assert!(granted.reassigned.is_empty());
+    let returned = deploy(&mut host, annex(&["guests:u8"], &[])).reassigned.join("\n");
+    assert_contains(&returned, "the data that was kept as `guild:mod` is `guild` again");
+    assert_contains(&returned, "is `armour` again");
+}
+
+#[test]
+fn it_can_move_its_parked_data_to_names_of_its_own() {
+    let mut host = town("sandbox.limited.mod.grants = ['hall']");
+    let annex = |hall: &[&str]| vec![System::new(WriteResource, "hall", hall)];
+    let own = [counter("hall", "armour:u8"), counter("guild", "title:u8")];
+    host.deploy(&plugin("annex", &annex(&["guests:u8"])).plugin("mod", generated_guest(&own)))
+        .unwrap();
+    run(&mut host, 3);
+    let rival = [annex(&["guests:u8", "armour:u16"]), vec![counter("guild", "title:u16")]];
+    host.deploy(&plugin("annex", &rival.concat())).unwrap();
+
+    let renamed = [
+        counter("hall", "mod_armour:u8<armour"),
+        System::new(MigrateResource, "guild", &["title:u8?"]),
+    ];
+    assert_eq!(deploy(&mut host, plugin("mod", &renamed)).migrations.len(), 1);
+    assert_eq!(resource(&host, "guild:mod"), json!({"title": 4}));
+    run(&mut host, 1);
+    prune(&mut host);
+    host.deploy(&settings(&host, "sandbox.limited.mod.grants = ['hall']\ndoor.capacity = 5"))
+        .unwrap();
+    assert_eq!(resource(&host, "hall"), json!({"guests": 4, "armour": 0x0101, "mod_armour": 4}));
+    assert_eq!(resource(&host, "guild"), json!({"title": 0x0101}));
+    through_bytes(&host);
+}
+
+#[test]
+fn after_a_restart_its_saved_build_stands_in_for_one_that_is_refused() {
+    let good = generated_guest(&[counter("mod.runs", "n:u8")]);
+    let mut host = town("");
+    host.deploy(&Deploy::new().plugin("mod", &good[..])).unwrap();
+    run(&mut host, 3);
+    for bad in [&good[..100], &generated_guest(&[counter("mod.runs", "n:u16")])] {
+        let restart = || town_builder("sturdy", "").plugin("mod", bad);
+        let mut next = restart().restore(host.snapshot()).build().unwrap();
+        let first = next.idle().deploys.remove(0);
+        assert_eq!((first.refused.len(), first.set_aside), (1, vec![]));
+        run(&mut next, 1);
+        assert_eq!(resource(&next, "mod.runs"), json!({"n": 4}));
+        assert_eq!(next.plugins()[1].sha256, tickwright::Digest::of(&variant("town", "sturdy")));
+
+        let mut next = restart().restore(host.snapshot().without_builds()).build().unwrap();
+        prune(&mut next);
+        assert!(account(&next, "mod").set_aside.is_some());
+        assert_eq!(resource(&next, "mod.runs"), json!({"n": 3}));
+    }
+}
+
+#[test]
+fn with_no_build_to_go_back_to_it_keeps_its_data_until_it_is_removed() {
+    let recording = tempfile::tempdir().unwrap();
+    let mut driver = tickwright::Driver::new(
+        town_builder("first", "").clock(tickwright::VirtualClock::default()).build().unwrap(),
+    );
+    driver.record(recording.path()).unwrap();
+    let host = driver.host_mut();
+    let bad = generated_guest(&[counter("mod.runs", "n:u8").breaks_at(3)]);
+    host.deploy(&Deploy::new().plugin("mod", &bad[..])).unwrap();
+    host.deploy(&plugin("annex", &[counter("hall", "n:u8")])).unwrap();
+    host.deploy(&Deploy::new().remove("annex")).unwrap();
+    let (_, rollbacks) = play(host, 6);
+    assert_eq!(set_aside(&rollbacks[0]), ["mod"]);
+    let restart = town_builder("first", "").plugin("mod", bad).restore(host.snapshot());
+    for host in [host, &mut restart.build().unwrap()] {
+        prune(host);
+        run(host, 200);
+        assert_contains(&account(host, "mod").set_aside.unwrap(), "rolled back");
+        assert_eq!(resource(host, "mod.runs"), json!({"n": 3}));
+
+        assert_eq!(deploy(host, Deploy::new().remove("mod")).removed, ["mod"]);
+        prune(host);
+        run(host, 200);
+        assert_eq!(host.world().resource("mod.runs"), None);
+    }
+    driver.finish().unwrap();
+    let replayed = tickwright::Replay::open(recording.path()).unwrap().run(|_, _| {}).unwrap();
+    assert_eq!((replayed.divergence, replayed.ticks), (None, 406));
+}
+
+#[test]
 fn a_trusted_plugins_data_is_never_moved_for_another() {
     let mut host = town("");
     host.deploy(&plugin("annex", &[counter("prize", "gold:u8")])).unwrap();

@@ -37,6 +37,8 @@ fn a_bad_join_is_found_under_steady_input() {
     }
     let set_aside: Vec<_> = faults.iter().flat_map(|it| &it.set_aside).collect();
     assert_eq!((set_aside.len(), &*set_aside[0].event), (1, "tickwright.player-joined"));
+    assert_eq!((set_aside[0].player, set_aside[0].key.as_deref()), (Some(2), Some("poison")));
+    assert_contains(&faults.last().unwrap().to_string(), "it is from player 2, `poison`");
     assert_eq!(resource(&host, "town.served"), json!({"honest": 180, "joins": 1}));
 }
 

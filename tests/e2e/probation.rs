@@ -112,6 +112,20 @@ fn a_setting_that_breaks_a_plugin_is_rolled_back() {
 }
 
 #[test]
+fn one_bad_setting_leaves_no_system_unguarded_against_the_next() {
+    let builder = builder(&[], "").plugin("bank", variant("bank", "first"));
+    let mut host = builder.without_background_threads().build().unwrap();
+    run(&mut host, 3);
+    for last in 997..1000 {
+        let config = format!("plugins.bank.broken = [0, {last}]");
+        host.deploy(&Deploy::new().config(config.parse().unwrap())).unwrap();
+        next_fault(&mut host);
+        assert!(host.idle().deploys.pop().unwrap().rollback.is_some());
+        run(&mut host, 2);
+    }
+}
+
+#[test]
 fn a_rollback_that_would_not_hold_together_is_reported() {
     let mut host = host(&["counter"], "");
     host.deploy(&bank("faulty")).unwrap();

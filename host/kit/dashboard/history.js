@@ -19,6 +19,7 @@ const KINDS = {
   assets: { group: "deploy", tone: "good", describe: () => "New assets apply" },
   rejected: { group: "deploy trouble", tone: "bad", describe: (it) => it.reason },
   "set-aside": { group: "deploy trouble", tone: "warning", describe: (it) => `${it.plugin}: ${it.reason}` },
+  reassigned: { group: "deploy trouble", tone: "warning", describe: (it) => it.reason },
   "rolled-back": {
     group: "deploy trouble",
     tone: "warning",

@@ -11,6 +11,7 @@ pub(crate) enum Rules {
     /// - A run's totals leave out the plugin's earlier runs of that tick, and a granted component's owner.
     /// - A limited plugin's entities, archetypes and upkeep count as anybody's, and it meets no backpressure.
     /// - A name stays with a limited plugin that has been removed, and no data is parked.
+    /// - A plugin whose data was pruned does not start up again.
     /// - An input takes its whole capacity of the queue, and `transfer-failed` is never dropped.
     Format1,
     #[default]

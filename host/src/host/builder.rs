@@ -175,7 +175,7 @@ impl HostBuilder {
         host.deploy_first(
             artifacts,
             &first,
-            Start { faults: Some(&saved.faults), is_recorded: true },
+            Start { faults: Some(&saved.faults), is_recorded: true, last_good: None },
         )?;
         Ok(host)
     }

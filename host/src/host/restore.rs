@@ -21,18 +21,28 @@ pub(super) fn resume(
     saved: &SavedRun,
 ) -> Result<(), Rejection> {
     let restored = host.simulation.release().clone();
+    let limited: Vec<String> =
+        deploy.plugins.keys().filter(|it| artifacts.is_limited(it)).cloned().collect();
     let mut refusals = leave_out_rolled_back(&restored, saved, &mut artifacts, &mut deploy);
 
     // As in a reload, new settings give a faulty system another try.
     let is_same_config =
         saved.config.as_ref().is_some_and(|old| fingerprint(old) == fingerprint(&artifacts.config));
-    let start = Start { faults: is_same_config.then_some(&saved.faults), is_recorded: false };
+    let other_file = |plugin: String| {
+        let offered = deploy.plugins.get(&plugin).and_then(Option::as_ref);
+        let saved = restored.restored_builds.get(&plugin).and_then(|it| saved.files.get(it));
+        (plugin, saved.filter(|&it| Some(it) != offered).cloned())
+    };
+    let last_good =
+        Deploy { plugins: limited.into_iter().map(other_file).collect(), ..Deploy::new() };
+    let faults = is_same_config.then_some(&saved.faults);
+    let start = Start { faults, is_recorded: false, last_good: Some(&last_good) };
     if let Err(refusal) = host.deploy_first(artifacts.clone(), &deploy, start) {
         let file = |(plugin, sha256): (&String, _)| {
             Some((plugin.clone(), Some(saved.files.get(sha256)?.clone())))
         };
-        let last_good: Option<BTreeMap<_, _>> = restored.restored_builds.iter().map(file).collect();
-        let Some(plugins) = last_good.filter(|it| !it.is_empty()) else { return Err(refusal) };
+        let all_saved: Option<BTreeMap<_, _>> = restored.restored_builds.iter().map(file).collect();
+        let Some(plugins) = all_saved.filter(|it| !it.is_empty()) else { return Err(refusal) };
         if host.deploy_first(artifacts, &Deploy { plugins, ..deploy }, start).is_err() {
             return Err(refusal);
         }

@@ -37,6 +37,9 @@ pub(crate) struct Start<'a> {
     pub faults: Option<&'a FaultStates>,
     /// Whether a recording starts here, so that what a release accepted is accepted again.
     pub is_recorded: bool,
+    /// The limited plugins that a restored world's host was started with. Each has the file that it
+    /// last ran, if that is another one and was saved.
+    pub last_good: Option<&'a Deploy>,
 }
 
 /// What a recording says of a deploy, besides what it runs.
@@ -50,7 +53,8 @@ pub(crate) struct Recorded {
 
 /// What a deploy is for.
 enum Purpose<'a> {
-    First(Start<'a>),
+    /// With the builds of [`Start::last_good`].
+    First(Start<'a>, BTreeMap<String, Arc<Build>>),
     Change,
     Rollback,
     /// The rollback of a deploy that failed its probation.
@@ -163,9 +167,14 @@ impl Deployer {
         deploy: &Deploy,
         start: Start<'_>,
     ) -> Result<Staging, Rejection> {
-        let compilations = self.builds.lock().start(deploy, &first, false);
-        let builds = self.await_builds(compilations);
-        self.assemble(Purpose::First(start), |artifacts, history| {
+        let compile = |deploy: &Deploy| {
+            let compilations = self.builds.lock().start(deploy, &first, false);
+            self.await_builds(compilations)
+        };
+        let last_good = start.last_good.map(compile).unwrap_or_default().into_iter();
+        let last_good = last_good.filter_map(|(name, it)| Some((name, it.ok()?))).collect();
+        let builds = compile(deploy);
+        self.assemble(Purpose::First(start, last_good), |artifacts, history| {
             *artifacts = first;
             apply(deploy, builds, artifacts, history)
         })
@@ -246,7 +255,17 @@ impl Deployer {
         let base = self.pending.newest();
         let (mut wanted, mut history) = (base.deployed(), base.history.clone());
         let refused = edit(&mut wanted, &mut history)?;
+        let mut last_good = BTreeMap::new();
+        if let Purpose::First(_, builds) = &purpose {
+            last_good.clone_from(builds);
+            wanted
+                .builds
+                .extend(last_good.extract_if(.., |it, _| refusal_of(it, &refused).is_some()));
+        }
         let change = Change::between(&base.deployed(), &wanted);
+        let dropped = purpose.left_without_build(&base.deployed(), &refused);
+        history.without_build.extend(dropped);
+        history.without_build.retain(|plugin, _| !wanted.builds.contains_key(plugin));
 
         let mut set_aside = base.set_aside.clone();
         set_aside.retain(|plugin, it| {
@@ -258,6 +277,7 @@ impl Deployer {
             base: &base,
             wanted,
             set_aside,
+            last_good,
             history,
             options: DeployOptions::default(),
             summary: Deployed { config_changed, assets_changed, refused, ..Deployed::default() },
@@ -267,18 +287,22 @@ impl Deployer {
         };
         purpose.shape(&mut fitting);
         let has_nothing_else = change.is_empty()
-            || fitting.wanted.builds.is_empty() && matches!(purpose, Purpose::First(_));
+            || fitting.wanted.builds.is_empty() && matches!(purpose, Purpose::First(..));
         if (fitting.is_recorded || has_nothing_else) && !fitting.summary.refused.is_empty() {
             return Err(fitting.summary.refused.swap_remove(0));
         }
         if change.is_empty() && matches!(purpose, Purpose::Change) {
-            return Ok(Staging::UNNEEDED);
+            if fitting.history.without_build == base.history.without_build {
+                return Ok(Staging::UNNEEDED);
+            }
+            fitting.is_undoable = false;
+            fitting.is_requested = false;
         }
 
         let Fitted { mut staged, change } = fitting.fit()?;
         let mut follow_up = FollowUp::Nothing;
         match purpose {
-            Purpose::First(Start { faults: Some(faults), .. }) => staged.restore_faults(faults),
+            Purpose::First(Start { faults: Some(faults), .. }, _) => staged.restore_faults(faults),
             Purpose::Change => follow_up = FollowUp::Probation(change),
             Purpose::FailedProbation(change, fault) => {
                 follow_up = FollowUp::RollBackAgain(change, Box::new(fault))
@@ -292,11 +316,38 @@ impl Deployer {
     }
 }
 
+/// The reason, if this plugin's build is among the `refused`.
+fn refusal_of<'a>(plugin: &str, refused: &'a [Rejection]) -> Option<&'a str> {
+    refused.iter().find(|it| it.plugins.iter().any(|it| it == plugin)).map(|it| &*it.reason)
+}
+
 impl Purpose<'_> {
+    /// The limited plugins that are still wanted if this deploy leaves them no build, each with the
+    /// reason that it would.
+    fn left_without_build(
+        &self,
+        before: &Artifacts,
+        refused: &[Rejection],
+    ) -> Vec<(String, String)> {
+        let plugins: Vec<&String> = match self {
+            Self::First(Start { last_good: Some(offered), .. }, _) => {
+                offered.plugins.keys().collect()
+            }
+            Self::Rollback | Self::FailedProbation(..) => {
+                before.builds.keys().filter(|it| before.is_limited(it)).collect()
+            }
+            _ => Vec::new(),
+        };
+        let otherwise = "the deploy that brought it was rolled back or refused; deploy it again by force, or remove it";
+        let explained =
+            |it: &String| (it.clone(), refusal_of(it, refused).unwrap_or(otherwise).to_owned());
+        plugins.into_iter().map(explained).collect()
+    }
+
     fn shape(&self, fitting: &mut Fitting<'_>) {
         let Fitting { summary, options, wanted, .. } = fitting;
         match self {
-            Self::First(start) => {
+            Self::First(start, _) => {
                 summary.config_changed = false;
                 summary.assets_changed = wanted.assets.total_bytes() > 0;
                 fitting.is_recorded = start.is_recorded;
@@ -362,6 +413,7 @@ fn apply(
     for (name, _) in deploy.plugins.iter().filter(|(_, wasm)| wasm.is_none()) {
         check_plugin_name(name)?;
         artifacts.builds.remove(name);
+        history.without_build.remove(name);
     }
     let mut refused = Vec::new();
     for (name, build) in builds {

@@ -4,13 +4,18 @@
 //! not fit either, or there is none, the plugin is *set aside*: it stays deployed and keeps its
 //! data, and each later deploy tries it again.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use crate::{
     simulation::{Deployed, Loaded, StagedDeploy},
     systems::{
         executor::Environment,
-        release::{Artifacts, Change, DeployOptions, History, IdleBuild, IdleBuilds, Release},
+        release::{
+            Artifacts, Build, Change, DeployOptions, History, IdleBuild, IdleBuilds, Release,
+        },
     },
     util::rejection::Rejection,
 };
@@ -23,6 +28,8 @@ pub(super) struct Fitting<'a> {
     /// All that is to be deployed, with the plugins that are set aside.
     pub wanted: Artifacts,
     pub set_aside: IdleBuilds,
+    /// The builds that limited plugins ran before a restart, where they are wanted with others now.
+    pub last_good: BTreeMap<String, Arc<Build>>,
     pub history: History,
     pub options: DeployOptions,
     /// What is known of it before it is planned.
@@ -57,12 +64,14 @@ impl Fitting<'_> {
             if self.is_all_that_is_asked(&culprit, &change) {
                 return Err(self.summary.refused.into_iter().next().unwrap_or(rejection));
             }
-            match change.plugins.get(&culprit).and_then(|swap| swap.before.clone()) {
-                Some(old) if self.is_requested => {
+            let replaced = change.plugins.get(&culprit).filter(|_| self.is_requested);
+            let old = replaced.and_then(|swap| swap.before.clone());
+            match old.or_else(|| self.last_good.remove(&culprit)) {
+                Some(old) => {
                     self.wanted.builds.insert(culprit, old);
                     self.summary.refused.push(rejection);
                 }
-                _ => {
+                None => {
                     let is_its_own = |it: &mut Rejection| it.plugins.contains(&culprit);
                     let earlier = self.summary.refused.iter_mut().position(is_its_own);
                     let mut reason = rejection.reason;
@@ -186,7 +195,9 @@ impl Fitting<'_> {
         let swapped = Change::between(&base.artifacts, &artifacts);
         let summary = self.summarise(&swapped, change, &mut history);
         let mut options = self.options.clone();
-        options.set_aside.extend(self.set_aside.keys().cloned());
+        options
+            .set_aside
+            .extend(self.set_aside.keys().chain(history.without_build.keys()).cloned());
         let mut next = base.next(artifacts, history, &options)?;
         next.release.set_aside.clone_from(&self.set_aside);
         StagedDeploy::new(self.environment, base.clone(), next, &swapped, summary)
@@ -204,10 +215,25 @@ impl Fitting<'_> {
         let removed = change.plugins.iter().filter(|(_, swap)| swap.after.is_none());
         summary.removed.extend(removed.map(|(plugin, _)| plugin.clone()));
         for (plugin, IdleBuild { reason, .. }) in &self.set_aside {
-            if swapped.plugins.contains_key(plugin) || change.plugins.contains_key(plugin) {
+            let is_known = self.base.set_aside.get(plugin).is_some_and(|it| it.reason == *reason);
+            if !is_known || change.plugins.contains_key(plugin) {
                 summary.set_aside.push(Rejection::new([plugin.as_str()], reason.clone()));
             }
         }
+        for plugin in &summary.removed {
+            if let Some(reason) = history.without_build.get(plugin) {
+                summary.set_aside.push(Rejection::new([plugin.as_str()], reason.clone()));
+            }
+        }
+        let was_without_build = self.base.history.without_build.keys();
+        summary.removed.extend(
+            was_without_build
+                .filter(|it| {
+                    !history.without_build.contains_key(*it)
+                        && !self.wanted.builds.contains_key(*it)
+                })
+                .cloned(),
+        );
         summary
     }
 }

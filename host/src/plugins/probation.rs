@@ -6,21 +6,29 @@ use std::{
 };
 
 use super::trial::{Candidate, Record};
-use crate::systems::{
-    api::Fault,
-    executor::Diagnosis,
-    release::{Change, Release},
+use crate::{
+    simulation::Deployed,
+    systems::{
+        api::Fault,
+        executor::Diagnosis,
+        release::{Change, Release},
+    },
 };
 
-/// One for each deploy that can be rolled back, oldest first.
 #[derive(Default)]
-pub(super) struct Probations(Vec<Probation>);
+pub(super) struct Probations {
+    /// One for each deploy that can be rolled back, oldest first.
+    all: Vec<Probation>,
+    /// Systems whose strikes are all from under earlier settings or assets. They count as healthy,
+    /// or one bad setting would leave them unguarded against the next.
+    recovered: BTreeSet<Arc<str>>,
+}
 
 pub(super) struct Probation {
     change: Arc<Change>,
     /// Counts down only while the deploy has suspects.
     ticks_left: u32,
-    /// Systems that were faulting before its config or assets came.
+    /// Systems that were faulting under the config and assets before its own.
     excused: BTreeSet<Arc<str>>,
     /// Its own systems that have been called, and have committed.
     proven: BTreeSet<Arc<str>>,
@@ -47,18 +55,23 @@ impl Probations {
     pub(super) fn on_deploy(
         &mut self,
         release: &Release,
+        summary: &Deployed,
         fresh: Option<Arc<Change>>,
         faulty: BTreeSet<Arc<str>>,
     ) -> Vec<Probation> {
         let ticks_left = release.artifacts.config.reload.probation_ticks;
+        let excused = &faulty - &self.recovered;
+        if summary.config_changed || summary.assets_changed {
+            self.recovered = faulty;
+        }
         if let Some(change) = fresh
             && ticks_left > 0
         {
             let (proven, suspects, faulted, records) = Default::default();
-            self.0.push(Probation {
+            self.all.push(Probation {
                 change,
                 ticks_left,
-                excused: faulty,
+                excused,
                 proven,
                 suspects,
                 faulted,
@@ -68,8 +81,8 @@ impl Probations {
         let is_forgotten = |it: &mut Probation| {
             !release.history.changes().any(|change| Arc::ptr_eq(change, &it.change))
         };
-        let ended = self.0.extract_if(.., is_forgotten).collect();
-        for probation in &mut self.0 {
+        let ended = self.all.extract_if(.., is_forgotten).collect();
+        for probation in &mut self.all {
             probation.find_suspects(release);
         }
         ended
@@ -77,7 +90,10 @@ impl Probations {
 
     /// Handles a tick's faults and first commits.
     pub(super) fn on_tick(&mut self, faults: &[Fault], first_commits: &[Arc<str>]) {
-        for probation in &mut self.0 {
+        for fault in faults {
+            self.recovered.remove(&fault.system);
+        }
+        for probation in &mut self.all {
             for fault in faults {
                 if probation.is_watching(&fault.system) {
                     probation.faulted.insert(fault.system.clone());
@@ -90,7 +106,7 @@ impl Probations {
     /// The deploys that a fault may count against. The later is the likelier cause, and comes first.
     pub(super) fn candidates(&mut self, diagnosis: &Diagnosis, live: &Release) -> Vec<Candidate> {
         let candidates: Vec<Candidate> =
-            self.0.iter_mut().rev().filter_map(|it| it.candidate(diagnosis, live)).collect();
+            self.all.iter_mut().rev().filter_map(|it| it.candidate(diagnosis, live)).collect();
         // Until a rollback that is ordered has gone live, faults say nothing of earlier deploys.
         candidates.into_iter().take_while(|it| !it.record.has_failed()).collect()
     }

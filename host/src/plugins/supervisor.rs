@@ -93,7 +93,7 @@ impl Supervisor {
             (Ok(Installed { release, summary, faulty, culprits }), follow_up) => {
                 let fresh =
                     if let FollowUp::Probation(change) = follow_up { Some(change) } else { None };
-                self.background.free(self.probations.on_deploy(&release, fresh, faulty));
+                self.background.free(self.probations.on_deploy(&release, &summary, fresh, faulty));
                 _ = pending.result_sender.send(Ok(summary.clone()));
                 remember(&mut self.unreported.deploys, summary);
                 if let Some(culprits) = culprits {

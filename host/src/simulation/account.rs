@@ -52,11 +52,13 @@ impl Simulation {
         let owners = &release.owners;
         let removed =
             owners.limited.iter().filter(|&it| release.owned.contains_key(it)).map(|it| &**it);
-        let deployed = release.artifacts.builds.keys().chain(release.set_aside.keys());
-        let plugins: BTreeSet<&str> = deployed.map(String::as_str).chain(removed).collect();
+        let reasons = release.set_aside_reasons();
+        let running = release.artifacts.builds.keys().map(String::as_str);
+        let plugins: BTreeSet<&str> =
+            running.chain(reasons.keys().copied()).chain(removed).collect();
         let queue_bytes = self.queue_bytes_by_owner();
         let account = |plugin: &str| {
-            let set_aside = release.set_aside.get(plugin).map(|it| it.reason.clone());
+            let set_aside = reasons.get(plugin).map(|&it| it.to_owned());
             let removed = set_aside.is_none() && !release.artifacts.builds.contains_key(plugin);
             let by_default =
                 removed.then(|| SandboxLimits { share: config.sandbox.share, may_despawn: false });

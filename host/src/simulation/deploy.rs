@@ -7,6 +7,7 @@ use super::{
     migrate::{StagedMigration, migrate},
 };
 use crate::{
+    config::Rules,
     data::{
         schema::{Catalog, DataId, builtin},
         world::World,
@@ -42,8 +43,8 @@ impl StagedDeploy {
         change: &Change,
         mut summary: Deployed,
     ) -> Result<Self, Rejection> {
-        let NextRelease { release, migrations, pruned } = next;
-        summary.pruned = pruned;
+        let NextRelease { release, migrations, pruned, reassigned } = next;
+        (summary.pruned, summary.reassigned) = (pruned, reassigned);
         summary.migrations = migrations.iter().map(|it| it.declared.name.to_string()).collect();
         // New assets renew every instance, so that none keeps a stale copy.
         let is_new = |system: &System| {
@@ -137,6 +138,15 @@ impl Simulation {
         world.set_limited(release.limited_data());
         rewire_events(world, &release);
         self.executor.install(graph, world);
+        if !summary.pruned.is_empty() && release.artifacts.config.rules == Rules::Present {
+            let is_gone = |plugin: &&Arc<str>| {
+                !release.owned.contains_key(*plugin)
+                    && !release.artifacts.builds.contains_key(&***plugin)
+            };
+            for plugin in base.owned.keys().filter(is_gone) {
+                self.executor.forget_startup(plugin);
+            }
+        }
         if retry_faulty {
             self.executor.retry_faulty();
         }

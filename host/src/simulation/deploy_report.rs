@@ -34,6 +34,8 @@ pub struct Deployed {
     pub set_aside: Vec<Rejection>,
     /// Limited plugins' builds that were left out of it. Their old builds, if any, stay.
     pub refused: Vec<Rejection>,
+    /// A sentence for each name or field that passed between a limited plugin and a trusted one.
+    pub reassigned: Vec<String>,
     /// Whether it changed the config.
     pub config_changed: bool,
     /// Whether it changed the assets.

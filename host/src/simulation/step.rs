@@ -108,11 +108,14 @@ impl Simulation {
         for &data in &self.release.bindings.tick_start_reads {
             world.release_tick_start(data);
         }
-        let results =
+        let mut results =
             self.executor.settle(world, self.state.tick, conditions.interval, &mut report.systems);
         let dropped_events = world.trim_events(&self.release.artifacts.config);
 
         report.fuel = report.systems.iter().map(|system| system.fuel).sum();
+        for event in results.faults.iter_mut().filter_map(|it| it.set_aside.as_mut()) {
+            event.key = event.player.and_then(|it| self.state.roster.present.get(&it).cloned());
+        }
         report.faults.clone_from(&results.faults);
         report.mail.clear();
         report.mail.extend(results.mail.iter().map(|sent| sent.mail.clone()));

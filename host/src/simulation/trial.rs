@@ -46,7 +46,12 @@ impl TrialWorld {
         let mut simulation =
             Simulation::new(World::from_state(&self.world), self.release.clone(), executor, state);
         let all = Change::between(&Artifacts::default(), &release.artifacts);
-        let next = NextRelease { release, migrations: Vec::new(), pruned: Vec::new() };
+        let next = NextRelease {
+            release,
+            migrations: Vec::new(),
+            pruned: Vec::new(),
+            reassigned: Vec::new(),
+        };
         let staged = StagedDeploy::new(
             &self.environment,
             self.release.clone(),

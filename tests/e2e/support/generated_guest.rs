@@ -15,9 +15,10 @@ pub enum Action {
     Read,
     /// Filters by change.
     Watch,
-    /// Adds 1 to every byte, as do the next three.
+    /// Adds 1 to every byte, as do the next four.
     Write,
     Migrate,
+    MigrateResource,
     WriteResource,
     WritePrivate,
     Emit,
@@ -160,6 +161,11 @@ pub fn generated_guest(systems: &[System]) -> Vec<u8> {
             Action::Migrate => {
                 (0, format!("(call $migration {system}) {}", column(2)), bump_column)
             }
+            Action::MigrateResource => (
+                1,
+                format!("(call $migration {system}) (call $shared {system} {view} (i32.const 2))"),
+                bump_value,
+            ),
             Action::WriteResource => {
                 (1, format!("(call $shared {system} {view} (i32.const 2))"), bump_value)
             }

@@ -66,7 +66,7 @@ pub(super) struct RecordedDeploy {
 
 impl RecordedDeploy {
     pub(super) fn new(
-        Release { artifacts, set_aside, history, .. }: &Release,
+        release @ Release { artifacts, history, .. }: &Release,
         deployed: &Deployed,
     ) -> Self {
         let mut migrations = history.migrations.clone();
@@ -81,7 +81,7 @@ impl RecordedDeploy {
             migrations,
             prune: !deployed.pruned.is_empty(),
             retry_faulty: deployed.config_changed,
-            set_aside: set_aside.keys().cloned().collect(),
+            set_aside: release.set_aside_reasons().into_keys().map(str::to_owned).collect(),
         }
     }
 }

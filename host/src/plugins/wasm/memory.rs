@@ -90,7 +90,7 @@ impl InstanceMemory {
                 "its plugin's instances asked for more than {} MiB between them",
                 self.plugin_limit >> 20
             );
-            return Err(Failure::over_limit(FaultKind::Memory, what, "memory_mb_per_plugin"));
+            return Err(Failure::over_total(FaultKind::Memory, what, "memory_mb_per_plugin"));
         }
         Ok(())
     }

@@ -160,6 +160,9 @@ fn deployed(deploy: &Deployed) -> Vec<Value> {
     );
     events.extend(deploy.set_aside.iter().map(|it| explained("set-aside", tick, it)));
     events.extend(deploy.refused.iter().map(|it| explained("rejected", tick, it)));
+    events.extend(
+        deploy.reassigned.iter().map(|it| event("reassigned", json!({"tick": tick, "reason": it}))),
+    );
     if deploy.config_changed {
         events.push(event("config", json!({"tick": tick})));
     }

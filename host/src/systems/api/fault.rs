@@ -79,6 +79,14 @@ impl Failure {
     pub(crate) fn over_limit(kind: FaultKind, what: impl fmt::Display, setting: &str) -> Self {
         Self::of(kind, format_args!("{what}; do less at once, or raise `limits.{setting}`"))
     }
+
+    /// A failure for passing a total on what is kept, of which a limited plugin has only its share.
+    #[cold]
+    pub(crate) fn over_total(kind: FaultKind, what: impl fmt::Display, setting: &str) -> Self {
+        let or_share =
+            if setting.ends_with("_per_plugin") { ", or its share if it is limited" } else { "" };
+        Self::of(kind, format_args!("{what}; keep less, or raise `limits.{setting}`{or_share}"))
+    }
 }
 
 /// A run that was discarded whole. Its text is safe to print.
@@ -113,6 +121,10 @@ pub struct SetAside {
     pub fields: serde_json::Value,
     /// Whether it is a player's input, and the system now gets none of theirs for a while.
     pub muted: bool,
+    /// The id of the player who sent it, if one did.
+    pub player: Option<u32>,
+    /// That player's key, unless they have left.
+    pub key: Option<Arc<str>>,
 }
 
 impl fmt::Display for Fault {
@@ -122,13 +134,17 @@ impl fmt::Display for Fault {
         for frame in &self.backtrace {
             write!(f, "\n    at {frame}")?;
         }
-        if let Some(SetAside { event, fields, muted }) = &self.set_aside {
+        if let Some(SetAside { event, fields, muted, player, key }) = &self.set_aside {
             let fields = fields.to_string();
             write!(
                 f,
                 "\n  the cause is this `{event}`, which is set aside: {}",
                 printable(&fields, MAX_MESSAGE_BYTES)
             )?;
+            if let Some(player) = player {
+                let key = key.as_ref().map(|it| format!(", `{}`", printable(it, 200)));
+                write!(f, "\n  it is from player {player}{}", key.unwrap_or_default())?;
+            }
             if *muted {
                 write!(f, "\n  it gets no more of this player's input for `limits.mute_ticks`")?;
             }

@@ -34,6 +34,7 @@ use self::{node::Node, pool::Pool, results::Settlement, share::Share, upkeep::Sh
 use crate::{
     data::world::{CommandCounts, World},
     systems::api::{Fault, Moment},
+    util::text::plugin_of,
 };
 
 /// How many removed systems are remembered in case they come back. Limited ones get only the first half.
@@ -119,6 +120,14 @@ impl Executor {
         }
         let replaced = std::mem::replace(&mut self.graph, Arc::new(graph));
         self.free(replaced);
+    }
+
+    /// Makes a removed plugin new to the world, so that its start-up systems run if it comes back.
+    pub(crate) fn forget_startup(&mut self, plugin: &str) {
+        self.joined.remove(plugin);
+        for (_, state) in self.absent.iter_mut().filter(|(name, _)| plugin_of(name) == plugin) {
+            (state.started, state.runs) = (false, 0);
+        }
     }
 
     fn joined_by_now(&self) -> BTreeSet<Arc<str>> {

@@ -156,6 +156,9 @@ pub(crate) struct History {
     pub undone: VecDeque<Undone>,
     /// The migrations that have run, by their full names.
     pub migrations: BTreeSet<Arc<str>>,
+    /// The limited plugins that nobody removed, and that a restart or a rollback left with no build,
+    /// each with the reason. They count as set aside, so that a prune keeps their data.
+    pub without_build: BTreeMap<String, String>,
 }
 
 impl History {

@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use super::{
     Artifacts, History, Release,
     ownership::{Owners, apply_sandbox},
-    stored_views,
+    parking, stored_views,
 };
 use crate::{
     data::schema::{Catalog, DataId},
@@ -60,7 +60,8 @@ pub(super) fn due(
             return Err(twin.refuse("it has the same name as another system; rename one"));
         }
         for migration in build.migrations.iter().filter(|it| history.remember_migration(&it.name)) {
-            let migration = apply_sandbox(migration.clone(), &artifacts.config);
+            let mut migration = apply_sandbox(migration.clone(), &artifacts.config);
+            parking::reach_parked(&mut migration, catalog);
             // A world that never held the old data has nothing to migrate.
             let is_newcomer = !base.artifacts.builds.contains_key(plugin)
                 && !base.restored_builds.contains_key(plugin);

@@ -86,6 +86,8 @@ pub(crate) struct NextRelease {
     pub migrations: Vec<Migration>,
     /// Names, and fields as `name:field`.
     pub pruned: Vec<String>,
+    /// What has passed between limited and trusted plugins, in words.
+    pub reassigned: Vec<String>,
 }
 
 impl Release {
@@ -95,6 +97,12 @@ impl Release {
         let idle = self.set_aside.iter().map(|(plugin, it)| (plugin.clone(), it.build.clone()));
         artifacts.builds.extend(idle);
         artifacts
+    }
+
+    /// Each limited plugin that does not run and keeps its data, with the reason.
+    pub(crate) fn set_aside_reasons(&self) -> BTreeMap<&str, &str> {
+        let idle = self.set_aside.iter().map(|(plugin, it)| (plugin, &it.reason));
+        idle.chain(&self.history.without_build).map(|(plugin, why)| (&**plugin, &**why)).collect()
     }
 
     /// What the world must know to charge limited plugins for their data.
@@ -165,20 +173,23 @@ impl Release {
         let (artifacts, ignored_config) = ignored_config::without_unmatched(&given, may_ignore);
         let Artifacts { config, assets, .. } = &artifacts;
         artifacts.check_assets()?;
-        let systems = artifacts.systems()?;
+        let mut systems = artifacts.systems()?;
         for system in &systems {
             grants::check(system, config)?;
         }
 
         // The data: whose it is, and how it is stored.
-        let host_views = host_views(&systems);
-        let all_views = || host_views.iter().chain(systems.iter().flat_map(stored_views));
         let (mut stored, mut owners) = (self.catalog.successor(), self.owners.clone());
-        let mut claimants = systems.clone();
+        let (mut claimants, mut reassigned) = (systems.clone(), Vec::new());
         if config.rules == Rules::Present {
             claimants.extend(migration::trusted_and_not_run(&artifacts, &history).cloned());
-            parking::make_way(&mut stored, &mut owners, &claimants);
+            reassigned = parking::make_way(&mut stored, &mut owners, &claimants);
+            for system in &mut systems {
+                parking::reach_parked(system, &stored);
+            }
         }
+        let host_views = host_views(&systems);
+        let all_views = || host_views.iter().chain(systems.iter().flat_map(stored_views));
         let mut owners = owners.next(&claimants, &stored, config)?;
         let effective = owners.effective_views(&systems, config);
         let plugin_views = effective.iter().map(|(plugin, view)| PluginView { plugin, view });
@@ -229,7 +240,7 @@ impl Release {
             ignored_config,
             restored_builds: BTreeMap::new(),
         };
-        Ok(NextRelease { release, migrations, pruned })
+        Ok(NextRelease { release, migrations, pruned, reassigned })
     }
 }
 

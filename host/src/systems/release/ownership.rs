@@ -174,8 +174,9 @@ impl Owners {
                 Some(field) => format!("add the field `{}` to", field.name),
                 None => continue,
             };
+            let whose = self.names.get(name).map(|it| format!(" but `{it}`'s")).unwrap_or_default();
             return Err(system.refuse(format_args!(
-                "its plugin is limited, and would {action} `{name}`, which is not its own; use data of \
+                "its plugin is limited, and would {action} `{name}`, which is not its own{whose}; use a name of \
                  its own, or add `{name}` to `sandbox.limited.{}.grants`",
                 system.plugin
             )));

@@ -11,7 +11,7 @@ use std::{
 
 use super::{Owners, stored_views};
 use crate::{
-    data::schema::{Catalog, DataId, PluginView, ViewField, builtin},
+    data::schema::{Catalog, DataId, PluginView, View, ViewField, builtin},
     systems::api::Declared,
     util::digest::Digest,
 };
@@ -30,12 +30,17 @@ fn parked_field(field: &str, plugin: Option<&str>) -> String {
 struct Parking<'a> {
     catalog: &'a mut Catalog,
     owners: &'a mut Owners,
+    report: Vec<String>,
 }
 
-/// `owners` must be those of the release before.
-pub(super) fn make_way(catalog: &mut Catalog, owners: &mut Owners, systems: &[Declared]) {
+/// Gives a sentence for each thing that changes hands. `owners` must be those of the release before.
+pub(super) fn make_way(
+    catalog: &mut Catalog,
+    owners: &mut Owners,
+    systems: &[Declared],
+) -> Vec<String> {
     if owners.limited.is_empty() {
-        return;
+        return Vec::new();
     }
     let (limited, trusted): (Vec<_>, Vec<_>) = systems.iter().partition(|it| it.sandbox.is_some());
     let mut trusted_views: BTreeMap<&str, Vec<PluginView<'_>>> = BTreeMap::new();
@@ -52,7 +57,7 @@ pub(super) fn make_way(catalog: &mut Catalog, owners: &mut Owners, systems: &[De
         owners.forget_limited(&system.plugin);
     }
 
-    let mut parking = Parking { catalog, owners };
+    let mut parking = Parking { catalog, owners, report: Vec::new() };
     for (name, views) in &trusted_views {
         if views.iter().any(|it| it.view.defines_name()) {
             parking.take_name(name, views);
@@ -69,6 +74,40 @@ pub(super) fn make_way(catalog: &mut Catalog, owners: &mut Owners, systems: &[De
             for field in view.fields.iter().filter(|it| it.default.is_some()).filter(is_free) {
                 parking.give_back_field(&view.name, &field.name, &system.plugin);
             }
+        }
+    }
+    parking.report
+}
+
+/// Lets a limited plugin move its parked data to a name of its own. Where it says that a field had a
+/// former name, or a migration of its reads a name, that means what it stored there.
+pub(super) fn reach_parked(system: &mut Declared, catalog: &Catalog) {
+    if system.sandbox.is_none() {
+        return;
+    }
+    let (plugin, is_migration) = (&*system.plugin, system.spec.migration);
+    let redirect = |view: &View| {
+        let mut next = view.clone();
+        let parked = parked_name(&view.name, plugin);
+        if is_migration && !view.name.starts_with(builtin::PREFIX) && catalog.id(&parked).is_some()
+        {
+            next.name = parked;
+        }
+        let layout = catalog.layout(catalog.id(&next.name)?);
+        for rename in &mut next.renames {
+            let parked = parked_field(&rename.former, Some(plugin));
+            if layout.field(&parked).is_some() {
+                rename.former = parked;
+            }
+        }
+        (next != *view).then_some(next)
+    };
+    if !is_migration && stored_views(system).all(|it| it.renames.is_empty()) {
+        return;
+    }
+    for view in Arc::make_mut(&mut system.spec).accesses.iter_mut().flat_map(|it| &mut it.views) {
+        if let Some(next) = redirect(view) {
+            *view = next.into();
         }
     }
 }
@@ -96,9 +135,24 @@ impl Parking<'_> {
     }
 
     fn park_name(&mut self, name: &str) {
-        if let Some(owner) = self.owners.names.get(name) {
-            self.move_name(name, &parked_name(name, owner));
+        let Some(owner) = self.owners.names.get(name).cloned() else { return };
+        let parked = parked_name(name, &owner);
+        if self.move_name(name, &parked) {
+            self.report
+                .push(format!("the data that `{owner}` had in `{name}` is kept as `{parked}`"));
         }
+    }
+
+    fn unpark_name(&mut self, parked: &str, name: &str) {
+        if self.move_name(parked, name) {
+            self.report.push(format!("the data that was kept as `{parked}` is `{name}` again"));
+        }
+    }
+
+    /// Tells that a trusted plugin now has what a limited one stored, since it fits as it is.
+    fn report_takeover(&mut self, what: &str, from: &str, views: &[PluginView<'_>]) {
+        let to = views.iter().find(|it| it.view.defines_name()).map_or("", |it| it.plugin);
+        self.report.push(format!("`{to}` takes over {what} from the limited plugin `{from}`, with the values that it holds"));
     }
 
     fn take_name(&mut self, name: &str, views: &[PluginView<'_>]) {
@@ -114,9 +168,11 @@ impl Parking<'_> {
         });
         if of_trusted.is_some() || has_more_fields || !self.catalog.can_take(views) {
             self.park_name(name);
+        } else if let Some(owner) = self.owners.names.get(name).cloned() {
+            self.report_takeover(&format!("`{name}`"), &owner, views);
         }
         if let Some(parked) = of_trusted {
-            self.move_name(&parked, name);
+            self.unpark_name(&parked, name);
         }
     }
 
@@ -125,7 +181,7 @@ impl Parking<'_> {
         let is_taken = self.owners.names.get(name).is_some_and(|owner| self.is_limited(owner));
         if self.catalog.id(&parked).is_some() && !is_taken {
             self.park_name(name);
-            self.move_name(&parked, name);
+            self.unpark_name(&parked, name);
         }
     }
 
@@ -141,8 +197,20 @@ impl Parking<'_> {
         if self.has_field(id, &parked) {
             return;
         }
+        let heirs = parked_field(field, heir.map(|it| &**it));
+        if self.has_field(id, field) {
+            let whose = holder.or(self.owners.names.get(name)).map_or("", |it| it);
+            self.report.push(format!(
+                "the field `{field}` that `{whose}` had in `{name}` is kept as `{parked}`"
+            ));
+        }
+        if self.has_field(id, &heirs) {
+            self.report.push(format!(
+                "the field of `{name}` that was kept as `{heirs}` is `{field}` again"
+            ));
+        }
         self.catalog.move_field(id, field, &parked);
-        self.catalog.move_field(id, &parked_field(field, heir.map(|it| &**it)), field);
+        self.catalog.move_field(id, &heirs, field);
         let added = self.owners.added_fields.entry(name.to_owned()).or_default();
         if let Some(holder) = added.remove(field) {
             added.insert(parked, holder);
@@ -156,12 +224,14 @@ impl Parking<'_> {
         let mut taken = BTreeSet::new();
         for ViewField { name: field, ty, .. } in defined {
             let Some(added) = self.owners.added_fields.get(name) else { return };
-            if !added.contains_key(field) || !taken.insert(field) {
+            let Some(holder) = added.get(field).filter(|_| taken.insert(field)).cloned() else {
                 continue;
-            }
+            };
             let clashes = self.catalog.layout(id).field(field).is_some_and(|it| it.ty != *ty);
             if clashes || self.has_field(id, &parked_field(field, None)) {
                 self.swap_field(name, id, field, None);
+            } else {
+                self.report_takeover(&format!("the field `{field}` of `{name}`"), &holder, views);
             }
         }
     }

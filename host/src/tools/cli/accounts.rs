@@ -14,7 +14,7 @@ pub fn table(accounts: &Value) -> String {
         let mib = |key: &str| {
             let [used, limit] = ["used", "limit"]
                 .map(|part| it[key][part].as_f64().unwrap_or_default() / 1048576.0);
-            format!("{used:.1} / {limit:.0}")
+            format!("{used:.1} / {limit:.0$}", usize::from(limit < 10.0))
         };
         let percent = |key: &str| format!("{:.0}%", 100.0 * it[key].as_f64().unwrap_or(1.0));
         let standing =

@@ -70,7 +70,7 @@ struct PreviewList {
 }
 
 /// What the deploy did to the restored world.
-fn preview(host: &mut Host, changes: &Changes, before: &[Schema]) -> [PreviewList; 4] {
+fn preview(host: &mut Host, changes: &Changes, before: &[Schema]) -> [PreviewList; 5] {
     let names = |schemas: &[Schema]| -> Vec<String> {
         let fields = |it: &Schema| {
             it.fields
@@ -89,11 +89,13 @@ fn preview(host: &mut Host, changes: &Changes, before: &[Schema]) -> [PreviewLis
     let unused =
         pruning.and_then(Staging::wait).ok().flatten().map(|it| it.pruned).unwrap_or_default();
     let migrations = changes.deploys.iter().flat_map(|it| it.migrations.clone()).collect();
+    let reassigned = changes.deploys.iter().flat_map(|it| it.reassigned.clone()).collect();
     let held = changes.rejections.iter().map(|it| it.reason.clone()).collect();
     [
         PreviewList { key: "migrations", label: "migration", items: migrations },
         PreviewList { key: "added", label: "new", items: added },
         PreviewList { key: "undeclared", label: "kept, but no longer declared", items: unused },
+        PreviewList { key: "reassigned", label: "reassigned", items: reassigned },
         PreviewList { key: "held", label: "left out", items: held },
     ]
 }

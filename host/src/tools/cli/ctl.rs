@@ -158,6 +158,12 @@ fn summarise(mut answer: Value) -> String {
             );
         }
     }
+    for plugin in take("held").as_array().into_iter().flatten() {
+        undone += &format!(
+            "\n`{}` is held back since a rollback; change its file, or reload with `--force`",
+            text(plugin)
+        );
+    }
     for (key, what) in [("set_aside", "is set aside"), ("refused", "was refused")] {
         for it in take(key).as_array().into_iter().flatten() {
             undone += &format!("\n`{}` {what}: {}", text(&it["plugin"]), text(&it["reason"]));

@@ -93,7 +93,7 @@ impl Reporter {
             DriverEvent::Ticked { host, .. } => self.ticked(host, remote),
             DriverEvent::Deployed { host, deploy, .. } => self.deployed(host, deploy),
             DriverEvent::Rejected { tick, rejection, .. } => {
-                tracing::error!(tick, "rejected a change, and the old one runs on: {rejection}")
+                tracing::error!(tick, "rejected a change, and goes on without it: {rejection}")
             }
             DriverEvent::SprintEnded(sprint) => {
                 tracing::info!("sprinted {} ticks, at {:.0} a second", sprint.done, sprint.rate())
@@ -152,6 +152,9 @@ impl Reporter {
                 tick,
                 "left a limited plugin's build out, and deployed the rest: {rejection}"
             );
+        }
+        for sentence in &deploy.reassigned {
+            tracing::warn!(tick, "{sentence}");
         }
         for name in &deploy.pruned {
             tracing::info!(tick, "pruned `{name}`");

@@ -6,7 +6,7 @@ use super::{Inner, setup::exclusive};
 use crate::{
     config::{Priority, Rules},
     data::{
-        schema::{DataId, Layout},
+        schema::{DataId, Entity, Layout},
         world::EventRows,
     },
     systems::{
@@ -101,7 +101,7 @@ impl Inner {
                 if unheard.next_if(|it| it.1 == number).is_none() {
                     senders.push(sender(job, run, kind, row));
                     rows.push(row);
-                    last_given = Some((kind, number));
+                    last_given = Some((kind, number, system.consumes[kind].player_in(row)));
                 }
             });
             cause.is_of_unserved_kind |= !self.faults.has_served(kind);
@@ -119,13 +119,15 @@ impl Inner {
             is_critical: system.declared.spec.rates.priority == Priority::Critical,
         };
         if let Verdict::SetAside { muted } = self.faults.on_fault(faulted, &system.config)
-            && let Some((kind, number)) = last_given
+            && let Some((kind, number, named)) = last_given
         {
             let (consumption, batch) = (&system.consumes[kind], &run.event_batches[kind]);
             job.world.queue(consumption.event).acknowledge(consumption.consumer, batch);
             let view = &system.declared.spec.accesses[consumption.port].views[0];
             let fields = Layout::of_view(view).decode(&batch.rows);
-            self.turn.set_aside = Some(SetAside { event: view.name.clone(), fields, muted });
+            let player = named.filter(|_| consumption.is_from_player).and_then(Entity::player_id);
+            self.turn.set_aside =
+                Some(SetAside { event: view.name.clone(), fields, muted, player, key: None });
             self.turn.skipped_events = unheard;
             self.turn.skipped_events.retain(|it| it.0 == consumption.event);
             self.turn.skipped_events.push((consumption.event, number));

@@ -29,7 +29,7 @@ pub(super) fn source_when_applying(system: &System, index: usize) -> CommandSour
 }
 
 fn over(what: impl std::fmt::Display, setting: &str) -> Result<(), Failure> {
-    Err(Failure::over_limit(FaultKind::Quota, what, setting))
+    Err(Failure::over_total(FaultKind::Quota, what, setting))
 }
 
 /// Fails a run whose commands would take the world, or its plugin, past a total.

@@ -63,7 +63,7 @@ impl Inner {
                 "its plugin's instances, searches and queries took more than {} MiB between them",
                 limit >> 20
             );
-            return Err(Failure::over_limit(FaultKind::Memory, what, "memory_mb_per_plugin"));
+            return Err(Failure::over_total(FaultKind::Memory, what, "memory_mb_per_plugin"));
         }
         Ok(())
     }
