@@ -253,7 +253,8 @@ impl Deployer {
             self.pending.check_room()?;
         }
         let base = self.pending.newest();
-        let (mut wanted, mut history) = (base.deployed(), base.history.clone());
+        let before = base.deployed();
+        let (mut wanted, mut history) = (before.clone(), base.history.clone());
         let refused = edit(&mut wanted, &mut history)?;
         let mut last_good = BTreeMap::new();
         if let Purpose::First(_, builds) = &purpose {
@@ -262,8 +263,8 @@ impl Deployer {
                 .builds
                 .extend(last_good.extract_if(.., |it, _| refusal_of(it, &refused).is_some()));
         }
-        let change = Change::between(&base.deployed(), &wanted);
-        let dropped = purpose.left_without_build(&base.deployed(), &refused);
+        let change = Change::between(&before, &wanted);
+        let dropped = purpose.left_without_build(&before, &refused);
         history.without_build.extend(dropped);
         history.without_build.retain(|plugin, _| !wanted.builds.contains_key(plugin));
 
@@ -318,7 +319,7 @@ impl Deployer {
 
 /// The reason, if this plugin's build is among the `refused`.
 fn refusal_of<'a>(plugin: &str, refused: &'a [Rejection]) -> Option<&'a str> {
-    refused.iter().find(|it| it.plugins.iter().any(|it| it == plugin)).map(|it| &*it.reason)
+    refused.iter().find(|it| it.blames(plugin)).map(|it| &*it.reason)
 }
 
 impl Purpose<'_> {

@@ -102,9 +102,7 @@ impl Simulation {
                     .keys()
                     .filter(|it| !release.set_aside.contains_key(*it));
                 let mut culprits: Vec<&str> = left_out.map(String::as_str).collect();
-                if let Some(&named) =
-                    culprits.iter().find(|&&it| rejection.plugins.iter().any(|named| named == it))
-                {
+                if let Some(&named) = culprits.iter().find(|&&it| rejection.blames(it)) {
                     culprits = vec![named];
                 }
                 let culprits = Rejection::new(culprits, rejection.reason);

@@ -24,4 +24,9 @@ impl Rejection {
     pub(crate) fn of_plugin(plugin: &str, reason: impl std::fmt::Display) -> Self {
         Self::new([plugin], format!("plugin `{plugin}`: {reason}"))
     }
+
+    /// Whether this plugin is among those at fault.
+    pub(crate) fn blames(&self, plugin: &str) -> bool {
+        self.plugins.iter().any(|it| it == plugin)
+    }
 }

@@ -414,9 +414,8 @@ impl Reconciler {
         self.waiting.retain(|group| !group.is_empty());
         let refusals = deployed.map_or(&[][..], |it| &it.refused);
         let is_refused = |entry: &FileKey| {
-            build(entry, &self.seen).is_some_and(|(name, _)| {
-                refusals.iter().any(|it| it.plugins.iter().any(|it| it == name))
-            })
+            build(entry, &self.seen)
+                .is_some_and(|(name, _)| refusals.iter().any(|it| it.blames(name)))
         };
         let refused: Group = entries.iter().filter(|it| is_refused(it)).cloned().collect();
         entries.retain(|it| !late.contains(it) && !refused.contains(it));
