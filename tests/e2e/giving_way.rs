@@ -234,6 +234,24 @@ fn after_a_restart_its_saved_build_stands_in_for_one_that_is_refused() {
 }
 
 #[test]
+fn a_file_that_cannot_be_read_at_a_restart_is_no_removal() {
+    let mut host = town("");
+    host.deploy(&plugin("mod", &[counter("mod.runs", "n:u8")])).unwrap();
+    run(&mut host, 3);
+    let dir = folder(&[], &town_config("limits.plugin_mb = 1"));
+    std::fs::write(dir.path().join("town.wasm"), variant("town", "first")).unwrap();
+    std::fs::write(dir.path().join("mod.wasm"), vec![0; 2 << 20]).unwrap();
+    for (snapshot, runs) in [(host.snapshot(), 4), (host.snapshot().without_builds(), 3)] {
+        let builder = tickwright::PluginFolder::open(dir.path()).unwrap().host_builder();
+        let mut next = builder.restore(snapshot).build().unwrap();
+        assert_contains(&next.idle().deploys[0].refused[0].reason, "limits.plugin_mb");
+        prune(&mut next);
+        run(&mut next, 1);
+        assert_eq!(resource(&next, "mod.runs"), json!({"n": runs}));
+    }
+}
+
+#[test]
 fn with_no_build_to_go_back_to_it_keeps_its_data_until_it_is_removed() {
     let recording = tempfile::tempdir().unwrap();
     let mut driver = tickwright::Driver::new(

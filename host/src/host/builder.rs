@@ -88,6 +88,12 @@ impl HostBuilder {
         self
     }
 
+    /// Adds a limited plugin whose file cannot be read. It is refused as a damaged one is, and so keeps its data.
+    pub(crate) fn unreadable_plugin(mut self, name: &str, why: &str) -> Self {
+        self.first.unreadable.insert(name.to_owned(), why.to_owned());
+        self
+    }
+
     /// Sets the assets.
     #[must_use]
     pub fn assets(mut self, assets: Assets) -> Self {

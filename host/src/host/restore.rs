@@ -21,17 +21,17 @@ pub(super) fn resume(
     saved: &SavedRun,
 ) -> Result<(), Rejection> {
     let restored = host.simulation.release().clone();
-    let limited: Vec<String> =
-        deploy.plugins.keys().filter(|it| artifacts.is_limited(it)).cloned().collect();
+    let offered = deploy.plugins.keys().chain(deploy.unreadable.keys());
+    let limited: Vec<String> = offered.filter(|it| artifacts.is_limited(it)).cloned().collect();
     let mut refusals = leave_out_rolled_back(&restored, saved, &mut artifacts, &mut deploy);
 
     // As in a reload, new settings give a faulty system another try.
     let is_same_config =
         saved.config.as_ref().is_some_and(|old| fingerprint(old) == fingerprint(&artifacts.config));
     let other_file = |plugin: String| {
-        let offered = deploy.plugins.get(&plugin).and_then(Option::as_ref);
+        let file = deploy.plugins.get(&plugin).and_then(Option::as_ref);
         let saved = restored.restored_builds.get(&plugin).and_then(|it| saved.files.get(it));
-        (plugin, saved.filter(|&it| Some(it) != offered).cloned())
+        (plugin, saved.filter(|&it| Some(it) != file).cloned())
     };
     let last_good =
         Deploy { plugins: limited.into_iter().map(other_file).collect(), ..Deploy::new() };

@@ -173,7 +173,10 @@ impl Deployer {
         };
         let last_good = start.last_good.map(compile).unwrap_or_default().into_iter();
         let last_good = last_good.filter_map(|(name, it)| Some((name, it.ok()?))).collect();
-        let builds = compile(deploy);
+        let mut builds = compile(deploy);
+        for (name, why) in &deploy.unreadable {
+            builds.insert(name.clone(), Err(Rejection::new([name.as_str()], why.clone())));
+        }
         self.assemble(Purpose::First(start, last_good), |artifacts, history| {
             *artifacts = first;
             apply(deploy, builds, artifacts, history)

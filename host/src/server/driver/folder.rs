@@ -81,11 +81,8 @@ impl PluginFolder {
         }
         for (entry, file) in &folder.listing {
             match (entry, file) {
-                (FileKey::Plugin(name), Err(why))
-                    if sandbox_limits(name, &folder.config).is_some() =>
-                {
-                    tracing::warn!("the limited plugin `{name}` is left out: {why}");
-                }
+                (FileKey::Plugin(name), Err(_))
+                    if sandbox_limits(name, &folder.config).is_some() => {}
                 (_, Err(why)) => return Err(FolderError(why.clone())),
                 _ => {}
             }
@@ -99,9 +96,11 @@ impl PluginFolder {
             .config(self.config.clone())
             .assets(assets(&self.listing).unwrap_or_default());
         for (entry, file) in &self.listing {
-            if let (FileKey::Plugin(name), Ok(contents)) = (entry, file) {
-                builder = builder.plugin(name, contents.bytes.clone());
-            }
+            let FileKey::Plugin(name) = entry else { continue };
+            builder = match file {
+                Ok(contents) => builder.plugin(name, contents.bytes.clone()),
+                Err(why) => builder.unreadable_plugin(name, why),
+            };
         }
         builder
     }

@@ -7,6 +7,8 @@ use crate::{config::Config, systems::api::Assets};
 pub struct Deploy {
     /// `None` removes the plugin.
     pub(crate) plugins: BTreeMap<String, Option<Arc<[u8]>>>,
+    /// For a host's first deploy, the limited plugins whose files could not be read, and why.
+    pub(crate) unreadable: BTreeMap<String, String>,
     pub(crate) assets: Option<Assets>,
     pub(crate) config: Option<Config>,
     pub(crate) force: bool,
