@@ -65,7 +65,10 @@ pub use config::{
     ServiceSettings, SpaceSettings, StateSettings, SystemOverride, WasmSettings,
 };
 pub use data::{
-    schema::{Audience, DataKind, Entity, FieldType, FieldValue, ParseTypeError, Scalar, View},
+    schema::{
+        Audience, DataKind, Entity, EnumType, FieldType, FieldValue, HookFallback, ParseTypeError,
+        Scalar, StructType, View,
+    },
     world::{Schema, SchemaField, World},
 };
 pub use host::{
@@ -96,7 +99,7 @@ pub use simulation::{
 pub use systems::{
     api::{
         Ask, Assets, Batch, Failure, Fault, FaultKind, Mail, Mode, Moment, NativeSystem, Neighbour,
-        Port, Rows, SetAside, Source, SystemSpec,
+        Port, Removal, Rows, SetAside, Source, SystemSpec,
     },
     executor::{Outcome, Skip, Span, SystemReport},
     release::Deploy,

@@ -1,7 +1,8 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::{
-    Data, DeriveInput, Error, Expr, Fields, LitStr, Result, ext::IdentExt, spanned::Spanned,
+    Data, DeriveInput, Error, Expr, Fields, Ident, LitStr, Result, Type, ext::IdentExt,
+    spanned::Spanned,
 };
 
 use crate::system::choice;
@@ -26,7 +27,7 @@ pub(crate) fn derive(input: &DeriveInput, kind: &str) -> Result<TokenStream> {
     }
 
     let (mut name, mut required) = ((kind == "Settings").then(|| attribute.clone()), false);
-    let mut replication = None;
+    let (mut replication, mut fallback, mut wait_ticks) = (None, None, None::<Expr>);
     for attr in input.attrs.iter().filter(|attr| attr.path().is_ident(&attribute)) {
         attr.parse_nested_meta(|meta| {
             if meta.path.is_ident("name") {
@@ -35,6 +36,15 @@ pub(crate) fn derive(input: &DeriveInput, kind: &str) -> Result<TokenStream> {
                 required = true;
             } else if meta.path.is_ident("replicate") {
                 replication = Some(replicate("", &meta.value()?.parse()?)?);
+            } else if kind == "Event" && meta.path.is_ident("hooks") {
+                fallback =
+                    Some(choice("HookFallback", &["pass", "drop"], &meta.value()?.parse()?)?);
+            } else if kind == "Event" && meta.path.is_ident("wait_ticks") {
+                wait_ticks = Some(meta.value()?.parse()?);
+            } else if kind == "Event" {
+                return Err(meta.error(
+                    "expected `name = \"…\"`, `require`, `hooks = \"…\"` or `wait_ticks = …`",
+                ));
             } else {
                 return Err(meta.error("expected `name = \"…\"`, `require` or `replicate = \"…\"`"));
             }
@@ -51,7 +61,19 @@ pub(crate) fn derive(input: &DeriveInput, kind: &str) -> Result<TokenStream> {
 
     let fields =
         fields.iter().map(|field| expand_field(field, required)).collect::<Result<Vec<_>>>()?;
-    let (descriptions, defaults): (Vec<_>, Vec<_>) = fields.into_iter().unzip();
+    let descriptions = fields.iter().map(|it| &it.description);
+    let defaults = fields.iter().map(|it| &it.default);
+    let indexes = fields.iter().filter(|it| it.is_indexed).enumerate().map(|it| indexed(ident, it));
+    let hooks = match (fallback, wait_ticks) {
+        (None, Some(ticks)) => {
+            let why = "say what follows the wait, with `hooks = \"pass\"` or `hooks = \"drop\"`";
+            return Err(Error::new(ticks.span(), why));
+        }
+        (fallback, ticks) => {
+            let ticks = ticks.map_or(quote!(0), |ticks| quote!(#ticks));
+            fallback.map(|fallback| quote!(view.allow_hooks(#fallback, #ticks);))
+        }
+    };
     let kind = format_ident!("{kind}");
     Ok(quote! {
         // SAFETY: `describe` lists every field, at its real offset, and each is a `Field`.
@@ -62,6 +84,7 @@ pub(crate) fn derive(input: &DeriveInput, kind: &str) -> Result<TokenStream> {
                     ::tickwright_sdk::__private::DataKind::#kind, #name, #required,
                 );
                 #replication
+                #hooks
                 #(#descriptions)*
                 view
             }
@@ -73,17 +96,51 @@ pub(crate) fn derive(input: &DeriveInput, kind: &str) -> Result<TokenStream> {
 
         #[automatically_derived]
         impl ::tickwright_sdk::#kind for #ident {}
+
+        #(#indexes)*
     })
 }
 
-/// The statement that describes a field, and its initialiser in `defaults`.
-fn expand_field(field: &syn::Field, all_required: bool) -> Result<(TokenStream, TokenStream)> {
+struct ExpandedField<'a> {
+    ident: &'a Ident,
+    ty: &'a Type,
+    /// What other plugins know it by.
+    name: String,
+    /// The statements that describe it.
+    description: TokenStream,
+    /// Its initialiser in `defaults`.
+    default: TokenStream,
+    is_indexed: bool,
+}
+
+/// Lets an `Index` search by the struct's `number`th indexed field.
+fn indexed(owner: &Ident, (number, field): (usize, &ExpandedField<'_>)) -> TokenStream {
+    let ExpandedField { ident, ty, name, .. } = field;
+    let constant = format_ident!("BY_{}", ident.unraw().to_string().to_uppercase());
+    let doc = format!("Makes an `Index` go by `{name}`.");
+    quote! {
+        #[automatically_derived]
+        impl ::tickwright_sdk::Indexed<#number> for #owner {
+            type Key = #ty;
+            const FIELD: &'static str = #name;
+        }
+
+        impl #owner {
+            #[doc = #doc]
+            #[allow(dead_code)]
+            pub const #constant: usize = #number;
+        }
+    }
+}
+
+fn expand_field(field: &syn::Field, all_required: bool) -> Result<ExpandedField<'_>> {
     let (ident, ty) = (
         field.ident.as_ref().ok_or_else(|| Error::new(field.span(), "name this field"))?,
         &field.ty,
     );
     let (mut name, mut default, mut required) = (ident.unraw().to_string(), None::<Expr>, false);
     let (mut formers, mut audience) = (Vec::<LitStr>::new(), None::<LitStr>);
+    let (mut is_indexed, mut is_unique) = (false, false);
     for attr in field.attrs.iter().filter(|attr| attr.path().is_ident("field")) {
         attr.parse_nested_meta(|meta| {
             if meta.path.is_ident("name") {
@@ -95,9 +152,13 @@ fn expand_field(field: &syn::Field, all_required: bool) -> Result<(TokenStream, 
                 default = Some(meta.value()?.parse()?);
             } else if meta.path.is_ident("require") {
                 required = true;
+            } else if meta.path.is_ident("index") {
+                is_indexed = true;
+            } else if meta.path.is_ident("unique") {
+                (is_indexed, is_unique) = (true, true);
             } else {
                 return Err(meta
-                    .error("expected `default = …`, `require`, `replicate = \"…\"`, `name = \"…\"` or `was = \"…\"`"));
+                    .error("expected `default = …`, `require`, `index`, `unique`, `replicate = \"…\"`, `name = \"…\"` or `was = \"…\"`"));
             }
             Ok(())
         })?;
@@ -112,13 +173,13 @@ fn expand_field(field: &syn::Field, all_required: bool) -> Result<(TokenStream, 
     let offset = quote!(::core::mem::offset_of!(Self, #ident));
     let description = match &default {
         Some(value) => {
-            quote_spanned!(ty.span()=> ::tickwright_sdk::__private::define::<#ty>(&view, #name, #offset, Some(#value));)
+            quote_spanned!(ty.span()=> ::tickwright_sdk::__private::define::<#ty>(&view, #name, #offset, &[#value]);)
         }
         None if required || all_required => {
             quote_spanned!(ty.span()=> ::tickwright_sdk::__private::require::<#ty>(&view, #name, #offset);)
         }
         None => {
-            quote_spanned!(ty.span()=> ::tickwright_sdk::__private::define::<#ty>(&view, #name, #offset, None);)
+            quote_spanned!(ty.span()=> ::tickwright_sdk::__private::define::<#ty>(&view, #name, #offset, &[]);)
         }
     };
     let value = default.map_or_else(
@@ -126,10 +187,10 @@ fn expand_field(field: &syn::Field, all_required: bool) -> Result<(TokenStream, 
         |value| quote!(#value),
     );
     let replication = audience.map(|audience| replicate(&name, &audience)).transpose()?;
-    Ok((
-        quote!(#description #(view.renamed_from(#name, #formers);)* #replication),
-        quote!(#ident: #value),
-    ))
+    let index = is_indexed.then(|| quote!(view.index(#name, #is_unique);));
+    let description =
+        quote!(#description #(view.renamed_from(#name, #formers);)* #replication #index);
+    Ok(ExpandedField { ident, ty, name, description, default: quote!(#ident: #value), is_indexed })
 }
 
 fn replicate(field: &str, audience: &LitStr) -> Result<TokenStream> {

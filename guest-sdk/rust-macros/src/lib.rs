@@ -1,6 +1,7 @@
 //! The macros of `tickwright-sdk`. Use them through that crate.
 
 mod data;
+mod field;
 mod system;
 
 use proc_macro::TokenStream;
@@ -23,6 +24,8 @@ fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 /// | `#[field(require)]` | Another plugin defines this field |
 /// | `#[field(was = "hp")]` | The field's former name, whose data it takes over. It can repeat |
 /// | `#[field(name = "type")]` | The field's shared name, if not the one in Rust |
+/// | `#[field(index)]` | An `Index` can find entities by this field. For `score`, the constant `BY_SCORE` names it |
+/// | `#[field(unique)]` | It is indexed, and no two entities may have one value there, other than the default |
 #[proc_macro_derive(Component, attributes(component, field))]
 pub fn derive_component(input: TokenStream) -> TokenStream {
     finish(data::derive(&parse_macro_input!(input), "Component"))
@@ -36,7 +39,12 @@ pub fn derive_resource(input: TokenStream) -> TokenStream {
 }
 
 /// Makes a struct a view of an event. It takes `#[event(…)]` and `#[field(…)]` as [`Component`]
-/// takes its attributes.
+/// takes its attributes, and these:
+///
+/// | Attribute | Meaning |
+/// |---|---|
+/// | `#[event(hooks = "pass")]` | Systems may hook it. An event that a hook misses goes on, or with `"drop"` is dropped |
+/// | `#[event(hooks = "…", wait_ticks = 30)]` | An event first waits this long for a hook that is skipped or faulty |
 #[proc_macro_derive(Event, attributes(event, field))]
 pub fn derive_event(input: TokenStream) -> TokenStream {
     finish(data::derive(&parse_macro_input!(input), "Event"))
@@ -47,6 +55,16 @@ pub fn derive_event(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Settings, attributes(field))]
 pub fn derive_settings(input: TokenStream) -> TokenStream {
     finish(data::derive(&parse_macro_input!(input), "Settings"))
+}
+
+/// Lets a field have this type: a `#[repr(C)]` struct of fields, or a `#[repr(u8)]` enum of plain
+/// variants. It must also be `Copy`.
+///
+/// Members and variants are shared by name, a variant's in snake case, unless it has
+/// `#[field(name = "…")]`. An enum's default is its first variant.
+#[proc_macro_derive(Field, attributes(field))]
+pub fn derive_field(input: TokenStream) -> TokenStream {
+    finish(field::derive(&parse_macro_input!(input)))
 }
 
 /// Makes a function a system. Its parameters declare what it may touch.
@@ -65,6 +83,7 @@ pub fn derive_settings(input: TokenStream) -> TokenStream {
 /// | `deferral = "drop"` | Time missed under the budget is not made up, as it is with `"round-robin"` |
 /// | `fuel_budget = 2_000_000` | A run that burns more is counted and reported, and still commits |
 /// | `migration` | Runs once, alone, as its deploy goes live, to fill in fields that are new |
+/// | `validator` | Runs before a deploy, with only `Config` and assets. An error refuses the deploy |
 /// | `startup` | Runs until its first commit, when the plugin first joins a world |
 /// | `parallel` | Its batches run on all workers; it may write only its own rows |
 /// | `chunks_per_worker = 2.0`, `min_chunk_size = 128` | Finer chunks, and smaller batches, for a parallel query |

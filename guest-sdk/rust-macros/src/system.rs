@@ -26,6 +26,7 @@ const OPTIONS: &[(&str, Value)] = &[
     ("fuel_budget", Value::Expression),
     ("startup", Value::Nothing),
     ("migration", Value::Nothing),
+    ("validator", Value::Nothing),
     ("parallel", Value::Nothing),
     ("chunks_per_worker", Value::Float),
     ("min_chunk_size", Value::Expression),
@@ -106,7 +107,7 @@ pub(crate) fn expand(options: TokenStream, function: &ItemFn) -> Result<TokenStr
 
         const _: () = assert!(
             #queries <= 1,
-            "a system has at most one `Query`; reach other entities with a `Lookup`",
+            "a system has at most one `Query`; reach other entities with an `All` or a `Lookup`",
         );
 
         #[automatically_derived]

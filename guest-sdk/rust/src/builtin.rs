@@ -43,3 +43,25 @@ pub struct InRealm {
 #[derive(Component, Clone, Copy, Debug)]
 #[component(name = "tickwright.observer", require)]
 pub struct Observer;
+
+/// Makes an entity a child. It is despawned with its parent, and has its parent's
+/// [`Owner`](crate::Owner) and [`InRealm`]. [`Children`](crate::Children) lists a parent's.
+///
+/// Insert it to move the child, and remove it to set the child free. A command that would make a
+/// cycle, or put an entity more than 16 levels down, does nothing.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[component(name = "tickwright.child-of", require)]
+pub struct ChildOf {
+    /// The entity that it belongs to.
+    #[field(index)]
+    pub parent: Entity,
+}
+
+/// A deploy or a restart has added, altered or removed an asset.
+#[derive(Event, Clone, Copy, Debug)]
+#[event(name = "tickwright.asset-changed", require)]
+#[non_exhaustive]
+pub struct AssetChanged {
+    /// As [`assets::read`](crate::assets::read) takes it.
+    pub name: Text<1024>,
+}

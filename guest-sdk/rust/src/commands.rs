@@ -1,7 +1,13 @@
 //! Changes of structure. They apply at the end of the tick, in the order they were made, and do
 //! nothing to an entity that is gone by then.
 
-use std::{iter, marker::PhantomData, ops::Range, slice};
+use std::{
+    any::{TypeId, type_name},
+    iter,
+    marker::PhantomData,
+    ops::Range,
+    slice,
+};
 
 use crate::{
     Component, Entity, Param, command_buffer,
@@ -23,6 +29,29 @@ pub trait Bundle {
     fn write_columns<'a>(bundles: impl Iterator<Item = &'a Self> + Clone, out: &mut Vec<u8>)
     where
         Self: 'a;
+
+    /// How many components it has.
+    #[doc(hidden)]
+    const COUNT: u32;
+
+    /// The place of a component among them.
+    #[doc(hidden)]
+    fn position(component: TypeId) -> Option<u32>;
+
+    /// Queues an insert of each, through the ports of `S`, which begin at `first`.
+    #[doc(hidden)]
+    fn insert<S: Bundle>(&self, first: u32, entity: Entity);
+
+    #[doc(hidden)]
+    fn remove<S: Bundle>(first: u32, entity: Entity);
+}
+
+/// The place of `T` in `S`, which the compiler works out.
+#[inline]
+fn position_in<S: Bundle, T: Component>() -> u32 {
+    S::position(TypeId::of::<T>()).unwrap_or_else(|| {
+        panic!("`{}` is not among the components of this `Commands`; add it", type_name::<T>())
+    })
 }
 
 impl<T: Component> Bundle for T {
@@ -35,6 +64,23 @@ impl<T: Component> Bundle for T {
         for row in rows {
             out.extend_from_slice(bytes_of(slice::from_ref(row)));
         }
+    }
+
+    const COUNT: u32 = 1;
+
+    #[inline]
+    fn position(component: TypeId) -> Option<u32> {
+        (component == TypeId::of::<T>()).then_some(0)
+    }
+
+    #[inline]
+    fn insert<S: Bundle>(&self, first: u32, entity: Entity) {
+        command_buffer::push(first + position_in::<S, T>(), entity, self);
+    }
+
+    #[inline]
+    fn remove<S: Bundle>(first: u32, entity: Entity) {
+        command_buffer::push(first + position_in::<S, T>(), entity, &());
     }
 }
 
@@ -52,6 +98,30 @@ macro_rules! tuples {
             {
                 $($part::write_columns(bundles.clone().map(|bundle| &bundle.$index), out);)+
             }
+
+            const COUNT: u32 = 0 $(+ $part::COUNT)+;
+
+            #[inline]
+            fn position(component: TypeId) -> Option<u32> {
+                let mut before = 0;
+                for (count, found) in [$(($part::COUNT, $part::position(component))),+] {
+                    if let Some(place) = found {
+                        return Some(before + place);
+                    }
+                    before += count;
+                }
+                None
+            }
+
+            #[inline]
+            fn insert<S: Bundle>(&self, first: u32, entity: Entity) {
+                $(self.$index.insert::<S>(first, entity);)+
+            }
+
+            #[inline]
+            fn remove<S: Bundle>(first: u32, entity: Entity) {
+                $($part::remove::<S>(first, entity);)+
+            }
         }
     )*};
 }
@@ -65,6 +135,70 @@ tuples! {
     (A 0 B 1 C 2 D 3 E 4 F 5)
     (A 0 B 1 C 2 D 3 E 4 F 5 G 6)
     (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11)
+}
+
+/// All four commands, for any of the components of `S`: a component, or a tuple, which may nest.
+///
+/// Each method takes one of them, or a tuple. Giving it another component is a fault.
+pub struct Commands<S: Bundle> {
+    /// The port that spawns. Then come one that despawns, those that insert, and those that remove.
+    first: u32,
+    components: PhantomData<S>,
+}
+
+impl<S: Bundle> Commands<S> {
+    /// Spawns an entity. Its id can be stored or sent at once, and it exists from the end of the tick.
+    #[inline]
+    pub fn spawn(&mut self, components: impl Bundle) -> Entity {
+        let entity = command_buffer::spawn(self.first, |_| {});
+        self.insert(entity, components);
+        entity
+    }
+
+    /// Adds components. Where one is there already, its fields are overwritten.
+    #[inline]
+    pub fn insert(&mut self, entity: Entity, components: impl Bundle) {
+        components.insert::<S>(self.first + 2, entity);
+    }
+
+    /// Takes components away, as in `remove::<Stunned>(entity)`.
+    #[inline]
+    pub fn remove<B: Bundle>(&mut self, entity: Entity) {
+        B::remove::<S>(self.first + 2 + S::COUNT, entity);
+    }
+
+    /// Despawns an entity, with its children.
+    #[inline]
+    pub fn despawn(&mut self, entity: Entity) {
+        command_buffer::push(self.first + 1, entity, &());
+    }
+}
+
+impl<S: Bundle> Param for Commands<S> {
+    const PORTS: u32 = 2 + 2 * S::COUNT;
+
+    fn declare(system: &System) {
+        let mut views = Vec::new();
+        S::describe(&mut views);
+        system.spawns(&[]);
+        system.despawns();
+        for view in &views {
+            system.inserts(view);
+        }
+        for view in &views {
+            system.removes(view);
+        }
+    }
+
+    fn fetch(call: &mut Call) -> Self {
+        let first = call.port();
+        call.skip_ports(Self::PORTS - 1);
+        Self { first, components: PhantomData }
+    }
 }
 
 /// Spawns entities with the components of `B`.
@@ -183,7 +317,7 @@ impl<T: Component> Param for Remover<T> {
     }
 }
 
-/// Despawns entities at the end of the tick.
+/// Despawns entities, with their children, at the end of the tick.
 pub struct Despawner(u32);
 
 impl Despawner {

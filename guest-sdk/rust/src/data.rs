@@ -37,7 +37,7 @@ impl Entity {
     }
 }
 
-/// A type that a field of shared data can have.
+/// A type that a field of shared data can have. Derive it for a struct or an enum.
 ///
 /// # Safety
 ///
@@ -45,7 +45,7 @@ impl Entity {
 /// type must be valid for it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a field of shared data",
-    note = "use a sized number, `bool`, `Entity`, an array, `Text<N>`, `Bytes<N>` or `List<T, N>`"
+    note = "use a sized number, `bool`, `Entity`, an array, `Text<N>`, `Bytes<N>`, `List<T, N>`, `Optional<T>`, or a struct or enum that derives `Field`"
 )]
 pub unsafe trait Field: Copy {
     /// The value whose bytes are all zero.
@@ -126,9 +126,10 @@ pub fn view<T>(kind: DataKind, name: &str, required: bool) -> View {
     view
 }
 
+/// `default` has one value or none. A field can be as large as the stack, so it is not passed by value.
 #[doc(hidden)]
-pub fn define<T: Field>(view: &View, name: &str, offset: usize, default: Option<T>) {
-    view.define(name, &T::type_name(), offset as u32, bytes_of(default.as_slice()));
+pub fn define<T: Field>(view: &View, name: &str, offset: usize, default: &[T]) {
+    view.define(name, &T::type_name(), offset as u32, bytes_of(default));
 }
 
 #[doc(hidden)]

@@ -27,13 +27,19 @@
 //! | Parameter | Gives |
 //! |---|---|
 //! | [`Query`] | A batch of entities, by row or as slices. The function is called once per batch |
+//! | [`All`] | Every entity that matches, at once |
 //! | [`Lookup`] | A component of any entity, by id |
+//! | [`Index`], [`Children`] | Entities by the value of a field, or by their parent |
 //! | [`Nearby`] | Entities by distance |
 //! | [`Res`], [`ResMut`], [`ResSnapshot`] | A resource |
 //! | [`State`] | A resource that only this system sees |
 //! | [`Config`] | The plugin's settings |
 //! | [`Events`], [`Emitter`] | Events in and out |
-//! | [`Spawner`], [`Inserter`], [`Remover`], [`Despawner`] | Commands, applied at the end of the tick |
+//! | [`Timers`] | Events for later |
+//! | [`Hook`] | Events to change or cancel before their consumers see them |
+//! | [`Removed`] | The entities that have lost a component |
+//! | [`Commands`] | Spawns, inserts, removals and despawns, applied at the end of the tick |
+//! | [`Spawner`], [`Inserter`], [`Remover`], [`Despawner`] | One kind of command each |
 //! | [`Messenger`], [`Door`] | Messages to players; kicks, blocks and transfers |
 //! | [`Asker`] | Requests to a service |
 //! | [`Tick`], [`Random`], [`Chunk`] | The time, a seeded random stream, and the part of a pipeline |
@@ -49,23 +55,29 @@ mod bounded;
 mod builtin;
 mod cache;
 mod call_state;
+pub mod collections;
 mod command_buffer;
 mod commands;
 mod data;
 mod events;
+mod hook;
+mod index;
 pub mod log;
 mod lookup;
 mod nearby;
+mod optional;
 mod players;
 mod plugin;
 mod query;
 mod random;
+mod removed;
 mod resource;
 mod rows;
 mod services;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod tick;
+mod timers;
 
 #[allow(
     missing_docs,
@@ -81,33 +93,39 @@ pub mod bindings {
 
 use bindings::tickwright::plugin as host;
 pub use bounded::{Bytes, List, Text, TooLong};
-pub use builtin::{CriticalOverload, InRealm, Observer, Realm};
-pub use commands::{Bundle, Despawner, Inserter, Remover, Spawned, Spawner};
+pub use builtin::{AssetChanged, ChildOf, CriticalOverload, InRealm, Observer, Realm};
+pub use commands::{Bundle, Commands, Despawner, Inserter, Remover, Spawned, Spawner};
 pub use data::{Component, Data, Entity, Event, Field, Resource, Settings};
 pub use events::{Emitter, Events};
+pub use hook::Hook;
+pub use index::{Children, Index, Indexed, Key, Matches};
 pub use lookup::{Found, Lookup};
 pub use nearby::{Nearby, Neighbour, Neighbourhoods};
+pub use optional::Optional;
 pub use players::{
     Door, DrainStarted, Messenger, Owner, Player, PlayerInput, PlayerJoined, PlayerLeft,
     TransferFailed,
 };
 pub use plugin::Param;
-pub use query::{Access, Changed, Fetch, Filter, Query, Snapshot, With, Without};
+pub use query::{Access, All, AllRows, Changed, Fetch, Filter, Query, Snapshot, With, Without};
 pub use random::Random;
+pub use removed::{Removal, Removals, Removed};
 pub use resource::{Config, Res, ResMut, ResSnapshot, State};
 pub use services::{Answer, Asker, Service};
 pub use tick::{Chunk, Level, Tick};
-pub use tickwright_sdk_macros::{Component, Event, Resource, Settings, system};
+pub use tickwright_sdk_macros::{Component, Event, Field, Resource, Settings, system};
+pub use timers::Timers;
 
 /// All that most plugins need.
 pub mod prelude {
     pub use crate::{
-        Answer, Asker, Bytes, Changed, Chunk, Component, Config, CriticalOverload, Data, Despawner,
-        Door, DrainStarted, Emitter, Entity, Event, Events, InRealm, Inserter, Level, List, Lookup,
-        Messenger, Nearby, Neighbour, Observer, Owner, Player, PlayerInput, PlayerJoined,
-        PlayerLeft, Query, Random, Realm, Remover, Res, ResMut, ResSnapshot, Resource, Service,
-        Settings, Snapshot, Spawner, State, Text, Tick, TransferFailed, With, Without, assets, log,
-        plugin, system,
+        All, Answer, Asker, AssetChanged, Bytes, Changed, ChildOf, Children, Chunk, Commands,
+        Component, Config, CriticalOverload, Data, Despawner, Door, DrainStarted, Emitter, Entity,
+        Event, Events, Field, Hook, InRealm, Index, Inserter, Level, List, Lookup, Messenger,
+        Nearby, Neighbour, Observer, Optional, Owner, Player, PlayerInput, PlayerJoined,
+        PlayerLeft, Query, Random, Realm, Removed, Remover, Res, ResMut, ResSnapshot, Resource,
+        Service, Settings, Snapshot, Spawner, State, Text, Tick, Timers, TransferFailed, With,
+        Without, assets, log, plugin, system,
     };
 }
 
@@ -126,6 +144,7 @@ pub mod __private {
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/plugins.md")]
+#[doc = include_str!("../../../docs/recipes.md")]
 #[doc = include_str!("../../../docs/reloading.md")]
 #[doc = include_str!("../../../docs/players.md")]
 struct ManualExamples;

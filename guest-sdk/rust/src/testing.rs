@@ -43,7 +43,7 @@ impl Ticks {
         self.count(system, "fuel")
     }
 
-    /// How many of its runs committed.
+    /// How many of its runs were called, and committed.
     #[track_caller]
     pub fn runs(&self, system: &str) -> u64 {
         self.count(system, "runs")
@@ -93,10 +93,22 @@ impl Game {
     /// Takes a project in any language, a folder of them, or a folder of built plugins.
     #[track_caller]
     pub fn open(dir: impl AsRef<Path>, settings: Option<&str>) -> Self {
+        Self::launch(dir.as_ref(), settings, None)
+    }
+
+    /// Like [`Self::open`], where a system faults if its result depends on its own memory.
+    #[track_caller]
+    pub fn open_verified(dir: impl AsRef<Path>, settings: Option<&str>) -> Self {
+        Self::launch(dir.as_ref(), settings, Some("--verify"))
+    }
+
+    #[track_caller]
+    fn launch(dir: &Path, settings: Option<&str>, flag: Option<&str>) -> Self {
         let mut command = Command::new(env::var_os("TICKWRIGHT").unwrap_or("tickwright".into()));
         command
             .arg("test-host")
-            .arg(dir.as_ref())
+            .arg(dir)
+            .args(flag)
             .args(settings.map(|settings| format!("--settings={settings}")));
         let host =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();

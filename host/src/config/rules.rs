@@ -13,6 +13,8 @@ pub(crate) enum Rules {
     /// - A name stays with a limited plugin that has been removed, and no data is parked.
     /// - A plugin whose data was pruned does not start up again.
     /// - An input takes its whole capacity of the queue, and `transfer-failed` is never dropped.
+    /// - A limited plugin can despawn an entity that another spawns in the same tick.
+    /// - A spawn of no components applies apart from the inserts that follow it.
     Format1,
     #[default]
     Present,

@@ -48,6 +48,7 @@ pub struct HostBuilder {
     snapshot: Option<Snapshot>,
     compiler: Option<PathBuf>,
     threads: Threads,
+    verifies: bool,
 }
 
 crate::util::text::debug_by_name!(HostBuilder);
@@ -140,6 +141,14 @@ impl HostBuilder {
         self
     }
 
+    /// Does each run again on fresh instances, and makes it a fault if they give anything else. That
+    /// finds a system whose result depends on its own memory. It is slow, and calls native systems twice.
+    #[must_use]
+    pub fn verify(mut self, verifies: bool) -> Self {
+        self.verifies = verifies;
+        self
+    }
+
     /// Makes instances and stages rollbacks on the thread that ticks, so that a simulation repeats exactly.
     #[doc(hidden)]
     #[must_use]
@@ -213,9 +222,12 @@ impl HostBuilder {
         config: &Arc<Config>,
         clock: Arc<dyn Clock>,
     ) -> io::Result<Host> {
-        let Self { services, compiler, threads, .. } = self;
+        let Self { services, compiler, threads, verifies, .. } = self;
         let InitialState { state, world, release, systems, used_tickets } = initial;
-        let environment = Environment::start(config.worker_count(), clock.clone(), threads)?;
+        let environment = Environment {
+            verifies,
+            ..Environment::start(config.worker_count(), clock.clone(), threads)?
+        };
         let (release, queue) = (Arc::new(release), InputQueue::default());
         let pending = PendingDeploys::new(release.clone(), queue.clone());
         let deployer = Deployer::new(environment.clone(), pending.clone(), &config.wasm, compiler);

@@ -8,6 +8,9 @@ use crate::{
     simulation::Input,
 };
 
+/// Stands for an entity that is about to be spawned, and so is nobody's parent and has no key.
+const UNBORN: Entity = Entity::NONE;
+
 /// Changing the world between ticks, for tests and tools. Systems have faster ways.
 impl Host {
     /// Makes an entity from an object of components by name, each an object of fields. Those that
@@ -18,9 +21,11 @@ impl Host {
             InjectError::Invalid("give an object of components by name".to_owned())
         })?;
         for (name, fields) in components {
+            let check =
+                |it| self.world().check_put(UNBORN, it, &catalog.layout(it).encode(fields)?);
             catalog
                 .find(DataKind::Component, name)
-                .and_then(|it| catalog.layout(it).encode(fields))
+                .and_then(check)
                 .map_err(InjectError::Invalid)?;
         }
         let entity = self.apply_input(Input::Spawn).map_err(InjectError::Invalid)?;

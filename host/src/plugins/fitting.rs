@@ -10,7 +10,7 @@ use std::{
 };
 
 use crate::{
-    simulation::{Deployed, Loaded, StagedDeploy},
+    simulation::{Deployed, Loaded, StagedDeploy, validate},
     systems::{
         executor::Environment,
         release::{
@@ -199,6 +199,10 @@ impl Fitting<'_> {
             .set_aside
             .extend(self.set_aside.keys().chain(history.without_build.keys()).cloned());
         let mut next = base.next(artifacts, history, &options)?;
+        // A rollback must not fail, and a recorded deploy has passed already.
+        if !self.is_recorded && self.summary.rollback.is_none() {
+            validate(self.environment, &next.release.artifacts, &swapped)?;
+        }
         next.release.set_aside.clone_from(&self.set_aside);
         StagedDeploy::new(self.environment, base.clone(), next, &swapped, summary)
     }

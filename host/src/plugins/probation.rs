@@ -157,10 +157,12 @@ impl Probation {
                 .systems
                 .iter()
                 .filter(|it| self.suspects.contains_key(&it.declared.name));
-            let mut sent =
-                suspects.filter(|it| it.declared.sandbox.is_none()).flat_map(|it| &it.emits);
+            let mut sent = suspects
+                .filter(|it| it.declared.sandbox.is_none())
+                .flat_map(|it| it.sent_events())
+                .flat_map(|it| live.bindings.queues_of(it));
             cause.sender.is_none()
-                && sent.any(|it| cause.events.iter().any(|(event, _)| *event == it.event))
+                && sent.any(|it| cause.events.iter().any(|(event, _)| *event == it))
         };
         let is_plain = if cause.events.is_empty() { is_own } else { is_limited || is_own_event() };
         let record = self.records.entry(is_limited.then(|| fault.plugin.clone())).or_default();

@@ -44,7 +44,7 @@ impl Simulation {
             Input::Event { name, fields } => {
                 let event = self.release.catalog.find(DataKind::Event, name)?;
                 let row = self.release.catalog.layout(event).encode(fields)?;
-                self.queue_event(event, &row);
+                self.queue_event(self.release.bindings.first_queue(event), &row);
             }
             Input::SetEnabled { name, on } => self.executor.switch(name, *on),
             Input::Join(join) => self.join(join),
@@ -82,7 +82,7 @@ impl Simulation {
     }
 
     /// Queues one of the host's own events, if the world has its name, and gives its number.
-    fn queue_builtin(&mut self, event: &str, fields: &Fields<'_>) -> Option<u64> {
+    pub(super) fn queue_builtin(&mut self, event: &str, fields: &Fields<'_>) -> Option<u64> {
         let event = self.release.catalog.id(event)?;
         let row = self.release.catalog.layout(event).assemble(fields);
         Some(self.queue_event(event, &row))
@@ -191,7 +191,11 @@ impl Simulation {
         let old = world.columns(data).row(at).unwrap_or(&layout.defaults).to_vec();
         match entity {
             Some(entity) if fields.is_null() => world.put(entity, data, None),
-            Some(entity) => world.put(entity, data, Some(&layout.encode_over(old, fields)?)),
+            Some(entity) => {
+                let row = layout.encode_over(old, fields)?;
+                world.check_put(entity, data, &row)?;
+                world.put(entity, data, Some(&row));
+            }
             None => world.put_resource(data, &layout.encode_over(old, fields)?),
         }
         Ok(())

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{
     DeployOutcome, Deployed, Installed, Simulation,
     migrate::{StagedMigration, migrate},
+    wiring::{bypass_removed_hooks, rewire_events, rewire_removals},
 };
 use crate::{
     config::Rules,
@@ -13,7 +14,7 @@ use crate::{
         world::World,
     },
     systems::{
-        api::{EventWiring, System, Totals},
+        api::{AssetHashes, System, Totals},
         executor::{Environment, FaultStates, Graph, exclusive},
         release::{Change, NextRelease, Release, sandbox_limits},
     },
@@ -78,11 +79,13 @@ impl StagedDeploy {
         }
     }
 
-    /// Whether a plugin has a migration in this deploy, or data in rows that it widens.
+    /// Whether a plugin has a migration in this deploy, or data in rows that it widens or makes unique.
     pub(crate) fn may_fail_for(&self, plugin: &str) -> bool {
         let Release { catalog, owners, .. } = &*self.release;
-        let mut widened =
-            catalog.all().filter(|&(data, _)| is_widened(data, &self.base.catalog, catalog));
+        let old = &self.base.catalog;
+        let mut widened = catalog.all().filter(|&(data, _)| {
+            is_widened(data, old, catalog) || may_share_keys(data, old, catalog)
+        });
         self.summary.migrations.iter().any(|it| plugin_of(it) == plugin)
             || widened.any(|(_, layout)| owners.has_data_in(plugin, &layout.name))
     }
@@ -132,9 +135,11 @@ impl Simulation {
             return Err(rejection);
         }
         let world = exclusive(&mut self.world);
+        bypass_removed_hooks(world, &base.bindings, &release.bindings);
         world.adopt(release.catalog.clone());
         world.set_limited(release.limited_data());
         rewire_events(world, &release);
+        rewire_removals(world, &release);
         self.executor.install(graph, world);
         if !summary.pruned.is_empty() && release.artifacts.config.rules == Rules::Present {
             let is_gone = |plugin: &&Arc<str>| {
@@ -149,12 +154,25 @@ impl Simulation {
             self.executor.retry_faulty();
         }
         self.release = release.clone();
+        if let Some((old, new)) = base.asset_hashes.as_ref().zip(release.asset_hashes.as_ref()) {
+            self.announce_assets(old, new);
+        }
         self.executor.free(base);
 
         let faults = self.executor.fault_states().into_iter();
         let faulty = faults.filter(|(_, it)| it.strikes > 0).map(|(system, _)| system).collect();
         let summary = Deployed { tick: self.state.tick, pause: self.lap(&mut start), ..summary };
         Ok(Installed { release, summary, faulty, culprits: None })
+    }
+
+    fn announce_assets(&mut self, old: &Arc<AssetHashes>, new: &Arc<AssetHashes>) {
+        if Arc::ptr_eq(old, new) {
+            return;
+        }
+        let removed = old.keys().filter(|name| !new.contains_key(*name));
+        for name in new.keys().filter(|&name| old.get(name) != new.get(name)).chain(removed) {
+            self.queue_builtin(builtin::ASSET_CHANGED, &[("name", name.as_bytes())]);
+        }
     }
 
     /// Everything in a deploy that can still fail.
@@ -169,6 +187,7 @@ impl Simulation {
             return Err(Rejection::new([], why.to_owned()));
         }
         check_growth(&self.world, next)?;
+        check_unique_fields(&self.world, next)?;
         if !migrations.is_empty() {
             let moment = self.moment();
             let migrated = migrate(&mut self.executor, &self.world, next, migrations, moment)?;
@@ -181,7 +200,29 @@ impl Simulation {
 fn is_widened(data: DataId, old: &Catalog, new: &Catalog) -> bool {
     old.layouts()
         .get(data.index())
-        .is_some_and(|old| old.row_bytes() < new.layout(data).row_bytes())
+        .is_some_and(|old| old.entity_bytes() < new.layout(data).entity_bytes())
+}
+
+/// Whether a stored component has changed, and has a field that its rows may not be unique in.
+fn may_share_keys(data: DataId, old: &Catalog, new: &Catalog) -> bool {
+    let layout = new.layout(data);
+    layout.indexes.values().any(|&is_unique| is_unique)
+        && old.layouts().get(data.index()).is_some_and(|old| **old != *layout)
+}
+
+fn check_unique_fields(world: &World, next: &Release) -> Result<(), Rejection> {
+    for (data, layout) in next.catalog.by_name() {
+        if may_share_keys(data, world.catalog(), &next.catalog)
+            && let Some(why) = world.find_shared_key(data, &next.catalog)
+        {
+            let name = &layout.name;
+            let reason = format!(
+                "`{name}` cannot have that field unique, as {why}; give them different values first"
+            );
+            return Err(Rejection::new(next.owners.names.get(name).map(|it| &**it), reason));
+        }
+    }
+    Ok(())
 }
 
 /// Refuses new fields that would take a plugin's data past its total.
@@ -203,30 +244,4 @@ fn check_growth(world: &World, next: &Release) -> Result<(), Rejection> {
         }
     }
     Ok(())
-}
-
-/// Gives each event queue the producers and consumers of a new release.
-fn rewire_events(world: &mut World, release: &Release) {
-    let unused = EventWiring::default();
-    for event in world.events().to_vec() {
-        let wiring = release.bindings.events.get(&event);
-        if wiring.is_none() && waits_for_its_plugin(event, release) {
-            continue;
-        }
-        let (queue, wiring) = (world.queue_mut(event), wiring.unwrap_or(&unused));
-        queue.rewire(wiring.producers, &wiring.consumers);
-        queue.hold_for(&wiring.holders);
-    }
-}
-
-/// Whether a queue that no system uses is left as it is, in case its plugin comes back. That holds
-/// for plugins' own events and for an absent plugin's answers, until they are pruned.
-fn waits_for_its_plugin(event: DataId, release: &Release) -> bool {
-    let name = &release.catalog.layout(event).name;
-    let is_pruned = release.catalog.id(name) != Some(event);
-    !is_pruned
-        && match name.split_once(':') {
-            Some((_, plugin)) => !release.artifacts.builds.contains_key(plugin),
-            None => !name.starts_with(builtin::PREFIX),
-        }
 }

@@ -17,7 +17,10 @@ mod state;
 mod step;
 #[cfg(test)]
 mod tests;
+mod timers;
 mod trial;
+mod validate;
+mod wiring;
 
 use std::{sync::Arc, time::Duration};
 
@@ -30,6 +33,7 @@ pub(crate) use queue::InputQueue;
 pub use report::{LevelChange, TickReport, Track};
 pub(crate) use state::{Departure, OpenAsk, Roster, State};
 pub(crate) use trial::TrialWorld;
+pub(crate) use validate::validate;
 
 use self::acks::InputAcks;
 use crate::{
@@ -121,9 +125,9 @@ impl Simulation {
 
     /// The next tick as far as it is known, with the time of the last.
     fn moment(&self) -> Moment {
-        let State { tick, utc, uptime, seed, .. } = self.state;
+        let State { tick, utc, uptime, simulated_ns, seed, .. } = self.state;
         let (fixed_dt, players) = (1.0 / self.config().tick.rate, self.state.roster.present.len());
-        Moment { tick, fixed_dt, utc, uptime, seed, players, ..Moment::default() }
+        Moment { tick, fixed_dt, utc, uptime, simulated_ns, seed, players, ..Moment::default() }
     }
 
     /// The time since `start`, which it moves to now.

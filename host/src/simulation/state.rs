@@ -19,6 +19,8 @@ pub(crate) struct State {
     pub tick: u64,
     /// The real time of all those ticks.
     pub uptime: Duration,
+    /// Their simulated time. Timers go by it, and so keep their length if the rate changes.
+    pub simulated_ns: u64,
     /// When the last tick began, as time since 1970 UTC.
     pub utc: Duration,
     pub seed: u64,

@@ -28,8 +28,11 @@ impl Simulation {
         let TickConditions { real_time, interval, utc, load, .. } = conditions;
         let mut lap_start = started_at;
 
-        // 1. Inputs and deploys.
+        // 1. Inputs, deploys and timers.
         let applied = self.apply_all(incoming);
+        if self.world.has_timers() {
+            self.fire_timers();
+        }
         report.tracks[Track::Input as usize] = self.lap(&mut lap_start);
 
         // 2. Each entity's realm, cell and tier, and what snapshot reads will see.
@@ -87,6 +90,7 @@ impl Simulation {
         };
         self.refill_shares(&sample, load.level);
         self.state.tick += 1;
+        self.state.simulated_ns = self.state.simulated_ns.saturating_add(moment.tick_ns());
         self.state.uptime = self.state.uptime.saturating_add(real_time);
 
         TickOutput {
@@ -183,7 +187,10 @@ impl Simulation {
     }
 
     /// The places of the trusted systems among an event's consumers, each with whether it is working.
-    fn trusted_consumers(&self, event: DataId) -> impl Iterator<Item = (usize, bool)> + Clone {
+    pub(super) fn trusted_consumers(
+        &self,
+        event: DataId,
+    ) -> impl Iterator<Item = (usize, bool)> + Clone {
         let bindings = &self.release.bindings;
         let places = bindings.events.get(&event).map_or(&[][..], |wiring| &wiring.places);
         let trusted = places

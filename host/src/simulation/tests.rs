@@ -40,6 +40,7 @@ impl Fixture {
             clock: Arc::new(clock.clone()),
             background: Background::default(),
             limited_background: Background::default(),
+            verifies: false,
         };
         let executor = Executor::new(environment, SystemStates::default()).unwrap();
         let simulation =

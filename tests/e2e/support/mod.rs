@@ -4,6 +4,7 @@ mod http;
 mod load;
 mod process;
 mod text_guest;
+pub mod things;
 pub mod town;
 
 use std::{

@@ -54,7 +54,7 @@ accesses! {
     Snapshot<T> => Snapshot, &'a [T];
 }
 
-/// What a [`Query`](crate::Query) hands over.
+/// What a [`Query`](crate::Query) or an [`All`](crate::All) hands over.
 #[diagnostic::on_unimplemented(
     message = "a query cannot hand over `{Self}`",
     note = "use `Entity`, `&T`, `&mut T`, `Snapshot<T>`, an `Option` of the last three, or a tuple; `T` derives `Component`"
@@ -83,6 +83,19 @@ pub trait Fetch {
     #[doc(hidden)]
     #[inline]
     fn trade(_: &mut Self::Columns, _: &mut Places<'_>) {}
+
+    /// One row of an [`All`](crate::All), to read.
+    type Row<'a>;
+    /// An [`All`](crate::All) row by row, to change.
+    type IterAll<'a>: Iterator;
+
+    #[doc(hidden)]
+    fn fetch_all(call: &mut Call, rows: usize) -> Self::Columns;
+    #[doc(hidden)]
+    fn row(columns: &Self::Columns, index: usize) -> Self::Row<'_>;
+    /// It gives exactly `rows` items.
+    #[doc(hidden)]
+    fn iter_all(columns: &mut Self::Columns, rows: usize) -> Self::IterAll<'_>;
 }
 
 impl Fetch for Entity {
@@ -111,6 +124,22 @@ impl Fetch for Entity {
 
     #[inline]
     fn write_back(_: &Vec<u64>) {}
+
+    type Row<'a> = Self;
+    type IterAll<'a> = Self::Iter<'a>;
+
+    fn fetch_all(call: &mut Call, _: usize) -> Vec<u64> {
+        <Self as Fetch>::fetch(call)
+    }
+
+    #[inline]
+    fn row(ids: &Vec<u64>, index: usize) -> Self {
+        Self(ids[index])
+    }
+
+    fn iter_all(ids: &mut Vec<u64>, rows: usize) -> Self::Iter<'_> {
+        Self::slices(ids, rows).iter().copied()
+    }
 }
 
 pub struct Column<T> {
@@ -122,10 +151,9 @@ pub struct Column<T> {
 
 impl<T: Component> Column<T> {
     #[inline]
-    fn read(call: &mut Call) -> Self {
-        let port = call.port();
+    fn read(port: u32, rows: usize) -> Self {
         let bytes = data::read_column(port);
-        let (is_present, len) = (bytes.is_some(), bytes.as_ref().map_or(0, |_| call.rows));
+        let (is_present, len) = (bytes.is_some(), bytes.as_ref().map_or(0, |_| rows));
         Self { port, is_present, rows: Rows::from_host(len, bytes.unwrap_or_default()) }
     }
 
@@ -155,7 +183,7 @@ impl<A: Access> Fetch for A {
 
     #[inline]
     fn fetch(call: &mut Call) -> Self::Columns {
-        Column::read(call)
+        Column::read(call.port(), call.rows)
     }
 
     #[inline]
@@ -176,6 +204,42 @@ impl<A: Access> Fetch for A {
     #[inline]
     fn trade(column: &mut Self::Columns, places: &mut Places<'_>) {
         column.trade(places);
+    }
+
+    type Row<'a> = &'a A::Of;
+    type IterAll<'a> = Self::Iter<'a>;
+
+    fn fetch_all(call: &mut Call, rows: usize) -> Self::Columns {
+        Column::read(call.port(), rows)
+    }
+
+    #[inline]
+    fn row(column: &Self::Columns, index: usize) -> &A::Of {
+        &column.rows.as_slice()[index]
+    }
+
+    fn iter_all(column: &mut Self::Columns, rows: usize) -> Self::Iter<'_> {
+        <A as Fetch>::slices(column, rows).into_iter()
+    }
+}
+
+/// The rows of an optional column of a whole set, which has a row for those that lack it too.
+pub struct Sparse<'a, I> {
+    rows: I,
+    presence: slice::Iter<'a, u8>,
+}
+
+impl<I: Iterator> Iterator for Sparse<'_, I> {
+    type Item = Option<I::Item>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.presence.next().map(|&present| self.rows.next().filter(|_| present != 0))
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.presence.size_hint()
     }
 }
 
@@ -200,7 +264,8 @@ impl<I: Iterator> Iterator for Maybe<I> {
 }
 
 impl<A: Access> Fetch for Option<A> {
-    type Columns = Column<A::Of>;
+    /// The bytes say which entities of a whole set have the component.
+    type Columns = (Column<A::Of>, Vec<u8>);
     type Slices<'a> = Option<A::Slice<'a>>;
     type Iter<'a> = Maybe<<A::Slice<'a> as IntoIterator>::IntoIter>;
 
@@ -210,11 +275,11 @@ impl<A: Access> Fetch for Option<A> {
 
     #[inline]
     fn fetch(call: &mut Call) -> Self::Columns {
-        Column::read(call)
+        (Column::read(call.port(), call.rows), Vec::new())
     }
 
     #[inline]
-    fn slices(column: &mut Self::Columns, rows: usize) -> Self::Slices<'_> {
+    fn slices((column, _): &mut Self::Columns, rows: usize) -> Self::Slices<'_> {
         column.is_present.then(|| A::lend(&mut column.rows.as_mut_slice()[..rows]))
     }
 
@@ -224,13 +289,31 @@ impl<A: Access> Fetch for Option<A> {
     }
 
     #[inline]
-    fn write_back(column: &Self::Columns) {
+    fn write_back((column, _): &Self::Columns) {
         column.write_back(A::MODE);
     }
 
     #[inline]
-    fn trade(column: &mut Self::Columns, places: &mut Places<'_>) {
+    fn trade((column, _): &mut Self::Columns, places: &mut Places<'_>) {
         column.trade(places);
+    }
+
+    type Row<'a> = Option<&'a A::Of>;
+    type IterAll<'a> = Sparse<'a, <A::Slice<'a> as IntoIterator>::IntoIter>;
+
+    fn fetch_all(call: &mut Call, rows: usize) -> Self::Columns {
+        let port = call.port();
+        (Column::read(port, rows), data::presence(port))
+    }
+
+    #[inline]
+    fn row((column, presence): &Self::Columns, index: usize) -> Option<&A::Of> {
+        (presence[index] != 0).then(|| &column.rows.as_slice()[index])
+    }
+
+    fn iter_all((column, presence): &mut Self::Columns, rows: usize) -> Self::IterAll<'_> {
+        let all = A::lend(column.rows.as_mut_slice()).into_iter();
+        Sparse { rows: all, presence: presence[..rows].iter() }
     }
 }
 
@@ -250,7 +333,7 @@ macro_rules! tuples {
             #[allow(unsafe_code, reason = "a loop with one exit is unrolled and vectorised, and one with several is not")]
             fn next(&mut self) -> Option<Self::Item> {
                 self.left = self.left.checked_sub(1)?;
-                // SAFETY: `slices` cut every column to the count that `left` began at.
+                // SAFETY: `slices` or `iter_all` cut every column to the count that `left` began at.
                 Some(unsafe {
                     $(assert_unchecked(self.columns.$index.size_hint().0 > 0);)+
                     ($(self.columns.$index.next().unwrap_unchecked(),)+)
@@ -297,6 +380,22 @@ macro_rules! tuples {
             fn trade(columns: &mut Self::Columns, places: &mut Places<'_>) {
                 $($part::trade(&mut columns.$index, places);)+
             }
+
+            type Row<'a> = ($($part::Row<'a>,)+);
+            type IterAll<'a> = Together<($($part::IterAll<'a>,)+)>;
+
+            fn fetch_all(call: &mut Call, rows: usize) -> Self::Columns {
+                ($($part::fetch_all(call, rows),)+)
+            }
+
+            #[inline]
+            fn row(columns: &Self::Columns, index: usize) -> Self::Row<'_> {
+                ($($part::row(&columns.$index, index),)+)
+            }
+
+            fn iter_all(columns: &mut Self::Columns, rows: usize) -> Self::IterAll<'_> {
+                Together { columns: ($($part::iter_all(&mut columns.$index, rows),)+), left: rows }
+            }
         }
     )*};
 }
@@ -312,15 +411,14 @@ tuples! {
     (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7)
 }
 
-/// No columns, for a query that only counts what its filter lets through.
+/// No columns, to count what the filter lets through.
 impl Fetch for () {
     type Columns = ();
     type Slices<'a> = ();
     type Iter<'a> = RepeatN<()>;
 
-    /// It never asks for the ids, but declaring them makes it a query even with no filter.
     fn declare(system: &System) {
-        system.entities();
+        system.counts();
     }
 
     fn fetch(call: &mut Call) {
@@ -334,4 +432,17 @@ impl Fetch for () {
     }
 
     fn write_back((): &()) {}
+
+    type Row<'a> = ();
+    type IterAll<'a> = RepeatN<()>;
+
+    fn fetch_all(call: &mut Call, _: usize) {
+        call.port();
+    }
+
+    fn row((): &(), _: usize) {}
+
+    fn iter_all((): &mut (), rows: usize) -> RepeatN<()> {
+        repeat_n((), rows)
+    }
 }

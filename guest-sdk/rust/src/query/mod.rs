@@ -1,11 +1,13 @@
 //! Batches of entities.
 
+mod all;
 mod apart;
 mod fetch;
 mod filter;
 
 use std::marker::PhantomData;
 
+pub use all::{All, AllRows};
 pub use apart::{Places, run_apart};
 pub use fetch::{Access, Fetch, Snapshot};
 pub use filter::{Changed, Filter, With, Without};
@@ -13,13 +15,13 @@ pub use filter::{Changed, Filter, With, Without};
 use crate::{Param, host::declarations::System, plugin::Call};
 
 /// One batch of the entities that match. A system has at most one query, and is called once for
-/// each batch; with no entities and no events, it is not called.
+/// each batch; with no entities and no events, it is not called. To count or sort them all, take an [`All`].
 ///
 /// `Q` is one of these, or a tuple of them:
 ///
 /// | `Q` | By row | As a slice |
 /// |---|---|---|
-/// | `()` | nothing, as when counting | nothing |
+/// | `()` | nothing | nothing |
 /// | `Entity` | `Entity` | `&[Entity]` |
 /// | `&T`, [`Snapshot<T>`] | `&T` | `&[T]` |
 /// | `&mut T` | `&mut T` | `&mut [T]` |

@@ -19,6 +19,12 @@ pub(crate) const OBSERVER: &str = "tickwright.observer";
 pub(crate) const PLAYER: &str = "tickwright.player";
 /// Gives an entity to a player.
 pub(crate) const OWNER: &str = "tickwright.owner";
+/// Makes an entity a child of another.
+pub(crate) const CHILD_OF: &str = "tickwright.child-of";
+/// Makes an entity a timer, which has a row of its event as well.
+pub(crate) const TIMER: &str = "tickwright.timer";
+
+pub(crate) const ASSET_CHANGED: &str = "tickwright.asset-changed";
 pub(crate) const JOINED: &str = "tickwright.player-joined";
 pub(crate) const LEFT: &str = "tickwright.player-left";
 pub(crate) const INPUT: &str = "tickwright.player-input";
@@ -60,6 +66,9 @@ pub(crate) fn views() -> Vec<View> {
             .define_as("data", FieldType::Bytes(INPUT_BYTES as u32)),
         about_a_player(TRANSFER_FAILED).define_as("reason", text(32)),
         View::event(DRAIN_STARTED).define("seconds", 0u32),
+        View::component(CHILD_OF).define("parent", Entity::NONE).index("parent"),
+        View::component(TIMER).define("due_ns", 0u64),
+        View::event(ASSET_CHANGED).define_as("name", text(1024)),
     ]
 }
 

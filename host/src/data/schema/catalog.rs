@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    DataKind, Layout, View,
+    DataKind, Layout, View, derived,
     union::{PluginView, refuse, unite},
 };
 use crate::util::{
@@ -108,7 +108,12 @@ impl Catalog {
     /// or with more fields.
     pub(crate) fn can_take(&self, views: &[PluginView<'_>]) -> bool {
         let stored = views.first().and_then(|it| self.id(&it.view.name));
-        stored.is_none_or(|id| unite(Some(self.layout(id)), views).is_ok())
+        stored.map(|id| self.layout(id)).is_none_or(|layout| {
+            let mut fields = views.iter().flat_map(|it| &it.view.fields);
+            // A wider type would become the cost of whoever takes it over.
+            fields.all(|field| layout.field(&field.name).is_none_or(|it| field.ty.covers(&it.ty)))
+                && unite(Some(layout), views).is_ok()
+        })
     }
 
     /// The union of this catalog and the valid views of all running plugins. Nothing is dropped.
@@ -162,6 +167,37 @@ impl Catalog {
         Ok(next)
     }
 
+    /// Adds a name that is [derived] from a stored one, for a plugin that uses it.
+    pub(crate) fn add_derived(&mut self, plugin: &str, name: &str) -> Result<(), Rejection> {
+        let source = derived::source_of(name).unwrap_or_default();
+        let Some(layout) = self.id(source).and_then(|it| derived::layout(name, self.layout(it)))
+        else {
+            let why = format_args!("`{source}` has a field whose name is the host's; rename it");
+            return Err(Rejection::of_plugin(plugin, why));
+        };
+        if self.id(name).is_none() {
+            if self.layouts.len() >= MAX_NAMES {
+                let why =
+                    format_args!("it would take the world past {MAX_NAMES} names; declare fewer");
+                return Err(Rejection::of_plugin(plugin, why));
+            }
+            self.push(layout, false);
+        }
+        Ok(())
+    }
+
+    /// Makes each derived name's rows follow those of its source, whether or not it is in use.
+    pub(crate) fn update_derived(&mut self) {
+        let update = |(id, old): (DataId, &Layout)| {
+            let source = self.layout(self.id(derived::source_of(&old.name)?)?);
+            Some((id, derived::layout(&old.name, source).filter(|it| it != old)?))
+        };
+        let updates: Vec<_> = self.by_name().filter_map(update).collect();
+        for (id, layout) in updates {
+            self.layouts[id.index()] = Arc::new(layout);
+        }
+    }
+
     /// Adds a migration's view, which may require whatever is stored and changes no default.
     pub(crate) fn with_migration_view(&self, plugin: &str, view: &View) -> Result<Self, Rejection> {
         let Some(stored) =
@@ -176,7 +212,10 @@ impl Catalog {
         let mut held = stored.as_defining_view();
         // Leaves a clash of types to be reported against the world, and not against a plugin.
         for field in &mut held.fields {
-            let clash = view.fields.iter().find(|it| it.name == field.name && it.ty != field.ty);
+            let clash = view
+                .fields
+                .iter()
+                .find(|it| it.name == field.name && field.ty.join(&it.ty).is_none());
             if let Some(clash) = clash {
                 field.ty = clash.ty.clone();
                 field.default = Some(Vec::new());
@@ -229,6 +268,10 @@ impl Catalog {
         let (mut next, mut dropped) = (self.clone(), Vec::new());
         for (id, stored) in self.by_name() {
             let mut kept = View::new(stored.kind, &stored.name);
+            // A derived name follows its source, and is dropped only with it or with its last user.
+            if used.contains_key(&*stored.name) && derived::source_of(&stored.name).is_some() {
+                continue;
+            }
             let Some(used) = used.get(stored.name.as_str()) else {
                 next.ids.remove(&stored.name);
                 next.layouts[id.index()] = Arc::new(Layout::of_view(&kept));
@@ -246,7 +289,8 @@ impl Catalog {
                 }
             }
             if dropped.len() > before {
-                layout = Layout::of_view(&kept);
+                let (indexes, hooks) = (stored.indexes.clone(), stored.hooks);
+                layout = Layout { indexes, hooks, ..Layout::of_view(&kept) };
             }
             layout.aliases.clear();
             let live = live.layouts.get(id.index());

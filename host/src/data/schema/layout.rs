@@ -2,11 +2,16 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use super::{DataKind, FieldType, MAX_FIELDS, Projection, View, ViewField, builtin};
+use super::{
+    DataKind, FieldType, HookPolicy, MAX_FIELDS, Projection, View, ViewField, builtin, derived,
+};
 use crate::util::text::printable;
 
 /// A prune aligns the fields that it keeps, which can take a full row this far past its limit.
 const MAX_PADDING_BYTES: usize = MAX_FIELDS * size_of::<u64>();
+
+/// About what an index takes for each entity, apart from a long key: an entry in a half-full node.
+const INDEX_ENTRY_BYTES: usize = 64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct StoredField {
@@ -32,6 +37,10 @@ pub(crate) struct Layout {
     pub defaults: Vec<u8>,
     /// Other names that fields answer to, each with the field's present one.
     pub aliases: BTreeMap<String, String>,
+    /// The indexed fields, each with whether it is unique.
+    pub indexes: BTreeMap<String, bool>,
+    /// `None` unless it is an event that may be hooked.
+    pub hooks: Option<HookPolicy>,
 }
 
 impl Layout {
@@ -43,6 +52,8 @@ impl Layout {
             fields: Vec::new(),
             defaults: vec![0; view.row_bytes],
             aliases: BTreeMap::new(),
+            indexes: BTreeMap::new(),
+            hooks: None,
         };
         for field in &view.fields {
             let (name, ty) = (field.name.clone(), field.ty.clone());
@@ -82,7 +93,7 @@ impl Layout {
 
     /// The view that defines these rows as they are.
     pub(super) fn as_defining_view(&self) -> View {
-        let mut view = self.as_view();
+        let mut view = View { indexes: self.indexes.clone(), hooks: self.hooks, ..self.as_view() };
         for it in &mut view.fields {
             it.default = Some(self.defaults[it.span()].to_vec());
         }
@@ -99,6 +110,9 @@ impl Layout {
         let shadows_a_field = self.aliases.keys().any(|former| self.position(former).is_ok());
         if shadows_a_field || printable(&self.name, 400) != self.name {
             return Err("its names are not valid".to_owned());
+        }
+        if derived::source_of(&self.name).is_some() && self.kind != DataKind::Event {
+            return Err("it is not an event".to_owned());
         }
         match builtin::definition(&self.name) {
             Some(view) if !is_pruned && !self.has_the_rows_of(&Self::of_view(&view)) => {
@@ -123,6 +137,12 @@ impl Layout {
 
     pub(crate) fn row_bytes(&self) -> usize {
         self.defaults.len()
+    }
+
+    /// What one entity's row takes, with its entries in indexes.
+    pub(crate) fn entity_bytes(&self) -> usize {
+        let keys = self.indexes.keys().filter_map(|name| self.field(name));
+        self.row_bytes() + keys.map(|it| INDEX_ENTRY_BYTES + it.ty.size()).sum::<usize>()
     }
 
     pub(crate) fn field(&self, name: &str) -> Option<&StoredField> {
@@ -151,6 +171,7 @@ impl Layout {
             let field = self.fields.remove(index);
             self.add(StoredField { name: to.to_owned(), ..field });
             self.aliases.retain(|_, present| present != from);
+            self.indexes.remove(from);
         }
     }
 

@@ -2,22 +2,31 @@
 
 pub(crate) mod builtin;
 mod catalog;
+mod conversion;
+mod definitions;
+pub(crate) mod derived;
 mod entity;
 mod field_type;
+mod key;
 mod layout;
+mod number;
 mod projection;
 mod renames;
+mod type_text;
 mod union;
 mod value;
 mod view;
+mod widening;
 
 pub(crate) use catalog::{Catalog, DataId, MAX_NAMES};
 pub use entity::Entity;
 pub(crate) use field_type::stored_length;
-pub use field_type::{FieldType, FieldValue, ParseTypeError, Scalar};
+pub use field_type::{EnumType, FieldType, FieldValue, Scalar, StructType};
+pub(crate) use key::{Key, KeyReader};
 pub(crate) use layout::{Layout, StoredField};
 pub(crate) use projection::Projection;
+pub use type_text::ParseTypeError;
 pub(crate) use union::PluginView;
-pub(crate) use value::encode_field;
-pub use view::{Audience, DataKind, View};
-pub(crate) use view::{MAX_FIELDS, MAX_RENAMES, Rename, ViewField};
+pub(crate) use value::{decode_field, encode_field};
+pub use view::{Audience, DataKind, HookFallback, View};
+pub(crate) use view::{HookPolicy, MAX_FIELDS, MAX_INDEXES, MAX_RENAMES, Rename, ViewField};

@@ -2,7 +2,11 @@
 
 use std::ops::Range;
 
-use super::{Layout, View, layout::StoredField};
+use super::{
+    FieldType, Layout, View, ViewField,
+    conversion::{Conversion, Part},
+    layout::StoredField,
+};
 use crate::util::bytes::{append_row, with_constant_size};
 
 /// Bytes that are the same fields in a view's row and in a stored row.
@@ -11,6 +15,23 @@ struct Span {
     view: usize,
     stored: usize,
     len: usize,
+}
+
+/// A field whose stored type is wider than the view's.
+#[derive(Debug)]
+struct NarrowField {
+    name: String,
+    /// The view's.
+    ty: FieldType,
+    part: Part,
+}
+
+/// What stored rows that are written over stand for.
+#[derive(Clone, Copy, PartialEq)]
+enum Base {
+    /// The view may have read them, so what it leaves as it saw it keeps its wider value.
+    Existing,
+    Defaults,
 }
 
 /// Turns stored rows into a view's rows and back.
@@ -24,6 +45,7 @@ pub(crate) struct Projection {
     /// It is identical, and any bytes make a valid row, with no padding.
     verbatim: bool,
     spans: Vec<Span>,
+    narrow_fields: Vec<NarrowField>,
     /// Stored bytes outside the view's fields. If it is identical, those are padding.
     gaps: Vec<Range<usize>>,
     /// Fields for which not all bytes are valid.
@@ -32,13 +54,20 @@ pub(crate) struct Projection {
 }
 
 impl Projection {
-    /// Fields of the view that `layout` lacks, or has with another type, are left out.
+    /// Fields of the view that `layout` lacks, or has with a type that cannot hold theirs, are left out.
     pub(crate) fn new(view: &View, layout: &Layout) -> Self {
         let mut shared: Vec<(usize, &StoredField)> = (view.fields.iter())
             .filter_map(|field| {
                 Some((field.offset, layout.field(&field.name).filter(|it| it.ty == field.ty)?))
             })
             .collect();
+        let narrow = |field: &ViewField| {
+            let stored = layout.field(&field.name);
+            let stored = stored.filter(|it| it.ty != field.ty && it.ty.covers(&field.ty))?;
+            let conversion = Conversion::new(&field.ty, &stored.ty);
+            let part = Part { view: field.span(), stored: stored.span(), conversion };
+            Some(NarrowField { name: stored.name.clone(), ty: field.ty.clone(), part })
+        };
         shared.sort_by_key(|(_, stored)| stored.offset);
 
         let (mut spans, mut gaps, mut end) = (Vec::<Span>::new(), Vec::new(), 0);
@@ -70,6 +99,7 @@ impl Projection {
             checked,
             defaults: layout.defaults.clone(),
             spans,
+            narrow_fields: view.fields.iter().filter_map(narrow).collect(),
             gaps,
         }
     }
@@ -121,6 +151,23 @@ impl Projection {
                 },
             );
         }
+        if !self.narrow_fields.is_empty() {
+            self.read_narrow_fields(stored.iter().copied(), &mut out[start..]);
+        }
+    }
+
+    #[cold]
+    fn read_narrow_fields<'a>(
+        &self,
+        stored: impl Iterator<Item = Option<&'a [u8]>>,
+        out: &mut [u8],
+    ) {
+        for (stored, out) in stored.zip(out.chunks_exact_mut(self.view_bytes)) {
+            let Some(stored) = stored else { continue };
+            for field in &self.narrow_fields {
+                field.part.narrow(stored, out);
+            }
+        }
     }
 
     fn read_fields(&self, stored: &[u8], out: &mut Vec<u8>) {
@@ -134,10 +181,20 @@ impl Projection {
                 len,
             );
         }
+        if !self.narrow_fields.is_empty() {
+            self.read_narrow_fields(
+                stored.chunks_exact(self.stored_bytes).map(Some),
+                &mut out[start..],
+            );
+        }
     }
 
     /// Writes a view's rows over as many stored rows, leaving other fields alone.
     pub(crate) fn write(&self, rows: &[u8], stored: &mut [u8]) -> Result<(), String> {
+        self.write_over(Base::Existing, rows, stored)
+    }
+
+    fn write_over(&self, base: Base, rows: &[u8], stored: &mut [u8]) -> Result<(), String> {
         for &Span { view, stored: to, len } in &self.spans {
             let from = Strided { rows, row_bytes: self.view_bytes, offset: view };
             copy_strided(
@@ -146,7 +203,36 @@ impl Projection {
                 len,
             );
         }
+        for field in &self.narrow_fields {
+            self.write_narrow_field(field, base, rows, stored)?;
+        }
         self.canonicalise(stored)
+    }
+
+    #[cold]
+    fn write_narrow_field(
+        &self,
+        NarrowField { name, ty, part }: &NarrowField,
+        base: Base,
+        rows: &[u8],
+        stored: &mut [u8],
+    ) -> Result<(), String> {
+        let (mut value, mut seen) = (vec![0; part.view.len()], vec![0; part.view.len()]);
+        for (row, stored) in
+            rows.chunks_exact(self.view_bytes).zip(stored.chunks_exact_mut(self.stored_bytes))
+        {
+            value.copy_from_slice(&row[part.view.clone()]);
+            ty.canonicalise(&mut value).map_err(|why| self.explain(name, &why))?;
+            let stored = &mut stored[part.stored.clone()];
+            if base == Base::Existing {
+                seen.fill(0);
+                part.conversion.narrow(stored, &mut seen);
+                part.conversion.merge(&value, &seen, stored);
+            } else {
+                part.conversion.widen(&value, stored);
+            }
+        }
+        Ok(())
     }
 
     /// Appends the stored rows that result from writing a view's rows over those that
@@ -158,10 +244,21 @@ impl Projection {
         out: &mut Vec<u8>,
         append_old: impl FnOnce(&mut Vec<u8>),
     ) -> Result<(), String> {
+        self.append(Base::Existing, rows, out, append_old)
+    }
+
+    #[inline]
+    fn append(
+        &self,
+        base: Base,
+        rows: &[u8],
+        out: &mut Vec<u8>,
+        append_old: impl FnOnce(&mut Vec<u8>),
+    ) -> Result<(), String> {
         let start = out.len();
         if !self.identical {
             append_old(out);
-            return self.write(rows, &mut out[start..]);
+            return self.write_over(base, rows, &mut out[start..]);
         }
         append_row(out, rows);
         if self.verbatim {
@@ -183,7 +280,7 @@ impl Projection {
         rows: &[u8],
         out: &mut Vec<u8>,
     ) -> Result<(), String> {
-        self.append_over(rows, out, |out| {
+        self.append(Base::Defaults, rows, out, |out| {
             for _ in 0..count {
                 out.extend_from_slice(&self.defaults);
             }
@@ -197,7 +294,24 @@ impl Projection {
             altered |= to[stored..stored + len] != from[stored..stored + len];
             to[stored..stored + len].copy_from_slice(&from[stored..stored + len]);
         }
+        for NarrowField { part, .. } in &self.narrow_fields {
+            let [mut value, mut seen] = [(); 2].map(|()| vec![0; part.view.len()]);
+            part.conversion.narrow(&from[part.stored.clone()], &mut value);
+            part.conversion.narrow(&to[part.stored.clone()], &mut seen);
+            part.conversion.merge(&value, &seen, &mut to[part.stored.clone()]);
+            altered |= value != seen;
+        }
         altered
+    }
+
+    /// Whether the view has the stored field that begins at this offset.
+    pub(crate) fn has_field_at(&self, offset: usize) -> bool {
+        self.spans.iter().any(|it| (it.stored..it.stored + it.len).contains(&offset))
+            || self.narrow_fields.iter().any(|it| it.part.stored.start == offset)
+    }
+
+    fn explain(&self, field: &str, why: &str) -> String {
+        format!("field `{field}` of `{}`: {why}", self.name)
     }
 
     fn canonicalise(&self, stored: &mut [u8]) -> Result<(), String> {
@@ -205,7 +319,7 @@ impl Projection {
             let span = field.span();
             for row in stored.chunks_exact_mut(self.stored_bytes) {
                 (field.ty.canonicalise(&mut row[span.clone()]))
-                    .map_err(|why| format!("field `{}` of `{}`: {why}", field.name, self.name))?;
+                    .map_err(|why| self.explain(&field.name, &why))?;
             }
         }
         Ok(())

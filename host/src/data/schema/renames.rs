@@ -67,6 +67,10 @@ impl Aliases {
         for field in &mut renamed.fields {
             self.resolve(&mut field.name);
         }
+        renamed.indexes.clear();
+        for (name, &is_unique) in &view.indexes {
+            renamed.indexes.insert(self.0.get(name).unwrap_or(name).clone(), is_unique);
+        }
         let mut seen = BTreeMap::new();
         for (field, given) in renamed.fields.iter().zip(&view.fields) {
             if let Some(first) = seen.insert(&field.name, &given.name) {

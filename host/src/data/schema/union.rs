@@ -1,9 +1,11 @@
 //! The layout that serves all views of one name.
 
-use std::collections::BTreeMap;
-
-use super::{FieldType, Layout, MAX_FIELDS, View, renames::Aliases, value::decode_field};
-use crate::util::{rejection::Rejection, text::suggest};
+use super::{
+    HookPolicy, Layout, MAX_FIELDS, View,
+    definitions::{check_required_fields, definitions},
+    renames::Aliases,
+};
+use crate::util::rejection::Rejection;
 
 /// A view and the plugin that declared it.
 #[derive(Clone, Copy, PartialEq)]
@@ -14,12 +16,6 @@ pub(crate) struct PluginView<'a> {
 
 pub(super) fn refuse<T>(plugins: &[&str], reason: String) -> Result<T, Rejection> {
     Err(Rejection::new(plugins.iter().copied(), reason))
-}
-
-struct Definition<'a> {
-    plugin: &'a str,
-    ty: &'a FieldType,
-    default: Vec<u8>,
 }
 
 /// The layout that holds what is stored under one name and what its views define.
@@ -48,22 +44,38 @@ pub(super) fn unite(
 }
 
 fn unite_fields(stored: Option<&Layout>, views: &[PluginView<'_>]) -> Result<Layout, Rejection> {
-    let definitions = definitions(views)?;
-    check_fields(stored, views, &definitions)?;
+    let definitions = definitions(stored, views)?;
+    check_required_fields(views, &definitions)?;
 
-    let unchanged = stored.filter(|old| definitions.keys().all(|name| old.field(name).is_some()));
+    let unchanged = stored.filter(|old| {
+        definitions.iter().all(|(name, it)| old.field(name).is_some_and(|old| old.ty == it.ty))
+    });
     // Rows are stored as the widest view sees them, so that its columns cross with one copy.
+    let fitting =
+        |view: &View| view.fields.iter().filter(|it| definitions[&*it.name].ty == it.ty).count();
     let &PluginView { plugin, view: widest } =
-        views.iter().rev().max_by_key(|it| it.view.fields.len()).unwrap_or(&views[0]);
-    let mut layout = unchanged.cloned().unwrap_or_else(|| Layout::of_view(widest));
+        views.iter().rev().max_by_key(|it| fitting(it.view)).unwrap_or(&views[0]);
+    let mut layout = match unchanged {
+        Some(layout) => layout.clone(),
+        None if fitting(widest) == widest.fields.len() => Layout::of_view(widest),
+        None => Layout::of_view(&View::new(widest.kind, &widest.name)),
+    };
     if let Some(old) = stored {
         for field in &old.fields {
-            layout.define(&field.name, &field.ty, &old.defaults[field.span()]);
+            match definitions.get(&*field.name) {
+                Some(it) => layout.define(&field.name, &it.ty, &it.default),
+                None => layout.define(&field.name, &field.ty, &old.defaults[field.span()]),
+            }
         }
     }
     for (name, definition) in &definitions {
-        layout.define(name, definition.ty, &definition.default);
+        layout.define(name, &definition.ty, &definition.default);
     }
+    layout.indexes.clear();
+    for (name, &is_unique) in views.iter().flat_map(|it| &it.view.indexes) {
+        *layout.indexes.entry(name.clone()).or_default() |= is_unique;
+    }
+    layout.hooks = hook_policy(views)?;
 
     let limit = layout.kind.max_row_bytes();
     let is_too_big = layout.row_bytes() > limit || layout.fields.len() > MAX_FIELDS;
@@ -102,74 +114,18 @@ fn check_kinds(stored: Option<&Layout>, views: &[PluginView<'_>]) -> Result<(), 
     }
 }
 
-fn definitions<'a>(
-    views: &[PluginView<'a>],
-) -> Result<BTreeMap<&'a str, Definition<'a>>, Rejection> {
-    let mut found: BTreeMap<&str, Definition<'a>> = BTreeMap::new();
-    for &PluginView { plugin, view } in views {
-        for field in &view.fields {
-            let Ok(Some(default)) = field.default_value() else { continue };
-            match found.get(field.name.as_str()) {
-                Some(first) if *first.ty == field.ty && first.default != default => {
-                    let message = format!(
-                        "field `{}` of `{}` defaults to {} in plugin `{}` and to {} in plugin \
-                         `{plugin}`; make them agree, or let one require the field",
-                        field.name,
-                        view.name,
-                        decode_field(first.ty, &first.default),
-                        first.plugin,
-                        decode_field(&field.ty, &default),
-                    );
-                    return refuse(&[plugin, first.plugin], message);
-                }
-                Some(_) => {}
-                None => {
-                    _ = found.insert(&field.name, Definition { plugin, ty: &field.ty, default })
-                }
-            }
-        }
+fn hook_policy(views: &[PluginView<'_>]) -> Result<Option<HookPolicy>, Rejection> {
+    let mut policies = views.iter().filter_map(|it| Some((it.plugin, it.view.hooks?)));
+    let Some((first, policy)) = policies.next() else { return Ok(None) };
+    match policies.find(|it| it.1 != policy) {
+        Some((plugin, _)) => refuse(
+            &[plugin, first],
+            format!(
+                "plugins `{first}` and `{plugin}` differ on what becomes of `{}` when a hook misses \
+                 it; make them agree, or let one say nothing",
+                views[0].view.name
+            ),
+        ),
+        None => Ok(Some(policy)),
     }
-    Ok(found)
-}
-
-fn check_fields(
-    stored: Option<&Layout>,
-    views: &[PluginView<'_>],
-    definitions: &BTreeMap<&str, Definition<'_>>,
-) -> Result<(), Rejection> {
-    for &PluginView { plugin, view } in views {
-        for field in &view.fields {
-            let what = || format!("field `{}` of `{}`", field.name, view.name);
-            let Some(definition) = definitions.get(field.name.as_str()) else {
-                let remedy = suggest(&field.name, definitions.keys().copied());
-                let message = format!(
-                    "plugin `{plugin}` requires {}, which no plugin defines; {remedy}",
-                    what()
-                );
-                return refuse(&[plugin], message);
-            };
-            if *definition.ty != field.ty {
-                let message = format!(
-                    "{} is {} in plugin `{}` and {} in plugin `{plugin}`; make them agree",
-                    what(),
-                    definition.ty,
-                    definition.plugin,
-                    field.ty,
-                );
-                return refuse(&[plugin, definition.plugin], message);
-            }
-            let held = stored.and_then(|stored| stored.field(&field.name));
-            if let Some(held) = held.filter(|held| held.ty != field.ty) {
-                let message = format!(
-                    "{} is {} in plugin `{plugin}`, but the world holds it as {}; give the new \
-                     type a new field name, and fill it with a migration",
-                    what(),
-                    field.ty,
-                    held.ty,
-                );
-                return refuse(&[plugin], message);
-            }
-        }
-    }
-    Ok(())
 }

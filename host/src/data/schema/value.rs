@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{FieldType, Layout, Scalar, field_type::stored_length};
+use super::{FieldType, Layout, Scalar, number::read_float};
 use crate::util::text::{printable, suggest};
 
 impl Layout {
@@ -57,71 +57,106 @@ impl Layout {
     }
 }
 
-pub(super) fn decode_field(ty: &FieldType, bytes: &[u8]) -> Value {
-    let item = ty.items().0;
-    let used = match ty {
-        FieldType::Scalar(scalar) => return decode_scalar(*scalar, bytes),
-        FieldType::Array(..) => bytes,
-        _ => &bytes[ty.align()..][..stored_length(bytes) * item.size()],
-    };
+pub(crate) fn decode_field(ty: &FieldType, bytes: &[u8]) -> Value {
     match ty {
-        FieldType::String(_) => String::from_utf8_lossy(used).into(),
-        _ => used.chunks_exact(item.size()).map(|bytes| decode_field(item, bytes)).collect(),
+        FieldType::Scalar(scalar) => decode_scalar(*scalar, bytes),
+        FieldType::Enum(it) => it.0[usize::from(bytes[0])].clone().into(),
+        FieldType::Option(_) if bytes[0] == 0 => Value::Null,
+        FieldType::Option(value) => decode_field(value, &bytes[ty.align()..]),
+        FieldType::Struct(it) => (it.members.iter())
+            .map(|it| (it.name.clone(), decode_field(&it.ty, &bytes[it.span.clone()])))
+            .collect(),
+        FieldType::String(_) => String::from_utf8_lossy(ty.used_items(bytes)).into(),
+        FieldType::Array(..) | FieldType::Bytes(_) | FieldType::List(..) => {
+            let item = ty.items().0;
+            ty.used_items(bytes)
+                .chunks_exact(item.size())
+                .map(|it| decode_field(item, it))
+                .collect()
+        }
     }
 }
 
 fn decode_scalar(scalar: Scalar, bytes: &[u8]) -> Value {
-    let mut wide = [0; 8];
-    wide[..bytes.len()].copy_from_slice(bytes);
-    let bits = u64::from_le_bytes(wide);
-    let unused = 64 - 8 * bytes.len();
-    let float =
-        |value: f64| if value.is_finite() { value.into() } else { value.to_string().into() };
     match scalar {
-        Scalar::Bool => (bits != 0).into(),
-        Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::U64 => bits.into(),
-        Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 => {
-            ((bits << unused) as i64 >> unused).into()
-        }
-        Scalar::F32 => float(f32::from_bits(bits as u32).into()),
-        Scalar::F64 => float(f64::from_bits(bits)),
+        Scalar::Bool => (bytes[0] != 0).into(),
+        Scalar::U64 => (scalar.read_integer(bytes) as u64).into(),
+        Scalar::F32 | Scalar::F64 => match read_float(bytes) {
+            number if number.is_finite() => number.into(),
+            number => number.to_string().into(),
+        },
         // As text, since ids use more bits than a JavaScript number has.
-        Scalar::Entity => bits.to_string().into(),
+        Scalar::Entity => scalar.read_integer(bytes).to_string().into(),
+        _ => (scalar.read_integer(bytes) as i64).into(),
     }
 }
 
-/// Writes the canonical bytes of a value.
+/// Writes the canonical bytes of a value over another's. Members of a struct that it leaves out stay.
 pub(crate) fn encode_field(ty: &FieldType, value: &Value, out: &mut [u8]) -> Result<(), String> {
-    let mismatch = || format!("{} does not fit {ty}", printable(&value.to_string(), 60));
-    let (item, capacity) = ty.items();
-    out.fill(0);
-    let (length, items) = match (ty, value) {
+    let mismatch = || {
+        format!(
+            "{} does not fit {}",
+            printable(&value.to_string(), 60),
+            printable(&ty.to_string(), 200)
+        )
+    };
+    match (ty, value) {
         (FieldType::Scalar(scalar), _) => {
             let bits = scalar_bits(*scalar, out.len(), value).ok_or_else(mismatch)?;
             out.copy_from_slice(&bits.to_le_bytes()[..out.len()]);
-            return Ok(());
         }
-        (FieldType::String(_) | FieldType::Bytes(_), Value::String(text))
-            if text.len() <= capacity =>
-        {
-            out[ty.align()..][..text.len()].copy_from_slice(text.as_bytes());
-            (text.len(), &[][..])
+        (FieldType::Enum(it), Value::String(name)) => {
+            out[0] = it.place_of(name).ok_or_else(|| {
+                format!(
+                    "it has no variant `{}`; {}",
+                    printable(name, 80),
+                    suggest(name, it.variants())
+                )
+            })?;
         }
-        (FieldType::Array(..), Value::Array(items)) if items.len() == capacity => (0, &items[..]),
-        (FieldType::Bytes(_) | FieldType::List(..), Value::Array(items))
-            if items.len() <= capacity =>
+        (FieldType::Option(_), Value::Null) => out.fill(0),
+        (FieldType::Option(inner), _) => {
+            out[0] = 1;
+            encode_field(inner, value, &mut out[ty.align()..])?;
+        }
+        (FieldType::Struct(it), Value::Object(object)) => {
+            for (name, value) in object {
+                let member = it.member(name).ok_or_else(|| {
+                    let remedy = suggest(name, it.members().map(|it| it.0));
+                    format!("it has no member `{}`; {remedy}", printable(name, 80))
+                })?;
+                encode_field(&member.ty, value, &mut out[member.span.clone()])
+                    .map_err(|why| format!("in `{name}`, {why}"))?;
+            }
+        }
+        (FieldType::String(capacity) | FieldType::Bytes(capacity), Value::String(text))
+            if text.len() <= *capacity as usize =>
         {
-            (items.len(), &items[..])
+            begin_bounded(ty, text.len(), out)[..text.len()].copy_from_slice(text.as_bytes());
+        }
+        (FieldType::Array(item, count), Value::Array(items)) if items.len() == *count as usize => {
+            encode_items(item, items, out)?;
+        }
+        (FieldType::Bytes(capacity) | FieldType::List(_, capacity), Value::Array(items))
+            if items.len() <= *capacity as usize =>
+        {
+            encode_items(ty.items().0, items, begin_bounded(ty, items.len(), out))?;
         }
         _ => return Err(mismatch()),
-    };
-    let mut start = 0;
-    if !matches!(ty, FieldType::Array(..)) {
-        out[..4].copy_from_slice(&(length as u32).to_le_bytes());
-        start = ty.align();
     }
-    let slots = out[start..].chunks_exact_mut(item.size());
-    items.iter().zip(slots).try_for_each(|(value, slot)| encode_field(item, value, slot))
+    Ok(())
+}
+
+/// Gives a string, bytes or list its length, and gives the room for its items, zeroed.
+fn begin_bounded<'a>(ty: &FieldType, length: usize, out: &'a mut [u8]) -> &'a mut [u8] {
+    out.fill(0);
+    out[..4].copy_from_slice(&(length as u32).to_le_bytes());
+    &mut out[ty.align()..]
+}
+
+fn encode_items(item: &FieldType, values: &[Value], out: &mut [u8]) -> Result<(), String> {
+    let slots = out.chunks_exact_mut(item.size());
+    values.iter().zip(slots).try_for_each(|(value, slot)| encode_field(item, value, slot))
 }
 
 fn scalar_bits(scalar: Scalar, size: usize, value: &Value) -> Option<u64> {
@@ -153,7 +188,8 @@ mod tests {
             .define("small", -1i8)
             .define("at", [0f32; 2])
             .define("who", super::super::Entity::NONE)
-            .define_as("tags", "list<string<4>, 2>".parse().unwrap());
+            .define_as("tags", "list<string<4>, 2>".parse().unwrap())
+            .define_as("gear", "struct{slot: enum{head, hand}, gem: option<u8>}".parse().unwrap());
         Layout::of_view(&view)
     }
 
@@ -162,6 +198,7 @@ mod tests {
         let given = json!({"at": [1.5, -2.0], "who": "281474976710657", "tags": ["é", "abcd"]});
         let mut expected = given.clone();
         expected["small"] = json!(-1);
+        expected["gear"] = json!({"slot": "head", "gem": null});
         assert_eq!(layout().decode(&layout().encode(&given).unwrap()), expected);
     }
 
@@ -173,6 +210,11 @@ mod tests {
             (json!({"at": [1e300, 0]}), "does not fit f32"),
             (json!({"tags": ["abcde"]}), "\"abcde\" does not fit string<4>"),
             (json!({"smal": 1}), "did you mean `small`?"),
+            (
+                json!({"gear": {"slot": "hnad"}}),
+                "in `slot`, it has no variant `hnad`; did you mean `hand`?",
+            ),
+            (json!({"gear": {"gme": 1}}), "did you mean `gem`?"),
             (json!(3), "takes an object"),
         ] {
             let error = layout().encode(&given).unwrap_err();

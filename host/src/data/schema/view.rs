@@ -4,12 +4,18 @@ use std::{collections::BTreeMap, fmt, ops::Range};
 
 use serde::{Deserialize, Serialize};
 
-use super::{FieldType, FieldValue};
+use super::{FieldType, FieldValue, field_type::round_up};
 use crate::util::text::check_name;
 
 pub(crate) const MAX_FIELDS: usize = 256;
 /// Former names of the fields of one view, or of one stored name.
 pub(crate) const MAX_RENAMES: usize = 256;
+/// Indexed fields of one component, each of which every change of a row has to look at.
+pub(crate) const MAX_INDEXES: usize = 8;
+/// The size of an indexed field, of which an index keeps a copy.
+const MAX_KEY_BYTES: usize = 512;
+/// How long an event may wait for a hook.
+const MAX_WAIT_TICKS: u32 = 3600;
 
 /// What a name stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -66,6 +72,24 @@ impl fmt::Display for Audience {
     }
 }
 
+/// What becomes of an event that a hook has not had in time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum HookFallback {
+    /// It goes on as it is.
+    Pass,
+    /// No consumer gets it.
+    Drop,
+}
+
+/// What an event's definer has said of hooks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct HookPolicy {
+    pub fallback: HookFallback,
+    pub wait_ticks: u32,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ViewField {
     pub name: String,
@@ -118,6 +142,9 @@ pub struct View {
     pub(crate) renames: Vec<Rename>,
     /// By field. The empty name stands for the rest, or for the tag.
     pub(crate) audiences: BTreeMap<String, Audience>,
+    /// The indexed fields, each with whether it is unique.
+    pub(crate) indexes: BTreeMap<String, bool>,
+    pub(crate) hooks: Option<HookPolicy>,
 }
 
 impl View {
@@ -130,6 +157,8 @@ impl View {
             requires_name: false,
             renames: Vec::new(),
             audiences: BTreeMap::new(),
+            indexes: BTreeMap::new(),
+            hooks: None,
         }
     }
 
@@ -198,12 +227,35 @@ impl View {
         self
     }
 
-    /// This view with no defaults, renames or audiences, so that it has no say in what is stored.
+    /// Keeps a component's entities in the order of this field, for [`SystemSpec::index`](crate::SystemSpec::index).
+    #[must_use]
+    pub fn index(mut self, name: &str) -> Self {
+        self.indexes.entry(name.to_owned()).or_default();
+        self
+    }
+
+    /// Indexes a field, in which no two entities may have one value other than the default.
+    #[must_use]
+    pub fn unique(mut self, name: &str) -> Self {
+        self.indexes.insert(name.to_owned(), true);
+        self
+    }
+
+    /// Lets systems hook this event. One that a hook has not had within `wait_ticks` meets the fallback.
+    #[must_use]
+    pub fn allow_hooks(mut self, fallback: HookFallback, wait_ticks: u32) -> Self {
+        self.hooks = Some(HookPolicy { fallback, wait_ticks });
+        self
+    }
+
+    /// This view with nothing but its fields' names and types, so that it has no say in what is stored.
     pub(crate) fn merely_required(&self) -> Self {
         let mut view = Self {
             requires_name: true,
             renames: Vec::new(),
             audiences: BTreeMap::new(),
+            indexes: BTreeMap::new(),
+            hooks: None,
             ..self.clone()
         };
         for field in &mut view.fields {
@@ -213,7 +265,6 @@ impl View {
     }
 
     pub(super) fn append(mut self, name: &str, ty: FieldType, default: Option<Vec<u8>>) -> Self {
-        let round_up = |at: usize, align| at.checked_next_multiple_of(align).unwrap_or(usize::MAX);
         let offset = round_up(self.fields.last().map_or(0, |last| last.span().end), ty.align());
         let field = ViewField { name: name.to_owned(), ty, offset, default };
         let end = field.span().end;
@@ -273,7 +324,44 @@ impl View {
             field.default_value().map_err(|why| format!("field `{name}`: {why}"))?;
         }
         self.validate_audiences()?;
+        self.validate_indexes()?;
+        self.validate_hooks()?;
         self.validate_renames()
+    }
+
+    fn validate_indexes(&self) -> Result<(), String> {
+        if self.indexes.len() > MAX_INDEXES {
+            return Err(format!("it has more than {MAX_INDEXES} indexed fields; split it"));
+        }
+        for name in self.indexes.keys() {
+            check_name("field", name)?;
+            let Some(field) = self.fields.iter().find(|it| it.name == *name) else {
+                return Err(format!("it indexes `{name}`, which is not one of its fields"));
+            };
+            if self.kind != DataKind::Component {
+                return Err(format!(
+                    "it indexes `{name}`, but only components have indexes; drop that"
+                ));
+            }
+            if field.ty.size() > MAX_KEY_BYTES {
+                return Err(format!(
+                    "its indexed field `{name}` is over {MAX_KEY_BYTES} bytes; make it smaller"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn validate_hooks(&self) -> Result<(), String> {
+        match self.hooks {
+            Some(_) if self.kind != DataKind::Event => {
+                Err("it allows hooks, but only events have them; drop that".to_owned())
+            }
+            Some(HookPolicy { wait_ticks, .. }) if wait_ticks > MAX_WAIT_TICKS => Err(format!(
+                "it would wait {wait_ticks} ticks for a hook; make that at most {MAX_WAIT_TICKS}"
+            )),
+            _ => Ok(()),
+        }
     }
 
     fn validate_audiences(&self) -> Result<(), String> {

@@ -44,6 +44,11 @@ impl World {
         })
     }
 
+    /// The plugin that has spawned this id, or would.
+    pub(crate) fn lane_owner(&self, entity: Entity) -> Option<&Arc<str>> {
+        self.accounting.lanes.get(entity.lane()?)
+    }
+
     /// How many of the entities that a plugin spawned are alive.
     pub(crate) fn entities_of(&self, plugin: &str) -> u64 {
         let lanes = self.accounting.lanes.iter().zip(self.locations.by_lane());
@@ -57,10 +62,14 @@ impl World {
         self.entity_count() as u64 - others.map(|it| self.entities_of(it)).sum::<u64>()
     }
 
-    /// The size of all rows of these components, as `catalog` lays them out.
+    /// The size of all rows of these components and of these events' timers, with their indexes, as
+    /// `catalog` lays them out.
     pub(crate) fn bytes_in(&self, components: &[DataId], catalog: &Catalog) -> u64 {
         let rows = |data: DataId| self.stores.get(data.index()).map_or(0, |it| it.read().rows);
-        components.iter().map(|&it| rows(it) as u64 * catalog.layout(it).row_bytes() as u64).sum()
+        components
+            .iter()
+            .map(|&it| rows(it) as u64 * catalog.layout(it).entity_bytes() as u64)
+            .sum()
     }
 
     /// The size of all ids, components and resources.

@@ -82,8 +82,13 @@ impl World {
         *made = made.saturating_add(1);
         self.plain_archetypes += usize::from(!self.limited.owns_any(components));
         let index = self.archetypes.len() as u32;
-        let archetype =
-            Archetype { components: components.into(), pages: Vec::new(), empty_page: None };
+        let is_tracked = components.iter().any(|&it| self.is_tracked(it));
+        let archetype = Archetype {
+            components: components.into(),
+            pages: Vec::new(),
+            empty_page: None,
+            is_tracked,
+        };
         self.archetypes.push(archetype);
         self.archetype_of.insert(components.into(), index);
         Some(index)

@@ -12,7 +12,7 @@ use crate::{
 };
 
 impl World {
-    /// A hash of all entities, resources and waiting events.
+    /// A hash of all entities, resources, timers and waiting events.
     ///
     /// It goes by names and ids, so it does not depend on how rows are laid out or ordered. It
     /// reads the whole world: do not take it every tick of a large one.
@@ -33,13 +33,15 @@ impl FrozenWorld {
 
         for (data, layout) in self.catalog().by_name() {
             let columns = self.columns(data);
+            let of_entities =
+                entities.iter().filter_map(|&(id, at)| Some((id.0, columns.row(at)?)));
             match layout.kind {
-                DataKind::Component => {
-                    let rows =
-                        entities.iter().filter_map(|&(id, at)| Some((id.0, columns.row(at)?)));
-                    hash_rows(&mut hash, layout, rows);
-                }
+                DataKind::Component => hash_rows(&mut hash, layout, of_entities),
                 DataKind::Event => {
+                    // An event's rows on entities are those of its timers.
+                    if self.pages_with(data).next().is_some() {
+                        hash_rows(&mut hash, layout, of_entities);
+                    }
                     hash_rows(
                         &mut hash,
                         layout,
@@ -73,12 +75,10 @@ impl FrozenWorld {
                 hash.write(bytes);
             };
             match layout.kind {
-                DataKind::Component => {
+                DataKind::Component | DataKind::Event => {
                     for page in self.pages_with(data) {
                         add(self.ids(page).len(), columns.page(page).map_or(&[], |it| it));
                     }
-                }
-                DataKind::Event => {
                     for row in self.queue(data).waiting_rows() {
                         add(1, &row);
                     }

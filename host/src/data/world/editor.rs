@@ -10,9 +10,10 @@ use super::{
     IdRange, Location, PAGE_ROWS, Page, RowRange, World,
     changes::{NO_MARKS, PageMarks, mark_row, marked_rows},
     store::{ColumnStore, reserve_rows},
+    tracking::Loss,
 };
 use crate::{
-    data::schema::Entity,
+    data::schema::{DataId, Entity},
     util::bytes::{append_row, with_constant_size},
 };
 
@@ -64,9 +65,19 @@ pub(super) struct OpenPages {
     slots: Vec<Option<u32>>,
 }
 
+/// An editor's buffers, which the world keeps between editors.
+#[derive(Default)]
+pub(super) struct Scratch {
+    pub row: Vec<u8>,
+    pub removal: Vec<u8>,
+    pub components: Vec<DataId>,
+    pub places: Vec<usize>,
+}
+
 pub(super) struct Editor<'w> {
     pub world: &'w mut World,
     open: OpenPages,
+    pub scratch: Scratch,
     /// Whether limited plugins pay for the part of its work that their data makes.
     pub charges_upkeep: bool,
 }
@@ -74,12 +85,18 @@ pub(super) struct Editor<'w> {
 impl World {
     pub(super) fn edit(&mut self) -> Editor<'_> {
         self.ledgers.forget_use();
-        Editor { open: std::mem::take(&mut self.open_pages), world: self, charges_upkeep: false }
+        Editor {
+            open: std::mem::take(&mut self.open_pages),
+            scratch: std::mem::take(&mut self.edit_scratch),
+            world: self,
+            charges_upkeep: false,
+        }
     }
 }
 
 impl Drop for Editor<'_> {
     fn drop(&mut self) {
+        self.settle_families();
         while self.open.count > 0 {
             self.close(self.open.pages[self.open.count - 1].page);
         }
@@ -88,12 +105,14 @@ impl Drop for Editor<'_> {
             limited.charge_moved_entries(system, rows);
         }
         self.world.open_pages = std::mem::take(&mut self.open);
+        self.world.edit_scratch = std::mem::take(&mut self.scratch);
     }
 }
 
 impl Editor<'_> {
     /// Adds `count` entities to an archetype. `columns` holds `count` stored rows for each of some
-    /// components in turn, and `places` says which of the archetype's each is.
+    /// components in turn, and `places` says which of the archetype's each is. Gives how many of them
+    /// are gone again, as they cannot have the parent that they name.
     pub(super) fn spawn(
         &mut self,
         archetype: u32,
@@ -101,7 +120,7 @@ impl Editor<'_> {
         count: usize,
         places: &[usize],
         columns: &[u8],
-    ) {
+    ) -> u64 {
         let mut done = 0;
         while done < count {
             let (slot, first) = self.next_row(archetype);
@@ -123,19 +142,40 @@ impl Editor<'_> {
             }
             done += fitting;
         }
+        if self.world.archetypes[archetype as usize].is_tracked {
+            self.track_spawned(ids, count)
+        } else {
+            0
+        }
     }
 
-    /// Removes an entity, and says whether it was alive.
+    /// Removes an entity with its children, and says whether it was alive.
     pub(super) fn despawn(&mut self, entity: Entity) -> bool {
+        if !self.world.hierarchy.is_empty() {
+            self.despawn_children(entity);
+        }
+        let Some(at) = self.world.locations.remove(entity) else { return false };
+        if self.world.archetype_at(at).is_tracked {
+            self.untrack_each(entity, at, Loss::Despawned, |_, _| true);
+        }
         let world = &mut *self.world;
-        let Some(at) = world.locations.remove(entity) else { return false };
         world.may_have_orphans |= world.is_realm(at);
         world.ledgers.move_row(at, None);
         self.close_gap(at);
         true
     }
 
-    /// The stored row of the component at this `place` in the archetype.
+    /// The stored row of the component at this `place` in the archetype. It opens no page.
+    pub(super) fn row(&mut self, at: Location, place: usize) -> &[u8] {
+        if let Some(&Some(slot)) = self.open.slots.get(at.page as usize) {
+            let column = &self.open.pages[slot as usize].columns[place];
+            return &column.bytes[column.span(at.row)];
+        }
+        let component = self.world.archetype_at(at).components[place];
+        self.world.stores[component.index()].get_mut().columns().row(at).unwrap_or_default()
+    }
+
+    /// Like [`Self::row`], to change.
     pub(super) fn row_mut(&mut self, at: Location, place: usize) -> &mut [u8] {
         let slot = self.slot(at.page);
         let open = &mut self.open.pages[slot];

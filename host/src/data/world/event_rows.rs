@@ -6,7 +6,7 @@ use std::borrow::Cow;
 const KEPT_BYTES: usize = 256 << 10;
 
 /// Stored rows and their number, which rows of no bytes would not tell.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct EventRows {
     pub count: usize,
     pub bytes: Vec<u8>,

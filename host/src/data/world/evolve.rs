@@ -11,24 +11,34 @@ use crate::data::schema::{Catalog, DataId, DataKind, Entity, Layout, Projection}
 
 impl World {
     /// Takes on a catalog that follows from the present one. New fields get their defaults, and
-    /// what it has pruned goes.
+    /// what it has pruned goes. No removals are queued until it is told which again.
     pub(crate) fn adopt(&mut self, catalog: Arc<Catalog>) {
+        // What is stripped goes first, while all rows are as the present catalog has them.
+        for (data, layout) in catalog.all().take(self.catalog.layouts().len()) {
+            let is_pruned = catalog.id(&layout.name) != Some(data);
+            if is_pruned && !std::ptr::eq(self.catalog.layout(data), layout) {
+                self.strip(data);
+            }
+        }
         for (data, layout) in (0..).map(DataId).zip(catalog.layouts()) {
             match self.catalog.layouts().get(data.index()).cloned() {
                 None => self.add_name(data, layout),
-                Some(old) if Arc::ptr_eq(&old, layout) => {}
+                Some(old) if Arc::ptr_eq(&old, layout) => continue,
                 Some(old) => {
-                    if catalog.id(&layout.name) != Some(data) && layout.kind == DataKind::Component
-                    {
-                        self.strip(data);
+                    let moved = catalog.with_moved_fields(data, &old);
+                    if moved != *old {
+                        // A field may now have the name that another was indexed under.
+                        self.stores[data.index()].get_mut().indexes.clear();
                     }
-                    self.convert(data, &catalog.with_moved_fields(data, &old), layout);
+                    self.convert(data, &moved, layout);
                 }
             }
+            self.rebuild_indexes(data, layout);
         }
         self.builtin = space::Builtin::find(&catalog);
         self.catalog = catalog;
         self.generation = Generation::default();
+        self.set_removals(std::iter::empty());
     }
 
     fn add_name(&mut self, data: DataId, layout: &Layout) {
@@ -64,14 +74,20 @@ impl World {
         self.queues[data.index()].convert(layout.row_bytes(), convert);
     }
 
-    /// Takes a component from every entity, and despawns those that had nothing else.
+    /// Takes a component from every entity, and despawns those that had nothing else. Given an
+    /// event, it despawns its timers.
     fn strip(&mut self, component: DataId) {
         let holders = self.pages_with(component).flat_map(|page| self.ids(page.page));
         let holders: Vec<Entity> = holders.copied().collect();
+        let is_event = self.catalog.layout(component).kind == DataKind::Event;
         let mut editor = self.edit();
         for entity in holders {
             let world = &*editor.world;
-            if world.locate(entity).is_some_and(|at| world.archetype_at(at).components.len() == 1) {
+            if is_event
+                || world
+                    .locate(entity)
+                    .is_some_and(|at| world.archetype_at(at).components.len() == 1)
+            {
                 editor.despawn(entity);
             } else {
                 editor.set_component(

@@ -34,7 +34,9 @@ impl World {
             return false;
         }
         let mut commands = queued.flat_map(|it| &it.commands);
-        let reshaping = commands.clone().filter(|it| !matches!(it, Command::Despawn(_)));
+        let reshaping = commands
+            .clone()
+            .filter(|it| !matches!(it, Command::Despawn(_) | Command::Cancel { .. }));
         if reshaping.clone().nth(room).is_none() {
             return false;
         }
@@ -55,6 +57,7 @@ impl World {
                 Command::Remove { shape, entity } => {
                     forecast.set(entity, shapes(shape).parts[0].data, false)
                 }
+                Command::Cancel { .. } => {}
                 Command::Despawn(entity) if only_spawns || entity.player_id().is_some() => {}
                 Command::Despawn(entity) => _ = forecast.moved.insert(entity, None),
             }

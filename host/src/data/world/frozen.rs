@@ -60,12 +60,19 @@ impl World {
         for (entity, at) in state.rows.rows() {
             locations.insert(entity, at);
         }
-        Self::with_locations(state, locations)
+        let mut world = Self::with_locations(state, locations);
+        world.track_all();
+        world
     }
 
     /// A copy to try changes on, which shares its rows with this world until it writes them.
     pub(crate) fn fork(&self) -> Self {
-        Self::with_locations(&self.state(), self.locations.clone())
+        let mut fork = Self::with_locations(&self.state(), self.locations.clone());
+        (fork.hierarchy, fork.timers) = (self.hierarchy.clone(), self.timers.clone());
+        for (copy, store) in fork.stores.iter_mut().zip(&self.stores) {
+            copy.get_mut().indexes.clone_from(&store.read().indexes);
+        }
+        fork
     }
 
     fn with_locations(state: &WorldState, locations: Locations) -> Self {
@@ -96,7 +103,13 @@ impl World {
             queues: queues.iter().map(EventQueue::fork).collect(),
             events: events.map(|(event, _)| event).collect(),
             open_pages: Default::default(),
+            edit_scratch: Default::default(),
+            hierarchy: Default::default(),
+            timers: Default::default(),
+            removals: Default::default(),
+            tracked: Default::default(),
         };
+        world.find_tracked();
         for archetype in archetypes {
             let rows: usize =
                 archetype.pages.iter().map(|&page| pages[page as usize].ids.len()).sum();
@@ -195,7 +208,8 @@ impl FrozenWorld {
 
     /// Adds an archetype of these sorted components. All pages but the last must be full.
     pub(crate) fn add_archetype(&mut self, components: Box<[DataId]>, pages: Vec<NewPage>) {
-        let mut archetype = Archetype { components, pages: Vec::new(), empty_page: None };
+        let mut archetype =
+            Archetype { components, pages: Vec::new(), empty_page: None, is_tracked: false };
         for NewPage { ids, columns } in pages {
             let page = self.pages.len() as u32;
             self.pages.push(Page {

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Archetype, FrozenWorld, Location, World};
-use crate::data::schema::{Catalog, DataId, DataKind, Entity, FieldType, Layout};
+use crate::data::schema::{Catalog, DataId, DataKind, Entity, FieldType, HookFallback, Layout};
 
 /// What the world holds under one name.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -18,6 +18,9 @@ pub struct Schema {
     pub fields: Vec<SchemaField>,
     /// The entities that have it, or the events that wait.
     pub rows: usize,
+    /// If it is an event that systems may hook, what becomes of one that a hook misses.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hooks: Option<HookFallback>,
 }
 
 /// One field of a [`Schema`].
@@ -31,10 +34,16 @@ pub struct SchemaField {
     pub ty: FieldType,
     /// What a new row has there.
     pub default: Value,
+    /// Whether entities can be found by it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub indexed: bool,
+    /// Whether no two entities may have one value there, other than the default.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unique: bool,
 }
 
 impl World {
-    /// How many entities there are.
+    /// How many entities there are. A timer counts as one.
     pub fn entity_count(&self) -> usize {
         self.locations.len()
     }
@@ -102,6 +111,8 @@ impl FrozenWorld {
             fields.sort_by_key(|field| field.offset);
             let fields = fields.into_iter().map(|it| SchemaField {
                 default: defaults[&it.name].clone(),
+                indexed: layout.indexes.contains_key(&it.name),
+                unique: layout.indexes.get(&it.name) == Some(&true),
                 name: it.name,
                 ty: it.ty,
             });
@@ -110,7 +121,13 @@ impl FrozenWorld {
                 DataKind::Event => self.queue(data).waiting(),
                 _ => 1,
             };
-            Schema { kind: layout.kind, name: layout.name.clone(), fields: fields.collect(), rows }
+            Schema {
+                kind: layout.kind,
+                name: layout.name.clone(),
+                fields: fields.collect(),
+                rows,
+                hooks: layout.hooks.map(|it| it.fallback),
+            }
         };
         self.catalog().by_name().map(describe).collect()
     }

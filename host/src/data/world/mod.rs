@@ -4,8 +4,10 @@
 //! to it, each under the locks of the data that it wrote. Between ticks it has one owner.
 
 mod accounting;
+mod apply;
 mod archetypes;
 mod changes;
+mod claims;
 mod commands;
 mod digest;
 mod edit;
@@ -15,7 +17,9 @@ mod events;
 mod evolve;
 mod forecast;
 mod frozen;
+mod hierarchy;
 mod ids;
+mod index;
 mod inspect;
 mod ledger;
 mod locations;
@@ -25,6 +29,8 @@ mod model_test;
 mod row_table;
 mod space;
 mod store;
+mod timers;
+mod tracking;
 mod upkeep;
 mod writes;
 
@@ -34,13 +40,17 @@ use std::sync::{
 };
 
 pub(crate) use accounting::{Accounting, ArchetypeCounts};
+pub(crate) use apply::{CommandCounts, CommandSource};
 pub(crate) use changes::{NO_MARKS, PageMarks, mark_differences, mark_row, marked_rows};
-pub(crate) use commands::{CommandCounts, CommandSource, Commands, Part, Shape};
+pub(crate) use claims::Claims;
+pub(crate) use commands::{Commands, Effect, Part, Position, Shape};
 pub(crate) use event_rows::EventRows;
 pub(crate) use events::{EventBatch, EventQueue, QueueCursor, QueueSize};
+use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 pub(crate) use frozen::{FrozenWorld, NewPage, WorldState};
 pub(crate) use ids::{IdLane, IdRange};
+pub(crate) use index::FieldIndex;
 pub use inspect::{Schema, SchemaField};
 pub(crate) use ledger::{Ledger, OwedTime};
 pub(crate) use locations::MAX_PAGES;
@@ -53,6 +63,8 @@ pub(crate) use space::{
 };
 use store::ColumnStore;
 pub(crate) use store::{Buffer, Columns};
+pub(crate) use timers::{Timer, TimerGroup};
+pub(crate) use tracking::Removals;
 pub(crate) use upkeep::LimitedData;
 pub(crate) use writes::{Writes, WrittenRows};
 
@@ -117,6 +129,8 @@ pub(crate) struct Archetype {
     pub pages: Vec<u32>,
     /// A page that has emptied. It is kept so that a population that hovers at a page's edge allocates nothing.
     empty_page: Option<u32>,
+    /// Whether anything follows the single rows of one of its components.
+    is_tracked: bool,
 }
 
 impl Archetype {
@@ -169,6 +183,12 @@ pub struct World {
     /// Whether a realm has gone, or entities were spawned into one that is not there, since the last check.
     may_have_orphans: bool,
     ledgers: ledger::Ledgers,
+    hierarchy: hierarchy::Hierarchy,
+    timers: timers::Timers,
+    /// By component, for those whose removals any system takes.
+    removals: HashMap<DataId, Removals>,
+    /// A bit for each component whose single rows are followed.
+    tracked: FixedBitSet,
     /// This and the next two are indexed by `DataId`.
     stores: Vec<RwLock<ColumnStore>>,
     tick_start: Vec<Columns>,
@@ -176,6 +196,7 @@ pub struct World {
     /// The names that are events, whose queues are in use.
     events: Vec<DataId>,
     open_pages: editor::OpenPages,
+    edit_scratch: editor::Scratch,
 }
 
 crate::util::text::debug_by_name!(World);
@@ -278,7 +299,15 @@ impl World {
     }
 
     pub(crate) fn restore(&self, data: DataId, checkpoint: &Columns) {
-        self.stores[data.index()].write().restore(checkpoint);
+        let mut store = self.stores[data.index()].write();
+        let changed: Vec<u32> =
+            store.columns().pages_changed_since(Some(checkpoint.version())).collect();
+        for page in changed {
+            if let Some(column) = checkpoint.page(page) {
+                self.follow_write(&mut store, data, self.all_of(page), column);
+            }
+        }
+        store.restore(checkpoint);
     }
 
     /// Lets commands change the columns in place again.

@@ -113,6 +113,8 @@ impl Pair {
                 system: 0,
                 plugin: "model",
                 max_archetypes: ArchetypeCounts { world: 99, plugin: 99 },
+                may_despawn: true,
+                joins_inserts: true,
             },
             &mut counts,
         );

@@ -4,10 +4,13 @@ use std::{collections::VecDeque, sync::Arc};
 
 use parking_lot::Mutex;
 
-use super::{Location, PAGE_ROWS, RowRange};
-use crate::util::{
-    bytes::copy_row,
-    prefetch::{GROUP, prefetch_bytes},
+use super::{FieldIndex, Location, PAGE_ROWS, RowRange};
+use crate::{
+    data::schema::Entity,
+    util::{
+        bytes::copy_row,
+        prefetch::{GROUP, prefetch_bytes},
+    },
 };
 
 /// The most changes that a log holds. A reader that is further behind goes by whole pages.
@@ -97,6 +100,8 @@ pub(super) struct ColumnStore {
     columns: Columns,
     /// How many entities have it, apart from those in pages that an editor has open.
     pub rows: usize,
+    /// They are under the same lock as the rows, so that the two always agree.
+    pub indexes: Vec<FieldIndex>,
     spares: Mutex<Vec<Spares>>,
     /// The rows of the latest changes, one for each version, if anything follows them row by row.
     log: Option<VecDeque<RowRange>>,
@@ -107,7 +112,7 @@ pub(super) struct ColumnStore {
 impl ColumnStore {
     pub(super) fn new(columns: Columns) -> Self {
         let spares = Mutex::new(vec![Spares::default(); columns.by_page.len()]);
-        Self { columns, rows: 0, spares, log: None, taken: Default::default() }
+        Self { columns, rows: 0, indexes: Vec::new(), spares, log: None, taken: Default::default() }
     }
 
     pub(super) fn columns(&self) -> &Columns {
@@ -116,6 +121,15 @@ impl ColumnStore {
 
     pub(super) fn row_bytes(&self) -> usize {
         self.columns.row_bytes
+    }
+
+    /// Tells the indexes that the rows of these entities are about to be `new`.
+    pub(super) fn update_indexes(&mut self, range: RowRange, ids: &[Entity], new: &[u8]) {
+        let row_bytes = self.columns.row_bytes;
+        let Some(old) = self.columns.page(range.page) else { return };
+        for index in &mut self.indexes {
+            index.update(ids, row_bytes, &old[range.span(row_bytes)], new);
+        }
     }
 
     pub(super) fn start_log(&mut self) {

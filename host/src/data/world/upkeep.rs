@@ -19,6 +19,12 @@ const MOVED_LEDGER_ENTRY: u64 = 30;
 const COMPARED_BYTES_PER_FUEL: u64 = 2;
 /// For telling one system of the changes in a page.
 const MARKED_PAGE: u64 = 150;
+/// For keeping the indexes of a row that comes or goes.
+const TRACKED_ROW: u64 = 1500;
+/// For despawning a child with its parent, or giving it the parent's owner or realm.
+const CHILD: u64 = 2500;
+/// For queueing a removal, on top of its bytes.
+const REMOVAL: u64 = 100;
 
 struct Payer {
     plugin: Arc<str>,
@@ -83,6 +89,24 @@ impl LimitedData {
             payer
                 .fuel
                 .fetch_add(rows * (MOVED_ROW + row_bytes as u64 / MOVED_BYTES_PER_FUEL), Relaxed);
+        }
+    }
+
+    pub(super) fn charge_tracked_row(&self, component: DataId) {
+        if let Some(payer) = self.payer(&self.of_component, component.index()) {
+            payer.fuel.fetch_add(TRACKED_ROW, Relaxed);
+        }
+    }
+
+    pub(super) fn charge_child(&self, spawner: &str) {
+        if let Ok(payer) = self.payers.binary_search_by(|it| (*it.plugin).cmp(spawner)) {
+            self.payers[payer].fuel.fetch_add(CHILD, Relaxed);
+        }
+    }
+
+    pub(super) fn charge_removal(&self, system: usize, row_bytes: usize) {
+        if let Some(payer) = self.payer(&self.of_system, system) {
+            payer.fuel.fetch_add(REMOVAL + row_bytes as u64 / MOVED_BYTES_PER_FUEL, Relaxed);
         }
     }
 

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::{
     Buffer, Columns, Location, RowRange, World,
     changes::{NO_MARKS, PageMarks, mark_differences},
-    store::reserve_rows,
+    store::{ColumnStore, reserve_rows},
 };
 use crate::{
     data::schema::{DataId, Projection},
@@ -170,6 +170,35 @@ impl Writes {
         self.unindexed.clear();
     }
 
+    /// Gives `visit` each staged row of some data, in the order that they apply.
+    pub(crate) fn visit(
+        &self,
+        world: &World,
+        wanted: DataId,
+        mut visit: impl FnMut(Location, &[u8]),
+    ) {
+        let row_bytes = world.catalog.layout(wanted).row_bytes();
+        let mut visit_range = |range: RowRange, rows: &mut &[u8]| {
+            for at in range.rows() {
+                visit(at, rows.split_off(..row_bytes).unwrap_or_default());
+            }
+        };
+        for write in &self.writes {
+            match write {
+                Write::Column { data, page, column } if *data == wanted => {
+                    visit_range(world.all_of(*page), &mut &column[..]);
+                }
+                Write::Rows { data, ranges, offset } if *data == wanted => {
+                    let mut rows = &self.bytes[*offset..];
+                    for &range in &self.ranges[ranges.clone()] {
+                        visit_range(range, &mut rows);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.writes.is_empty()
     }
@@ -226,6 +255,7 @@ impl World {
             let watched = writer.filter(|&writer| self.watchers(data, writer).next().is_some());
             let mut store = self.stores[data.index()].write();
             let row_bytes = store.row_bytes();
+            let is_followed = !store.indexes.is_empty() || self.is_inherited(data);
             match write {
                 Write::Column { page, column, .. } => {
                     if let Some((writer, old)) = watched.zip(store.columns().page(page)) {
@@ -233,6 +263,9 @@ impl World {
                         mark_differences(&mut marks, 0, row_bytes, old, &column);
                         self.publish_marks(data, writer, page, &marks);
                         upkeep += self.charge_comparison(data, writer, column.len());
+                    }
+                    if is_followed {
+                        self.follow_write(&mut store, data, self.all_of(page), &column);
                     }
                     store.replace(page, column);
                     store.touch(self.all_of(page));
@@ -250,12 +283,54 @@ impl World {
                             upkeep += self.charge_comparison(data, writer, before - rest.len());
                         }
                     }
-                    store.write_rows(ranges, rows);
+                    if is_followed {
+                        self.write_followed_rows(&mut store, data, ranges, rows);
+                    } else {
+                        store.write_rows(ranges, rows);
+                    }
                 }
             }
         }
         staged.clear();
         upkeep
+    }
+
+    /// Tells indexes and children that some rows are about to be `new`.
+    #[cold]
+    pub(super) fn follow_write(
+        &self,
+        store: &mut ColumnStore,
+        data: DataId,
+        range: RowRange,
+        new: &[u8],
+    ) {
+        let ids = &self.ids(range.page)[range.span(1)];
+        store.update_indexes(range, ids, new);
+        if self.is_inherited(data) {
+            for ((at, &entity), new) in
+                range.rows().zip(ids).zip(new.chunks_exact(store.row_bytes()))
+            {
+                if store.columns().row(at) != Some(new) {
+                    self.hierarchy.unsettle(entity);
+                }
+            }
+        }
+    }
+
+    /// A row may be written twice, so each range is compared with what the ones before it left.
+    #[cold]
+    fn write_followed_rows(
+        &self,
+        store: &mut ColumnStore,
+        data: DataId,
+        ranges: &[RowRange],
+        mut rows: &[u8],
+    ) {
+        for &range in ranges {
+            let new = rows.split_off(..range.span(store.row_bytes()).len()).unwrap_or_default();
+            self.follow_write(store, data, range, new);
+            store.write_rows(&[range], new);
+        }
     }
 }
 

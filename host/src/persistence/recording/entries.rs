@@ -207,10 +207,10 @@ impl From<TimingOutcome> for SavedTiming {
 
 impl From<SavedTiming> for TimingOutcome {
     fn from(saved: SavedTiming) -> Self {
-        use FaultKind::{Access, Data, Fuel, Memory, Panic, Quota, Time, Trap};
+        use FaultKind::{Access, Data, Fuel, Memory, Panic, Quota, Time, Trap, Verify};
         let SavedTiming { unready, queued, over_share, budget, cut_short, fault } = saved;
         let fault = fault.map(|(kind, message)| {
-            let mut kinds = [Trap, Fuel, Time, Memory, Quota, Access, Data].into_iter();
+            let mut kinds = [Trap, Fuel, Time, Memory, Quota, Access, Data, Verify].into_iter();
             Failure::from_text(kinds.find(|it| it.to_string() == kind).unwrap_or(Panic), &message)
         });
         Self { unready, queued, over_share, budget, cut_short, fault }

@@ -23,7 +23,7 @@ use crate::{
     systems::{
         executor::{
             Backlog, Bisection, FaultState, FaultStates, Offender, PlayerKeys, SystemState,
-            SystemStates,
+            SystemStates, Waiting,
         },
         release::{HeldBuild, History, Owners, Release, Undone},
     },
@@ -34,6 +34,8 @@ use crate::{
 pub(in crate::persistence) struct Manifest {
     pub tick: u64,
     uptime: Duration,
+    #[serde(default)]
+    simulated_ns: u64,
     pub(super) seed: u64,
     /// Since 1970 UTC.
     pub(super) saved_at: Duration,
@@ -54,11 +56,13 @@ pub(in crate::persistence) struct Manifest {
 
 impl Manifest {
     pub(super) fn of(simulation: &Simulation) -> Self {
-        let State { tick, uptime, utc, seed, roster, asks, host_ids } = simulation.state().clone();
+        let State { tick, uptime, simulated_ns, utc, seed, roster, asks, host_ids } =
+            simulation.state().clone();
         let executor = simulation.executor();
         Self {
             tick,
             uptime,
+            simulated_ns,
             seed,
             saved_at: simulation.clock().utc(),
             ticked_at: utc,
@@ -80,6 +84,7 @@ impl Manifest {
         let state = State {
             tick: self.tick,
             uptime: self.uptime,
+            simulated_ns: self.simulated_ns,
             utc: self.ticked_at,
             seed: self.seed,
             roster: self.roster.into(),
@@ -136,6 +141,9 @@ pub(super) struct SavedDeploys {
     #[serde(default)]
     limited: Option<BTreeSet<Arc<str>>>,
     offsets: BTreeMap<Arc<str>, u32>,
+    /// By name, the XXH3-64 hash of each asset.
+    #[serde(default)]
+    assets: Option<Arc<BTreeMap<String, u64>>>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -153,6 +161,7 @@ impl SavedDeploys {
             declared,
             offsets,
             ignored_config,
+            asset_hashes,
             // The world holds the catalog, and the first deploy works out the rest again.
             catalog: _,
             set_aside: _,
@@ -174,6 +183,7 @@ impl SavedDeploys {
             added_fields: owners.added_fields.clone(),
             limited: Some(owners.limited.clone()),
             offsets: offsets.clone(),
+            assets: asset_hashes.clone(),
         }
     }
 
@@ -192,6 +202,7 @@ impl SavedDeploys {
             owners: Owners { names: self.owners, added_fields: self.added_fields, limited },
             declared: self.declared,
             offsets: self.offsets,
+            asset_hashes: self.assets,
             ignored_config: self.ignored_config,
             restored_builds: self.builds,
             ..Release::default()
@@ -225,6 +236,9 @@ pub(super) struct SavedSystem {
     backlog: SavedBacklog,
     /// The next id in its lane.
     ids: Option<u64>,
+    /// By hooked event, for each tick in which some began to wait: the number after their last, and the tick.
+    #[serde(default)]
+    waiting: BTreeMap<String, Vec<(u64, u64)>>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -235,19 +249,26 @@ struct SavedBacklog {
 
 impl From<SystemState> for SavedSystem {
     fn from(state: SystemState) -> Self {
-        let SystemState { runs, owed, started, disabled, overruns, backlog, ids } = state;
+        let SystemState { runs, owed, started, disabled, overruns, backlog, ids, waiting } = state;
+        let save =
+            |all: VecDeque<Waiting>| all.into_iter().map(|it| (it.end, it.since_tick)).collect();
+        let waiting = waiting.into_iter().map(|(event, all)| (event, save(all))).collect();
         let Backlog { events, rising_for } = backlog;
         let (backlog, ids) = (SavedBacklog { events, rising_for }, ids.map(|lane| lane.next));
-        Self { runs, owed, started, disabled, overruns, backlog, ids }
+        Self { runs, owed, started, disabled, overruns, backlog, ids, waiting }
     }
 }
 
 impl From<SavedSystem> for SystemState {
     fn from(saved: SavedSystem) -> Self {
-        let SavedSystem { runs, owed, started, disabled, overruns, backlog, ids } = saved;
+        let SavedSystem { runs, owed, started, disabled, overruns, backlog, ids, waiting } = saved;
+        let load = |all: Vec<_>| {
+            all.into_iter().map(|(end, since_tick)| Waiting { end, since_tick }).collect()
+        };
+        let waiting = waiting.into_iter().map(|(event, all)| (event, load(all))).collect();
         let SavedBacklog { events, rising_for } = backlog;
         let (backlog, ids) = (Backlog { events, rising_for }, ids.map(|next| IdLane { next }));
-        Self { runs, owed, started, disabled, overruns, backlog, ids }
+        Self { runs, owed, started, disabled, overruns, backlog, ids, waiting }
     }
 }
 

@@ -27,7 +27,7 @@ use crate::{
 };
 
 const MAGIC: &[u8; 8] = b"TWSNAP\r\n";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// Why bytes are not a snapshot that this host can open.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -196,7 +196,8 @@ impl Snapshot {
         let (&version, body) =
             contents.ok_or_else(|| damaged("it is cut short, or its checksum is wrong"))?;
         match u32::from_le_bytes(version) {
-            VERSION => Self::read_body(FrameDecoder::new(body)).map_err(damaged),
+            // The second has only more fields, types and names, which an older host would lose or misread.
+            1..=VERSION => Self::read_body(FrameDecoder::new(body)).map_err(damaged),
             later => Err(SnapshotError::Newer(later)),
         }
     }

@@ -12,7 +12,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     data::{
-        schema::{Catalog, DataId, DataKind, Entity, FieldType, Layout, Projection, StoredField},
+        schema::{
+            Catalog, DataId, DataKind, Entity, FieldType, HookFallback, HookPolicy, Layout,
+            Projection, StoredField,
+        },
         world::{
             Accounting, EventQueue, EventRows, FrozenWorld, Ledger, Location, MAX_PAGES, NewPage,
             OwedTime, PAGE_ROWS, QueueCursor, RowRange, WorldState,
@@ -49,6 +52,12 @@ struct SavedLayout {
     #[serde(with = "serde_bytes")]
     defaults: Vec<u8>,
     aliases: BTreeMap<String, String>,
+    /// The indexed fields, each with whether it is unique.
+    #[serde(default)]
+    indexes: BTreeMap<String, bool>,
+    /// The fallback, and the ticks of waiting before it.
+    #[serde(default)]
+    hooks: Option<(HookFallback, u32)>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -90,6 +99,8 @@ impl WorldHeader {
                 .collect(),
             defaults: layout.defaults.clone(),
             aliases: layout.aliases.clone(),
+            indexes: layout.indexes.clone(),
+            hooks: layout.hooks.map(|it| (it.fallback, it.wait_ticks)),
         };
         let queue = |queue: &EventQueue| SavedQueue {
             first: queue.end() - queue.waiting() as u64,
@@ -244,17 +255,21 @@ fn read_catalog(names: Vec<SavedLayout>) -> io::Result<Catalog> {
 }
 
 fn read_layout(saved: SavedLayout) -> Result<Layout, String> {
-    let SavedLayout { kind, name, pruned, fields: saved_fields, defaults, aliases } = saved;
+    let SavedLayout { kind, name, pruned, fields: saved_fields, defaults, aliases, indexes, hooks } =
+        saved;
+    let hooks = hooks.map(|(fallback, wait_ticks)| HookPolicy { fallback, wait_ticks });
     let mut fields = Vec::new();
     for (name, ty, offset) in saved_fields {
         fields.push(StoredField { name, ty: FieldType::parse_stored(&ty)?, offset });
     }
-    Layout { kind, name, fields, defaults, aliases }.checked(pruned)
+    Layout { kind, name, fields, defaults, aliases, indexes, hooks }.checked(pruned)
 }
 
 fn components_of(catalog: &Catalog, numbers: &[u32]) -> io::Result<Vec<DataId>> {
     let is_component = |&number: &u32| {
-        catalog.layouts().get(number as usize).is_some_and(|it| it.kind == DataKind::Component)
+        // A timer has a row of its event.
+        let layout = catalog.layouts().get(number as usize);
+        layout.is_some_and(|it| matches!(it.kind, DataKind::Component | DataKind::Event))
     };
     if !numbers.iter().all(is_component) {
         return Err(invalid("it refers to a component that it does not describe"));

@@ -28,21 +28,32 @@ pub(super) fn varint(mut number: u64, out: &mut Vec<u8>) {
 
 /// A stored value without its padding and unused room.
 pub(super) fn value(ty: &FieldType, stored: &[u8], out: &mut Vec<u8>) {
-    let item = ty.items().0;
-    let items = match ty {
-        FieldType::Scalar(_) => return out.extend_from_slice(stored),
-        FieldType::Array(..) => stored,
-        _ => {
-            varint(stored_length(stored) as u64, out);
-            &stored[ty.align()..][..stored_length(stored) * item.size()]
-        }
-    };
-    match item {
-        FieldType::Scalar(_) => out.extend_from_slice(items),
-        _ => {
-            for stored in items.chunks_exact(item.size()) {
-                value(item, stored, out);
+    match ty {
+        FieldType::Scalar(_) | FieldType::Enum(_) => out.extend_from_slice(stored),
+        FieldType::Option(inner) => {
+            out.push(stored[0]);
+            if stored[0] != 0 {
+                value(inner, &stored[ty.align()..], out);
             }
         }
+        FieldType::Struct(it) => {
+            for member in &*it.members {
+                value(&member.ty, &stored[member.span.clone()], out);
+            }
+        }
+        FieldType::Array(item, _) => values(item, stored, out),
+        FieldType::String(_) | FieldType::Bytes(_) | FieldType::List(..) => {
+            varint(stored_length(stored) as u64, out);
+            values(ty.items().0, ty.used_items(stored), out);
+        }
+    }
+}
+
+fn values(ty: &FieldType, stored: &[u8], out: &mut Vec<u8>) {
+    if matches!(ty, FieldType::Scalar(_)) {
+        return out.extend_from_slice(stored);
+    }
+    for stored in stored.chunks_exact(ty.size()) {
+        value(ty, stored, out);
     }
 }

@@ -15,7 +15,10 @@ use super::{
 };
 use crate::{
     config::{Deferral, Priority, RealmRate},
-    data::schema::{Audience, DataKind, MAX_FIELDS, MAX_RENAMES, Rename, View},
+    data::schema::{
+        Audience, DataKind, HookFallback, HookPolicy, MAX_FIELDS, MAX_INDEXES, MAX_RENAMES, Rename,
+        View,
+    },
     systems::api::{Failure, FaultKind, MAX_ORDERINGS, Mode, SystemSpec, Usage},
     util::text::MAX_NAME_BYTES,
 };
@@ -24,6 +27,7 @@ type Context<'a> = StoreContextMut<'a, Guest>;
 
 wit_enum!(WitKind => DataKind { Component = "component", Resource = "resource", Event = "event", Settings = "settings" });
 wit_enum!(WitAudience => Audience { Nobody = "nobody", Owner = "owner", Nearby = "nearby", Everybody = "everybody" });
+wit_enum!(WitHookFallback => HookFallback { Pass = "pass", Drop = "drop" });
 wit_enum!(WitMode => Mode { Read = "read", Snapshot = "snapshot", Write = "write" });
 wit_enum!(WitPriority => Priority { Critical = "critical", High = "high", Normal = "normal", Low = "low" });
 wit_enum!(WitDeferral => Deferral { RoundRobin = "round-robin", Drop = "drop" });
@@ -103,6 +107,31 @@ fn define_view(it: &mut LinkerInstance<'_, Guest>) -> Result<()> {
             Ok(())
         },
     )?;
+    function(
+        it,
+        "[method]view.index",
+        |draft, (view, name, unique): (ViewHandle, String, bool)| {
+            draft.weigh(name.len())?;
+            let indexes = &mut draft.view_mut(&view).indexes;
+            if indexes.len() > MAX_INDEXES {
+                return Err(excess(format_args!(
+                    "a view with more than {MAX_INDEXES} indexes; split it"
+                ))
+                .into());
+            }
+            *indexes.entry(clip(&name).to_owned()).or_default() |= unique;
+            Ok(())
+        },
+    )?;
+    function(
+        it,
+        "[method]view.allow-hooks",
+        |draft, (view, fallback, wait_ticks): (ViewHandle, WitHookFallback, u32)| {
+            draft.view_mut(&view).hooks =
+                Some(HookPolicy { fallback: fallback.into(), wait_ticks });
+            Ok(())
+        },
+    )?;
     function(it, "[method]view.require-name", |draft, (view,): (ViewHandle,)| {
         draft.view_mut(&view).requires_name = true;
         Ok(())
@@ -146,6 +175,7 @@ fn define_options(it: &mut LinkerInstance<'_, Guest>) -> Result<()> {
         "deferral" => deferral(deferral: WitDeferral => deferral.into()),
         "startup" => startup(),
         "migration" => migration(),
+        "validator" => validator(),
         "fuel-budget" => fuel_budget(fuel: u64 => fuel),
         "parallel" => parallel(),
         "chunks-per-worker" => chunks_per_worker(chunks: f64 => chunks),
@@ -184,6 +214,8 @@ fn define_accesses(it: &mut LinkerInstance<'_, Guest>) -> Result<()> {
         "with"(view: ViewHandle) => Usage::With, [view];
         "without"(view: ViewHandle) => Usage::Without, [view];
         "changed"(view: ViewHandle) => Usage::Changed, [view];
+        "counts"() => Usage::Count, [];
+        "all"(parts: u32) => Usage::All { parts: parts as usize }, [];
         "nearby"(view: ViewHandle, mode: WitMode) => Usage::Nearby(mode.into()), [view];
         "lookup"(view: ViewHandle, mode: WitMode) => Usage::Lookup(mode.into()), [view];
         "shared-resource"(view: ViewHandle, mode: WitMode) => Usage::Resource { mode: mode.into(), private: false }, [view];
@@ -191,6 +223,9 @@ fn define_accesses(it: &mut LinkerInstance<'_, Guest>) -> Result<()> {
         "settings"(view: ViewHandle) => Usage::Settings, [view];
         "consumes"(view: ViewHandle, limit: u32) => Usage::Consume { limit }, [view];
         "emits"(view: ViewHandle) => Usage::Emit, [view];
+        "hooks"(view: ViewHandle) => Usage::Hook, [view];
+        "removed"(view: ViewHandle, limit: u32) => Usage::Removed { limit }, [view];
+        "timers"(view: ViewHandle) => Usage::Timer, [view];
         "spawns"(views: Vec<ViewHandle>) => Usage::Spawn, views;
         "inserts"(view: ViewHandle) => Usage::Insert, [view];
         "removes"(view: ViewHandle) => Usage::Remove, [view];
@@ -198,6 +233,16 @@ fn define_accesses(it: &mut LinkerInstance<'_, Guest>) -> Result<()> {
         "messages"() => Usage::Messages, [];
         "door"() => Usage::Door, [];
     }
+    function(
+        it,
+        "[method]system.index",
+        |draft, (system, view, field): (SystemHandle, ViewHandle, String)| {
+            let (usage, view) =
+                Usage::index(View::clone(&draft.views[view.rep() as usize]), clip(&field));
+            draft.views.push(view.into());
+            draft.add_access(&system, usage, &[ViewHandle::new_own(draft.views.len() as u32 - 1)])
+        },
+    )?;
     function(it, "[method]system.asks", |draft, (system, service): (SystemHandle, String)| {
         draft.weigh(service.len())?;
         let services = &mut draft.systems[system.rep() as usize].services;

@@ -14,6 +14,8 @@ use crate::{
 const MAX_WEIGHT: usize = 64 << 20;
 /// The weight of any one thing, beyond its text and bytes.
 const ITEM_WEIGHT: usize = 128;
+/// What a byte of a type's text may take once it is parsed, as in a struct of short members.
+const TYPE_WEIGHT: usize = 16;
 
 pub(super) type ViewHandle = Resource<View>;
 pub(super) type SystemHandle = Resource<SystemSpec>;
@@ -64,7 +66,7 @@ impl Draft {
         offset: u32,
         default: Option<Vec<u8>>,
     ) -> Result<()> {
-        self.weigh(name.len() + default.as_ref().map_or(0, Vec::len))?;
+        self.weigh(name.len() + ty.len() * TYPE_WEIGHT + default.as_ref().map_or(0, Vec::len))?;
         let fields = &mut self.view_mut(view).fields;
         if fields.len() == MAX_FIELDS {
             return Err(excess(format_args!(
@@ -95,14 +97,13 @@ impl Draft {
             views.iter().map(|view| self.views[view.rep() as usize].clone()).collect();
         for view in &views {
             // An absurd size is left for validation, which explains it better.
-            let values = view
-                .fields
-                .iter()
-                .map(|field| field.name.len() + field.default.as_ref().map_or(0, Vec::len));
+            let values = view.fields.iter().map(|field| {
+                field.name.len() + field.ty.text_len() + field.default.as_ref().map_or(0, Vec::len)
+            });
             self.weigh(
                 view.row_bytes.min(1 << 20)
                     + view.name.len()
-                    + view.audiences.len() * 3 * ITEM_WEIGHT
+                    + (view.audiences.len() + view.indexes.len()) * 3 * ITEM_WEIGHT
                     + view
                         .renames
                         .iter()

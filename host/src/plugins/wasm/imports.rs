@@ -12,7 +12,8 @@ use super::{enums::wit_enum, guest::Guest, interface::interface};
 use crate::{
     data::{schema::Entity, world::SearchLimits},
     systems::api::{
-        Call, Failure, FaultKind, FetchKind, Fetched, Neighbourhoods, Request, Severity,
+        Call, Failure, FaultKind, FetchKind, Fetched, KeyRange, Neighbourhoods, Removals, Request,
+        Severity,
     },
     timing::overload::Level,
 };
@@ -25,8 +26,10 @@ pub(super) fn define(linker: &mut Linker<Guest>) -> Result<()> {
     define_context(linker)?;
     define_data(linker)?;
     define_cache(linker)?;
+    define_indexes(linker)?;
     define_space(linker)?;
     define_events(linker)?;
+    define_timers(linker)?;
     define_commands(linker)?;
     define_players(linker)?;
     define_services(linker)?;
@@ -105,6 +108,12 @@ fn define_data(linker: &mut Linker<Guest>) -> Result<()> {
     data.func_wrap("write-column", |store, (port, rows): (u32, Bytes)| {
         with_memory(store, |call, memory| Ok(call.write_column(port, rows.as_le_slice(memory))?))
     })?;
+    data.func_wrap("count", |mut store: Context<'_>, (port,): (u32,)| {
+        Ok((call(&mut store)?.count(port)? as u32,))
+    })?;
+    data.func_wrap("presence", |mut store: Context<'_>, (port,): (u32,)| {
+        Ok((call(&mut store)?.presence(port)?,))
+    })?;
     data.func_wrap("get", |store, (port, entities): (u32, Ids)| {
         with_memory(store, |call, memory| Ok((call.get(port, ids(&entities, memory))?,)))
     })?;
@@ -142,6 +151,24 @@ fn define_cache(linker: &mut Linker<Guest>) -> Result<()> {
     cache.func_wrap("count-reads", |mut store: Context<'_>, (port, count): (u32, u32)| {
         let Guest { call, caches, .. } = store.data_mut();
         Ok(call.as_ref().ok_or_else(not_running)?.count_reads(caches, port, count)?)
+    })
+}
+
+fn define_indexes(linker: &mut Linker<Guest>) -> Result<()> {
+    let mut indexes = linker.instance(&interface("indexes"))?;
+    indexes.func_wrap(
+        "find",
+        |store, (port, low, high, descending, limit): (u32, Bytes, Bytes, bool, u32)| {
+            with_memory(store, |call, memory| {
+                let (low, high) = (low.as_le_slice(memory), high.as_le_slice(memory));
+                Ok((call.find(port, KeyRange { low, high, descending, limit })?,))
+            })
+        },
+    )?;
+    indexes.func_wrap("get", |store, (port, key): (u32, Bytes)| {
+        with_memory(store, |call, memory| {
+            Ok((call.holder(port, key.as_le_slice(memory))?.unwrap_or_default().0,))
+        })
     })
 }
 
@@ -191,8 +218,29 @@ fn define_events(linker: &mut Linker<Guest>) -> Result<()> {
     events.func_wrap("dropped", |mut store: Context<'_>, (port,): (u32,)| {
         Ok((call(&mut store)?.dropped_events(port)?,))
     })?;
+    events.func_wrap("take-removed", |mut store: Context<'_>, (port,): (u32,)| {
+        let Removals { ids, despawned, rows } = call(&mut store)?.take_removed(port)?;
+        Ok(((ids, despawned, rows),))
+    })?;
+    events.func_wrap("revise", |store, (port, rows, cancelled): (u32, Bytes, Bytes)| {
+        with_memory(store, |call, memory| {
+            Ok(call.revise(port, rows.as_le_slice(memory), cancelled.as_le_slice(memory))?)
+        })
+    })?;
     events.func_wrap("emit", |store, (port, count, rows): (u32, u32, Bytes)| {
         with_memory(store, |call, memory| Ok(call.emit(port, count, rows.as_le_slice(memory))?))
+    })
+}
+
+fn define_timers(linker: &mut Linker<Guest>) -> Result<()> {
+    let mut timers = linker.instance(&interface("timers"))?;
+    timers.func_wrap("start", |store, (port, seconds, row): (u32, f64, Bytes)| {
+        with_memory(store, |call, memory| {
+            Ok((call.start_timer(port, seconds, row.as_le_slice(memory))?.0,))
+        })
+    })?;
+    timers.func_wrap("cancel", |mut store: Context<'_>, (port, timer): (u32, u64)| {
+        Ok(call(&mut store)?.cancel_timer(port, Entity(timer))?)
     })
 }
 

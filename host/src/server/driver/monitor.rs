@@ -80,6 +80,7 @@ pub(crate) struct SystemMeter {
     pub runs: u64,
     pub faults: u64,
     pub overruns: u64,
+    pub missed_events: u64,
     pub skips: [u64; Skip::ALL.len()],
 }
 
@@ -340,6 +341,7 @@ impl SystemMeter {
         }
         self.time += report.time;
         self.fuel = self.fuel.saturating_add(report.fuel);
+        self.missed_events += report.missed_events;
         self.memory = report.memory;
         self.backlog = report.backlog;
         self.overruns = report.overruns;

@@ -1,5 +1,10 @@
 use std::{collections::BTreeMap, sync::Arc};
 
+use twox_hash::XxHash3_64;
+
+/// By name, a hash of each asset's contents.
+pub(crate) type AssetHashes = BTreeMap<String, u64>;
+
 /// Read-only files that systems read by name. They are deployed together with the plugins.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Assets {
@@ -19,6 +24,13 @@ impl Assets {
 
     pub(crate) fn files(&self) -> &BTreeMap<String, Arc<[u8]>> {
         &self.files
+    }
+
+    pub(crate) fn hashes(&self) -> AssetHashes {
+        self.files
+            .iter()
+            .map(|(name, contents)| (name.clone(), XxHash3_64::oneshot(contents)))
+            .collect()
     }
 
     pub(crate) fn total_bytes(&self) -> u64 {

@@ -1,15 +1,19 @@
-//! A declared system, tied to one catalog, config and plan.
+//! Ties the systems of a plan to a catalog, a config and each other.
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
-    Assets, Declared, Mode, Quota, Usage, properties::RunFlags, quota::Meter, selection::Query,
+    Assets, Declared, Mode, Quota, System, Usage,
+    selection::Query,
+    spec::Access,
+    system::{BoundHook, BoundIndex, BoundPort, Consumption, Emission, EventWiring, IndexId},
 };
 use crate::{
     config::{Config, Rules},
     data::{
         schema::{
-            Catalog, DataId, Entity, FieldValue, Layout, Projection, View, builtin, encode_field,
+            Catalog, DataId, Entity, FieldValue, KeyReader, Layout, Projection, View, builtin,
+            derived, encode_field,
         },
         world::{Buffer, Grid, IndexKey, Part, Shape, SpaceNeeds},
     },
@@ -18,127 +22,6 @@ use crate::{
 
 /// The most bytes of one kind of event that a run takes.
 const MAX_EVENT_BATCH_BYTES: usize = 4 << 20;
-
-pub(crate) struct BoundPort {
-    pub usage: Usage,
-    pub shape: Shape,
-    /// Its place in the system's `consumes`, `emits`, `settings` or `services`, or among its `searches`.
-    pub slot: usize,
-    /// Whether it looks up data that the system also reaches by another look-up, and writes by either.
-    pub is_aliased: bool,
-    /// Whether it reads, by id or by distance, data that the system writes by id.
-    pub sees_own_writes: bool,
-}
-
-impl BoundPort {
-    /// The data of a port that has one view.
-    #[inline]
-    pub(crate) fn data(&self) -> DataId {
-        self.shape.parts[0].data
-    }
-
-    /// The projection of a port that has one view.
-    #[inline]
-    pub(crate) fn projection(&self) -> &Projection {
-        &self.shape.parts[0].projection
-    }
-}
-
-/// A kind of event that a system takes.
-pub(crate) struct Consumption {
-    pub event: DataId,
-    pub port: usize,
-    /// The system's place among the event's consumers.
-    pub consumer: usize,
-    /// How many of the event's producers come before it in the plan.
-    pub earlier_producers: usize,
-    /// The most that one run takes.
-    pub limit: usize,
-    /// Whether it is a player's own doing: their input, join or leave.
-    pub is_from_player: bool,
-    /// The offsets of the entities in a stored row.
-    entities_at: Vec<usize>,
-}
-
-impl Consumption {
-    /// The first player that a stored row names.
-    pub(crate) fn player_in(&self, row: &[u8]) -> Option<Entity> {
-        let read = |&at: &usize| bytemuck::pod_read_unaligned(&row[at..][..size_of::<Entity>()]);
-        self.entities_at.iter().map(read).find(|it: &Entity| it.player_id().is_some())
-    }
-}
-
-/// A kind of event that a system sends.
-pub(crate) struct Emission {
-    pub event: DataId,
-    /// The system's place among the event's producers.
-    pub producer: usize,
-}
-
-/// Who sends and who takes one kind of event, in plan order.
-#[derive(Default)]
-pub(crate) struct EventWiring {
-    pub producers: usize,
-    pub consumers: Vec<Arc<str>>,
-    /// The consumers' places in the plan.
-    pub places: Vec<usize>,
-    /// The consumers that overflow waits for.
-    pub holders: Vec<usize>,
-}
-
-pub(crate) struct System {
-    pub declared: Declared,
-    pub flags: RunFlags,
-    pub ports: Vec<BoundPort>,
-    pub query: Option<Query>,
-    pub consumes: Vec<Consumption>,
-    pub emits: Vec<Emission>,
-    pub settings: Vec<Buffer>,
-    /// The queue of its plugin's answers, if any system of the plugin consumes them.
-    pub answers: Option<DataId>,
-    /// The indexes that it searches, by their places among the plan's.
-    pub searches: Vec<usize>,
-    pub grid: Option<Arc<Grid>>,
-    pub quota: Quota,
-    pub first_tick_quota: Quota,
-    /// The components that count towards its plugin's total, sorted.
-    pub owned: Arc<[DataId]>,
-    /// If it is limited, the same for each other plugin whose components it is granted to add.
-    pub granted: Vec<Arc<[DataId]>>,
-    pub config: Arc<Config>,
-    pub assets: Arc<Assets>,
-    /// Sets its random streams apart from other systems'.
-    pub name_hash: u64,
-}
-
-impl System {
-    /// The data that commands through this port carry.
-    pub(crate) fn shape(&self, port: u32) -> &Shape {
-        &self.ports[port as usize].shape
-    }
-
-    pub(crate) fn instance_count(&self, workers: usize) -> usize {
-        if self.flags.parallel { workers } else { 1 }
-    }
-
-    /// The ports through which it adds rows to the world.
-    pub(crate) fn adding_ports(&self) -> impl Iterator<Item = &BoundPort> {
-        self.ports.iter().filter(|it| matches!(it.usage, Usage::Spawn | Usage::Insert))
-    }
-
-    /// The most entities, and bytes of rows, that one run can add.
-    pub(crate) fn most_added(&self) -> (u64, u64) {
-        let commands = self.quota.per_run(Meter::Commands);
-        let widest =
-            self.adding_ports().map(|it| it.shape.stored_bytes() as u64).max().unwrap_or(0);
-        let spawns = self.ports.iter().any(|it| it.usage == Usage::Spawn);
-        (commands * u64::from(spawns), (commands * widest).min(self.quota.per_run(Meter::Bytes)))
-    }
-
-    pub(crate) fn needs_ids(&self) -> bool {
-        self.ports.iter().any(|port| matches!(port.usage, Usage::Spawn | Usage::Ask { .. }))
-    }
-}
 
 /// What all systems of a release are bound to.
 pub(crate) struct BindContext<'a> {
@@ -154,7 +37,10 @@ pub(crate) struct BindContext<'a> {
 pub(crate) struct Bindings {
     /// In plan order.
     pub systems: Vec<Arc<System>>,
+    /// By queue.
     pub events: BTreeMap<DataId, EventWiring>,
+    /// For each event that is hooked, the inboxes of its hooks, in plan order.
+    pub inboxes: BTreeMap<DataId, Vec<DataId>>,
     /// Data that somebody reads as of the start of the tick.
     pub tick_start_reads: Vec<DataId>,
     pub space: SpaceNeeds,
@@ -165,9 +51,27 @@ impl Bindings {
     pub(crate) fn of(systems: &[Declared], context: &BindContext<'_>) -> Result<Self, Rejection> {
         let mut bindings = Self::default();
         for system in systems {
+            for (_, view) in system.spec.uses().filter(|it| it.0 == Usage::Hook) {
+                let names = [&view.name, &derived::inbox_of(&system.name, &view.name)];
+                if let [Some(event), Some(inbox)] = names.map(|it| context.catalog.id(it)) {
+                    bindings.inboxes.entry(event).or_default().push(inbox);
+                }
+            }
+        }
+        for system in systems {
             bindings.bind(system, context)?;
         }
         Ok(bindings)
+    }
+
+    /// The queues that an event goes through, in order.
+    pub(crate) fn queues_of(&self, event: DataId) -> impl Iterator<Item = DataId> {
+        self.inboxes.get(&event).into_iter().flatten().copied().chain([event])
+    }
+
+    /// Where a new event goes: to its first hook, or else to its own queue.
+    pub(crate) fn first_queue(&self, event: DataId) -> DataId {
+        self.queues_of(event).next().unwrap_or(event)
     }
 
     fn bind(
@@ -185,20 +89,27 @@ impl Bindings {
         let factor = |applies: bool| {
             if applies && declared.sandbox.is_none() { config.limits.startup_factor } else { 1 }
         };
+        // No tick waits for a validator, which runs as if in tick 0.
+        let is_first = declared.spec.startup || declared.spec.validator;
         let quota = Quota::new(&config.limits, declared.sandbox)
-            .with_more_work(factor(declared.spec.startup || declared.spec.migration));
+            .with_more_work(factor(is_first || declared.spec.migration));
         let mut system = System {
             declared: declared.clone(),
             flags: declared.spec.flags(&config.limits),
             ports: Vec::new(),
             query: None,
+            sets: Vec::new(),
             consumes: Vec::new(),
             emits: Vec::new(),
+            hooks: Vec::new(),
+            indexes: Vec::new(),
+            altered_indexes: Vec::new(),
+            confined_links: confined_links(declared, catalog, config),
             settings: Vec::new(),
             answers: catalog.id(&builtin::answers_of(&declared.plugin)),
             searches: Vec::new(),
             grid: self.space.grid.clone(),
-            first_tick_quota: quota.clone().with_more_time(factor(declared.spec.startup)),
+            first_tick_quota: quota.clone().with_more_time(factor(is_first)),
             quota,
             owned: owned.get(&declared.plugin).cloned().unwrap_or_default(),
             granted: Vec::new(),
@@ -206,23 +117,15 @@ impl Bindings {
             assets: assets.clone(),
             name_hash: Digest::of(declared.name.as_bytes()).short(),
         };
+        let mut sets = 0;
         for access in &declared.spec.accesses {
-            let mut parts = Vec::new();
-            if access.usage != Usage::Settings {
-                for view in &access.views {
-                    if let Some(data) = catalog.id(&view.name) {
-                        parts.push(Part {
-                            data,
-                            projection: Projection::new(view, catalog.layout(data)),
-                        });
-                    }
-                }
-            }
-            let shape = Shape::new(parts);
+            let is_set = matches!(access.usage, Usage::All { .. });
+            sets += usize::from(is_set);
             let mut port = BoundPort {
                 usage: access.usage,
-                shape,
+                shape: shape_of(access, declared, catalog),
                 slot: 0,
+                set: (is_set || access.set.is_some()).then(|| sets - 1),
                 is_aliased: false,
                 sees_own_writes: false,
             };
@@ -230,8 +133,9 @@ impl Bindings {
                 port.slot = system.settings.len();
                 system.settings.push(settings_row(&access.views[0], &declared.plugin, config)?);
             } else {
-                self.wire(&mut system, &mut port, catalog);
+                self.wire(&mut system, &mut port, catalog).map_err(|why| declared.refuse(why))?;
             }
+            note_altered_indexes(&port, catalog, &mut system.altered_indexes);
             system.ports.push(port);
         }
         relate_lookups(&mut system.ports);
@@ -245,62 +149,113 @@ impl Bindings {
                 .collect();
         }
         // Counted last, so that a system that consumes its own events is not among its earlier producers.
-        for &Emission { event, .. } in &system.emits {
-            self.events.entry(event).or_default().producers += 1;
+        for &Emission { queue, .. } in &system.emits {
+            self.events.entry(queue).or_default().producers += 1;
         }
-        system.query = declared.spec.has_query().then(|| Query::new(&declared.spec, &system.ports));
+        let query = |set| Query::new(&declared.spec, &system.ports, set, catalog);
+        system.query = declared.spec.has_query().then(|| query(None));
+        system.sets = (0..sets).map(|set| query(Some(set))).collect();
         self.systems.push(Arc::new(system));
         Ok(())
     }
 
-    fn wire(&mut self, system: &mut System, port: &mut BoundPort, catalog: &Catalog) {
+    /// Makes the system a consumer of the port's queue, and gives the place in its `consumes`.
+    fn consume(
+        &mut self,
+        system: &mut System,
+        port: &BoundPort,
+        limit: u32,
+        catalog: &Catalog,
+    ) -> usize {
+        let (event, projection) = (port.data(), port.projection());
+        let wiring = self.events.entry(event).or_default();
+        let limit = if limit == 0 { system.config.events.per_run } else { limit };
+        let view = &system.declared.spec.accesses[system.ports.len()].views[0];
+        let (rules, layout) = (system.config.rules, catalog.layout(event));
+        let is_from_player = match rules {
+            Rules::Present => {
+                [builtin::INPUT, builtin::JOINED, builtin::LEFT].contains(&&*view.name)
+            }
+            Rules::Format1 => {
+                view.name == builtin::INPUT && view.fields.iter().any(|it| it.name == "player")
+            }
+        };
+        let entities = layout.fields.iter().filter(|it| {
+            it.ty == Entity::field_type() && (is_from_player || rules == Rules::Present)
+        });
+        system.consumes.push(Consumption {
+            is_from_player,
+            entities_at: entities.map(|it| it.offset).collect(),
+            port: system.ports.len(),
+            consumer: wiring.consumers.len(),
+            event,
+            earlier_producers: wiring.producers,
+            limit: (limit as usize).min(MAX_EVENT_BATCH_BYTES / projection.view_bytes.max(1)),
+        });
+        let is_limited = system.declared.sandbox.is_some();
+        let was_kept =
+            rules == Rules::Format1 && view.name == builtin::TRANSFER_FAILED && !is_limited;
+        if was_kept || builtin::is_kept_for(&projection.name, is_limited) {
+            wiring.holders.push(wiring.consumers.len());
+        }
+        wiring.places.push(self.systems.len());
+        wiring.consumers.push(system.declared.name.clone());
+        system.consumes.len() - 1
+    }
+
+    /// Makes the system a producer of a queue, and gives the place in its `emits`.
+    fn produce(&mut self, system: &mut System, event: DataId, queue: DataId) -> usize {
+        system.emits.iter().position(|it| it.queue == queue).unwrap_or_else(|| {
+            let producer = self.events.entry(queue).or_default().producers;
+            let is_from_hook = queue != self.first_queue(event);
+            system.emits.push(Emission { event, queue, producer, is_from_hook });
+            system.emits.len() - 1
+        })
+    }
+
+    fn wire(
+        &mut self,
+        system: &mut System,
+        port: &mut BoundPort,
+        catalog: &Catalog,
+    ) -> Result<(), String> {
+        let spec = system.declared.spec.clone();
+        let views = &spec.accesses[system.ports.len()].views;
         match port.usage {
-            Usage::Consume { limit } => {
-                let (event, projection) = (port.data(), port.projection());
-                let wiring = self.events.entry(event).or_default();
-                let limit = if limit == 0 { system.config.events.per_run } else { limit };
-                let view = &system.declared.spec.accesses[system.ports.len()].views[0];
-                let (rules, layout) = (system.config.rules, catalog.layout(event));
-                let is_from_player = match rules {
-                    Rules::Present => {
-                        [builtin::INPUT, builtin::JOINED, builtin::LEFT].contains(&&*view.name)
-                    }
-                    Rules::Format1 => {
-                        view.name == builtin::INPUT
-                            && view.fields.iter().any(|it| it.name == "player")
-                    }
-                };
-                let entities = layout.fields.iter().filter(|it| {
-                    it.ty == Entity::field_type() && (is_from_player || rules == Rules::Present)
-                });
-                system.consumes.push(Consumption {
-                    is_from_player,
-                    entities_at: entities.map(|it| it.offset).collect(),
-                    port: system.ports.len(),
-                    consumer: wiring.consumers.len(),
-                    event,
-                    earlier_producers: wiring.producers,
-                    limit: (limit as usize)
-                        .min(MAX_EVENT_BATCH_BYTES / projection.view_bytes.max(1)),
-                });
-                let is_limited = system.declared.sandbox.is_some();
-                let was_kept =
-                    rules == Rules::Format1 && view.name == builtin::TRANSFER_FAILED && !is_limited;
-                if was_kept || builtin::is_kept_for(&projection.name, is_limited) {
-                    wiring.holders.push(wiring.consumers.len());
-                }
-                wiring.places.push(self.systems.len());
-                wiring.consumers.push(system.declared.name.clone());
-                port.slot = system.consumes.len() - 1;
+            Usage::Consume { limit } | Usage::Removed { limit } => {
+                port.slot = self.consume(system, port, limit, catalog);
             }
             Usage::Emit => {
-                let event = port.data();
-                let known = system.emits.iter().position(|it| it.event == event);
-                port.slot = known.unwrap_or(system.emits.len());
-                if known.is_none() {
-                    let producer = self.events.entry(event).or_default().producers;
-                    system.emits.push(Emission { event, producer });
-                }
+                port.slot = self.produce(system, port.data(), self.first_queue(port.data()))
+            }
+            Usage::Hook => {
+                let name = &views[0].name;
+                let hooked = catalog.id(name).and_then(|it| Some((it, catalog.layout(it).hooks?)));
+                let (event, policy) = hooked.ok_or_else(|| {
+                    format!("it hooks `{name}`, whose definer does not allow hooks; allow them there, or consume it")
+                })?;
+                let next = self.queues_of(event).skip_while(|&it| it != port.data()).nth(1);
+                let emission = self.produce(system, event, next.unwrap_or(event));
+                port.slot = self.consume(system, port, u32::MAX, catalog);
+                system.hooks.push(BoundHook { consumption: port.slot, emission, policy });
+            }
+            Usage::Index { field } => {
+                let (data, field) = (port.data(), &views[0].fields[field]);
+                let layout = catalog.layout(data);
+                let found = layout.field(&field.name).and_then(|stored| {
+                    Some((stored, layout.indexes.keys().position(|it| *it == stored.name)?))
+                });
+                let (stored, place) = found.ok_or_else(|| {
+                    format!(
+                        "its plugin is limited, and would index `{}` of `{name}`, which is not its own; add `{name}` to `sandbox.limited.{}.grants`",
+                        field.name,
+                        system.declared.plugin,
+                        name = layout.name,
+                    )
+                })?;
+                port.slot = system.indexes.len();
+                let keys = KeyReader::new(&field.ty, &stored.ty);
+                system.indexes.push(BoundIndex { id: IndexId { data, place }, keys });
             }
             Usage::Ask { service } => port.slot = service,
             Usage::Nearby(mode) => {
@@ -321,7 +276,49 @@ impl Bindings {
             self.tick_start_reads.sort_unstable();
             self.tick_start_reads.dedup();
         }
+        Ok(())
     }
+}
+
+/// The stored data that an access reaches.
+fn shape_of(access: &Access, system: &Declared, catalog: &Catalog) -> Shape {
+    let part = |name: &str, view: &View| {
+        let data = catalog.id(name)?;
+        Some(Part { data, projection: Projection::new(view, catalog.layout(data)) })
+    };
+    let mut parts = Vec::new();
+    for view in &access.views {
+        parts.extend(match access.usage {
+            Usage::Settings => None,
+            Usage::Hook => part(&derived::inbox_of(&system.name, &view.name), view),
+            Usage::Removed { .. } => {
+                part(&derived::removals_of(&view.name), &derived::removal_view(view))
+            }
+            _ => part(&view.name, view),
+        });
+    }
+    if access.usage == Usage::Timer {
+        parts.extend(builtin::definition(builtin::TIMER).and_then(|it| part(builtin::TIMER, &it)));
+    }
+    Shape::new(parts)
+}
+
+fn note_altered_indexes(port: &BoundPort, catalog: &Catalog, altered: &mut Vec<IndexId>) {
+    let writes = port.usage.mode() == Some(Mode::Write);
+    for &Part { data, .. } in port.shape.parts.iter().filter(|_| port.usage.alters()) {
+        for (place, &is_unique) in catalog.layout(data).indexes.values().enumerate() {
+            if writes || is_unique {
+                place_in(altered, IndexId { data, place });
+            }
+        }
+    }
+}
+
+fn confined_links(system: &Declared, catalog: &Catalog, config: &Config) -> Option<DataId> {
+    let terms = config.sandbox.terms_of(&system.plugin).filter(|_| system.sandbox.is_some())?;
+    let links =
+        system.spec.uses().any(|(usage, view)| usage.alters() && view.name == builtin::CHILD_OF);
+    catalog.id(builtin::CHILD_OF).filter(|_| links && !terms.is_granted(builtin::CHILD_OF))
 }
 
 /// Where `item` is in the list. It is added if it is not there.

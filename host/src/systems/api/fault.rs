@@ -27,8 +27,10 @@ pub enum FaultKind {
     Quota,
     /// It used something that it had not declared.
     Access,
-    /// It passed rows of the wrong length or with invalid values.
+    /// It passed rows of the wrong length or with invalid values, or gave a unique value out twice.
     Data,
+    /// Under [`verify`](crate::HostBuilder::verify), a fresh instance gave another result.
+    Verify,
 }
 
 impl fmt::Display for FaultKind {
@@ -42,6 +44,7 @@ impl fmt::Display for FaultKind {
             Self::Quota => "quota",
             Self::Access => "access",
             Self::Data => "data",
+            Self::Verify => "verify",
         })
     }
 }

@@ -26,6 +26,13 @@ pub(super) const CANDIDATE: u64 = 12;
 /// For each neighbour that a search gives, on top of its bytes.
 pub(super) const NEIGHBOUR: u64 = 80;
 
+/// For each search of an index, on top of its look-ups.
+pub(super) const INDEX_SEARCH: u64 = 500;
+/// For each key that a write changes, on top of the command that it counts as.
+pub(super) const KEY: u64 = 1200;
+/// For each archetype that a whole set is sought in, and each page that it has.
+pub(super) const SET_PART: u64 = 20;
+
 /// About how long work of this price takes.
 pub(crate) fn duration_of(fuel: u64) -> Duration {
     Duration::from_nanos(fuel / 5)

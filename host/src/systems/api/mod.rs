@@ -1,5 +1,6 @@
 //! What a system declares, and what it can do while it runs. Native and wasm systems share both.
 
+mod aliases;
 mod assets;
 mod binding;
 mod call;
@@ -14,20 +15,22 @@ mod rates;
 mod run;
 mod selection;
 mod spec;
+mod system;
 mod validate;
 
+pub(crate) use assets::AssetHashes;
 pub use assets::Assets;
-pub(crate) use binding::{BindContext, Bindings, Consumption, EventWiring, System};
+pub(crate) use binding::{BindContext, Bindings};
 pub(crate) use call::{
-    CacheStates, Call, EntryPoint, FetchKind, Fetched, Neighbourhoods, Output, Request, Scratch,
-    Severity, split_mix,
+    CacheStates, Call, EntryPoint, FetchKind, Fetched, KeyRange, Neighbourhoods, Output, Removals,
+    Request, Scratch, Severity, split_mix,
 };
 pub use fault::{Failure, Fault, FaultKind, SetAside};
 pub(crate) use host_fuel::duration_of;
 pub(crate) use mail::SentMail;
 pub use mail::{Ask, Mail};
 pub(crate) use native::NativeProgram;
-pub use native::{Batch, NativeSystem, Neighbour, Rows};
+pub use native::{Batch, NativeSystem, Neighbour, Removal, Rows};
 pub(crate) use program::{Declared, GUEST_STACK_BYTES, Program, Runner, with_room_for_guests};
 pub(crate) use properties::RunFlags;
 pub(crate) use quota::{Quota, SandboxLimits, Totals};
@@ -37,4 +40,5 @@ pub(crate) use run::Run;
 pub(crate) use selection::{Selector, Turn};
 pub(crate) use spec::Usage;
 pub use spec::{Mode, Port, Source, SystemSpec};
+pub(crate) use system::{BoundHook, Consumption, EventWiring, IndexId, System};
 pub(crate) use validate::{MAX_CHUNKS, MAX_ORDERINGS, MAX_PORTS};

@@ -54,7 +54,7 @@ impl SystemSpec {
     }
 
     pub(crate) fn has_query(&self) -> bool {
-        self.declares(Usage::is_query)
+        self.accesses.iter().any(|it| it.usage.is_query() && it.set.is_none())
     }
 
     pub(crate) fn has_change_filter(&self) -> bool {
@@ -88,6 +88,7 @@ impl SystemSpec {
         let rates = &self.rates;
         let flags = [
             ("startup", self.startup),
+            ("validator", self.validator),
             ("parallel", self.parallel),
             ("checkerboard", self.checkerboard),
             ("chunks chosen each tick", self.pipeline == Some(0)),

@@ -11,7 +11,7 @@ use std::{
 use parking_lot::Mutex;
 
 use super::{
-    Failure, Quota, System,
+    Failure, FaultKind, Quota, System,
     call::{LogGate, OwnCommit},
     host_fuel,
     quota::{METERS, Meter},
@@ -38,9 +38,18 @@ pub struct Moment {
     pub load: LoadState,
     /// The real time of all earlier ticks.
     pub(crate) uptime: Duration,
+    /// The simulated time of all earlier ticks, which timers go by.
+    pub(crate) simulated_ns: u64,
     pub(crate) seed: u64,
     /// How many players have joined and not left.
     pub(crate) players: usize,
+}
+
+impl Moment {
+    /// What one tick simulates.
+    pub(crate) fn tick_ns(&self) -> u64 {
+        (self.fixed_dt * 1e9).round() as u64
+    }
 }
 
 /// One run of one system. It is filled in again for the next.
@@ -126,6 +135,30 @@ impl Run {
             host_fuel::METERED.iter().map(|&(meter, price)| done(meter).saturating_mul(price));
         let rest = self.unmetered_fuel.load(Relaxed) + host_fuel::for_bytes(done(Meter::Bytes));
         metered.fold(rest, u64::saturating_add)
+    }
+
+    /// Charges for the keys of indexes that its writes change, each of which counts as a command.
+    pub(crate) fn charge_keys(&self, count: u64) -> Result<(), Failure> {
+        self.charge(Meter::Commands, count).map_err(|_| {
+            let limit = self.quota().per_run(Meter::Commands);
+            let what = format_args!(
+                "the run made more than {limit} commands and changes of indexed fields"
+            );
+            Failure::over_limit(FaultKind::Quota, what, "commands_per_run")
+        })?;
+        self.add_host_fuel(count * host_fuel::KEY);
+        Ok(())
+    }
+
+    /// Calls `rerun` with nothing spent yet, and then forgets what that has spent.
+    pub(crate) fn unmetered<T>(&self, rerun: impl FnOnce() -> T) -> T {
+        let meters = || self.spent.iter().chain([&self.unmetered_fuel]);
+        let spent: Vec<u64> = meters().map(|it| it.swap(0, Relaxed)).collect();
+        let result = rerun();
+        for (meter, spent) in meters().zip(spent) {
+            meter.store(spent, Relaxed);
+        }
+        result
     }
 
     /// The part of the host's fuel that is for its commands.

@@ -32,7 +32,17 @@ pub(crate) enum Usage {
     With,
     Without,
     Changed,
+    /// Makes a query or a whole set that hands over nothing.
+    Count,
+    /// A whole set, which this many of the next accesses describe.
+    All {
+        parts: usize,
+    },
     Lookup(Mode),
+    /// By the field's place in the view.
+    Index {
+        field: usize,
+    },
     Nearby(Mode),
     Resource {
         mode: Mode,
@@ -44,6 +54,11 @@ pub(crate) enum Usage {
         limit: u32,
     },
     Emit,
+    Hook,
+    Removed {
+        limit: u32,
+    },
+    Timer,
     Spawn,
     Insert,
     Remove,
@@ -57,6 +72,12 @@ pub(crate) enum Usage {
 }
 
 impl Usage {
+    /// The use of an index, and the view with that index. Validation finds a field that is not there.
+    pub(crate) fn index(view: View, field: &str) -> (Self, View) {
+        let place = view.fields.iter().position(|it| it.name == field).unwrap_or_default();
+        (Self::Index { field: place }, view.index(field))
+    }
+
     /// How it touches stored rows during the tick, if it does.
     pub(crate) fn mode(self) -> Option<Mode> {
         match self {
@@ -64,7 +85,7 @@ impl Usage {
             | Self::Lookup(mode)
             | Self::Nearby(mode)
             | Self::Resource { mode, .. } => Some(mode),
-            Self::Changed => Some(Mode::Read),
+            Self::Changed | Self::Index { .. } => Some(Mode::Read),
             _ => None,
         }
     }
@@ -72,13 +93,27 @@ impl Usage {
     /// Whether it can change or send the data of its views.
     pub(crate) fn alters(self) -> bool {
         self.mode() == Some(Mode::Write)
-            || matches!(self, Self::Emit | Self::Spawn | Self::Insert | Self::Remove)
+            || matches!(
+                self,
+                Self::Emit | Self::Hook | Self::Timer | Self::Spawn | Self::Insert | Self::Remove
+            )
     }
 
+    /// Whether it reads a queue.
+    pub(crate) fn takes_events(self) -> bool {
+        matches!(self, Self::Consume { .. } | Self::Hook | Self::Removed { .. })
+    }
+
+    /// Whether it is a part of the query, or of a whole set.
     pub(crate) fn is_query(self) -> bool {
         matches!(
             self,
-            Self::Entities | Self::Column { .. } | Self::With | Self::Without | Self::Changed
+            Self::Entities
+                | Self::Column { .. }
+                | Self::With
+                | Self::Without
+                | Self::Changed
+                | Self::Count
         )
     }
 }
@@ -87,6 +122,8 @@ impl Usage {
 pub(crate) struct Access {
     pub usage: Usage,
     pub views: Vec<Arc<View>>,
+    /// The port of the whole set that it is a part of.
+    pub set: Option<usize>,
 }
 
 /// Where a system is written.
@@ -117,6 +154,7 @@ pub struct SystemSpec {
     pub(crate) rates: Rates,
     pub(crate) startup: bool,
     pub(crate) migration: bool,
+    pub(crate) validator: bool,
     pub(crate) parallel: bool,
     pub(crate) checkerboard: bool,
     /// The number of chunks, or 0 if it chooses each tick.
@@ -163,6 +201,13 @@ impl SystemSpec {
     /// Runs once, alone, as its deploy goes live. Native systems never change, so it is for plugins.
     pub(crate) fn migration(&mut self) -> &mut Self {
         self.migration = true;
+        self
+    }
+
+    /// Runs once, before a deploy that changes its plugin, the config or the assets. It may read only
+    /// settings and assets, and a failure refuses the deploy.
+    pub fn validator(&mut self) -> &mut Self {
+        self.validator = true;
         self
     }
 
@@ -271,6 +316,23 @@ impl SystemSpec {
         self
     }
 
+    /// A whole set: every entity that matches, in each call, also when there are none.
+    ///
+    /// What `describe` declares belongs to the set and not to the query: ids, columns, `with` and
+    /// `without`. Gives the port for [`Batch::count`](super::Batch::count), and what `describe` gave.
+    pub fn all<T>(&mut self, describe: impl FnOnce(&mut Self) -> T) -> (Port, T) {
+        let port = self.access(Usage::All { parts: usize::MAX }, []);
+        let (first, ports) = (self.accesses.len(), describe(self));
+        self.accesses[port.0 as usize].usage = Usage::All { parts: self.accesses.len() - first };
+        (port, ports)
+    }
+
+    /// Entities that have this component, by the value of one of the view's fields.
+    pub fn index(&mut self, view: View, field: &str) -> Port {
+        let (usage, view) = Usage::index(view, field);
+        self.access(usage, [view.into()])
+    }
+
     /// Entities that have this component, by distance. The mode is not [`Mode::Write`].
     pub fn nearby(&mut self, view: View, mode: Mode) -> Port {
         self.access(Usage::Nearby(mode), [view.into()])
@@ -304,6 +366,21 @@ impl SystemSpec {
     /// Sends events.
     pub fn emits(&mut self, view: View) -> Port {
         self.access(Usage::Emit, [view.into()])
+    }
+
+    /// Takes events before their consumers do, to change or cancel them.
+    pub fn hooks(&mut self, view: View) -> Port {
+        self.access(Usage::Hook, [view.into()])
+    }
+
+    /// Takes the entities that have lost this component, as [`Self::consumes`] takes events.
+    pub fn removed(&mut self, view: View, limit: Option<u32>) -> Port {
+        self.access(Usage::Removed { limit: limit.unwrap_or(0) }, [view.into()])
+    }
+
+    /// Sends events later.
+    pub fn timers(&mut self, view: View) -> Port {
+        self.access(Usage::Timer, [view.into()])
     }
 
     /// Spawns entities with these components.
@@ -347,7 +424,10 @@ impl SystemSpec {
         usage: Usage,
         views: impl IntoIterator<Item = Arc<View>>,
     ) -> Port {
-        self.accesses.push(Access { usage, views: views.into_iter().collect() });
+        let port = self.accesses.len();
+        let is_open = |&set: &usize| matches!(self.accesses[set].usage, Usage::All { parts } if port - set <= parts);
+        let set = self.accesses.last().map(|last| last.set.unwrap_or(port - 1)).filter(is_open);
+        self.accesses.push(Access { usage, views: views.into_iter().collect(), set });
         Port(self.accesses.len() as u32 - 1)
     }
 }

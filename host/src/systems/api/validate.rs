@@ -1,6 +1,6 @@
 //! The rules that one system's declaration must keep, whatever else is loaded.
 
-use super::{Mode, SystemSpec, Usage};
+use super::{Mode, SystemSpec, Usage, spec::Access};
 use crate::{
     data::{
         schema::{DataKind, View, builtin},
@@ -42,17 +42,17 @@ impl SystemSpec {
         if self.migration {
             self.check_migration()?;
         }
-        for (index, (usage, view)) in self.uses().enumerate() {
-            view.validate()?;
-            self.check_use(usage, view)?;
-            if usage.mode().is_some() || usage.is_query() || matches!(usage, Usage::Consume { .. })
-            {
-                let earlier = self.uses().take(index).filter(|(_, other)| other.name == view.name);
-                for (other, _) in earlier {
-                    self.check_pair(other, usage, &view.name)?;
-                }
+        if self.validator {
+            self.check_validator()?;
+        }
+        for (port, access) in self.accesses.iter().enumerate() {
+            self.check_set(port, access)?;
+            for view in &access.views {
+                view.validate()?;
+                self.check_use(access.usage, view)?;
             }
         }
+        self.check_aliases()?;
         for views in self.accesses.iter().map(|access| &access.views) {
             let repeats = |(index, view): &(usize, &std::sync::Arc<View>)| {
                 views[..*index].iter().any(|earlier| earlier.name == view.name)
@@ -64,8 +64,8 @@ impl SystemSpec {
         Ok(())
     }
 
-    /// A migration has to reach every row in one run, and leave all that an older build knows as it was.
-    fn check_migration(&self) -> Result<(), String> {
+    /// The first thing that it declares about when and on what it runs, other than what `is_harmless` picks.
+    fn first_scheduling_option(&self, is_harmless: impl Fn(&str) -> bool) -> Option<String> {
         let scheduled = [
             ("phase", self.phase.is_some()),
             ("an ordering", self.orderings().next().is_some()),
@@ -75,19 +75,58 @@ impl SystemSpec {
             .into_iter()
             .filter(|&(_, declared)| declared)
             .map(|(name, _)| name.to_owned());
-        let harmless = |option: &String| {
+        self.options().into_iter().chain(scheduled).find(|it| !is_harmless(it))
+    }
+
+    fn check_validator(&self) -> Result<(), String> {
+        if let Some(option) = self.first_scheduling_option(|it| it == "validator") {
+            return Err(format!(
+                "a validator runs once, before its deploy, so it takes no `{option}`; drop that"
+            ));
+        }
+        if self.accesses.iter().any(|it| it.usage != Usage::Settings) {
+            return Err(
+                "a validator runs with no world, so it can take only settings; drop the rest"
+                    .to_owned(),
+            );
+        }
+        Ok(())
+    }
+
+    fn check_set(&self, port: usize, Access { usage, set, .. }: &Access) -> Result<(), String> {
+        let why = match (*usage, set) {
+            (Usage::All { parts }, None) if parts >= self.accesses.len() - port => {
+                "a whole set has fewer parts than it said; declare the rest"
+            }
+            (_, None) => return Ok(()),
+            (Usage::Changed, _) => "a whole set cannot filter by change; use the query for that",
+            (usage, _) if !usage.is_query() => {
+                "a whole set takes only ids, columns, `with` and `without`; declare the rest outside it"
+            }
+            (usage, _) if usage.alters() && (self.has_query() || self.is_parallel()) => {
+                "it writes through a whole set, but is called once for each batch or chunk; drop its query and make it serial, or only read the set"
+            }
+            _ => return Ok(()),
+        };
+        Err(why.to_owned())
+    }
+
+    /// A migration has to reach every row in one run, and leave all that an older build knows as it was.
+    fn check_migration(&self) -> Result<(), String> {
+        let is_harmless = |option: &str| {
             ["parallel", "min_chunk_size", "chunks_per_worker"]
                 .iter()
                 .any(|it| option.starts_with(it))
         };
-        if let Some(option) = self.options().into_iter().chain(scheduled).find(|it| !harmless(it)) {
+        if let Some(option) = self.first_scheduling_option(is_harmless) {
             return Err(format!(
                 "a migration runs once and alone, on every entity, so it takes no `{option}`; drop that"
             ));
         }
         for access in &self.accesses {
             let what = match access.usage {
-                Usage::Consume { .. } | Usage::Emit => "use events",
+                Usage::Emit | Usage::Timer => "use events",
+                usage if usage.takes_events() => "use events",
                 Usage::Spawn | Usage::Despawn | Usage::Remove => "spawn, despawn or remove",
                 Usage::Nearby(_) => "search by distance",
                 Usage::Messages | Usage::Door | Usage::Ask { .. } => "reach players or services",
@@ -132,6 +171,10 @@ impl SystemSpec {
         let refusals = [
             (self.tiers >> TIERS != 0, "it names a tier above 3; use 0 to 3"),
             (
+                self.startup && self.accesses.iter().any(|it| it.usage == Usage::Hook),
+                "it is a start-up system, which would miss all later events; drop `startup` or its hook",
+            ),
+            (
                 self.pipeline.is_some() && self.checkerboard,
                 "it is both a pipeline and a checkerboard; drop one",
             ),
@@ -165,12 +208,27 @@ impl SystemSpec {
                     "it writes `{name}`, but entities change realm only between ticks; insert it instead"
                 ));
             }
+            if name == builtin::CHILD_OF && usage.mode() == Some(Mode::Write) {
+                return Err(format!(
+                    "it writes `{name}`, but entities change parent only between ticks; insert it instead"
+                ));
+            }
+            if name == builtin::TIMER {
+                return Err(format!(
+                    "it uses `{name}`, which is the host's alone; use timers instead"
+                ));
+            }
+            if view.hooks.is_some() || view.indexes.values().any(|&is_unique| is_unique) {
+                return Err(format!(
+                    "it gives `{name}` hooks or a unique field, but that data is the host's; drop that"
+                ));
+            }
             if name == builtin::PLAYER && usage.alters() {
                 return Err(format!(
                     "it changes `{name}`, which only the host may; use a component of its own"
                 ));
             }
-            if usage == Usage::Emit {
+            if matches!(usage, Usage::Emit | Usage::Timer) {
                 return Err(format!(
                     "it emits `{name}`, which only the host sends; use an event of its own"
                 ));
@@ -184,7 +242,7 @@ impl SystemSpec {
         let expected = match usage {
             Usage::Resource { .. } => DataKind::Resource,
             Usage::Settings => DataKind::Settings,
-            Usage::Consume { .. } | Usage::Emit => DataKind::Event,
+            Usage::Consume { .. } | Usage::Emit | Usage::Hook | Usage::Timer => DataKind::Event,
             _ => DataKind::Component,
         };
         if *kind != expected {
@@ -204,40 +262,5 @@ impl SystemSpec {
             ));
         }
         Ok(())
-    }
-
-    /// A guest works on copies, so two ways to the same rows would hide each other's writes.
-    fn check_pair(&self, first: Usage, second: Usage, name: &str) -> Result<(), String> {
-        let live = |usage: Usage| matches!(usage.mode(), Some(Mode::Read | Mode::Write));
-        let writes = |usage: Usage| usage.mode() == Some(Mode::Write);
-        let aliased = live(first) && live(second) && (writes(first) || writes(second));
-        let needs = |usage| matches!(usage, Usage::With | Usage::Column { optional: false, .. });
-        match (first, second) {
-            (Usage::Without, other) | (other, Usage::Without) if needs(other) => {
-                Err(format!("its query both needs and excludes `{name}`; drop one"))
-            }
-            (Usage::Consume { .. }, Usage::Consume { .. }) => {
-                Err(format!("it consumes `{name}` twice; drop one"))
-            }
-            (Usage::Column { .. }, Usage::Column { .. }) if aliased => {
-                Err(format!("its query writes `{name}` and has it a second time; drop one"))
-            }
-            (Usage::Resource { private: a, .. }, Usage::Resource { private: b, .. })
-                if aliased && a == b =>
-            {
-                Err(format!("it writes the resource `{name}` and has it a second time; drop one"))
-            }
-            (Usage::Column { .. }, Usage::Lookup(_) | Usage::Nearby(_))
-            | (Usage::Lookup(_) | Usage::Nearby(_), Usage::Column { .. })
-                if aliased && !self.is_parallel() =>
-            {
-                Err(format!(
-                    "it has `{name}` both as a column and by id, so one would miss the other's \
-                     writes; query ids alone and use the look-up for both, or make the reading \
-                     side a snapshot"
-                ))
-            }
-            _ => Ok(()),
-        }
     }
 }

@@ -33,6 +33,8 @@ pub(crate) struct Environment {
     pub background: Background,
     /// Makes the instances of limited plugins, so that no trusted system waits behind them.
     pub limited_background: Background,
+    /// Whether each run is done again on fresh instances, and faults if they differ.
+    pub verifies: bool,
 }
 
 impl Environment {
@@ -46,13 +48,20 @@ impl Environment {
             clock,
             background: Background::start("tw-instances", threads)?,
             limited_background: Background::start("tw-limited", threads)?,
+            verifies: false,
         })
     }
 
     /// One that does all of its work on the caller's thread.
     pub(crate) fn on_one_thread(&self) -> Self {
         let (background, limited_background) = Default::default();
-        Self { workers: 1, clock: self.clock.clone(), background, limited_background }
+        Self {
+            workers: 1,
+            clock: self.clock.clone(),
+            background,
+            limited_background,
+            verifies: false,
+        }
     }
 }
 
@@ -62,7 +71,7 @@ pub(crate) struct Graph {
     pub(super) nodes: Vec<Node>,
     /// One for each plugin.
     pub(super) accounts: Vec<Arc<PluginAccount>>,
-    /// The events that any limited plugin sends.
+    /// The queues of the events that any limited plugin sends or hooks.
     pub(super) events_of_limited_plugins: BTreeSet<DataId>,
     /// The limited systems that send events to trusted ones.
     pub(super) feeders: Vec<usize>,
@@ -114,9 +123,12 @@ impl Graph {
             )?);
         }
         let accounts = accounts.into_values().collect();
-        let limited = bindings.systems.iter().filter(|it| it.declared.sandbox.is_some());
-        let events_of_limited_plugins =
-            limited.flat_map(|it| &it.emits).map(|it| it.event).collect();
+        let mut events_of_limited_plugins = BTreeSet::new();
+        for system in bindings.systems.iter().filter(|it| it.declared.sandbox.is_some()) {
+            for event in system.sent_events() {
+                events_of_limited_plugins.extend(bindings.queues_of(event));
+            }
+        }
         let feeders = (0..nodes.len()).filter(|&it| nodes[it].feeds_trusted_systems()).collect();
         Ok(Self {
             plan: plan.clone(),

@@ -26,7 +26,7 @@ pub(crate) use graph::{Environment, Graph};
 pub(crate) use player_keys::PlayerKeys;
 pub use report::{Outcome, Skip, Span, SystemReport};
 pub(crate) use results::{Cause, Diagnosis, Results};
-pub(crate) use state::{Backlog, FaultStates, SystemState, SystemStates};
+pub(crate) use state::{Backlog, FaultStates, SystemState, SystemStates, Waiting};
 pub(crate) use timing::{Timing, TimingOutcome};
 pub(crate) use upkeep::Upkeep;
 
@@ -180,6 +180,7 @@ impl Executor {
         reports: &mut Vec<SystemReport>,
     ) -> Results {
         self.timing_outcomes.clear();
+        world.settle_families();
         reports.resize_with(self.graph.nodes.len(), SystemReport::default);
         let mut settlement = Settlement {
             upkeep: SharedWork {

@@ -26,6 +26,8 @@ pub enum Skip {
     Declined,
     /// Its change filter found nothing.
     Unchanged,
+    /// Its query found nothing and it had no events, so it was not called.
+    Empty,
 }
 
 impl Skip {
@@ -42,6 +44,7 @@ impl Skip {
         Self::Shed,
         Self::Declined,
         Self::Unchanged,
+        Self::Empty,
     ];
 }
 
@@ -59,6 +62,7 @@ impl fmt::Display for Skip {
             Self::Shed => "shed",
             Self::Declined => "declined",
             Self::Unchanged => "unchanged",
+            Self::Empty => "empty",
         })
     }
 }
@@ -112,6 +116,8 @@ pub struct SystemReport {
     pub chunks: usize,
     /// Events that it lost to overflow since its previous run.
     pub dropped_events: u64,
+    /// Events that passed or were dropped in this tick without its hooks having had them.
+    pub missed_events: u64,
     /// Events that were left waiting after its last turn. One that is shed or faulty has none.
     pub backlog: u64,
     /// For how many turns in a row that number has risen, or events were lost.

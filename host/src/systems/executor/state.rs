@@ -1,7 +1,7 @@
 //! What the executor remembers about systems from one tick to the next, and across deploys.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     sync::Arc,
 };
 
@@ -24,6 +24,16 @@ pub(crate) struct SystemState {
     pub backlog: Backlog,
     /// Where its ids come from, if it spawns or asks.
     pub ids: Option<IdLane>,
+    /// By the name of an event that it hooks, since when those in its inbox have waited, oldest first.
+    pub waiting: BTreeMap<String, VecDeque<Waiting>>,
+}
+
+/// The events that came to a hook's inbox in one tick, and that it has yet to take.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Waiting {
+    /// The number of the event after the last of them.
+    pub end: u64,
+    pub since_tick: u64,
 }
 
 /// The events that a system's last run left waiting.

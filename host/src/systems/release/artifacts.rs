@@ -24,21 +24,32 @@ pub(crate) struct Build {
     pub systems: Vec<Declared>,
     /// In the order that they run.
     pub(super) migrations: Vec<Declared>,
+    pub(super) validators: Vec<Declared>,
 }
 
 impl Build {
     pub(crate) fn from_file(sha256: Digest, wasm: Arc<[u8]>, declared: Vec<Declared>) -> Arc<Self> {
-        let (migrations, systems) = declared.into_iter().partition(|it| it.spec.migration);
-        Arc::new(Self { sha256: Some(sha256), wasm, systems, migrations })
+        Self::new(Some(sha256), wasm, declared)
     }
 
     /// The embedder's own systems, which have no file and cannot be migrations.
     pub(crate) fn native(systems: Vec<Declared>) -> Arc<Self> {
-        Arc::new(Self { sha256: None, wasm: Arc::default(), systems, migrations: Vec::new() })
+        Self::new(None, Arc::default(), systems)
+    }
+
+    fn new(sha256: Option<Digest>, wasm: Arc<[u8]>, mut systems: Vec<Declared>) -> Arc<Self> {
+        let migrations = systems.extract_if(.., |it| it.spec.migration).collect();
+        let validators = systems.extract_if(.., |it| it.spec.validator).collect();
+        Arc::new(Self { sha256, wasm, systems, migrations, validators })
     }
 
     pub(super) fn settings(&self) -> impl Iterator<Item = &ViewField> {
-        let views = self.systems.iter().chain(&self.migrations).flat_map(|it| it.spec.uses());
+        let views = self
+            .systems
+            .iter()
+            .chain(&self.migrations)
+            .chain(&self.validators)
+            .flat_map(|it| it.spec.uses());
         views.filter(|&(usage, _)| usage == Usage::Settings).flat_map(|(_, view)| &view.fields)
     }
 }
@@ -96,6 +107,12 @@ impl Artifacts {
             return Err(Rejection::new([], reason));
         }
         systems.map(adjusted).collect()
+    }
+
+    /// A plugin's validators, with its sandbox applied.
+    pub(crate) fn validators_of(&self, plugin: &str) -> impl Iterator<Item = Declared> {
+        let all = self.builds.get(plugin).into_iter().flat_map(|it| &it.validators);
+        all.map(|it| ownership::apply_sandbox(it.clone(), &self.config))
     }
 
     pub(super) fn check_assets(&self) -> Result<(), Rejection> {

@@ -1,8 +1,9 @@
-//! What the config must grant a system before it can reach players and services.
+//! What the config must grant a system before it can reach players and services, and what no grant gives.
 
 use super::NATIVE_PLUGIN;
 use crate::{
     config::Config,
+    data::schema::Catalog,
     systems::api::{Declared, Usage},
     util::{rejection::Rejection, text::suggest},
 };
@@ -31,6 +32,27 @@ pub(super) fn check(system: &Declared, config: &Config) -> Result<(), Rejection>
             _ => continue,
         };
         return Err(system.refuse(why));
+    }
+    Ok(())
+}
+
+/// Refuses a limited system that would make another's field unique, or set the rules for hooks on
+/// another's event. Either would decide what becomes of the game's own runs.
+pub(super) fn check_constraints(system: &Declared, catalog: &Catalog) -> Result<(), Rejection> {
+    for view in super::stored_views(system).filter(|_| system.sandbox.is_some()) {
+        let Some(layout) = catalog.id(&view.name).map(|it| catalog.layout(it)) else { continue };
+        let is_unique = |name: &str| {
+            layout.field(name).is_some_and(|it| layout.indexes.get(&it.name) == Some(&true))
+        };
+        let what = match view.indexes.iter().find(|&(name, &unique)| unique && !is_unique(name)) {
+            Some((field, _)) => format!("make `{field}` unique in"),
+            None if view.hooks.is_some() && layout.hooks.is_none() => "allow hooks on".to_owned(),
+            None => continue,
+        };
+        return Err(system.refuse(format_args!(
+            "its plugin is limited, and would {what} `{}`, which is not its own; drop that",
+            view.name
+        )));
     }
     Ok(())
 }

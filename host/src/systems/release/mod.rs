@@ -4,6 +4,7 @@ mod artifacts;
 mod grants;
 mod history;
 mod ignored_config;
+mod lints;
 mod migration;
 mod ownership;
 mod parking;
@@ -26,11 +27,11 @@ use crate::{
     config::{Config, Rules},
     data::{
         replication::ReplicationSchema,
-        schema::{Catalog, DataId, DataKind, PluginView, Rename, View, builtin},
+        schema::{Catalog, DataId, DataKind, PluginView, Rename, View, builtin, derived},
         world::LimitedData,
     },
     systems::{
-        api::{BindContext, Bindings, Declared, System},
+        api::{AssetHashes, BindContext, Bindings, Declared, System, Usage},
         schedule::{self, Offsets, Plan},
     },
     util::{digest::Digest, rejection::Rejection},
@@ -42,6 +43,15 @@ pub(crate) type DeclaredFields = BTreeMap<String, BTreeSet<String>>;
 /// A system's views of what the world stores.
 fn stored_views(system: &Declared) -> impl Iterator<Item = &View> {
     system.spec.uses().map(|(_, view)| view).filter(|view| view.kind != DataKind::Settings)
+}
+
+/// The names of the queues that the host keeps for a system: its hooks' inboxes, and removals.
+fn derived_names(system: &Declared) -> impl Iterator<Item = String> {
+    system.spec.uses().filter_map(|(usage, view)| match usage {
+        Usage::Hook => Some(derived::inbox_of(&system.name, &view.name)),
+        Usage::Removed { .. } => Some(derived::removals_of(&view.name)),
+        _ => None,
+    })
 }
 
 /// Everything that is swapped between two ticks, apart from instances. It never changes: each
@@ -58,13 +68,15 @@ pub(crate) struct Release {
     pub bindings: Bindings,
     pub replication: Arc<ReplicationSchema>,
     pub owners: Owners,
-    /// Each plugin's own components, sorted.
+    /// Each plugin's own components and events, sorted.
     pub owned: BTreeMap<Arc<str>, Arc<[DataId]>>,
     /// The fields that a migration in the next deploy may not alter.
     pub declared: Arc<DeclaredFields>,
     pub offsets: Offsets,
     /// The config's entries that are ignored since a rollback.
     pub ignored_config: BTreeSet<String>,
+    /// `None` before a world's first deploy, and where its snapshot does not say.
+    pub asset_hashes: Option<Arc<AssetHashes>>,
     /// The builds that a restored world ran under. It is empty from the first deploy on.
     pub restored_builds: BTreeMap<String, Digest>,
 }
@@ -195,6 +207,14 @@ impl Release {
         let plugin_views = effective.iter().map(|(plugin, view)| PluginView { plugin, view });
         let of_host = host_views.iter().map(|view| PluginView { plugin: "tickwright", view });
         let mut catalog = stored.with_views(of_host.chain(plugin_views.clone()))?;
+        let mut derived_views = Vec::new();
+        for system in &systems {
+            grants::check_constraints(system, &catalog)?;
+            for name in derived_names(system) {
+                catalog.add_derived(&system.plugin, &name)?;
+                derived_views.push(View::event(name));
+            }
+        }
         let mut pruned = Vec::new();
         if options.prune {
             let is_kept =
@@ -203,10 +223,15 @@ impl Release {
             let kept: Vec<View> = kept.map(|(_, layout)| layout.as_view()).collect();
             (catalog, pruned) = catalog.pruned(
                 &self.catalog,
-                host_views.iter().chain(&kept).chain(systems.iter().flat_map(stored_views)),
+                host_views
+                    .iter()
+                    .chain(&derived_views)
+                    .chain(&kept)
+                    .chain(systems.iter().flat_map(stored_views)),
             );
         }
         let due = migration::due(self, &artifacts, &mut history, &mut catalog, &mut owners)?;
+        catalog.update_derived();
         catalog.check_storable(&self.catalog)?;
         let owned = owners.retain_stored(&catalog);
         owners.check_reserve(&catalog, &systems, config)?;
@@ -218,6 +243,7 @@ impl Release {
         let (mut plan, ordered) = schedule::plan(systems, config, &mut offsets)?;
         plan.notes.extend(settings::check(&artifacts, &options.set_aside, &catalog)?);
         plan.notes.extend(ignored_config.iter().map(|entry| ignored_config::note(entry)));
+        plan.notes.extend(lints::notes(&ordered, &artifacts));
         let context = BindContext { catalog: &catalog, config, assets, owned: &owned };
         let bindings = Bindings::of(&ordered, &context)?;
         let migrations = due
@@ -225,7 +251,10 @@ impl Release {
             .map(|it| Migration::new(it, self, &context))
             .collect::<Result<_, _>>()?;
 
+        let known_hashes =
+            self.asset_hashes.clone().filter(|_| Arc::ptr_eq(assets, &self.artifacts.assets));
         let release = Self {
+            asset_hashes: Some(known_hashes.unwrap_or_else(|| assets.hashes().into())),
             artifacts: given,
             set_aside: IdleBuilds::new(),
             history,

@@ -6,11 +6,11 @@ use std::{
     sync::Arc,
 };
 
-use super::{NATIVE_PLUGIN, stored_views};
+use super::{NATIVE_PLUGIN, derived_names, stored_views};
 use crate::{
     config::{Config, LimitedPlugin, Priority, Rules},
-    data::schema::{Catalog, DataId, DataKind, MAX_NAMES, View},
-    systems::api::{Declared, SandboxLimits, Totals},
+    data::schema::{Catalog, DataId, DataKind, MAX_NAMES, View, builtin},
+    systems::api::{Declared, SandboxLimits, Totals, Usage},
     util::rejection::Rejection,
 };
 
@@ -34,6 +34,12 @@ pub(super) fn apply_sandbox(mut system: Declared, config: &Config) -> Declared {
         Arc::make_mut(&mut system.spec).priority(Priority::Normal);
     }
     system
+}
+
+/// The names that exist for a system's sake.
+fn defined_names(system: &Declared) -> impl Iterator<Item = Cow<'_, str>> {
+    let defined = stored_views(system).filter(|view| view.defines_name());
+    defined.map(|view| Cow::from(&view.name)).chain(derived_names(system).map(Cow::from))
 }
 
 /// A name belongs to the first plugin that defined it, also while that is absent. A trusted plugin
@@ -118,14 +124,14 @@ impl Owners {
     }
 
     pub(super) fn claim(&mut self, system: &Declared, config: &Config) {
-        for view in stored_views(system).filter(|view| view.defines_name()) {
+        for name in defined_names(system) {
             let outranks = |owner: &Arc<str>| {
                 let was_limited = config.rules == Rules::Present && self.limited.contains(owner);
                 system.sandbox.is_none()
                     && (was_limited || limited_settings(owner, config).is_some())
             };
-            if self.names.get(&view.name).is_none_or(outranks) {
-                self.names.insert(view.name.clone(), system.plugin.clone());
+            if self.names.get(&*name).is_none_or(outranks) {
+                self.names.insert(name.into_owned(), system.plugin.clone());
             }
         }
     }
@@ -170,6 +176,9 @@ impl Owners {
                 .iter()
                 .find(|field| field.default.is_some() && !field_exists(name, &field.name));
             let action = match added {
+                _ if usage == Usage::Hook => "hook".to_owned(),
+                // Its runs are held to linking its own entities.
+                _ if name == builtin::CHILD_OF => continue,
                 _ if usage.alters() => "write or send".to_owned(),
                 Some(field) => format!("add the field `{}` to", field.name),
                 None => continue,
@@ -185,7 +194,8 @@ impl Owners {
     }
 
     /// All views of stored data, with their plugins. A limited plugin has no say in the defaults or
-    /// names of another's data, so its views of that only require their fields.
+    /// names of another's data, so its views of that only require their fields. With a grant, it
+    /// still has none in what is unique or may be hooked.
     pub(super) fn effective_views<'a>(
         &self,
         systems: &'a [Declared],
@@ -196,6 +206,12 @@ impl Owners {
         let effective = |(system, view): (&'a Declared, &'a View)| match self
             .allows(system, &view.name, config)
         {
+            true if system.sandbox.is_some()
+                && self.names.get(&view.name) != Some(&system.plugin) =>
+            {
+                let indexes = view.indexes.keys().map(|name| (name.clone(), false)).collect();
+                (&*system.plugin, Cow::Owned(View { indexes, hooks: None, ..view.clone() }))
+            }
             true => (&*system.plugin, Cow::Borrowed(view)),
             false => (&*system.plugin, Cow::Owned(view.merely_required())),
         };
@@ -242,7 +258,7 @@ impl Owners {
         self.names.get(name).into_iter().chain(added).any(|owner| **owner == *plugin)
     }
 
-    /// Forgets the names that the catalog has dropped, and gives each plugin's components.
+    /// Forgets the names that the catalog has dropped, and gives each plugin's components and events.
     pub(super) fn retain_stored(&mut self, catalog: &Catalog) -> BTreeMap<Arc<str>, Arc<[DataId]>> {
         self.names.retain(|name, _| catalog.id(name).is_some());
         self.added_fields.retain(|name, fields| {
@@ -254,7 +270,7 @@ impl Owners {
         for (name, owner) in &self.names {
             let components = owned.entry(owner.clone()).or_default();
             if let Some(data) = catalog.id(name)
-                && catalog.layout(data).kind == DataKind::Component
+                && catalog.layout(data).kind != DataKind::Resource
             {
                 components.push(data);
             }
@@ -270,9 +286,7 @@ impl Owners {
 fn check_room_for_names(limited: &[&Declared], stored: &Catalog) -> Result<(), Rejection> {
     let (mut new, most) = (BTreeSet::new(), MAX_NAMES / 2);
     for system in limited {
-        let unknown =
-            stored_views(system).filter(|it| it.defines_name() && stored.id(&it.name).is_none());
-        new.extend(unknown.map(|it| &it.name));
+        new.extend(defined_names(system).filter(|name| stored.id(name).is_none()));
         if !new.is_empty() && stored.layouts().len() + new.len() > most {
             return Err(Rejection::of_plugin(
                 &system.plugin,

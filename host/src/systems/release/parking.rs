@@ -227,7 +227,7 @@ impl Parking<'_> {
             let Some(holder) = added.get(field).filter(|_| taken.insert(field)).cloned() else {
                 continue;
             };
-            let clashes = self.catalog.layout(id).field(field).is_some_and(|it| it.ty != *ty);
+            let clashes = self.catalog.layout(id).field(field).is_some_and(|it| !ty.covers(&it.ty));
             if clashes || self.has_field(id, &parked_field(field, None)) {
                 self.swap_field(name, id, field, None);
             } else {

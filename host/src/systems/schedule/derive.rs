@@ -2,7 +2,7 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, BinaryHeap},
+    collections::{BTreeMap, BTreeSet, BinaryHeap},
     sync::Arc,
 };
 
@@ -15,13 +15,31 @@ use crate::{
     util::rejection::Rejection,
 };
 
-/// The systems that use one name. For an event, givers emit and takers consume. For other data,
-/// givers write and takers only read.
+/// One way in which systems share a name.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Sharing {
+    /// Givers write, and takers only read. An event's hooks are its writers.
+    Rows,
+    /// Givers emit, and takers hook or consume.
+    Emitted,
+    /// Givers hook, and takers consume.
+    Hooked,
+    /// All are givers: they take, free or look up the keys of a unique field. Any order will do, if it is fixed.
+    Keys,
+}
+
+/// The systems that share one name in one way.
 struct Users {
     name: Arc<str>,
-    is_event: bool,
+    sharing: Sharing,
     givers: Vec<usize>,
     takers: Vec<usize>,
+}
+
+impl Users {
+    fn is_event(&self) -> bool {
+        matches!(self.sharing, Sharing::Emitted | Sharing::Hooked)
+    }
 }
 
 /// A plan in the making. Systems are indexed in name order.
@@ -104,7 +122,7 @@ impl<'a> Draft<'a> {
         for events in [true, false] {
             for giver in 0..self.systems.len() {
                 let given =
-                    self.gives[giver].iter().filter(|&&data| users[data].is_event == events);
+                    self.gives[giver].iter().filter(|&&data| users[data].is_event() == events);
                 let takers = given
                     .flat_map(|&data| users[data].takers.iter().map(move |&taker| (taker, data)));
                 let peers = takers.filter(|&(taker, _)| {
@@ -132,13 +150,13 @@ impl<'a> Draft<'a> {
     }
 
     fn add_phase_edges(&mut self, users: &Users) {
-        let rivals = if users.is_event { &[][..] } else { &users.givers };
+        let rivals = if users.is_event() { &[][..] } else { &users.givers };
         for &giver in &users.givers {
             for &other in users.takers.iter().chain(rivals) {
                 let reason = || Reason::Phase(users.name.clone());
                 if self.phases[giver] < self.phases[other] {
                     self.add_edge(giver, other, reason);
-                } else if self.phases[giver] > self.phases[other] && users.is_event {
+                } else if self.phases[giver] > self.phases[other] && users.is_event() {
                     self.note_behind(giver, other, users, true);
                 } else if self.phases[giver] > self.phases[other] {
                     self.add_edge(other, giver, reason);
@@ -149,7 +167,7 @@ impl<'a> Draft<'a> {
 
     fn note_behind(&mut self, giver: usize, taker: usize, users: &Users, on_purpose: bool) {
         let (first, second, data) = (&self.systems[taker], &self.systems[giver], &users.name);
-        let effect = || match users.is_event {
+        let effect = || match users.is_event() {
             true => format!("{first} gets `{data}` from {second} on the next tick"),
             false => format!("{first} reads `{data}` before {second} writes it"),
         };
@@ -158,7 +176,7 @@ impl<'a> Draft<'a> {
                 .note(NoteKind::TickBehind, || format!("{}, as it is ordered first", effect()));
         }
         self.note_ambiguity(NoteKind::EdgeLeftOut, [taker, giver], || {
-            let remedy = if users.is_event { "" } else { ", or make the read a snapshot" };
+            let remedy = if users.is_event() { "" } else { ", or make the read a snapshot" };
             format!("{}, as the other order would close a cycle; choose with `after` or a phase{remedy}", effect())
         });
     }
@@ -191,8 +209,10 @@ impl<'a> Draft<'a> {
         let mut below = vec![FixedBitSet::with_capacity(order.len()); order.len()];
         let mut successors = vec![Vec::new(); order.len()];
         for (at, &system) in order.iter().enumerate().rev() {
-            let written =
-                self.gives[system].iter().map(|&data| &self.users[data]).filter(|it| !it.is_event);
+            let written = self.gives[system]
+                .iter()
+                .map(|&data| &self.users[data])
+                .filter(|it| !it.is_event());
             let mut wanted = FixedBitSet::with_capacity(order.len());
             let rivals = written.flat_map(|users| users.givers.iter().copied());
             wanted.extend(self.direct[system].ones().chain(rivals).map(|other| place[other]));
@@ -215,17 +235,18 @@ impl<'a> Draft<'a> {
 
     fn add_conflict(&mut self, from: usize, to: usize) {
         let shared = self.gives[from].iter().filter(|data| self.gives[to].contains(data));
-        let Some(users) = shared.map(|&data| &self.users[data]).find(|users| !users.is_event)
-        else {
-            return;
-        };
+        let shared = shared.map(|&data| &self.users[data]).filter(|users| !users.is_event());
+        let Some(users) = shared.min_by_key(|users| users.sharing) else { return };
+        let is_ambiguous = users.sharing == Sharing::Rows;
         let (first, second, data) = (&self.systems[from], &self.systems[to], users.name.clone());
-        self.note_ambiguity(NoteKind::OrderedByName, [from, to], || {
+        if is_ambiguous {
+            self.note_ambiguity(NoteKind::OrderedByName, [from, to], || {
             format!(
                 "{first} and {second} both write `{data}`, and only names put them in this order; \
                  choose with `after` or a phase"
             )
         });
+        }
         self.add_edge(from, to, || Reason::Conflict(data));
     }
 
@@ -270,7 +291,12 @@ impl<'a> Draft<'a> {
 }
 
 fn users_by_name<'a>(systems: &'a [Declared], position: Option<&'a str>) -> Vec<Users> {
-    let mut by_name: BTreeMap<&str, Users> = BTreeMap::new();
+    let all_uses = || systems.iter().flat_map(|it| it.spec.uses());
+    let with_unique_fields: BTreeSet<&str> = all_uses()
+        .filter(|(_, view)| view.indexes.values().any(|&is_unique| is_unique))
+        .map(|(_, view)| &*view.name)
+        .collect();
+    let mut by_name: BTreeMap<(&str, Sharing), Users> = BTreeMap::new();
     for (index, system) in systems.iter().enumerate() {
         // A search by distance reads the position too.
         let searches = system.spec.uses().filter(|(usage, _)| matches!(usage, Usage::Nearby(_)));
@@ -278,26 +304,36 @@ fn users_by_name<'a>(systems: &'a [Declared], position: Option<&'a str>) -> Vec<
         for (usage, name) in
             system.spec.uses().map(|(usage, view)| (usage, view.name.as_str())).chain(implied)
         {
-            let (is_event, gives) = match (usage, usage.mode()) {
-                (Usage::Emit, _) => (true, true),
-                (Usage::Consume { .. }, _) => (true, false),
-                (_, Some(Mode::Write)) => (false, true),
-                (_, Some(Mode::Read)) => (false, false),
-                _ => continue,
+            let roles: &[(Sharing, bool)] = match (usage, usage.mode()) {
+                (Usage::Emit, _) => &[(Sharing::Emitted, true)],
+                (Usage::Hook, _) => {
+                    &[(Sharing::Emitted, false), (Sharing::Hooked, true), (Sharing::Rows, true)]
+                }
+                (Usage::Consume { .. }, _) => {
+                    &[(Sharing::Emitted, false), (Sharing::Hooked, false)]
+                }
+                (_, Some(Mode::Write)) => &[(Sharing::Rows, true)],
+                (_, Some(Mode::Read)) => &[(Sharing::Rows, false)],
+                _ => &[],
             };
-            let users = by_name.entry(name).or_insert_with(|| Users {
-                name: name.into(),
-                is_event,
-                givers: Vec::new(),
-                takers: Vec::new(),
-            });
-            let role = if gives { &mut users.givers } else { &mut users.takers };
-            if role.last() != Some(&index) {
-                role.push(index);
+            let uses_keys = with_unique_fields.contains(name)
+                && (usage.alters() || matches!(usage, Usage::Index { .. }));
+            for &(sharing, gives) in roles.iter().chain(uses_keys.then_some(&(Sharing::Keys, true)))
+            {
+                let users = by_name.entry((name, sharing)).or_insert_with(|| Users {
+                    name: name.into(),
+                    sharing,
+                    givers: Vec::new(),
+                    takers: Vec::new(),
+                });
+                let role = if gives { &mut users.givers } else { &mut users.takers };
+                if role.last() != Some(&index) {
+                    role.push(index);
+                }
             }
         }
     }
-    for users in by_name.values_mut().filter(|users| !users.is_event) {
+    for users in by_name.values_mut().filter(|users| !users.is_event()) {
         users.takers.retain(|taker| users.givers.binary_search(taker).is_err());
     }
     by_name.into_values().collect()

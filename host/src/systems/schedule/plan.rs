@@ -86,6 +86,8 @@ pub enum NoteKind {
     OffsetMismatch,
     /// Something that was declared has no effect.
     NoEffect,
+    /// Something that is allowed is probably not what was meant, such as an event that nothing emits.
+    LikelyMistake,
 }
 
 /// Something in a plan that its authors should know.
@@ -131,6 +133,6 @@ pub struct Plan {
     pub systems: Vec<PlannedSystem>,
     /// Sorted by the later system, then the earlier.
     pub edges: Vec<Edge>,
-    /// At most 200.
+    /// At most 200 about the order, and as many about likely mistakes.
     pub notes: Vec<Note>,
 }

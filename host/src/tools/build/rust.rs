@@ -9,6 +9,7 @@ use std::{
 };
 
 use serde::Deserialize;
+use wasmparser::{Parser, Payload};
 
 use super::{BuildError, Language, Toolchain, language::SDK_FOLDER, toolchain::TARGET};
 
@@ -114,9 +115,22 @@ fn wrap(manifest: &Path, module: &Path) -> Result<Option<(String, Vec<u8>)>, Bui
         .ok_or_else(|| BuildError::Failed(format!("`{}` names no package", manifest.display())))?;
 
     let bytes = fs::read(module).map_err(BuildError::io("read", module))?;
+    if !exports_systems(&bytes) {
+        return Err(BuildError::Failed(format!(
+            "`{name}` is no plugin, as it exports no systems; list them at the end of its source, as in `plugin!(first, second);`"
+        )));
+    }
     let encode =
         || wit_component::ComponentEncoder::default().validate(true).module(&bytes)?.encode();
     let component =
         encode().map_err(|error| BuildError::not_a_component(name, format_args!("{error:#}")))?;
     Ok(Some((name.to_owned(), component)))
+}
+
+fn exports_systems(module: &[u8]) -> bool {
+    let sections = Parser::new(0).parse_all(module).filter_map(|payload| match payload {
+        Ok(Payload::ExportSection(exports)) => Some(exports),
+        _ => None,
+    });
+    sections.flatten().flatten().any(|export| export.name.starts_with("tickwright:plugin/systems"))
 }

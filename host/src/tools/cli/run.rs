@@ -1,6 +1,7 @@
 //! Puts a server together from the library's parts, and runs it.
 
 use std::{
+    collections::BTreeSet,
     fs,
     net::{Ipv4Addr, SocketAddr},
     path::{Path, PathBuf},
@@ -9,7 +10,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::json;
 use tickwright::{
-    Driver, DriverEvent, KeyFile, Keys, PluginFolder, Snapshot, StateDir,
+    Driver, DriverEvent, FaultKind, KeyFile, Keys, PluginFolder, Snapshot, StateDir,
     net::{Admin, AdminOptions, Agones, Listener},
 };
 
@@ -92,7 +93,12 @@ pub fn serve(dir: &Path, options: &RunOptions, mode: &RunMode, console: &Console
     if options.sprint {
         remote.start_sprint(ticks)?;
     }
+    let mut unrepeatable = BTreeSet::new();
     driver.run_for(ticks, |event| {
+        if let DriverEvent::Ticked { host, .. } = event {
+            let found = host.report().faults.iter().filter(|it| it.kind == FaultKind::Verify);
+            unrepeatable.extend(found.map(|it| it.system.to_string()));
+        }
         reporter.observe(event, &remote);
         if let (DriverEvent::Heartbeat { host, health, .. }, Some(agones)) = (event, &agones) {
             agones.report(host, health);
@@ -118,7 +124,13 @@ pub fn serve(dir: &Path, options: &RunOptions, mode: &RunMode, console: &Console
     if let Some(agones) = &agones {
         agones.shut_down();
     }
-    saved.map(drop).context("the last snapshot was not saved")
+    saved.context("the last snapshot was not saved")?;
+    ensure!(
+        unrepeatable.is_empty(),
+        "`--verify` found results that do not repeat, in `{}`; the faults above say in which data",
+        Vec::from_iter(unrepeatable).join("`, `")
+    );
+    Ok(())
 }
 
 fn start(dir: &Path, options: &RunOptions, mode: &RunMode, reporter: &Reporter) -> Result<Driver> {
@@ -139,7 +151,7 @@ fn start(dir: &Path, options: &RunOptions, mode: &RunMode, reporter: &Reporter) 
         (None, Some(state)) => state.newest()?,
         (None, None) => None,
     };
-    let mut builder = folder.host_builder().compiler(compiler::program()?);
+    let mut builder = folder.host_builder().compiler(compiler::program()?).verify(options.verify);
     if let Some((snapshot, file)) = saved {
         let passed_over: Vec<_> =
             state.iter().flat_map(StateDir::damaged).map(Path::to_string_lossy).collect();

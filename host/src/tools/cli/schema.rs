@@ -25,7 +25,8 @@ pub fn schema(args: &SchemaArgs, console: &Console) -> Result<()> {
         args.dir.display()
     );
     let mut schemas = host.world().schemas();
-    schemas.retain(|it| !it.name.contains(':'));
+    // No plugin can reach these by name.
+    schemas.retain(|it| !it.name.contains(':') && it.name != "tickwright.timer");
     if let Some(language) = args.lang {
         // Each SDK has the host's own.
         schemas.retain(|it| !it.name.starts_with("tickwright."));
@@ -41,7 +42,10 @@ pub fn schema(args: &SchemaArgs, console: &Console) -> Result<()> {
         schemas
             .iter()
             .filter(|it| it.kind == kind)
-            .map(|it| json!({"name": it.name, "fields": it.fields}))
+            .map(|it| match it.hooks {
+                Some(fallback) => json!({"name": it.name, "fields": it.fields, "hooks": fallback}),
+                None => json!({"name": it.name, "fields": it.fields}),
+            })
             .collect::<Value>()
     };
     let all = json!({

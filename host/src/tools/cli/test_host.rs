@@ -114,7 +114,7 @@ pub fn test_host(args: &TestHostArgs, console: &Console) -> Result<()> {
     })?;
     let clock = VirtualClock::default();
     let builder = folder.host_builder().compiler(compiler::program()?);
-    let mut host = builder.clock(clock.clone()).hold_asks().build()?;
+    let mut host = builder.clock(clock.clone()).hold_asks().verify(args.verify).build()?;
     ensure_none_is_left_out(&host.idle())?;
     let mut test_host = TestHost { host, clock, players: BTreeMap::new() };
     console.print(json!({"ok": "ready"}).to_string());

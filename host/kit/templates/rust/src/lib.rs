@@ -40,8 +40,9 @@ fn advance(mut movers: Query<(&mut Position, &Velocity)>) {
     }
 }
 
+/// A `Query` is one batch, so it takes `All` to count them.
 #[system(tick_divisor = 60)]
-fn report(movers: Query<(), With<Velocity>>, tick: Tick) {
+fn report(movers: All<(), With<Velocity>>, tick: Tick) {
     log::info!("{} entities are moving at tick {}", movers.len(), tick.number());
 }
 

@@ -228,6 +228,13 @@ impl EventQueue {
         }
     }
 
+    /// Drops all that waits, as if every consumer had taken it.
+    pub(crate) fn clear(&mut self) {
+        self.skip_all();
+        self.oldest = self.end();
+        self.compact();
+    }
+
     /// Adds an event from outside, between ticks.
     pub(crate) fn inject(&mut self, row: &[u8]) {
         if self.is_packed { self.tail.push_packed(row) } else { self.tail.push(row) }
@@ -282,9 +289,9 @@ impl EventQueue {
         batch.numbers = start..start + count as u64;
     }
 
-    /// Gives `visit` the number and stored row of each event that a batch was read from in this tick.
-    pub(crate) fn visit(&self, batch: &EventBatch, mut visit: impl FnMut(u64, &[u8])) {
-        let (Range { start, end }, mut first) = (batch.numbers.clone(), self.base);
+    /// Gives `visit` the number and stored row of each of these events, which a consumer could read in this tick.
+    pub(crate) fn visit(&self, numbers: Range<u64>, mut visit: impl FnMut(u64, &[u8])) {
+        let (Range { start, end }, mut first) = (numbers, self.base);
         let mut visit_part = |rows: &EventRows| {
             for number in start.max(first)..end.min(first + rows.count as u64) {
                 visit(number, &rows.row((number - first) as usize, self.row_bytes));
@@ -297,6 +304,17 @@ impl EventQueue {
         for rows in &self.pending {
             visit_part(&rows.read());
         }
+    }
+
+    /// The number of the event after the last that a consumer could read in this tick.
+    pub(crate) fn end_for(&self, earlier_producers: usize) -> u64 {
+        let pending = self.pending[..earlier_producers].iter().map(|it| it.read().count as u64);
+        self.end() + pending.sum::<u64>()
+    }
+
+    /// Moves a consumer on to the event with this number.
+    pub(crate) fn skip_to(&self, consumer: usize, number: u64) {
+        self.consumers[consumer].cursor.fetch_max(number, Relaxed);
     }
 
     pub(crate) fn acknowledge(&self, consumer: usize, batch: &EventBatch) {

@@ -19,13 +19,21 @@ pub(crate) struct Builtin {
     pub realm: DataId,
     pub in_realm: DataId,
     pub observer: DataId,
+    pub owner: DataId,
+    pub child_of: DataId,
+    pub timer: DataId,
 }
 
 impl Builtin {
     pub(crate) fn find(catalog: &Catalog) -> Option<Self> {
-        let [realm, in_realm, observer] =
-            [builtin::REALM, builtin::IN_REALM, builtin::OBSERVER].map(|name| catalog.id(name));
-        Some(Self { realm: realm?, in_realm: in_realm?, observer: observer? })
+        Some(Self {
+            realm: catalog.id(builtin::REALM)?,
+            in_realm: catalog.id(builtin::IN_REALM)?,
+            observer: catalog.id(builtin::OBSERVER)?,
+            owner: catalog.id(builtin::OWNER)?,
+            child_of: catalog.id(builtin::CHILD_OF)?,
+            timer: catalog.id(builtin::TIMER)?,
+        })
     }
 }
 
@@ -240,6 +248,10 @@ impl World {
         drop(memberships);
         let mut editor = self.edit();
         for orphan in orphans {
+            // A child goes wherever its parent does.
+            if editor.world.hierarchy.parent_of(orphan).is_some() {
+                continue;
+            }
             if orphan.player_id().is_some() {
                 let counts = &mut CommandCounts::default();
                 editor.set_component(orphan, builtin.in_realm, None, CommandSource::HOST, counts);

@@ -194,7 +194,7 @@ fn add_shard(families: &mut Families, shard: &Shard) {
 fn add_systems(families: &mut Families, shard: &Shard) {
     type Reading = fn(&SystemMeter) -> f64;
     let meters = shard.monitor.read(|telemetry| telemetry.meters.clone());
-    let readings: [(&str, &str, Reading); 7] = [
+    let readings: [(&str, &str, Reading); 8] = [
         ("system_seconds_total", "Time spent on a system, over all workers.", |it| {
             it.time.as_secs_f64()
         }),
@@ -202,6 +202,9 @@ fn add_systems(families: &mut Families, shard: &Shard) {
         ("system_runs_total", "Runs that committed.", |it| it.runs as f64),
         ("system_faults_total", "Runs that were discarded.", |it| it.faults as f64),
         ("system_overruns_total", "Runs over its soft fuel budget.", |it| it.overruns as f64),
+        ("system_missed_events_total", "Events that its hooks did not have in time.", |it| {
+            it.missed_events as f64
+        }),
         ("system_memory_bytes", "Memory of its instances.", |it| it.memory as f64),
         ("system_backlog_events", "Events left waiting after its last turn.", |it| {
             it.backlog as f64

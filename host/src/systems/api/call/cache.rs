@@ -15,7 +15,7 @@ use crate::{
         schema::{DataId, Entity},
         world::{Buffer, CACHE_BLOCK_IDS, Columns, Generation, World},
     },
-    systems::api::{Failure, Mode, Run, System, Usage, binding::BoundPort, quota::Meter},
+    systems::api::{Failure, Mode, Run, System, Usage, quota::Meter, system::BoundPort},
 };
 
 /// Copying this many bytes into a guest takes about as long as fetching one row.

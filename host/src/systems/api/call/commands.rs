@@ -4,7 +4,7 @@ use super::{Call, check_length, invalid};
 use crate::{
     data::{schema::Entity, world::IdRange},
     systems::api::{
-        Declared, Failure, FaultKind, MAX_PORTS, Usage, binding::BoundPort, quota::Meter,
+        Declared, Failure, FaultKind, MAX_PORTS, Usage, quota::Meter, system::BoundPort,
     },
 };
 
@@ -34,13 +34,7 @@ impl Call {
     /// The ids that the batch's next spawns and asks will get.
     pub(crate) fn next_ids(&self) -> Result<IdRange, Failure> {
         let Some(lane) = self.run.ids else {
-            if !self
-                .run
-                .system
-                .ports
-                .iter()
-                .any(|it| matches!(it.usage, Usage::Spawn | Usage::Ask { .. }))
-            {
+            if !self.run.system.needs_ids() {
                 let why = "it asked for its next ids, but it neither spawns nor asks; declare that access";
                 return Err(Failure::of(FaultKind::Access, why));
             }

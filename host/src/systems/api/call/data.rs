@@ -8,7 +8,7 @@ use crate::{
         schema::{DataId, Entity},
         world::{Buffer, ColumnsRef, Ids, Location, Reader, World, Writes},
     },
-    systems::api::{Failure, Mode, Run, Usage, binding::BoundPort, host_fuel, quota::Meter},
+    systems::api::{Failure, Mode, Run, Usage, host_fuel, quota::Meter, system::BoundPort},
     util::prefetch::GROUP,
 };
 
@@ -44,7 +44,10 @@ impl Run {
 
 impl Call {
     pub(crate) fn entities(&mut self, port: u32) -> Result<Ids, Failure> {
-        self.run.port(port, "read entity ids", |usage| usage == Usage::Entities)?;
+        let bound = self.run.port(port, "read entity ids", |usage| usage == Usage::Entities)?;
+        if let Some(set) = bound.set {
+            return self.entities_of_set(set);
+        }
         self.run.add_host_fuel(host_fuel::for_bytes((self.rows() * size_of::<Entity>()) as u64));
         let ranges = self.run.selection.ranges(self.scratch.cursor.batch);
         if let Some(page) = self.world.whole_page(ranges) {
@@ -62,6 +65,9 @@ impl Call {
     pub(crate) fn read_column(&mut self, port: u32) -> Result<Option<Buffer>, Failure> {
         let bound =
             self.run.port(port, "read a column", |usage| matches!(usage, Usage::Column { .. }))?;
+        if let Some(set) = bound.set {
+            return self.read_column_of_set(port, set).map(Some);
+        }
         let (projection, columns) = (bound.projection(), columns(&self.world, bound));
         let ranges = self.run.selection.ranges(self.scratch.cursor.batch);
         if ranges.first().is_some_and(|first| columns.page(first.page).is_none()) {
@@ -84,7 +90,6 @@ impl Call {
     pub(crate) fn write_column(&mut self, port: u32, rows: &[u8]) -> Result<(), Failure> {
         let writable = |usage| matches!(usage, Usage::Column { mode: Mode::Write, .. });
         let bound = self.run.port(port, "write a column", writable)?;
-        check_length(bound, self.rows(), rows)?;
         let (data, projection) = (bound.data(), bound.projection());
         if self.scratch.cursor.written & 1 << port != 0 {
             return Err(invalid(format!(
@@ -93,6 +98,10 @@ impl Call {
             )));
         }
         self.scratch.cursor.written |= 1 << port;
+        if let Some(set) = bound.set {
+            return self.write_column_of_set(port, set, rows);
+        }
+        check_length(bound, self.rows(), rows)?;
         let ranges = self.run.selection.ranges(self.scratch.cursor.batch);
         let optional = matches!(bound.usage, Usage::Column { optional: true, .. });
         if optional
@@ -146,8 +155,15 @@ impl Call {
         let size = projection.view_bytes;
         self.run.charge_items(Meter::Lookups, entities.len(), bound.shape.stored_bytes())?;
         self.run.add_host_fuel(entities.len() as u64 * host_fuel::WRITE);
-        let must_merge =
-            bound.is_aliased || self.run.system.flags.checkerboard || self.world.is_watched(data);
+        let system = &self.run.system;
+        let is_indexed = system.altered_indexes.iter().any(|it| it.data == data);
+        if is_indexed {
+            self.scratch.own_keys.note_writes(system, data, entities);
+        }
+        let must_merge = bound.is_aliased
+            || system.flags.checkerboard
+            || is_indexed
+            || self.world.is_watched(data);
         let (writes, mut found) = (&mut self.output.writes, 0);
         for (first, group) in (0..).step_by(GROUP).zip(entities.chunks(GROUP)) {
             let (locations, rows) = (self.world.locate_group(group), &rows[first * size..]);

@@ -20,6 +20,9 @@ pub(crate) struct LogGate {
 
 impl Call {
     pub(crate) fn log(&self, severity: Severity, message: &str) {
+        if self.scratch.cursor.is_rerun {
+            return;
+        }
         // Lines that nobody would see should not use up the allowance.
         if matches!(severity, Severity::Debug)
             && !tracing::enabled!(target: "plugin", tracing::Level::DEBUG)

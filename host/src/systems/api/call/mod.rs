@@ -6,10 +6,14 @@
 mod cache;
 mod commands;
 mod data;
+mod difference;
 mod events;
+mod index;
 mod logging;
 mod outside;
+mod sets;
 mod space;
+mod timers;
 
 use std::{
     sync::{Arc, atomic::Ordering::Relaxed},
@@ -18,17 +22,22 @@ use std::{
 
 pub(super) use cache::OwnCommit;
 pub(crate) use cache::{CacheStates, FetchKind, Fetched};
+pub(crate) use events::Removals;
+pub(crate) use index::KeyRange;
 pub(super) use logging::LogGate;
 pub(crate) use logging::Severity;
 pub(crate) use outside::Request;
 pub(crate) use space::Neighbourhoods;
 
 use super::{
-    Failure, FaultKind, Mail, Moment, Quota, Run, System, Usage, binding::BoundPort, quota::Meter,
-    selection::BatchPlan,
+    Failure, FaultKind, Mail, Moment, Quota, Run, System, Usage, quota::Meter,
+    selection::BatchPlan, system::BoundPort,
 };
 use crate::{
-    data::world::{Buffer, Commands, EventRows, Ids, World, Writes},
+    data::{
+        schema::derived::REMOVAL_BYTES,
+        world::{Buffer, Commands, EventRows, Ids, World, Writes},
+    },
     util::bytes::capacity_bytes,
 };
 
@@ -51,6 +60,8 @@ pub(crate) struct Output {
     pub commands: Commands,
     /// One for each of the system's `emits`.
     pub events: Vec<EventRows>,
+    /// A bit for each of the system's `consumes` that is a hook, and has revised its events.
+    pub revised: u128,
     pub mail: Vec<Mail>,
     pub spawned: u64,
     /// The size of the rows that it spawns or inserts.
@@ -74,6 +85,7 @@ impl Output {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.writes.is_empty()
+            && self.revised == 0
             && self.mail.is_empty()
             && self.commands.is_empty()
             && self.events.iter().all(|events| events.count == 0)
@@ -89,6 +101,8 @@ struct Cursor {
     /// A bit for each port whose column this batch has written.
     written: u128,
     cpu_mark: Option<Duration>,
+    /// Whether its batches have had their turn, and are only run again to compare.
+    is_rerun: bool,
 }
 
 /// A worker's buffers for what it hands to systems.
@@ -99,6 +113,7 @@ pub(crate) struct Scratch {
     found: Buffer,
     ids: Ids,
     space: space::SpaceScratch,
+    own_keys: index::OwnKeys,
     /// Aligned for any field, for a native system's writable column.
     pub(super) words: Vec<u64>,
 }
@@ -106,7 +121,7 @@ pub(crate) struct Scratch {
 impl Scratch {
     pub(crate) fn bytes(&self) -> usize {
         let buffers: usize = self.buffers.0.iter().map(|it| it.capacity()).sum();
-        buffers + self.found.capacity() + self.space.bytes()
+        buffers + self.found.capacity() + capacity_bytes(&self.ids) + self.space.bytes()
     }
 }
 
@@ -146,6 +161,7 @@ impl Call {
         mut output: Box<Output>,
         mut scratch: Box<Scratch>,
     ) -> Self {
+        output.revised = 0;
         output.spawned = 0;
         output.added_bytes = 0;
         output.most_spawned_by_a_batch = 0;
@@ -159,6 +175,11 @@ impl Call {
 
     pub(crate) fn set_entry(&mut self, entry: EntryPoint) {
         self.scratch.cursor.entry = entry;
+    }
+
+    /// Keeps it from logging a second time.
+    pub(crate) fn mark_as_rerun(&mut self) {
+        self.scratch.cursor.is_rerun = true;
     }
 
     /// The thread's processor time when the clock last interrupted one of these batches.
@@ -180,7 +201,8 @@ impl Call {
         self.run.first_failed_batch.load(Relaxed) < self.scratch.cursor.batch
     }
 
-    pub(crate) fn finish(self) -> (Box<Output>, Box<Scratch>) {
+    pub(crate) fn finish(mut self) -> (Box<Output>, Box<Scratch>) {
+        self.scratch.own_keys.clear();
         (self.output, self.scratch)
     }
 
@@ -260,6 +282,8 @@ impl Call {
         let bound = self.run.system.ports.get(port as usize)?;
         Some(match bound.usage {
             Usage::Settings => self.run.system.settings[bound.slot].len(),
+            Usage::Removed { .. } => bound.shape.view_bytes() - REMOVAL_BYTES,
+            Usage::Timer => bound.projection().view_bytes,
             _ => bound.shape.view_bytes(),
         })
     }

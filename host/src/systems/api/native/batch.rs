@@ -43,7 +43,7 @@ enum Storage<T> {
 }
 
 impl<T: Pod> Rows<T> {
-    fn new(count: usize, bytes: Buffer) -> Self {
+    pub(super) fn new(count: usize, bytes: Buffer) -> Self {
         Self(if bytes.is_empty() {
             Storage::Owned(vec![T::zeroed(); count])
         } else if bytemuck::try_cast_slice::<u8, T>(&bytes).is_ok() {
@@ -121,15 +121,28 @@ impl Batch<'_> {
         self.attempt(|call| call.charge_fuel(fuel))
     }
 
-    /// The ids of the batch.
+    /// The ids of the batch, or of the whole set that the port is a part of.
     pub fn entities(&mut self, port: Port) -> Result<Rows<Entity>, Failure> {
         self.attempt(|call| call.entities(port.0)).map(|ids| Rows(Storage::Ids(ids)))
     }
 
-    /// The rows of a column. An optional one that the batch lacks has none.
+    /// How many entities a whole set has.
+    pub fn count(&mut self, port: Port) -> Result<usize, Failure> {
+        self.attempt(|call| call.count(port.0))
+    }
+
+    /// For a column of a whole set, whether each entity has the component.
+    pub fn presence(&mut self, port: Port) -> Result<Vec<bool>, Failure> {
+        Ok(self.attempt(|call| call.presence(port.0))?.iter().map(|&it| it != 0).collect())
+    }
+
+    /// The rows of a column. An optional one that the batch lacks has none. In a whole set, it has
+    /// zeros for those that [lack it](Self::presence).
     pub fn column<T: Pod>(&mut self, port: Port) -> Result<Rows<T>, Failure> {
         let column = self.typed::<T, _>(port, |call| call.read_column(port.0))?;
-        Ok(column.map_or(Rows(Storage::Owned(Vec::new())), |bytes| Rows::new(self.rows(), bytes)))
+        Ok(column.map_or(Rows(Storage::Owned(Vec::new())), |bytes| {
+            Rows::new(self.call.rows_of(port.0), bytes)
+        }))
     }
 
     /// Changes the rows of a column, at most once. It does nothing if the batch lacks the column.
@@ -201,28 +214,6 @@ impl Batch<'_> {
     /// Writes a resource.
     pub fn set_value<T: Pod>(&mut self, port: Port, value: T) -> Result<(), Failure> {
         self.attempt(|call| call.write_value(port.0, bytemuck::bytes_of(&value)))
-    }
-
-    /// The run's events in its first batch, and none in the others.
-    pub fn events<T: Pod>(&mut self, port: Port) -> Result<Rows<T>, Failure> {
-        let (count, rows) = self.typed::<T, _>(port, |call| call.take_events(port.0))?;
-        Ok(Rows::new(count as usize, rows))
-    }
-
-    /// The run's events, the same in every batch.
-    pub fn peek_events<T: Pod>(&mut self, port: Port) -> Result<Rows<T>, Failure> {
-        let (count, rows) = self.typed::<T, _>(port, |call| call.peek_events(port.0))?;
-        Ok(Rows::new(count as usize, rows))
-    }
-
-    /// How many events were lost to overflow just before those of [`Self::events`].
-    pub fn dropped_events(&mut self, port: Port) -> Result<u64, Failure> {
-        self.attempt(|call| call.dropped_events(port.0))
-    }
-
-    /// Sends an event.
-    pub fn emit<T: Pod>(&mut self, port: Port, event: T) -> Result<(), Failure> {
-        self.attempt(|call| call.emit(port.0, 1, bytemuck::bytes_of(&event)))
     }
 
     /// Spawns an entity at the end of the tick, from a row for each of the port's views.
@@ -305,7 +296,7 @@ impl Batch<'_> {
         self.attempt(|call| call.ask(port.0, Request { method, path, body }, subject, tag))
     }
 
-    fn attempt<R>(
+    pub(super) fn attempt<R>(
         &mut self,
         action: impl FnOnce(&mut Call) -> Result<R, Failure>,
     ) -> Result<R, Failure> {
@@ -316,7 +307,7 @@ impl Batch<'_> {
         result
     }
 
-    fn typed<T, R>(
+    pub(super) fn typed<T, R>(
         &mut self,
         port: Port,
         action: impl FnOnce(&mut Call) -> Result<R, Failure>,

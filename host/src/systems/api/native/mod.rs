@@ -1,6 +1,8 @@
 //! Systems written in the embedder's own Rust.
 
 mod batch;
+mod events;
+mod index;
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
@@ -8,6 +10,7 @@ use std::{
 };
 
 pub use batch::{Batch, Neighbour, Rows};
+pub use events::Removal;
 
 use super::{Call, EntryPoint, Failure, Program, Quota, Runner, SystemSpec};
 

@@ -2,10 +2,10 @@
 
 use crate::{
     data::{
-        schema::DataId,
-        world::{Archetype, PAGE_ROWS},
+        schema::{Catalog, DataId, builtin},
+        world::{Archetype, PAGE_ROWS, RowRange, World},
     },
-    systems::api::{SystemSpec, Usage, binding::BoundPort},
+    systems::api::{SystemSpec, Usage, system::BoundPort},
 };
 
 /// Keeps a batch of wide rows in the cache, and within a guest's memory.
@@ -22,9 +22,16 @@ pub(crate) struct Query {
 }
 
 impl Query {
-    pub(in crate::systems::api) fn new(spec: &SystemSpec, ports: &[BoundPort]) -> Self {
+    /// That of one of the system's whole sets, or with `None` its own.
+    pub(in crate::systems::api) fn new(
+        spec: &SystemSpec,
+        ports: &[BoundPort],
+        set: Option<usize>,
+        catalog: &Catalog,
+    ) -> Self {
         let (mut query, mut row_bytes) = (Self::default(), 0);
-        for port in ports {
+        query.excluded.extend(catalog.id(builtin::TIMER));
+        for port in ports.iter().filter(|it| it.set == set) {
             match port.usage {
                 Usage::With | Usage::Column { optional: false, .. } => {
                     query.required.push(port.data())
@@ -44,6 +51,12 @@ impl Query {
             .min(declared.unwrap_or(PAGE_ROWS))
             .clamp(1, PAGE_ROWS);
         query
+    }
+
+    /// Every page that matches, whole.
+    pub(crate) fn pages<'a>(&'a self, world: &'a World) -> impl Iterator<Item = RowRange> {
+        let matching = world.archetypes().iter().filter(|it| self.matches(it).is_some());
+        matching.flat_map(|it| &it.pages).map(|&page| world.all_of(page))
     }
 
     /// If the archetype matches, a bit for each optional component that it has.

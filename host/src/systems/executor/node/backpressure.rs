@@ -32,7 +32,9 @@ impl Backpressure {
             return Self::default();
         };
         let mut feeds = Vec::new();
-        for (slot, event) in system.emits.iter().map(|it| it.event).enumerate() {
+        // A hook adds no events.
+        for (slot, emission) in system.emits.iter().enumerate().filter(|it| !it.1.is_from_hook) {
+            let event = emission.event;
             let takers = bindings.events[&event].places.iter().map(|&it| &bindings.systems[it]);
             let taken =
                 takers.filter(|it| it.declared.sandbox.is_none()).flat_map(|it| &it.consumes);
@@ -43,7 +45,8 @@ impl Backpressure {
                     .systems
                     .iter()
                     .filter(|it| it.declared.plugin == system.declared.plugin);
-                let senders = own.filter(|it| it.emits.iter().any(|it| it.event == event)).count();
+                let senders =
+                    own.filter(|it| it.emits.iter().any(|it| it.queue == emission.queue)).count();
                 feeds.push(Feed { event, slot, consumers, part: sandbox.share / senders as f64 });
             }
         }

@@ -1,6 +1,6 @@
 //! The end of a pass: the run commits, is discarded, or goes on to a checkerboard's second pass.
 
-use super::{Inner, events, limits, transaction::Committed};
+use super::{Inner, constraints, events, limits, transaction::Committed};
 use crate::{
     config::Rules,
     data::world::World,
@@ -12,6 +12,9 @@ use crate::{
 
 impl Inner {
     pub(super) fn conclude(&mut self, job: &Job) -> Step {
+        if self.turn.failure.is_none() && job.graph.environment.verifies {
+            self.turn.failure = self.verify(job).err();
+        }
         if self.turn.failure.is_none() {
             self.turn.failure = self.check_limits(&job.world).err();
         }
@@ -38,6 +41,10 @@ impl Inner {
         let system = &self.run.system;
         limits::check_totals(world, system, self.index, &self.transaction, &self.account)?;
         self.backpressure.check(world, system, self.transaction.outputs())?;
+        constraints::check_links(world, system, &self.transaction)?;
+        if !system.altered_indexes.is_empty() {
+            self.turn.claims = constraints::check_keys(world, &self.run, &self.transaction)?;
+        }
         // What the host holds depends on what came before, so a replay is told and does not measure.
         if self.limiter.is_measured() { self.check_memory(world) } else { Ok(()) }
     }
@@ -46,6 +53,9 @@ impl Inner {
         let (run, system, state) = (&*self.run, &*self.run.system, &mut self.state);
         let Committed { most_ids, upkeep } = self.transaction.commit(world, run, self.index);
         self.turn.upkeep = upkeep;
+        for (index, claims) in self.turn.claims.drain(..) {
+            world.reserve_keys(index.data, index.place, claims);
+        }
         if self.transaction.has_commands() && system.config.rules == Rules::Present {
             self.account.add_pending(self.transaction.growth());
         }

@@ -79,11 +79,15 @@ impl Inner {
     fn leave_out_muted(&mut self, job: &Job, kind: usize, muted: &[u64]) {
         let (run, mut unheard) = (&*self.run, Vec::new());
         let consumption = &run.system.consumes[kind];
-        job.world.queue(consumption.event).visit(&run.event_batches[kind], |number, row| {
-            if sender(job, run, kind, row).is_some_and(|it| muted.binary_search(&it.id).is_ok()) {
-                unheard.push(number);
-            }
-        });
+        job.world.queue(consumption.event).visit(
+            run.event_batches[kind].numbers.clone(),
+            |number, row| {
+                if sender(job, run, kind, row).is_some_and(|it| muted.binary_search(&it.id).is_ok())
+                {
+                    unheard.push(number);
+                }
+            },
+        );
         let (event, row_bytes) =
             (consumption.event, run.system.ports[consumption.port].projection().view_bytes);
         exclusive(&mut self.run).event_batches[kind].leave_out(row_bytes, &unheard);
@@ -97,7 +101,7 @@ impl Inner {
         for (kind, batch) in run.event_batches.iter().enumerate().filter(|(_, it)| it.count > 0) {
             let (event, mut rows) = (system.consumes[kind].event, EventRows::default());
             let mut unheard = unheard.iter().filter(|it| it.0 == event).peekable();
-            job.world.queue(event).visit(batch, |number, row| {
+            job.world.queue(event).visit(batch.numbers.clone(), |number, row| {
                 if unheard.next_if(|it| it.1 == number).is_none() {
                     senders.push(sender(job, run, kind, row));
                     rows.push(row);

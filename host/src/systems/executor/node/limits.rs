@@ -2,6 +2,7 @@
 
 use super::transaction::Transaction;
 use crate::{
+    config::Rules,
     data::{
         schema::DataId,
         world::{ArchetypeCounts, CommandSource, World},
@@ -21,7 +22,14 @@ fn source(system: &System, index: usize, leeway: usize) -> CommandSource<'_> {
         world: system.config.limits.archetypes as usize * leeway,
         plugin: system.quota.totals.archetypes as usize * leeway,
     };
-    CommandSource { system: index, plugin: &system.declared.plugin, max_archetypes }
+    let is_present = system.config.rules == Rules::Present;
+    CommandSource {
+        system: index,
+        plugin: &system.declared.plugin,
+        max_archetypes,
+        may_despawn: !is_present || system.declared.sandbox.is_none_or(|it| it.may_despawn),
+        joins_inserts: is_present,
+    }
 }
 
 pub(super) fn source_when_applying(system: &System, index: usize) -> CommandSource<'_> {

@@ -6,7 +6,9 @@
 mod backpressure;
 mod chunk_task;
 mod conclude;
+mod constraints;
 mod events;
+mod hooks;
 mod instances;
 mod limits;
 mod memory;
@@ -14,6 +16,7 @@ mod settle;
 mod setup;
 mod share_limiter;
 mod transaction;
+mod verify;
 
 use std::{
     sync::{
@@ -35,8 +38,11 @@ use super::{
     pool::{Step, Worker},
 };
 use crate::{
-    data::{schema::DataId, world::World},
-    systems::api::{Bindings, Failure, Run, Selector, SetAside, System},
+    data::{
+        schema::DataId,
+        world::{Claims, EventRows, World},
+    },
+    systems::api::{Bindings, Failure, IndexId, Run, Selector, SetAside, System},
     util::rejection::Rejection,
 };
 
@@ -65,6 +71,8 @@ struct Inner {
     /// Shared with the calls while they run, and refilled in between.
     run: Arc<Run>,
     transaction: Transaction,
+    /// A buffer for what its hooks pass on unchanged.
+    passed_events: EventRows,
     turn: TurnResult,
     spans: Vec<Span>,
     /// Whether it has been called and has committed since this graph went live.
@@ -87,6 +95,12 @@ struct TurnResult {
     /// The events that it has moved past without having had them, each with its number.
     skipped_events: Vec<(DataId, u64)>,
     set_aside: Option<SetAside>,
+    /// What the run would do to unique indexes.
+    claims: Vec<(IndexId, Claims)>,
+    /// The events that met their fallback, as its hooks did not have them in time.
+    missed_events: u64,
+    /// The time that running its batches again took.
+    verifying: Duration,
     over_budget: bool,
     /// It is a start-up system, and will never run again.
     was_last: bool,
@@ -142,8 +156,14 @@ impl Node {
     }
 
     fn end_step(&self, inner: &mut Inner, step: &Step, job: &Job, worker: &mut Worker) {
+        if matches!(step, Step::Done) && !self.system.hooks.is_empty() {
+            inner.settle_hooks(&job.world, job.moment.tick);
+        }
         inner.add_span(worker.lap(job));
         if matches!(step, Step::Done) {
+            if job.graph.environment.verifies {
+                inner.turn.time = inner.turn.time.saturating_sub(inner.turn.verifying);
+            }
             if inner.turn.began {
                 inner.limiter.charge_run(&inner.run, inner.turn.time, job.interval);
             }
@@ -196,6 +216,7 @@ impl Node {
             selector: Selector::default(),
             run: Arc::new(Run::new(system.clone())),
             transaction: Transaction::default(),
+            passed_events: EventRows::default(),
             turn: TurnResult::default(),
             spans: Vec::new(),
             has_committed: false,

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use super::{Inner, Node, TurnResult};
 use crate::systems::{
     api::{Failure, Fault, FaultKind, duration_of},
-    executor::{Outcome, SystemReport, results::Settlement},
+    executor::{Outcome, Skip, SystemReport, results::Settlement},
 };
 
 impl Node {
@@ -37,6 +37,9 @@ impl Node {
             inner.free_needs(world, environment);
         }
         inner.settle_memory(world, environment, *tick, report.host_fuel);
+        if environment.verifies {
+            results.load.excluded_time += inner.turn.verifying;
+        }
         if inner.limiter.is_limited() || inner.turn.outcome == Outcome::Faulted {
             results.load.excluded_time += inner.turn.time;
         } else {
@@ -93,6 +96,9 @@ impl Inner {
                 &mut results.commands,
                 &mut results.mail,
             );
+            for index in &system.altered_indexes {
+                world.release_keys(index.data);
+            }
             if self.state.ids.is_some_and(|ids| ids.is_half_used()) {
                 self.state.ids = world.take_id_lane(&system.declared.plugin);
             }
@@ -116,9 +122,15 @@ impl Inner {
     fn fill_report(&mut self, report: &mut SystemReport) {
         let TurnResult { outcome, time, owed, over_budget, memory, .. } = self.turn;
         let run = (!matches!(outcome, Outcome::Skipped(_))).then_some(&self.run);
-        report.outcome = outcome;
+        let was_called = run.is_none_or(|run| !run.selection.batches.is_empty());
+        report.outcome = if outcome == Outcome::Ran && !was_called {
+            Outcome::Skipped(Skip::Empty)
+        } else {
+            outcome
+        };
         report.time = time;
-        report.dt = run.map_or(0.0, |run| run.moment.fixed_dt * f64::from(owed));
+        report.dt =
+            run.filter(|_| was_called).map_or(0.0, |run| run.moment.fixed_dt * f64::from(owed));
         let began = self.turn.began.then_some(&self.run);
         report.host_fuel = began.map_or(0, |run| run.host_fuel());
         report.fuel = began.map_or(0, |run| run.own_fuel()) + report.host_fuel;
@@ -129,6 +141,7 @@ impl Inner {
             Outcome::Ran => self.run.event_batches.iter().map(|batch| batch.dropped).sum(),
             _ => 0,
         };
+        report.missed_events = self.turn.missed_events;
         report.backlog = self.state.backlog.events;
         report.backlog_rising_for = self.state.backlog.rising_for;
         report.over_budget = over_budget;

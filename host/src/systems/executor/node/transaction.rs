@@ -94,6 +94,12 @@ impl Transaction {
         self.outputs[..self.chunks].iter().flatten().map(|output| &**output)
     }
 
+    /// Those of the present pass, each with its chunk within that.
+    pub(super) fn outputs_of_pass(&self) -> impl Iterator<Item = (usize, &Output)> {
+        let slots = self.outputs.get(self.pass.chunks.clone()).unwrap_or_default();
+        slots.iter().enumerate().filter_map(|(chunk, output)| Some((chunk, output.as_deref()?)))
+    }
+
     /// What its commands would add to the world.
     pub(super) fn growth(&self) -> Growth {
         let (entities, bytes) =
@@ -143,7 +149,7 @@ impl Transaction {
         for output in self.outputs[..self.chunks].iter_mut().flatten() {
             self.has_commands |= !output.commands.is_empty() || !output.mail.is_empty();
             for (emission, emitted) in run.system.emits.iter().zip(&mut output.events) {
-                world.queue(emission.event).commit(emission.producer, emitted);
+                world.queue(emission.queue).commit(emission.producer, emitted);
             }
             most_ids = output.most_spawned_by_a_batch.max(most_ids);
         }

@@ -127,6 +127,9 @@ pub struct TestHostArgs {
     /// The text of a config, in place of the folder's tickwright.toml
     #[arg(long, value_name = "TOML")]
     pub settings: Option<String>,
+    /// Do each run again on fresh instances, and make it a fault if they differ
+    #[arg(long)]
+    pub verify: bool,
 }
 
 #[derive(Args)]
@@ -191,6 +194,9 @@ pub struct RunOptions {
     /// Record all that `replay` needs into this folder
     #[arg(long, value_name = "DIR")]
     pub record: Option<PathBuf>,
+    /// Do each run again on fresh instances, and make it a fault if they differ. It is slow
+    #[arg(long)]
+    pub verify: bool,
     /// Print events to standard output, one JSON object per line
     #[arg(long)]
     pub json: bool,

@@ -1,0 +1,77 @@
+//! What a run's writes and commands must keep to as a whole: unique fields, and whose children are whose.
+
+use super::transaction::Transaction;
+use crate::{
+    data::world::{Claims, Effect, Position, World},
+    systems::api::{Failure, FaultKind, IndexId, Run, System},
+};
+
+/// Charges for the keys that a run changes, and fails it if two entities would share a unique one.
+/// Gives the claims for which a commit must reserve keys.
+pub(super) fn check_keys(
+    world: &World,
+    run: &Run,
+    transaction: &Transaction,
+) -> Result<Vec<(IndexId, Claims)>, Failure> {
+    let mut all = Vec::new();
+    for &id in &run.system.altered_indexes {
+        let indexes = world.indexes(id.data);
+        let (index, mut changed) = (&indexes[id.place], 0);
+        for output in transaction.outputs() {
+            world.visit_new_keys(&output.writes, (id.data, index), |_, _| changed += 1);
+        }
+        run.charge_keys(changed)?;
+        if !index.is_unique() {
+            continue;
+        }
+        let mut claims = Claims::default();
+        for output in transaction.outputs() {
+            if changed > 0 {
+                world.visit_new_keys(&output.writes, (id.data, index), |entity, row| {
+                    claims.note_write(index, entity, row)
+                });
+            }
+            claims.note_commands((id.data, index), &output.commands, |port| run.system.shape(port));
+        }
+        claims.check(world, id.data, index).map_err(|why| {
+            Failure::of(FaultKind::Data, format_args!("{why}; ask the index for the key first"))
+        })?;
+        if !claims.is_empty() {
+            all.push((id, claims));
+        }
+    }
+    Ok(all)
+}
+
+/// Fails a limited run that links or unlinks any entity but its plugin's own. It could despawn the
+/// game's entities that way, or fill their lists of children.
+pub(super) fn check_links(
+    world: &World,
+    system: &System,
+    transaction: &Transaction,
+) -> Result<(), Failure> {
+    let Some(child_of) = system.confined_links else { return Ok(()) };
+    let (plugin, mut foreign) = (&system.declared.plugin, None);
+    for output in transaction.outputs() {
+        output.commands.visit(
+            Position::default(),
+            |port| system.shape(port),
+            |child, effect| {
+                let linked = match effect {
+                    Effect::Put(part, row) if part.data == child_of => {
+                        [child, bytemuck::pod_read_unaligned(row)]
+                    }
+                    Effect::Remove(data) if data == child_of => [child; 2],
+                    _ => return,
+                };
+                foreign =
+                    foreign.or(linked.into_iter().find(|&it| world.lane_owner(it) != Some(plugin)));
+            },
+        );
+    }
+    let Some(entity) = foreign else { return Ok(()) };
+    let why = format_args!(
+        "it is limited, and used `tickwright.child-of` on entity {entity}, which is not its own; link only its own, or add that name to `sandbox.limited.{plugin}.grants`"
+    );
+    Err(Failure::of(FaultKind::Access, why))
+}

@@ -1,0 +1,93 @@
+//! What `check` and `--verify` find.
+
+use std::fs;
+
+use tempfile::TempDir;
+use tickwright::{FaultKind, NoteKind, build::Project};
+
+use crate::support::{things::*, *};
+
+#[test]
+fn likely_mistakes_are_named_with_what_was_probably_meant() {
+    let game_system = native("game", |spec| {
+        (spec.spawns([thing()]), spec.emits(hit()));
+        |_| Ok(())
+    });
+    let host = game([game_system], "").plugin("quest", quest("mistakes")).build().unwrap();
+    let notes = host.plan().notes.iter().filter(|it| it.kind == NoteKind::LikelyMistake);
+    let notes: Vec<&str> = notes.map(|it| &*it.message).collect();
+    let expected = [
+        ("`quest/crown`", "seems to sum up its query"),
+        ("`quest/respawn`", "seems to count its query"),
+        ("`hti`, which no system emits", "did you mean `hit`?"),
+        ("`thnig`, which no system spawns or inserts", "did you mean `thing`?"),
+        ("`rank` in plugin `native`", "`rnak` in plugin `quest`"),
+    ];
+    assert_eq!(notes.len(), expected.len(), "{notes:#?}");
+    for (note, (subject, remark)) in notes.into_iter().zip(expected) {
+        assert_contains(note, subject);
+        assert_contains(note, remark);
+    }
+}
+
+#[test]
+fn the_template_has_no_warning_counts_past_one_batch_and_says_when_it_lacks_its_plugin_macro() {
+    let dir = TempDir::new().unwrap();
+    let (project, out) = (dir.path().join("forgotten"), dir.path().join("out"));
+    tickwright(&[&"new", &project]);
+    let build =
+        || Project::new(&project).target_dir(guest_target_dir()).build(&|line| eprintln!("{line}"));
+    build().unwrap().write_to(&out).unwrap();
+    fs::write(out.join("tickwright.toml"), "plugins.forgotten.count = 3000").unwrap();
+    assert!(!tickwright(&[&"check", &out]).stdout.contains("warning"));
+    assert_contains(
+        &tickwright(&[&"run", &out, &"--sprint", &"--ticks", &"130"]).stderr,
+        "3000 entities are moving",
+    );
+
+    let source = fs::read_to_string(project.join("src/lib.rs")).unwrap();
+    fs::write(project.join("src/lib.rs"), source.replace("plugin!", "// ")).unwrap();
+    assert_contains(&build().unwrap_err().to_string(), "`plugin!(");
+}
+
+#[test]
+fn verify_names_the_system_and_the_data_that_hidden_state_reaches() {
+    for (build, system, data) in [
+        ("std-map", "quest/count", "field `winners` of `quest.ballot` on entity"),
+        ("rings", "quest/ring_by_memory", "field `number` of `quest.bell`: 1 and then 0"),
+        (
+            "spawns",
+            "quest/spawn_by_memory",
+            "giving entity 2 `quest.ballot` {\"winners\":1}, and then",
+        ),
+    ] {
+        let mut host = game([], "").plugin("quest", quest(build)).verify(true).build().unwrap();
+        let fault = next_fault(&mut host);
+        assert_eq!((fault.kind, &*fault.system), (FaultKind::Verify, system));
+        assert_contains(&fault.message, data);
+    }
+}
+
+#[test]
+fn the_sdks_map_repeats_at_any_worker_count_and_verifying_changes_neither_world_nor_fuel() {
+    let results = [(1, false), (4, false), (2, true)].map(|(workers, verifies)| {
+        let votes = game([], &format!("workers = {workers}")).plugin("quest", quest("sdk-map"));
+        let mut host = votes.verify(verifies).build().unwrap();
+        run(&mut host, 20);
+        (host.world().digest(), host.report().system("quest/count").unwrap().host_fuel)
+    });
+    assert_eq!(results, [results[0]; 3]);
+}
+
+#[test]
+fn a_verified_run_exits_with_an_error_if_anything_differed() {
+    let dir = TempDir::new().unwrap();
+    for (build, status) in [("sdk-map", 0), ("std-map", 1)] {
+        fs::write(dir.path().join("quest.wasm"), quest(build)).unwrap();
+        let ran = tickwright(&[&"run", &dir.path(), &"--verify", &"--sprint", &"--ticks", &"20"]);
+        assert_eq!(
+            (ran.status, ran.stderr.contains("do not repeat, in `quest/count`")),
+            (status, status == 1)
+        );
+    }
+}
