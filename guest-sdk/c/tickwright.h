@@ -7,11 +7,15 @@
 
 #include "tickwright/access.h"
 #include "tickwright/builtin.h"
+#include "tickwright/commands.h"
+#include "tickwright/composite.h"
 #include "tickwright/context.h"
 #include "tickwright/data.h"
 #include "tickwright/fields.h"
+#include "tickwright/index.h"
 #include "tickwright/players.h"
 #include "tickwright/random.h"
+#include "tickwright/sets.h"
 #include "tickwright/system.h"
 #include "tickwright/world.h"
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "../tickwright/sets.h"
 #include "runtime.h"
 
 #define EXPORT(name) __attribute__((export_name("tickwright:plugin/systems@1.0.0#" name)))
@@ -39,6 +40,25 @@ static void open_column(tw__port *port) {
     port->length = column.present ? column.list.length : 0;
 }
 
+static void open_hook(tw__port *port) {
+    host_events events;
+    tw__host_take(port->index, &events);
+    port->rows = events.rows.items;
+    port->length = events.count;
+    port->flags = tw_scratch(events.count, sizeof *port->flags);
+}
+
+static void open_removals(tw__port *port) {
+    host_removals removals;
+    tw__host_take_removed(port->index, &removals);
+    port->entities = removals.entities.items;
+    port->flags = removals.despawned.items;
+    port->rows = removals.rows.items;
+    port->length = removals.entities.length;
+}
+
+size_t tw__count_set(const tw__port *port) { return tw__host_count(port->index); }
+
 static void open_ports(const registered *entry, bool with_query) {
     uint64_t random_streams = 0;
     for (tw__port *port = entry->ports; port < entry->ports + entry->port_count; port++) {
@@ -53,6 +73,12 @@ static void open_ports(const registered *entry, bool with_query) {
         case TW__COLUMN:
             if (with_query) open_column(port);
             break;
+        case TW__PRESENCE:
+            if (!with_query) break;
+            // It follows the column that it speaks of.
+            tw__host_presence(port[-1].index, &list);
+            port->rows = list.items;
+            break;
         case TW__SHARED:
         case TW__PRIVATE:
         case TW__CONFIG:
@@ -65,6 +91,8 @@ static void open_ports(const registered *entry, bool with_query) {
             port->length = events.count;
             port->events_of_run = NULL;
             break;
+        case TW__HOOK: open_hook(port); break;
+        case TW__REMOVALS: open_removals(port); break;
         case TW__LOOKUP: tw__open_cache(port); break;
         case TW__EMITS: port->length = port->capacity = 0; break;
         case TW__RANDOM: port->random.state = tw__host_random_seed() ^ random_streams++; break;
@@ -84,6 +112,9 @@ static void close_ports(const registered *entry, bool with_writes) {
             tw__host_write_column(port->index, port->rows, port->length);
         } else if (access->usage == TW__SHARED || access->usage == TW__PRIVATE) {
             tw__host_write_value(port->index, port->rows, access->type->row_bytes);
+        } else if (access->usage == TW__HOOK && port->length > 0) {
+            tw__host_revise(port->index, port->rows, port->length * access->type->row_bytes,
+                            port->flags, port->length);
         }
     }
     tw__hand_over_commands();
@@ -105,6 +136,10 @@ static uint32_t ask(const registered *entry, tw__question question, float dt) {
 }
 
 EXPORT("declare") void tw__declare(void) {
+    if (system_count == 0) {
+        tw__fail_with("it declares no system; write one with `TW_SYSTEM`, in `plugin.c` or another "
+                      "`.c` file in the same folder");
+    }
     tw__mark start = tw__mark_scratch();
     for (size_t i = 0; i < system_count; i++) tw__declare_system(systems[i].system);
     end_call(start);

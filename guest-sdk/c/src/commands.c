@@ -114,3 +114,18 @@ void tw_despawn_many(tw_despawner despawner, size_t count, const tw_entity *enti
     tw__hand_over_commands();
     tw__host_despawn(despawner.port->index, entities, count);
 }
+
+tw_entity tw__start_timer(const tw__port *port, double seconds, const void *row) {
+    const tw__type *type = port->access->type;
+    tw__mark mark = tw__mark_scratch();
+    tw__hand_over_commands();
+    tw_entity timer = tw__host_start_timer(port->index, seconds, tw__rows_or_defaults(type, 1, row),
+                                           type->row_bytes);
+    tw__release_scratch(mark);
+    return timer;
+}
+
+void tw__cancel_timer(const tw__port *port, tw_entity timer) {
+    tw__hand_over_commands();
+    tw__host_cancel_timer(port->index, timer);
+}

@@ -1,4 +1,4 @@
-// Tells the host of systems and their data.
+// Tells the host of systems.
 
 #include <math.h>
 
@@ -7,90 +7,22 @@
 // A number that the author did not give, since 0 is a value that they may mean.
 #define UNSET INT64_MIN
 
-struct tw__view {
-    host_view handle;
-    const tw__type *type;
-    const char *defaults;
-    bool all_required;
-};
-
-// Takes the next from a list of names that commas or spaces separate. It is empty at the end.
-static tw__string next_name(const char **names) {
-    if (!*names) return (tw__string){NULL, 0};
-    const char *start = *names + strspn(*names, ", ");
-    size_t length = strcspn(start, ", ");
-    *names = start + length;
-    return (tw__string){(char *)start, length};
-}
-
-static const char *spell(const tw__field *field) {
-    const char *text = field->spelling;
-    const size_t *bound = field->bounds;
-    for (const char *gap; (gap = strchr(text, '#'));) {
-        text = tw_format("%.*s%zu%s", (int)(gap - text), text, *bound++, gap + 1);
-    }
-    return text;
-}
-
-static bool is_zero(const char *bytes, size_t length) {
-    while (length > 0 && bytes[length - 1] == 0) length--;
-    return length == 0;
-}
-
-static void replicate(const tw__view *view, const char *field, tw_audience audience) {
-    if (audience) tw__host_replicate(view->handle, STRING(field), audience - TW_TO_NOBODY);
-}
-
-void tw__describe_options(tw__view *view, tw_data_options options) {
-    view->all_required = options.required;
-    if (options.required) tw__host_require_name(view->handle);
-    replicate(view, "", options.replicate);
-}
-
-void tw__describe_field(tw__view *view, const tw__field *field) {
-    const char *name = field->options.name ? field->options.name : field->member;
-    const char *type = spell(field), *initial = view->defaults + field->offset;
-    size_t initial_bytes = is_zero(initial, field->bytes) ? 0 : field->bytes;
-    if (!view->all_required && !field->options.required) {
-        tw__host_define(view->handle, STRING(name), STRING(type), field->offset, initial,
-                        initial_bytes);
-    } else if (initial_bytes == 0) {
-        tw__host_require(view->handle, STRING(name), STRING(type), field->offset);
-    } else {
-        tw__fail_with(tw_format("the field `%s` of `%s` is required, so it takes its default from "
-                                "whoever defines it; remove `.initial`",
-                                name, view->type->name));
-    }
-    const char *formers = field->options.was;
-    for (tw__string former; (former = next_name(&formers)).length > 0;) {
-        tw__host_renamed_from(view->handle, STRING(name), former.items, former.length);
-    }
-    replicate(view, name, field->options.replicate);
-}
-
-static host_view describe(const tw__type *type) {
-    tw__mark mark = tw__mark_scratch();
-    char *defaults = tw__allocate(type->row_bytes);
-    type->fill_defaults(defaults);
-    host_view handle = tw__host_new_view(type->kind, STRING(type->name), type->row_bytes);
-    type->describe(&(tw__view){.handle = handle, .type = type, .defaults = defaults});
-    tw__release_scratch(mark);
-    return handle;
-}
-
 static void declare_bundle(host_system system, const tw__type *const *bundle) {
     size_t count = 0;
     while (bundle[count]) count++;
     host_view *views = tw_scratch(count, sizeof *views);
-    for (size_t i = 0; i < count; i++) views[i] = describe(bundle[i]);
+    for (size_t i = 0; i < count; i++) views[i] = tw__describe(bundle[i], NULL);
     tw__host_spawns(system, views, count);
     for (size_t i = 0; i < count; i++) tw__host_drop_view(views[i]);
 }
 
 static void declare_access(host_system system, const tw__access *access) {
-    host_view view = access->type ? describe(access->type) : 0;
+    const char *field = access->member;
+    host_view view = access->type ? tw__describe(access->type, field ? &field : NULL) : 0;
     switch (access->usage) {
     case TW__END:
+    case TW__NOTHING:
+    case TW__PRESENCE:
     case TW__RANDOM: break;
     case TW__PREDICATE: tw__host_predicate(system); break;
     case TW__CHUNK_COUNT: tw__host_pipeline(system, 0); break;
@@ -99,6 +31,9 @@ static void declare_access(host_system system, const tw__access *access) {
     case TW__WITH: tw__host_with(system, view); break;
     case TW__WITHOUT: tw__host_without(system, view); break;
     case TW__CHANGED: tw__host_changed(system, view); break;
+    case TW__COUNTS: tw__host_counts(system); break;
+    case TW__ALL: tw__host_all(system, access->parts); break;
+    case TW__INDEX: tw__host_index(system, view, STRING(field)); break;
     case TW__LOOKUP: tw__host_lookup(system, view, access->mode); break;
     case TW__NEARBY: tw__host_nearby(system, view, access->mode); break;
     case TW__SHARED: tw__host_shared_resource(system, view, access->mode); break;
@@ -106,6 +41,9 @@ static void declare_access(host_system system, const tw__access *access) {
     case TW__CONFIG: tw__host_settings(system, view); break;
     case TW__CONSUMES: tw__host_consumes(system, view, access->limit); break;
     case TW__EMITS: tw__host_emits(system, view); break;
+    case TW__TIMERS: tw__host_timers(system, view); break;
+    case TW__HOOK: tw__host_hooks(system, view); break;
+    case TW__REMOVALS: tw__host_removed(system, view, access->limit); break;
     case TW__SPAWNS: declare_bundle(system, access->bundle); break;
     case TW__INSERTS: tw__host_inserts(system, view); break;
     case TW__REMOVES: tw__host_removes(system, view); break;
@@ -115,6 +53,29 @@ static void declare_access(host_system system, const tw__access *access) {
     case TW__ASKS: tw__host_asks(system, STRING(access->service)); break;
     }
     if (access->type) tw__host_drop_view(view);
+}
+
+// Whether there is a query that has filters alone.
+static bool only_counts(const tw__access *accesses) {
+    bool has_filter = false;
+    uint32_t parts_left = 0;
+    for (const tw__access *access = accesses; access->usage != TW__END; access++) {
+        if (access->usage < TW__ENTITIES) continue;
+        if (parts_left > 0) {
+            parts_left--;
+            continue;
+        }
+        switch (access->usage) {
+        case TW__ALL: parts_left = access->parts; break;
+        case TW__ENTITIES:
+        case TW__COLUMN: return false;
+        case TW__WITH:
+        case TW__WITHOUT:
+        case TW__CHANGED: has_filter = true; break;
+        default: break;
+        }
+    }
+    return has_filter;
 }
 
 // Whether a number was given. It fails if the host's type for it would cut it.
@@ -155,7 +116,7 @@ static void declare_numbers(host_system handle, const tw__system *system,
 
 static void declare_names(host_system system, const char *names,
                           void (*declare)(host_system, const char *, size_t)) {
-    for (tw__string name; (name = next_name(&names)).length > 0;) {
+    for (tw__string name; (name = tw__next_name(&names)).length > 0;) {
         declare(system, name.items, name.length);
     }
 }
@@ -167,6 +128,7 @@ static void declare_choices(host_system system, const tw_system_options *options
     if (options->can_shed) tw__host_can_shed(system);
     if (options->startup) tw__host_startup(system);
     if (options->migration) tw__host_migration(system);
+    if (options->validator) tw__host_validator(system);
     if (options->parallel) tw__host_parallel(system);
     if (options->checkerboard) tw__host_checkerboard(system);
     if (options->phase) tw__host_phase(system, STRING(options->phase));
@@ -205,5 +167,7 @@ void tw__declare_system(const tw__system *system) {
         }
         declare_access(handle, access);
     }
+    // It comes last, so that the other ports keep their numbers.
+    if (only_counts(system->accesses)) tw__host_counts(handle);
     tw__host_drop_system(handle);
 }

@@ -46,10 +46,19 @@ typedef struct {
 } host_fetched;
 
 enum { HOST_MISSING, HOST_ROW, HOST_BLOCK };
+enum { HOST_PASS, HOST_DROP };
 
 typedef struct {
     host_list ends, entities, offsets, rows;
 } host_neighbourhoods;
+
+typedef struct {
+    host_list entities, rows;
+} host_matches;
+
+typedef struct {
+    host_list entities, despawned, rows;
+} host_removals;
 
 typedef struct {
     uint32_t count;
@@ -68,6 +77,8 @@ VIEW("renamed-from")
 void tw__host_renamed_from(host_view, const char *, size_t, const char *, size_t);
 VIEW("require-name") void tw__host_require_name(host_view);
 VIEW("replicate") void tw__host_replicate(host_view, const char *, size_t, uint32_t);
+VIEW("index") void tw__host_index_field(host_view, const char *, size_t, bool);
+VIEW("allow-hooks") void tw__host_allow_hooks(host_view, uint32_t, uint32_t);
 
 HOST("declarations", "[constructor]system") host_system tw__host_new_system(const char *, size_t);
 HOST("declarations", "[resource-drop]system") void tw__host_drop_system(host_system);
@@ -82,6 +93,7 @@ SYSTEM("entity-budget") void tw__host_entity_budget(host_system, uint32_t);
 SYSTEM("deferral") void tw__host_deferral(host_system, uint32_t);
 SYSTEM("startup") void tw__host_startup(host_system);
 SYSTEM("migration") void tw__host_migration(host_system);
+SYSTEM("validator") void tw__host_validator(host_system);
 SYSTEM("fuel-budget") void tw__host_fuel_budget(host_system, uint64_t);
 SYSTEM("parallel") void tw__host_parallel(host_system);
 SYSTEM("chunks-per-worker") void tw__host_chunks_per_worker(host_system, double);
@@ -103,6 +115,9 @@ SYSTEM("column") host_port tw__host_column(host_system, host_view, uint32_t, boo
 SYSTEM("with") host_port tw__host_with(host_system, host_view);
 SYSTEM("without") host_port tw__host_without(host_system, host_view);
 SYSTEM("changed") host_port tw__host_changed(host_system, host_view);
+SYSTEM("counts") host_port tw__host_counts(host_system);
+SYSTEM("all") host_port tw__host_all(host_system, uint32_t);
+SYSTEM("index") host_port tw__host_index(host_system, host_view, const char *, size_t);
 SYSTEM("nearby") host_port tw__host_nearby(host_system, host_view, uint32_t);
 SYSTEM("lookup") host_port tw__host_lookup(host_system, host_view, uint32_t);
 SYSTEM("shared-resource") host_port tw__host_shared_resource(host_system, host_view, uint32_t);
@@ -110,6 +125,9 @@ SYSTEM("private-resource") host_port tw__host_private_resource(host_system, host
 SYSTEM("settings") host_port tw__host_settings(host_system, host_view);
 SYSTEM("consumes") host_port tw__host_consumes(host_system, host_view, uint32_t);
 SYSTEM("emits") host_port tw__host_emits(host_system, host_view);
+SYSTEM("hooks") host_port tw__host_hooks(host_system, host_view);
+SYSTEM("removed") host_port tw__host_removed(host_system, host_view, uint32_t);
+SYSTEM("timers") host_port tw__host_timers(host_system, host_view);
 SYSTEM("spawns") host_port tw__host_spawns(host_system, const host_view *, size_t);
 SYSTEM("inserts") host_port tw__host_inserts(host_system, host_view);
 SYSTEM("removes") host_port tw__host_removes(host_system, host_view);
@@ -130,6 +148,8 @@ HOST("context", "random-seed") uint64_t tw__host_random_seed(void);
 HOST("data", "entities") void tw__host_read_entities(host_port, host_list *);
 HOST("data", "read-column") void tw__host_read_column(host_port, host_optional_list *);
 HOST("data", "write-column") void tw__host_write_column(host_port, const void *, size_t);
+HOST("data", "count") uint32_t tw__host_count(host_port);
+HOST("data", "presence") void tw__host_presence(host_port, host_list *);
 HOST("data", "get") void tw__host_get(host_port, const tw_entity *, size_t, host_found *);
 HOST("data", "set")
 uint32_t tw__host_set(host_port, const tw_entity *, size_t, const void *, size_t);
@@ -139,6 +159,11 @@ HOST("data", "write-value") void tw__host_write_value(host_port, const void *, s
 HOST("cache", "fetch") void tw__host_fetch(host_port, tw_entity, host_fetched *);
 HOST("cache", "is-valid") bool tw__host_is_valid(host_port);
 HOST("cache", "count-reads") void tw__host_count_reads(host_port, uint32_t);
+
+HOST("indexes", "find")
+void tw__host_index_find(host_port, const void *, size_t, const void *, size_t, bool, uint32_t,
+                         host_matches *);
+HOST("indexes", "get") tw_entity tw__host_index_get(host_port, const void *, size_t);
 
 HOST("space", "around")
 void tw__host_around(host_port, const tw_entity *, size_t, double, uint32_t, host_neighbourhoods *);
@@ -150,6 +175,12 @@ HOST("events", "take") void tw__host_take(host_port, host_events *);
 HOST("events", "peek") void tw__host_peek(host_port, host_events *);
 HOST("events", "dropped") uint64_t tw__host_dropped(host_port);
 HOST("events", "emit") void tw__host_emit(host_port, size_t, const void *, size_t);
+HOST("events", "revise")
+void tw__host_revise(host_port, const void *, size_t, const bool *, size_t);
+HOST("events", "take-removed") void tw__host_take_removed(host_port, host_removals *);
+
+HOST("timers", "start") tw_entity tw__host_start_timer(host_port, double, const void *, size_t);
+HOST("timers", "cancel") void tw__host_cancel_timer(host_port, tw_entity);
 
 HOST("commands", "spawn")
 void tw__host_spawn(host_port, size_t, const void *, size_t, tw_spawned *);

@@ -122,7 +122,7 @@ static cache *new_cache(const tw__port *port) {
         .lone_row = allocate(1, type->row_bytes),
     };
     if (port->access->mode == TW__WRITE) {
-        made->is_bypassed = type->has_bounded_field();
+        made->is_bypassed = type->has_tidied_field();
         made->max_unsent = MAX_UNSENT_BYTES / (sizeof(tw_entity) + type->row_bytes) + 1;
         made->unsent_ids = allocate(made->max_unsent, sizeof(tw_entity));
         made->unsent_rows = allocate(made->max_unsent, type->row_bytes);

@@ -41,6 +41,14 @@ tw__string tw__format_list(const char *format, va_list arguments);
 // A fault that belongs to no line of the plugin. It needs no memory.
 _Noreturn void tw__fail_with(const char *message);
 
+// Takes the next from a list of names that commas or spaces separate. It is empty at the end.
+tw__string tw__next_name(const char **names);
+// The type as the host reads it, in scratch memory.
+const char *tw__spell(tw__spelling type);
+// Makes a view. If `member` is not NULL, it points to the name of a field in C, which this replaces
+// with the host's name for it.
+host_view tw__describe(const tw__type *type, const char **member);
+
 void tw__declare_system(const tw__system *system);
 void tw__send_unsent_events(tw__port *port);
 

@@ -1,5 +1,6 @@
 // The parameters that a system can take. Each declares its access and names a variable, so the
-// two cannot disagree. What they point to lasts until the system returns.
+// two cannot disagree. What they point to lasts until the system returns. `sets.h`, `index.h` and
+// `commands.h` have more.
 
 #ifndef TICKWRIGHT_ACCESS_H
 #define TICKWRIGHT_ACCESS_H
@@ -13,13 +14,14 @@
 /// `const tw_entity *name`
 #define TW_ENTITIES(name) (tw__query, const tw_entity *, name, tw__at->rows, .usage = TW__ENTITIES)
 /// `const T *name`
-#define TW_READ(T, name) TW__COLUMN_OF(const, T, name, TW__READ, false)
-#define TW_READ_OPTIONAL(T, name) TW__COLUMN_OF(const, T, name, TW__READ, true)
-#define TW_SNAPSHOT(T, name) TW__COLUMN_OF(const, T, name, TW__SNAPSHOT, false)
-#define TW_SNAPSHOT_OPTIONAL(T, name) TW__COLUMN_OF(const, T, name, TW__SNAPSHOT, true)
+#define TW_READ(T, name) TW__COLUMN_OF(tw__query, const, T, name, TW__READ, false)
+#define TW_READ_OPTIONAL(T, name) TW__COLUMN_OF(tw__optional, const, T, name, TW__READ, true)
+#define TW_SNAPSHOT(T, name) TW__COLUMN_OF(tw__query, const, T, name, TW__SNAPSHOT, false)
+#define TW_SNAPSHOT_OPTIONAL(T, name)                                                              \
+    TW__COLUMN_OF(tw__optional, const, T, name, TW__SNAPSHOT, true)
 /// `T *name`, which goes back to the host when the system returns.
-#define TW_WRITE(T, name) TW__COLUMN_OF(, T, name, TW__WRITE, false)
-#define TW_WRITE_OPTIONAL(T, name) TW__COLUMN_OF(, T, name, TW__WRITE, true)
+#define TW_WRITE(T, name) TW__COLUMN_OF(tw__query, , T, name, TW__WRITE, false)
+#define TW_WRITE_OPTIONAL(T, name) TW__COLUMN_OF(tw__optional, , T, name, TW__WRITE, true)
 
 /// Only entities that have `T`.
 #define TW_WITH(T) (tw__filter, ~, ~, ~, .usage = TW__WITH, .type = &tw__type_##T)
@@ -58,6 +60,21 @@
      .usage = TW__CONSUMES, .type = &tw__type_##T, .limit = most)
 /// For `tw_emit`.
 #define TW_EMITS(T, name) TW__HANDLE_OF(T, emitter, name, TW__EMITS, TW__READ)
+/// For `tw_start_timer` and `tw_cancel_timer`.
+#define TW_TIMERS(T, name) TW__HANDLE_OF(T, timers, name, TW__TIMERS, TW__READ)
+/// Events on their way to their consumers, as `name.length` and `name.items`, which can be changed.
+/// Setting `name.cancelled[i]` cancels one. The event must have the option `.hooks`.
+#define TW_HOOK(T, name)                                                                           \
+    (tw__value, T##_hook, name, ((T##_hook){tw__at->length, tw__at->rows, tw__at->flags}),         \
+     .usage = TW__HOOK, .type = &tw__type_##T, .mode = TW__WRITE)
+
+/// The `name.length` entities that have lost `T`, oldest first: `name.entities`, whether each was
+/// `name.despawned`, and their last `name.rows`. They wait and overflow as events do.
+#define TW_REMOVALS(T, name) TW_REMOVALS_UP_TO(T, name, 0)
+#define TW_REMOVALS_UP_TO(T, name, most)                                                           \
+    (tw__value, T##_removals, name,                                                                \
+     ((T##_removals){tw__at->length, tw__at->entities, tw__at->flags, tw__at->rows, tw__at}),      \
+     .usage = TW__REMOVALS, .type = &tw__type_##T, .limit = most)
 
 /// For `tw_spawn`: makes entities with the components listed after `name`.
 #define TW_SPAWNS(name, ...)                                                                       \
@@ -90,6 +107,8 @@
 typedef enum {
     TW__END,
     // These have no port at the host.
+    TW__NOTHING,
+    TW__PRESENCE,
     TW__RANDOM,
     TW__PREDICATE,
     TW__CHUNK_COUNT,
@@ -99,6 +118,9 @@ typedef enum {
     TW__WITH,
     TW__WITHOUT,
     TW__CHANGED,
+    TW__COUNTS,
+    TW__ALL,
+    TW__INDEX,
     TW__LOOKUP,
     TW__NEARBY,
     TW__SHARED,
@@ -106,6 +128,9 @@ typedef enum {
     TW__CONFIG,
     TW__CONSUMES,
     TW__EMITS,
+    TW__TIMERS,
+    TW__HOOK,
+    TW__REMOVALS,
     TW__SPAWNS,
     TW__INSERTS,
     TW__REMOVES,
@@ -126,6 +151,10 @@ typedef struct {
     // Ends with NULL.
     const tw__type *const *bundle;
     const char *service;
+    // An index's field, by its name in C.
+    const char *member;
+    // How many of the next accesses that have a port describe a whole set.
+    uint32_t parts;
 } tw__access;
 
 // One access during one call.
@@ -137,15 +166,19 @@ struct tw__port {
     size_t length, capacity;
     const void *events_of_run;
     size_t length_of_run;
+    // For each row: a removal's entity, and whether it was despawned or a hook's event is
+    // cancelled.
+    const tw_entity *entities;
+    bool *flags;
     tw_random random;
     // A look-up's, which lasts from call to call.
     struct tw__cache *cache;
 };
 
 // A parameter is (role, C type, name, its value given the port `tw__at`, its `tw__access`...).
-#define TW__COLUMN_OF(qualifier, T, name, how, is_optional)                                        \
-    (tw__query, qualifier T *restrict, name, tw__at->rows, .usage = TW__COLUMN,                    \
-     .type = &tw__type_##T, .mode = how, .optional = is_optional)
+#define TW__COLUMN_OF(role, qualifier, T, name, how, is_optional)                                  \
+    (role, qualifier T *restrict, name, tw__at->rows, .usage = TW__COLUMN, .type = &tw__type_##T,  \
+     .mode = how, .optional = is_optional)
 #define TW__VALUE_OF(qualifier, T, name, use, how)                                                 \
     (tw__value, qualifier T *restrict, name, tw__at->rows, .usage = use, .type = &tw__type_##T,    \
      .mode = how)

@@ -32,6 +32,11 @@ TW_COMPONENT(tw_player, "tickwright.player", .required = true,
 TW_COMPONENT(tw_owner, "tickwright.owner", .required = true,
              (TW_ENTITY, player));
 
+/// Makes an entity a child, which is despawned with its parent and has its parent's owner and
+/// realm. Insert it to move the child, and remove it to set the child free.
+TW_COMPONENT(tw_child_of, "tickwright.child-of", .required = true,
+             (TW_ENTITY, parent, .index = true));
+
 /// Sent once each time the shard enters `TW_LEVEL_PLAYER_SHEDDING`.
 TW_EVENT(tw_critical_overload, "tickwright.critical-overload", .required = true,
          (TW_U32, multiplier));
@@ -64,6 +69,10 @@ TW_EVENT(tw_transfer_failed, "tickwright.transfer-failed", .required = true,
 /// Nobody else will be admitted. `seconds` is the time until the deadline.
 TW_EVENT(tw_drain_started, "tickwright.drain-started", .required = true,
          (TW_U32, seconds));
+
+/// A deploy or a restart has added, altered or removed an asset.
+TW_EVENT(tw_asset_changed, "tickwright.asset-changed", .required = true,
+         (TW_STRING(1024), name));
 
 /// What came of one of this plugin's asks. With no answer, `status` is 0 and `failure` says why.
 TW_EVENT(tw_answer, "tickwright.answer", .required = true,

@@ -16,11 +16,18 @@
 /// Which players are sent a field. Each includes those before it.
 typedef enum { TW_TO_NOBODY = 1, TW_TO_OWNER, TW_TO_NEARBY, TW_TO_EVERYBODY } tw_audience;
 
+/// What becomes of an event that a hook has not had in time.
+typedef enum { TW_HOOK_DROP = 1, TW_HOOK_PASS } tw_hook_fallback;
+
 typedef struct {
     /// Another view must define the name and every field, which makes a typo an error.
     bool required;
     /// For all of the fields, or for the tag. A resource can go to everybody only.
     tw_audience replicate;
+    /// Lets systems hook this event.
+    tw_hook_fallback hooks;
+    /// How long the event waits for a hook. It is wide so that one out of range can be refused.
+    int64_t wait_ticks;
 } tw_data_options;
 
 /// A field also takes `.initial`, its default, which is written as an initialiser of its type.
@@ -32,11 +39,16 @@ typedef struct {
     /// Another view must define it.
     bool required;
     tw_audience replicate;
+    /// Keeps the component's entities in the order of this field, for `TW_INDEX`.
+    bool index;
+    /// An index in which no two entities may have one value, other than the default.
+    bool unique;
 } tw_field_options;
 
 /// Data on an entity. With no fields it is a tag. It also makes the types of the parameters that
-/// reach it, for passing them to functions: `T_lookup`, `T_writer`, `T_nearby`, `T_inserter` and
-/// `T_remover`, and those of their results: `T_found` and `T_neighbourhoods`.
+/// reach it, for passing them to functions: `T_lookup`, `T_writer`, `T_nearby`, `T_by_FIELD`,
+/// `T_inserter`, `T_remover`, `T_commands` and `T_removals`, and those of their results: `T_found`,
+/// `T_neighbourhoods` and `T_matches`.
 #define TW_COMPONENT(T, ...)                                                                       \
     TW__DATA(T, TW__COMPONENT, __VA_ARGS__, );                                                     \
     typedef TW__FOUND(T) T##_found;                                                                \
@@ -44,16 +56,30 @@ typedef struct {
     typedef TW__HANDLE(T *readable; T##_found * found) T##_lookup;                                 \
     typedef TW__HANDLE(T *readable; T##_found * found; T * writable) T##_writer;                   \
     typedef TW__HANDLE(T##_neighbourhoods *searchable) T##_nearby;                                 \
+    typedef TW__MATCHES(T) T##_matches;                                                            \
+    TW__EACH_WITH(T, TW__INDEX_TYPE, TW__EACH(TW__TYPE_AND_MEMBER, TW__DROP, __VA_ARGS__, ))       \
+    typedef TW__REMOVALS_OF(T) T##_removals;                                                       \
+    typedef struct {                                                                               \
+        TW__HANDLE(T *insertable);                                                                 \
+        tw__port *removable;                                                                       \
+    } T##_commands;                                                                                \
     typedef TW__HANDLE(T *insertable) T##_inserter;                                                \
     typedef TW__HANDLE(tw__port *removable) T##_remover
 
 /// One value for the world, or a system's private state.
 #define TW_RESOURCE(T, ...) TW__DATA(T, TW__RESOURCE, __VA_ARGS__, )
 
-/// A message between systems. It also makes the types `T_events` and `T_emitter`.
+/// A message between systems. It also makes the types `T_events`, `T_emitter`, `T_hook` and
+/// `T_timers`.
 #define TW_EVENT(T, ...)                                                                           \
     TW__DATA(T, TW__EVENT, __VA_ARGS__, );                                                         \
     typedef TW__EVENTS(T) T##_events;                                                              \
+    typedef struct {                                                                               \
+        size_t length;                                                                             \
+        T *items;                                                                                  \
+        bool *cancelled;                                                                           \
+    } T##_hook;                                                                                    \
+    typedef TW__HANDLE(T *delayable) T##_timers;                                                   \
     typedef TW__HANDLE(T *emittable) T##_emitter
 
 /// Keys of the plugin's table in the config. It has fields, but no name of its own.
@@ -70,16 +96,15 @@ typedef struct {
     void (*fill_defaults)(void *row);
     // Leaves the padding of `to` alone. Neither needs to be aligned.
     void (*copy_fields)(void *to, const void *from);
-    // Whether it has a string, bytes or a list, whose unused part the host zeroes.
-    bool (*has_bounded_field)(void);
+    // Whether `tw__is_tidied` holds for any of its fields.
+    bool (*has_tidied_field)(void);
     void (*describe)(tw__view *view);
 } tw__type;
 
 typedef struct {
     const char *member;
     size_t offset, bytes;
-    const char *spelling;
-    const size_t *bounds;
+    tw__spelling type;
     tw_field_options options;
 } tw__field;
 
@@ -108,6 +133,28 @@ void tw__describe_field(tw__view *view, const tw__field *field);
         const T *rows;                                                                             \
     }
 
+#define TW__MATCHES(T)                                                                             \
+    struct {                                                                                       \
+        size_t length;                                                                             \
+        const tw_entity *entities;                                                                 \
+        const T *rows;                                                                             \
+    }
+
+#define TW__REMOVALS_OF(T)                                                                         \
+    struct {                                                                                       \
+        size_t length;                                                                             \
+        const tw_entity *entities;                                                                 \
+        const bool *despawned;                                                                     \
+        const T *rows;                                                                             \
+        tw__port *consumer;                                                                        \
+    }
+
+// The preprocessor cannot read a field's options, so every field gets the type of an index.
+#define TW__TYPE_AND_MEMBER(type, ...) (type, TW__FIRST(__VA_ARGS__, ~)),
+#define TW__INDEX_TYPE(T, type, member, ...)                                                       \
+    typedef TW__HANDLE(T##_matches *matches; __typeof__(((T *)0)->member) *key;                    \
+                       char(*c_string)[(TW__TEXT_CAPACITY type) + 1]) T##_by_##member;
+
 #define TW__EVENTS(T)                                                                              \
     struct {                                                                                       \
         size_t length;                                                                             \
@@ -133,8 +180,8 @@ void tw__describe_field(tw__view *view, const tw__field *field);
         T *tw__row TW__UNUSED = NULL;                                                              \
         TW__EACH(TW__COPY, TW__DROP, __VA_ARGS__)                                                  \
     }                                                                                              \
-    static inline bool tw__is_bounded_##T(void) {                                                  \
-        return __builtin_strchr("" TW__EACH(TW__SPELL, TW__DROP, __VA_ARGS__), '<');               \
+    static inline bool tw__is_tidied_##T(void) {                                                   \
+        return false TW__EACH(TW__OR_TIDIED, TW__DROP, __VA_ARGS__);                               \
     }                                                                                              \
     static inline void tw__describe_##T(tw__view *tw__of) {                                        \
         T *tw__row TW__UNUSED = NULL;                                                              \
@@ -144,19 +191,21 @@ void tw__describe_field(tw__view *view, const tw__field *field);
         TW__EACH(TW__DESCRIBE, TW__DROP, __VA_ARGS__)                                              \
     }                                                                                              \
     TW__UNUSED static const tw__type tw__type_##T = {                                              \
-        kind, name, sizeof(T), tw__fill_##T, tw__copy_##T, tw__is_bounded_##T, tw__describe_##T}
+        kind, name, sizeof(T), tw__fill_##T, tw__copy_##T, tw__is_tidied_##T, tw__describe_##T}
 
 #define TW__SET_OPTION(assignment) tw__options assignment;
 #define TW__MEMBER(type, ...) TW__FIRST type TW__FIRST(__VA_ARGS__, ~);
 
-// `tw_field_options` with an `initial` of the member's own type.
+// `tw_field_options` with an `initial` of the member's own type. A field can be as large as the
+// stack, and only with `initial` first does the optimiser do without a copy of it there.
 #define TW__GIVEN(member, ...)                                                                     \
     const struct {                                                                                 \
-        bool present;                                                                              \
+        __typeof__(tw__row->member) initial;                                                       \
         const char *name, *was;                                                                    \
         bool required;                                                                             \
         tw_audience replicate;                                                                     \
-        __typeof__(tw__row->member) initial;                                                       \
+        bool index, unique;                                                                        \
+        bool present;                                                                              \
     } tw__given = {.present = true, __VA_ARGS__}
 
 #define TW__FILL(type, ...) TW__FILL_(__VA_ARGS__, )
@@ -172,21 +221,20 @@ void tw__describe_field(tw__view *view, const tw__field *field);
                      (const char *)tw__from + offsetof(__typeof__(*tw__row), member),              \
                      sizeof tw__row->member);
 
-#define TW__SPELL(type, ...) TW__SPELLING type
+#define TW__OR_TIDIED(type, ...) || tw__is_tidied((tw__spelling)TW__SPELLING_OF(type))
 
 #define TW__DESCRIBE(type, ...) TW__DESCRIBE_(type, __VA_ARGS__, )
 #define TW__DESCRIBE_(type, member, ...)                                                           \
     {                                                                                              \
         TW__GIVEN(member, __VA_ARGS__);                                                            \
-        tw__describe_field(                                                                        \
-            tw__of, &(tw__field){                                                                  \
-                        #member,                                                                   \
-                        offsetof(__typeof__(*tw__row), member),                                    \
-                        sizeof tw__row->member,                                                    \
-                        TW__SPELLING type,                                                         \
-                        (const size_t[]){TW__BOUNDS type} + 1,                                     \
-                        {tw__given.name, tw__given.was, tw__given.required, tw__given.replicate},  \
-                    });                                                                            \
+        tw__describe_field(tw__of, &(tw__field){                                                   \
+                                       #member,                                                    \
+                                       offsetof(__typeof__(*tw__row), member),                     \
+                                       sizeof tw__row->member,                                     \
+                                       TW__SPELLING_OF(type),                                      \
+                                       {tw__given.name, tw__given.was, tw__given.required,         \
+                                        tw__given.replicate, tw__given.index, tw__given.unique},   \
+                                   });                                                             \
     }
 
 #endif

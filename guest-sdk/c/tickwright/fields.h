@@ -15,34 +15,45 @@ typedef uint64_t tw_entity;
 /// The id of nobody, and of the main realm.
 #define TW_NO_ENTITY ((tw_entity)0)
 
-// A field type is (C type, the host's spelling, 0, a bound for each `#` in the spelling...).
-#define TW_BOOL (bool, "bool", 0)
-#define TW_U8 (uint8_t, "u8", 0)
-#define TW_U16 (uint16_t, "u16", 0)
-#define TW_U32 (uint32_t, "u32", 0)
-#define TW_U64 (uint64_t, "u64", 0)
-#define TW_I8 (int8_t, "i8", 0)
-#define TW_I16 (int16_t, "i16", 0)
-#define TW_I32 (int32_t, "i32", 0)
-#define TW_I64 (int64_t, "i64", 0)
-#define TW_F32 (float, "f32", 0)
-#define TW_F64 (double, "f64", 0)
-#define TW_ENTITY (tw_entity, "entity", 0)
+// A field type is (C type, its capacity as text or 0, the host's spelling, {0}, gaps...), with a
+// `tw__gap` for each `#` or `@` in the spelling.
+#define TW_BOOL (bool, 0, "bool", {0})
+#define TW_U8 (uint8_t, 0, "u8", {0})
+#define TW_U16 (uint16_t, 0, "u16", {0})
+#define TW_U32 (uint32_t, 0, "u32", {0})
+#define TW_U64 (uint64_t, 0, "u64", {0})
+#define TW_I8 (int8_t, 0, "i8", {0})
+#define TW_I16 (int16_t, 0, "i16", {0})
+#define TW_I32 (int32_t, 0, "i32", {0})
+#define TW_I64 (int64_t, 0, "i64", {0})
+#define TW_F32 (float, 0, "f32", {0})
+#define TW_F64 (double, 0, "f64", {0})
+#define TW_ENTITY (tw_entity, 0, "entity", {0})
 
 /// A C array of exactly `count` items.
 #define TW_ARRAY(type, count)                                                                      \
-    (__typeof__(TW__FIRST type[count]), "[" TW__SPELLING type "; #]", TW__BOUNDS type, count)
+    (__typeof__(TW__FIRST type[count]), 0, "[" TW__SPELLING type "; #]", TW__GAPS type, {count})
 
 /// `struct { uint32_t length; char items[capacity]; }`: UTF-8, with no closing zero.
-#define TW_STRING(capacity) (TW__BOUNDED(char, capacity), "string<#>", 0, capacity)
+#define TW_STRING(capacity) (TW__BOUNDED(char, capacity), capacity, "string<#>", {0}, {capacity})
 
 /// `struct { uint32_t length; uint8_t items[capacity]; }`
-#define TW_BYTES(capacity) (TW__BOUNDED(uint8_t, capacity), "bytes<#>", 0, capacity)
+#define TW_BYTES(capacity) (TW__BOUNDED(uint8_t, capacity), capacity, "bytes<#>", {0}, {capacity})
 
 /// `struct { uint32_t length; type items[capacity]; }`
 #define TW_LIST(type, capacity)                                                                    \
-    (TW__BOUNDED(TW__FIRST type, capacity), "list<" TW__SPELLING type ", #>", TW__BOUNDS type,     \
-     capacity)
+    (TW__BOUNDED(TW__FIRST type, capacity), 0, "list<" TW__SPELLING type ", #>", TW__GAPS type,    \
+     {capacity})
+
+/// `struct { bool present; type value; }`. Zeros stand for no value.
+#define TW_OPTIONAL(type)                                                                          \
+    (TW__OPTIONAL(TW__FIRST type), 0, "option<" TW__SPELLING type ">", TW__GAPS type)
+
+/// A type from `TW_STRUCT` or `TW_ENUM`.
+#define TW_TYPE(T) (T, 0, "@", {0}, {.composite = &tw__composite_##T})
+
+/// Initialises an optional that has a value.
+#define TW_SOME(...) {true, __VA_ARGS__}
 
 /// Initialises a string field from a literal.
 #define TW_TEXT(literal) {sizeof("" literal) - 1, literal}
@@ -84,13 +95,38 @@ typedef uint64_t tw_entity;
 
 // The field, if it is a string or bytes. Any other does not compile.
 #define TW__TEXTUAL(field) _Generic((field).items[0], char: (field), uint8_t: (field))
-#define TW__SPELLING(c_type, spelling, ...) spelling
-#define TW__BOUNDS(c_type, spelling, ...) __VA_ARGS__
+#define TW__TEXT_CAPACITY(c_type, capacity, ...) capacity
+#define TW__SPELLING(c_type, capacity, spelling, ...) spelling
+#define TW__GAPS(c_type, capacity, spelling, ...) __VA_ARGS__
+#define TW__SPELLING_OF(type)                                                                      \
+    {                                                                                              \
+        TW__SPELLING type, (const tw__gap[]) { TW__GAPS type }                                     \
+    }
+#define TW__OPTIONAL(Value)                                                                        \
+    struct {                                                                                       \
+        bool present;                                                                              \
+        Value value;                                                                               \
+    }
 #define TW__BOUNDED(Item, capacity)                                                                \
     struct {                                                                                       \
         uint32_t length;                                                                           \
         Item items[capacity];                                                                      \
     }
+
+// What takes the place of a `#` or of an `@`.
+typedef union {
+    size_t bound;
+    const struct tw__composite *composite;
+} tw__gap;
+
+typedef struct {
+    const char *text;
+    // The first is unused, so that the list is never empty.
+    const tw__gap *gaps;
+} tw__spelling;
+
+// Whether the host zeroes a part of such a value: unused items, a missing value or padding.
+bool tw__is_tidied(tw__spelling type);
 
 typedef struct {
     const char *name;

@@ -23,7 +23,16 @@
      }){value}                                                                                     \
          .typed)
 
+// Zero, as a constant expression. It does not compile unless the condition holds.
+#define TW__DEMAND(condition, message)                                                             \
+    (0 * sizeof(struct {                                                                           \
+         _Static_assert(condition, message);                                                       \
+         char unused;                                                                              \
+     }))
+
 #define TW__DROP(...)
+#define TW__KEEP(...) __VA_ARGS__
+#define TW__CALL(macro, ...) macro(__VA_ARGS__)
 #define TW__FIRST(first, ...) first
 #define TW__SECOND_(first, second, ...) second
 #define TW__SECOND(...) TW__SECOND_(__VA_ARGS__, ~)
@@ -32,7 +41,12 @@
 // `on_other(item)` for any other that is not empty. It takes sixteen at a step, which compiles far
 // faster than recursion by rescanning does.
 #define TW__EACH(tuple, other, ...)                                                                \
-    TW__EACH_1(tuple, other, __VA_ARGS__, , , , , , , , , , , , , , , , , )
+    TW__EACH_1(TW__ONE, tuple, other, __VA_ARGS__, , , , , , , , , , , , , , , , , )
+
+// TW__EACH_WITH(context, macro, items...) expands `macro(context, a, b, )` for an item `(a, b)`,
+// and `macro(context, item, )` for any other that is not empty.
+#define TW__EACH_WITH(context, macro, ...)                                                         \
+    TW__EACH_1(TW__ONE_WITH, context, macro, __VA_ARGS__, , , , , , , , , , , , , , , , , )
 
 #define TW__FOUND_TUPLE(...) ~, TW__ON_TUPLE
 #define TW__FOUND_NOTHING(...) ~, TW__DROP
@@ -42,17 +56,19 @@
     TW__SECOND(TW__FOUND_NOTHING item(), TW__ON_OTHER)(tuple, other, item)
 #define TW__ONE(tuple, other, item)                                                                \
     TW__SECOND(TW__FOUND_TUPLE item, TW__ON_REST)(tuple, other, item)
-#define TW__FOUR(t, o, a, b, c, d)                                                                 \
-    TW__ONE(t, o, a) TW__ONE(t, o, b) TW__ONE(t, o, c) TW__ONE(t, o, d)
-#define TW__SIXTEEN(t, o, a, b, c, d, e, f, g, h, i, j, k, l, m, n, p, q, ...)                     \
-    TW__FOUR(t, o, a, b, c, d)                                                                     \
-    TW__FOUR(t, o, e, f, g, h) TW__FOUR(t, o, i, j, k, l) TW__FOUR(t, o, m, n, p, q)
-#define TW__LATER(t, o, a, b, c, d, e, f, g, h, i, j, k, l, m, n, p, q, ...) t, o, __VA_ARGS__
+#define TW__ONE_WITH(context, macro, item)                                                         \
+    TW__CALL(TW__IF_ANY(item)(macro, TW__DROP), context, TW__ONE(TW__KEEP, TW__KEEP, item), )
+#define TW__FOUR(x, t, o, a, b, c, d) x(t, o, a) x(t, o, b) x(t, o, c) x(t, o, d)
+#define TW__SIXTEEN(x, t, o, a, b, c, d, e, f, g, h, i, j, k, l, m, n, p, q, ...)                  \
+    TW__FOUR(x, t, o, a, b, c, d)                                                                  \
+    TW__FOUR(x, t, o, e, f, g, h) TW__FOUR(x, t, o, i, j, k, l) TW__FOUR(x, t, o, m, n, p, q)
+#define TW__LATER(x, t, o, a, b, c, d, e, f, g, h, i, j, k, l, m, n, p, q, ...) x, t, o, __VA_ARGS__
 
 #define TW__GO_ON(...) ~, TW__FIRST
 #define TW__STOP(next, last) last
-#define TW__IF_MORE(t, o, a, b, c, d, e, f, g, h, i, j, k, l, m, n, p, q, item, ...)               \
-    TW__SECOND(TW__ONE(TW__GO_ON, TW__GO_ON, item), TW__STOP)
+#define TW__IF_ANY(item) TW__SECOND(TW__ONE(TW__GO_ON, TW__GO_ON, item), TW__STOP)
+#define TW__IF_MORE(x, t, o, a, b, c, d, e, f, g, h, i, j, k, l, m, n, p, q, item, ...)            \
+    TW__IF_ANY(item)
 #define TW__STEP(next, ...) TW__SIXTEEN(__VA_ARGS__) TW__IF_MORE(__VA_ARGS__)(next, TW__DROP)
 
 #define TW__EACH_1(...) TW__STEP(TW__EACH_2, __VA_ARGS__)(TW__LATER(__VA_ARGS__))

@@ -43,6 +43,9 @@ typedef struct {
     bool startup;
     /// Runs once, alone, as its deploy goes live. It may change only fields that are new in it.
     bool migration;
+    /// Runs once, before a deploy that changes its plugin, the config or the assets. It may read
+    /// only settings and assets, and `tw_fail` refuses the deploy.
+    bool validator;
 
     /// Spreads the query's batches over the workers.
     bool parallel;
@@ -86,7 +89,7 @@ typedef struct {
 #define TW_SYSTEM TW__NOTE_LINE TW__SYSTEM
 
 /// Among a system's parameters: skips each run for which the condition is false. It can use `dt`
-/// and read any parameter that is not part of the query.
+/// and read any parameter but the ids and columns of the query or of a whole set.
 #define TW_SHOULD_RUN(...) (tw__predicate, ~, ~, (__VA_ARGS__), .usage = TW__PREDICATE)
 
 /// Among a system's parameters: makes it a pipeline, and works out the number of chunks before
@@ -118,6 +121,7 @@ void tw__register(const tw__system *system);
 // Systems register as the instance starts, since those that run them are never asked to declare.
 #define TW__SYSTEM_(name, ...)                                                                     \
     tw__line_##name;                                                                               \
+    TW__EACH(TW__DEFINE, TW__DROP, __VA_ARGS__)                                                    \
     static void tw_system_##name(size_t, float TW__EACH(TW__PARAMETER, TW__DROP, __VA_ARGS__));    \
     static void tw__configure_##name(tw_system_options *tw__result) {                              \
         tw_system_options tw__options = *tw__result;                                               \
@@ -152,6 +156,7 @@ void tw__register(const tw__system *system);
                                  TW__UNUSED TW__EACH(TW__PARAMETER, TW__DROP, __VA_ARGS__))
 
 #define TW__ACCESS(role, Type, name, value, ...) {__VA_ARGS__},
+#define TW__DEFINE(role, Type, ...) TW__IF_DEFINITION_##role(Type;)
 // A parameter may be there only for a question.
 #define TW__PARAMETER(role, Type, name, ...) TW__IF_NAMED_##role(, Type name TW__UNUSED)
 #define TW__ARGUMENT(role, Type, name, ...) TW__IF_NAMED_##role(, name)
@@ -161,19 +166,34 @@ void tw__register(const tw__system *system);
 #define TW__ANSWER(role, Type, name, value, ...) TW__ANSWER_##role(value)
 
 #define TW__IF_NAMED_tw__query(...) __VA_ARGS__
+#define TW__IF_NAMED_tw__optional(...) __VA_ARGS__
 #define TW__IF_NAMED_tw__value(...) __VA_ARGS__
 #define TW__IF_NAMED_tw__filter(...)
 #define TW__IF_NAMED_tw__predicate(...)
 #define TW__IF_NAMED_tw__count(...)
+#define TW__IF_NAMED_tw__definition(...)
 
 // Questions come before the query, so naming a column in one does not compile.
 #define TW__IF_EARLY_tw__query(...)
+#define TW__IF_EARLY_tw__optional(...)
 #define TW__IF_EARLY_tw__value(...) __VA_ARGS__
 #define TW__IF_EARLY_tw__filter(...)
 #define TW__IF_EARLY_tw__predicate(...)
 #define TW__IF_EARLY_tw__count(...)
+#define TW__IF_EARLY_tw__definition(...)
+
+// A parameter's own type must be defined once, before the system.
+#define TW__IF_DEFINITION_tw__query(...)
+#define TW__IF_DEFINITION_tw__optional(...)
+#define TW__IF_DEFINITION_tw__value(...)
+#define TW__IF_DEFINITION_tw__filter(...)
+#define TW__IF_DEFINITION_tw__predicate(...)
+#define TW__IF_DEFINITION_tw__count(...)
+#define TW__IF_DEFINITION_tw__definition(...) __VA_ARGS__
 
 #define TW__ANSWER_tw__query(...)
+#define TW__ANSWER_tw__optional(...)
+#define TW__ANSWER_tw__definition(...)
 #define TW__ANSWER_tw__value(...)
 #define TW__ANSWER_tw__filter(...)
 #define TW__ANSWER_tw__predicate(condition)                                                        \

@@ -56,9 +56,10 @@ typedef struct {
 
 /// All of the run's events, the same in every batch, to hold each entity against each event.
 #define tw_events_of_run(events)                                                                   \
-    TW__RETYPE(tw__events, __typeof__(events), tw__events_of_run((events).consumer))
+    TW__RETYPE(tw__events, __typeof__((void)(events).items, (events)),                             \
+               tw__events_of_run((events).consumer))
 
-/// How many events this system lost just before these, because their queue overflowed.
+/// How many events or removals this system lost just before these, because their queue overflowed.
 #define tw_dropped(events) tw__dropped((events).consumer)
 
 /// Sends an event. Later systems get it in this tick, and earlier ones in the next.
@@ -68,6 +69,15 @@ typedef struct {
 
 #define tw_emit_many(emitter, count, ...)                                                          \
     tw__emit_many((emitter).port, count, TW__ROWS_LIKE((emitter).emittable, __VA_ARGS__))
+
+/// Sends an event after `seconds` of simulated time, to the nearest tick, and at the soonest in the
+/// next. Gives the timer's id, which a field can keep.
+#define tw_start_timer(timers, seconds, ...)                                                       \
+    tw__start_timer((timers).port, seconds, TW__ROWS_LIKE((timers).delayable, __VA_ARGS__))
+
+/// Stops a timer at the end of the tick. It does nothing if the timer has fired.
+#define tw_cancel_timer(timers, timer)                                                             \
+    ((void)sizeof(timers).delayable, tw__cancel_timer((timers).port, timer))
 
 // Commands apply at the end of the tick, in order, and do nothing to an entity that is gone.
 
@@ -129,6 +139,8 @@ tw__events tw__events_of_run(tw__port *port);
 uint64_t tw__dropped(const tw__port *port);
 void tw__make_room_to_emit(tw__port *port);
 void tw__emit_many(tw__port *port, size_t count, const void *rows);
+tw_entity tw__start_timer(const tw__port *port, double seconds, const void *row);
+void tw__cancel_timer(const tw__port *port, tw_entity timer);
 tw_entity tw__spawn(const tw__port *port, const void *const *rows);
 tw_spawned tw__spawn_many(const tw__port *port, size_t count, const void *const *columns);
 void tw__insert(const tw__port *port, tw_entity entity, const void *row);
