@@ -27,7 +27,7 @@ TW_SYSTEM(advance, TW_WRITE(Position, positions), TW_READ(Velocity, velocities))
     }
 }
 
-// A batch holds up to 2,048 entities, so a larger world gets a line for each.
-TW_SYSTEM(report, .tick_divisor = 60, TW_WITH(Velocity)) {
-    tw_log(TW_INFO, "%zu entities are moving at tick %" PRIu64, rows, tw_tick());
+// A query is one batch, so it takes `TW_ALL` to count them.
+TW_SYSTEM(report, .tick_divisor = 60, TW_ALL(movers, TW_WITH(Velocity))) {
+    tw_log(TW_INFO, "%zu entities are moving at tick %" PRIu64, movers, tw_tick());
 }
