@@ -3,7 +3,8 @@
 #include "runtime.h"
 
 // Enough to make the call to the host cheap, and few enough for a flood to meet its limit.
-enum { BUFFER_BYTES = 16 << 10 };
+// An insert of the largest component fits too, so that the host can join it to a spawn.
+enum { BUFFER_BYTES = (16 << 10) + 16 };
 
 static char buffer[BUFFER_BYTES];
 static size_t used;

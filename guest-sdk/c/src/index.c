@@ -3,7 +3,8 @@
 #include "../tickwright/index.h"
 #include "runtime.h"
 
-const void *tw__key(void *key, const char *text, size_t capacity) {
+const void *tw__key(void *key, bool is_pointer, const char *text, size_t capacity) {
+    if (is_pointer) return *(const void *const *)key;
     if (!text) return key;
     size_t length = strlen(text);
     if (length > capacity) return NULL;

@@ -54,8 +54,8 @@ tw__matches tw__index_find(const tw__port *port, const void *key, size_t key_byt
 tw__matches tw__index_between(const tw__port *port, const void *low, const void *high,
                               size_t key_bytes, bool descending, uint32_t limit);
 tw__matches tw__index_end(const tw__port *port, bool descending, uint32_t limit);
-// Gives `key`, filled from `text` if there is one, or NULL if that is too long.
-const void *tw__key(void *key, const char *text, size_t capacity);
+// Gives the bytes of `key`, filled from `text` if there is one, or NULL if that is too long.
+const void *tw__key(void *key, bool is_pointer, const char *text, size_t capacity);
 
 #define TW__AS_MATCHES(index, found) TW__RETYPE(tw__matches, __typeof__(*(index).matches), found)
 #define TW__BETWEEN(index, low, high, descending, limit)                                           \
@@ -66,13 +66,17 @@ const void *tw__key(void *key, const char *text, size_t capacity);
 #define TW__IF_C_STRING(key, then, otherwise)                                                      \
     _Generic(key, char *: then, const char *: then, default: otherwise)
 
+// The field's type as C passes it, which for an array is a pointer to its items.
+#define TW__KEY_TYPE(index) __typeof__((void)0, *(const __typeof__(*(index).key) *)(index).key)
+#define TW__KEY_VALUE(index, given) TW__IF_C_STRING(given, (TW__KEY_TYPE(index)){0}, given)
+
 // Evaluates `given` just once. The assignment is there to refuse a key of another type.
 #define TW__KEY(index, given)                                                                      \
     ((void)TW__DEMAND(TW__IF_C_STRING(given, sizeof *(index).c_string > 1, 1),                     \
                       "this field is not text; give a key of the field's type"),                   \
-     (void)sizeof((__typeof__(*(index).key)[1]){0}[0] = TW__KEY_VALUE(index, given)),              \
-     tw__key((__typeof__(*(index).key)[1]){TW__KEY_VALUE(index, given)},                           \
+     (void)sizeof((TW__KEY_TYPE(index)[1]){0}[0] = TW__KEY_VALUE(index, given)),                   \
+     tw__key((TW__KEY_TYPE(index)[1]){TW__KEY_VALUE(index, given)},                                \
+             !__builtin_types_compatible_p(TW__KEY_TYPE(index), __typeof__(*(index).key)),         \
              TW__IF_C_STRING(given, given, NULL), sizeof *(index).c_string - 1))
-#define TW__KEY_VALUE(index, given) TW__IF_C_STRING(given, (__typeof__(*(index).key)){0}, given)
 
 #endif

@@ -3,7 +3,7 @@
 #include <tickwright.h>
 
 // `plugin.c` gives its verdict before this tick.
-enum { VERDICT_TICK = 25, CHECKS = 22, CRATES = 3 };
+enum { VERDICT_TICK = 25, CHECKS = 25, CRATES = 3 };
 
 TW_RESOURCE(Result, "breadth.result", (TW_U32, passed, .required = true));
 TW_RESOURCE(Tally, "breadth.rich-tally", (TW_U32, checks));
@@ -25,10 +25,11 @@ TW_RESOURCE(Huge, "breadth.huge", (TW_BYTES(1048572), bytes, .initial = TW_TEXT(
 TW_COMPONENT(Crate, "breadth.crate",
              (TW_STRING(5), label, .name = "crate-label", .unique = true),
              (TW_TYPE(Size), size, .index = true),
-             (TW_TYPE(Point), corner, .initial = {1, 2}));
+             (TW_TYPE(Point), corner, .initial = {1, 2}, .index = true),
+             (TW_ARRAY(TW_I16, 2), cell, .index = true));
 TW_COMPONENT(Sealed, "breadth.sealed");
-// Too large for the buffer of commands.
-TW_COMPONENT(Cargo, "breadth.cargo", (TW_BYTES(20000), load, .initial = TW_TEXT("hay")));
+// The largest that there can be, which fills the buffer of commands.
+TW_COMPONENT(Cargo, "breadth.cargo", (TW_BYTES(16380), load, .initial = TW_TEXT("hay")));
 TW_COMPONENT(Lid, "breadth.lid", (TW_OPTIONAL(TW_U32), hinge));
 
 TW_EVENT(Knock, "breadth.knock", .hooks = TW_HOOK_DROP);
@@ -49,6 +50,7 @@ TW_SYSTEM(stack_crates, .startup = true, TW_COMMANDS(commands, Crate, Sealed, Ca
         Crate crate = Crate_defaults();
         tw_set_text(crate.label, "box-%u", i);
         crate.size = (Size)i;
+        crate.cell[1] = (int16_t)i;
         last = tw_spawn_empty(commands);
         if (i == 0) tw_insert(commands.Cargo, last, NULL);
         tw_insert(commands.Crate, last, &crate);
@@ -72,11 +74,22 @@ TW_SYSTEM(search_crates, TW_SHOULD_RUN(tw_tick() == 2), TW_INDEX(Crate, label, l
     Crate renamed = range.rows[0];
     tw_set_text(renamed.label, "new");
     tw_set(crates, range.entities[0], &renamed);
-    CHECK(tw_index_get(labels, "new") == range.entities[0] && !tw_index_get(labels, "box-2"));
+    // As a key, `renamed.label` still has the end of the old text beyond its length.
+    CHECK(tw_index_get(labels, renamed.label) == range.entities[0] &&
+          !tw_index_get(labels, "box-2"));
 
     Lid lid = {.hinge = {false, 5}};
     CHECK(tw_set(lids, range.entities[0], &lid) && tw_get(lids, range.entities[0], &lid));
     CHECK(lid.hinge.value == 0);
+}
+
+TW_SYSTEM(locate_crates, TW_SHOULD_RUN(tw_tick() == 1), TW_INDEX(Crate, cell, cells),
+          TW_INDEX(Crate, corner, corners), TW_RES_WRITE(Tally, tally)) {
+    Crate_matches found = tw_index_find(cells, (int16_t[]){0, 1});
+    CHECK(found.length == 1 && found.rows[0].size == Size_x_large);
+    CHECK(tw_index_get(cells, found.rows[0].cell) == found.entities[0]);
+    CHECK(tw_index_find(corners, (Point){1, 2}).length == CRATES &&
+          !tw_index_get(corners, (Point){2, 1}));
 }
 
 TW_SYSTEM(survey_crates, TW_SHOULD_RUN(tw_tick() == 3 && open == 1),
