@@ -95,11 +95,55 @@ const SCALARS = {
   entity: (reader) => reader.data.getBigUint64(reader.take(8), true),
 };
 
+/** Splits at the commas that no brackets enclose. @param {string} text */
+function splitParts(text) {
+  const parts = [""];
+  let depth = 0;
+  for (const letter of text) {
+    if ("<[{".includes(letter)) depth++;
+    else if (">]}".includes(letter)) depth--;
+    if (letter === "," && depth === 0) parts.push("");
+    else parts[parts.length - 1] += letter;
+  }
+  return parts.map((part) => part.trim());
+}
+
+/** @param {string[]} members Each is `name: type`. @returns {Decoder} */
+function structDecoder(members) {
+  const decoders = members.map((member) => {
+    const [, name, type] = /^([^:]+): *(.+)$/.exec(member) ?? [];
+    if (!type) throw new TypeError(`the struct member ${member} has no type`);
+    return { name, decode: decoderOf(type) };
+  });
+  return (reader) => Object.fromEntries(decoders.map(({ name, decode }) => [name, decode(reader)]));
+}
+
+/** @param {string[]} variants @returns {Decoder} */
+function enumDecoder(variants) {
+  return (reader) => {
+    const place = reader.byte();
+    if (place >= variants.length) throw new RangeError(`enum{${variants.join(", ")}} has no variant ${place}`);
+    return variants[place];
+  };
+}
+
+/** @param {Decoder} decodeValue @returns {Decoder} */
+function optionDecoder(decodeValue) {
+  return (reader) => {
+    const flag = reader.byte();
+    if (flag > 1) throw new RangeError(`an option begins with 0 or 1, not ${flag}`);
+    return flag === 1 ? decodeValue(reader) : null;
+  };
+}
+
 /** @param {string} type @returns {Decoder} */
 function decoderOf(type) {
   if (Object.hasOwn(SCALARS, type)) return SCALARS[/** @type {keyof typeof SCALARS} */ (type)];
   if (type.startsWith("string<")) return (reader) => utf8.decoder.decode(reader.bytes(reader.varint()));
   if (type.startsWith("bytes<")) return (reader) => reader.bytes(reader.varint());
+  if (/^struct\{.+\}$/.test(type)) return structDecoder(splitParts(type.slice("struct{".length, -1)));
+  if (/^enum\{.+\}$/.test(type)) return enumDecoder(splitParts(type.slice("enum{".length, -1)));
+  if (/^option<.+>$/.test(type)) return optionDecoder(decoderOf(type.slice("option<".length, -1)));
   const [, itemType, length] = /^\[(.+); *(\d+)\]$/.exec(type) ?? /^list<(.+), *\d+>$/.exec(type) ?? [];
   if (!itemType) throw new TypeError(`the field type ${type} is unknown`);
   const decodeItem = decoderOf(itemType);

@@ -225,6 +225,32 @@ describe("with a scripted server", () => {
     assert.deepEqual({ ...client.self.components }, { "game.all": all, "game.tag": {} });
   });
 
+  it("decodes structs, enums and options, inside each other", async (test) => {
+    const samples = [
+      ["enum{plain, wild_fire}", "01", "wild_fire"],
+      ["option<u16>", "00", null],
+      ["option<u16>", "01 0000", 0],
+      ["struct{a: u8, b: u32}", "01 02000000", { a: 1, b: 2 }],
+      ["struct{max-hp: [u8; 2], __proto__: list<u8, 2>}", "0102 01 03", { "max-hp": [1, 2], ["__proto__"]: [3] }],
+      ["[option<struct{at: struct{x: i8, y: i8}}>; 2]", "00 01 ff02", [null, { at: { x: -1, y: 2 } }]],
+      [
+        "list<struct{element: enum{plain, wild_fire}, ward: option<u16>}, 2>",
+        "02 00 00 01 01 0700",
+        [
+          { element: "plain", ward: null },
+          { element: "wild_fire", ward: 7 },
+        ],
+      ],
+    ];
+    const fields = samples.map(([type], index) => ({ component: "game.rich", field: `f${index}`, type }));
+    const values = samples.map(([, bytes], index) => `0${index + 1}${bytes}`).join("");
+    const client = await recite(test, [schema(fields), hex(`01 01 01 00   01 0700000000000000 ${values} 00`)]);
+    assert.deepEqual(
+      Object.values(client.self.components["game.rich"]),
+      samples.map(([, , value]) => value),
+    );
+  });
+
   it("lets a whole record replace what its handle had, and keeps resources apart", async (test) => {
     const client = await recite(test, [
       schema([LEVEL, { component: "game.tag", field: "", type: "tag" }]),
@@ -251,6 +277,10 @@ describe("with a scripted server", () => {
     const cases = [
       [/protocol 2/, schema([], 2)],
       [/f16/, schema([{ ...LEVEL, type: "f16" }])],
+      [/f16/, schema([{ ...LEVEL, type: "struct{a: u8, b: option<f16>}" }])],
+      [/member b has no type/, schema([{ ...LEVEL, type: "struct{a: u8, b}" }])],
+      [/no variant 2/, schema([{ ...LEVEL, type: "enum{a, b}" }]), hex("01 01 01 00   05 0700000000000000 0102 00")],
+      [/not 2/, schema([{ ...LEVEL, type: "option<u8>" }]), hex("01 01 01 00   05 0700000000000000 010206 00")],
       [/middle of a record/, schema([LEVEL]), hex("01 01 01 00   05 0700")],
       [/no field 2/, schema([LEVEL]), hex("01 01 01 00   05 0700000000000000 0206 00")],
       [/handle 1/, schema([LEVEL]), hex("01 01 01 00   04 0106 00")],
