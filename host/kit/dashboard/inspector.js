@@ -187,7 +187,8 @@ function fieldTable({ fields }, values) {
       "tr",
       "",
       html("td", "", html("b", "", field.name)),
-      html("td", "mono muted", field.type),
+      // On one line, a struct's or an enum's type would push the values out of sight.
+      html("td", field.type.includes("{") ? "mono muted wraps" : "mono muted", field.type),
       html("td", "mono muted wraps", plain(field.default)),
       ...(values ? [html("td", "mono wraps", shown(values[field.name], field.type))] : []),
     ),
@@ -204,7 +205,8 @@ function fieldTable({ fields }, values) {
  * @param {string | undefined} type
  */
 function shown(value, type) {
-  if (type !== "entity") return plain(value);
+  const isId = type === "entity" || (type === "option<entity>" && value !== null);
+  if (!isId) return plain(value);
   return value && value !== "0" ? entityLink(String(value)) : "none";
 }
 
