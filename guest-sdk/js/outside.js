@@ -68,7 +68,8 @@ export function asks(service) {
           check.text("the path", path),
           check.payload("the body", body),
           check.id("the subject", subject),
-          check.whole("the tag", tag),
+          // The bindings cap a u32 at 2^31 - 1, but keep all the bits of a signed number.
+          check.whole("the tag", tag) | 0,
         );
       },
     }),
