@@ -7,6 +7,8 @@ declare module "tickwright:plugin/declarations@1.0.0" {
     renamedFrom(name: string, former: string): void;
     requireName(): void;
     replicate(name: string, audience: string): void;
+    index(name: string, unique: boolean): void;
+    allowHooks(fallback: string, waitTicks: number): void;
   }
 
   type Viewing = (view: HostView) => number;
@@ -19,10 +21,14 @@ declare module "tickwright:plugin/declarations@1.0.0" {
         "with" | "without" | "changed" | "privateResource" | "settings" | "emits" | "inserts" | "removes",
         Viewing
       >,
+      Record<"hooks" | "timers", Viewing>,
       Record<"nearby" | "lookup" | "sharedResource", Accessing>,
-      Record<"entities" | "despawns" | "messages" | "door", () => number> {
+      Record<"entities" | "counts" | "despawns" | "messages" | "door", () => number> {
     source(file: string, line: number, name: string): void;
     column(view: HostView, mode: string, optional: boolean): number;
+    all(parts: number): number;
+    index(view: HostView, field: string): number;
+    removed(view: HostView, limit: number): number;
     consumes(view: HostView, limit: number): number;
     spawns(views: HostView[]): number;
     asks(service: string): number;
@@ -54,6 +60,8 @@ declare module "tickwright:plugin/data@1.0.0" {
     entities(port: number): bigint[];
     readColumn(port: number): Uint8Array | null;
     writeColumn(port: number, rows: Uint8Array): void;
+    count(port: number): number;
+    presence(port: number): Uint8Array;
     get(port: number, entities: bigint[]): [Uint8Array, Uint8Array];
     set(port: number, entities: bigint[], rows: Uint8Array): number;
     readValue(port: number): Uint8Array;
@@ -71,6 +79,14 @@ declare module "tickwright:plugin/cache@1.0.0" {
   export default cache;
 }
 
+declare module "tickwright:plugin/indexes@1.0.0" {
+  const indexes: {
+    find(port: number, low: Uint8Array, high: Uint8Array, descending: boolean, limit: number): [bigint[], Uint8Array];
+    get(port: number, key: Uint8Array): bigint;
+  };
+  export default indexes;
+}
+
 declare module "tickwright:plugin/space@1.0.0" {
   export type Neighbourhoods = [ArrayLike<number>, ArrayLike<bigint>, ArrayLike<number>, Uint8Array];
   const space: {
@@ -86,8 +102,18 @@ declare module "tickwright:plugin/events@1.0.0" {
     peek(port: number): [number, Uint8Array];
     dropped(port: number): bigint;
     emit(port: number, count: number, rows: Uint8Array): void;
+    revise(port: number, rows: Uint8Array, cancelled: Uint8Array): void;
+    takeRemoved(port: number): [bigint[], Uint8Array, Uint8Array];
   };
   export default events;
+}
+
+declare module "tickwright:plugin/timers@1.0.0" {
+  const timers: {
+    start(port: number, seconds: number, row: Uint8Array): bigint;
+    cancel(port: number, timer: bigint): void;
+  };
+  export default timers;
 }
 
 declare module "tickwright:plugin/commands@1.0.0" {

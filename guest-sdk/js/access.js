@@ -1,5 +1,6 @@
 // How a system says what it uses.
 
+import { FieldType } from "./fields.js";
 import { viewOf } from "./views.js";
 
 /** @import { HostSystem } from "tickwright:plugin/declarations@1.0.0" */
@@ -52,6 +53,7 @@ export function snapshot(view) {
 
 /** @param {unknown} term */
 export function optional(term) {
+  if (term instanceof FieldType) throw new TypeError("optional() is for a query; a field's type is made by option()");
   const { view, mode } = accessOf("optional()", term, "component");
   return new Access(view, mode, true);
 }
@@ -64,7 +66,7 @@ export function optional(term) {
  */
 export function accessOf(taker, term, ...kinds) {
   if (!(term instanceof Access)) return new Access(viewOf(taker, term, ...kinds), "read");
-  if (term.isOptional) throw new TypeError(`${taker} cannot take optional(); only a query can`);
+  if (term.isOptional) throw new TypeError(`${taker} cannot take optional(); only query() and all() can`);
   viewOf(taker, term.view, ...kinds);
   return term;
 }

@@ -1,7 +1,7 @@
 // The data that the host defines.
 
 import { bytes, entity, string, u16, u32, u64 } from "./fields.js";
-import { component, event } from "./views.js";
+import { component, event, field } from "./views.js";
 
 /** @type {(name: string, fields: object) => import("./views.js").View} */
 const hostComponent = (name, fields) => component(`tickwright.${name}`, fields, { require: true });
@@ -15,6 +15,7 @@ export const InRealm = hostComponent("in-realm", { realm: entity });
 export const Observer = hostComponent("observer", {});
 export const Player = hostComponent("player", { id: u32, epoch: u32, key, role: word });
 export const Owner = hostComponent("owner", { player: entity });
+export const ChildOf = hostComponent("child-of", { parent: field(entity, { index: true }) });
 
 export const CriticalOverload = hostEvent("critical-overload", { multiplier: u32 });
 export const PlayerJoined = hostEvent("player-joined", {
@@ -28,6 +29,7 @@ export const PlayerLeft = hostEvent("player-left", { player: entity, key, reason
 export const PlayerInput = hostEvent("player-input", { player: entity, sequence: u32, data: bytes(1024) });
 export const TransferFailed = hostEvent("transfer-failed", { player: entity, reason: word });
 export const DrainStarted = hostEvent("drain-started", { seconds: u32 });
+export const AssetChanged = hostEvent("asset-changed", { name: string(1024) });
 export const Answer = hostEvent("answer", {
   ask: u64,
   subject: entity,

@@ -69,6 +69,8 @@ export class Code {
   #lines = [];
   /** @type {Set<string>} */
   #arrays = new Set();
+  /** @type {Map<unknown, string>} */
+  #constants = new Map();
 
   /** @param {string} line */
   add(line) {
@@ -79,6 +81,25 @@ export class Code {
   variable(initial) {
     const name = `v${this.#lines.length}`;
     this.add(`var ${name} = ${initial};`);
+    return name;
+  }
+
+  /**
+   * A variable that holds a property of an object.
+   * @param {string} object
+   * @param {string} key
+   */
+  property(object, key) {
+    return this.variable(/^[a-z_]\w*$/i.test(key) ? `${object}.${key}` : `${object}[${JSON.stringify(key)}]`);
+  }
+
+  /**
+   * The name by which the code can reach a value.
+   * @param {unknown} value
+   */
+  constant(value) {
+    const name = this.#constants.get(value) ?? `c${this.#constants.size}`;
+    this.#constants.set(value, name);
     return name;
   }
 
@@ -98,7 +119,9 @@ export class Code {
    * @param {Record<string, unknown>} [constants]
    */
   compile(frame, constants) {
+    /** @type {Record<string, unknown>} */
     const scope = { ...helpers, ...constants };
+    for (const [value, name] of this.#constants) scope[name] = value;
     const prelude = [...this.#arrays].map((name) => `var as${name} = new ${name}(bytes.buffer);`);
     const source = `"use strict"; return ${frame(prelude.join("\n"), this.#lines.join("\n"))};`;
     return new Function(...Object.keys(scope), source)(...Object.values(scope));
@@ -143,7 +166,7 @@ export function encoder(name, slots, rowBytes, { checksKeys }) {
     code.add("for (var key in row) if (isField[key] !== true) refuseKey(name, key, slots);");
   }
   slots.forEach(({ key, type, offset, fallback }, number) => {
-    const value = code.variable(/^[a-z_]\w*$/i.test(key) ? `row.${key}` : `row[${JSON.stringify(key)}]`);
+    const value = code.property("row", key);
     if (fallback?.length)
       code.add(`if (${value} === undefined) bytes.set(slots[${number}].fallback, at + ${offset}); else`);
     else if (fallback) code.add(`if (${value} !== undefined)`);
@@ -163,4 +186,16 @@ export function encoder(name, slots, rowBytes, { checksKeys }) {
     }`,
     { name, slots, isField: Object.fromEntries(slots.map(({ key }) => [key, true])) },
   );
+}
+
+/**
+ * For one field by itself, as a default or a key.
+ * @param {string} name Of its view.
+ * @param {string} key
+ * @param {FieldType} type
+ * @returns {(value: unknown) => Uint8Array}
+ */
+export function valueEncoder(name, key, type) {
+  const encode = encoder(name, [{ key, type, offset: 0 }], type.size, { checksKeys: false });
+  return (value) => encode([{ [key]: value }]);
 }

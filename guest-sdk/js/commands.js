@@ -1,14 +1,13 @@
 // Changes of structure, which apply at the end of the tick. Single ones go to the host together.
 
-import commands from "tickwright:plugin/commands@1.0.0";
+import hostCommands from "tickwright:plugin/commands@1.0.0";
 
 import { Use } from "./access.js";
 import { ByteBuffer } from "./buffer.js";
 import * as check from "./check.js";
-import { viewOf } from "./views.js";
+import { View, viewOf } from "./views.js";
 
 /** @import { Row } from "./codec.js" */
-/** @import { View } from "./views.js" */
 
 const DEFAULTS = Object.freeze({});
 
@@ -21,7 +20,7 @@ let [nextId, idStep] = [0n, 0n];
  * that makes commands or takes ids, so that their order is kept.
  */
 export function handOver() {
-  if (queued.length > 0) commands.submit(queued.take());
+  if (queued.length > 0) hostCommands.submit(queued.take());
   nextId = 0n;
 }
 
@@ -72,7 +71,7 @@ class Spawner {
     // All rows are encoded first, so that a bad one queues nothing.
     const rows = [];
     for (let n = 0; n < views.length; n++) rows[n] = views[n].encodeNew([bundle[n] ?? DEFAULTS]);
-    if (nextId === 0n) [nextId, idStep] = commands.nextIds();
+    if (nextId === 0n) [nextId, idStep] = hostCommands.nextIds();
     const id = nextId;
     nextId += idStep;
     queued.pushByte(this.#port);
@@ -84,7 +83,7 @@ class Spawner {
   /** @param {Iterable<Row[]>} bundles */
   spawnMany(bundles) {
     const all = check.many("the entities to spawn", bundles);
-    const [first, step] = inOrder(commands.spawn, this.#port, all.length, this.#encode(all));
+    const [first, step] = inOrder(hostCommands.spawn, this.#port, all.length, this.#encode(all));
     return all.map((_, index) => first + BigInt(index) * step);
   }
 
@@ -130,7 +129,7 @@ export function inserts(component) {
       },
       insertMany(/** @type {Iterable<bigint>} */ entities, /** @type {Iterable<Row> | undefined} */ rows) {
         const ids = check.ids("the entities", entities);
-        inOrder(commands.insert, port, ids, view.encodeNew(check.oneEach(ids, rows ?? ids.map(() => DEFAULTS))));
+        inOrder(hostCommands.insert, port, ids, view.encodeNew(check.oneEach(ids, rows ?? ids.map(() => DEFAULTS))));
       },
     }),
   );
@@ -144,7 +143,7 @@ export function removes(component) {
     (port) => ({
       remove: (/** @type {bigint} */ entity) => queue(port, check.id("the entity", entity)),
       removeMany: (/** @type {Iterable<bigint>} */ entities) =>
-        inOrder(commands.remove, port, check.ids("the entities", entities)),
+        inOrder(hostCommands.remove, port, check.ids("the entities", entities)),
     }),
   );
 }
@@ -155,7 +154,102 @@ export function despawns() {
     (port) => ({
       despawn: (/** @type {bigint} */ entity) => queue(port, check.id("the entity", entity)),
       despawnMany: (/** @type {Iterable<bigint>} */ entities) =>
-        inOrder(commands.despawn, port, check.ids("the entities", entities)),
+        inOrder(hostCommands.despawn, port, check.ids("the entities", entities)),
     }),
+  );
+}
+
+/** @typedef {Map<string, { view: View, place: number }>} Components By their keys in what `commands` was given. */
+
+/** Its ports are one that spawns, one that despawns, those that insert, and those that remove. */
+class Commands {
+  #port;
+  #components;
+
+  /**
+   * @param {number} port
+   * @param {Components} components
+   */
+  constructor(port, components) {
+    this.#port = port;
+    this.#components = components;
+  }
+
+  spawn(values = DEFAULTS) {
+    const inserts = this.#encode(values);
+    if (nextId === 0n) [nextId, idStep] = hostCommands.nextIds();
+    const id = nextId;
+    nextId += idStep;
+    // The host joins an empty spawn with the inserts that follow it.
+    queued.pushByte(this.#port);
+    for (const { port, row } of inserts) queue(port, id, row);
+    if (queued.isFull) handOver();
+    return id;
+  }
+
+  /**
+   * @param {bigint} entity
+   * @param {unknown} values
+   */
+  insert(entity, values) {
+    check.id("the entity", entity);
+    for (const { port, row } of this.#encode(values)) queue(port, entity, row);
+  }
+
+  /**
+   * @param {bigint} entity
+   * @param {string[]} keys
+   */
+  remove(entity, ...keys) {
+    check.id("the entity", entity);
+    if (keys.length === 0) throw new TypeError("remove() needs the key of a component; to end an entity, despawn() it");
+    const first = this.#port + 2 + this.#components.size;
+    for (const { place } of keys.map((key) => this.#component(key))) queue(first + place, entity);
+  }
+
+  /** @param {bigint} entity */
+  despawn(entity) {
+    queue(this.#port + 1, check.id("the entity", entity));
+  }
+
+  /** @param {string} key */
+  #component(key) {
+    const component = this.#components.get(key);
+    if (component) return component;
+    if (typeof key !== "string") check.refuse("a component", "named by its key in commands(), as a string", key);
+    const keys = [...this.#components.keys()].join(", ") || "none";
+    throw new TypeError(`\`${key}\` is not among the components of this commands(), which has ${keys}; add it there`);
+  }
+
+  /**
+   * Encodes all rows before any is queued, so that a bad one queues nothing.
+   * @param {unknown} values
+   */
+  #encode(values) {
+    const rows = check.object("the components", values);
+    const inserts = [];
+    for (const key in rows) {
+      const { view, place } = this.#component(key);
+      if (rows[key] !== undefined) inserts.push({ port: this.#port + 2 + place, row: view.encodeNew([rows[key]]) });
+    }
+    return inserts;
+  }
+}
+
+/** @param {unknown} named */
+export function commands(named = {}) {
+  if (named instanceof View) throw new TypeError("commands() takes its components in an object: commands({ A, B })");
+  const entries = Object.entries(check.object("what commands() is given", named));
+  const views = entries.map(([, component]) => viewOf("commands()", component, "component"));
+  const components = new Map(entries.map(([key], place) => [key, { view: views[place], place }]));
+  return new Use(
+    (system) => {
+      system.spawns([]);
+      system.despawns();
+      for (const view of views) system.inserts(view.declare());
+      for (const view of views) system.removes(view.declare());
+    },
+    (port) => new Commands(port, components),
+    2 + 2 * views.length,
   );
 }

@@ -60,6 +60,11 @@ function enter(number, dt, action) {
 export const systems = {
   declare() {
     logEarlyLines();
+    if (declared.length === 0) {
+      logging.fail(
+        "it declares no system; call system(name, { run }) at the top level of plugin.js, or of a file that it imports",
+      );
+    }
     for (const number of declared.keys()) enter(number, 0, (system) => system.declare());
   },
 
@@ -68,8 +73,11 @@ export const systems = {
     enter(number, dt, (system) => {
       /** @type {(() => void)[]} */
       const writes = [];
-      if (system.run(system.open({ rows, dt, writes })) instanceof Promise) {
+      const result = system.run(system.open({ rows, dt, writes }));
+      if (result instanceof Promise)
         throw new TypeError("a system cannot return a promise, since nothing waits for it");
+      if (system.isValidator && result !== undefined) {
+        throw new TypeError(`a validator refuses by throwing, and must return nothing, not ${show(result)}`);
       }
       for (const write of writes) write();
     });

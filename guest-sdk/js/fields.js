@@ -11,16 +11,18 @@ import * as check from "./check.js";
  * @property {string} name As the host spells it.
  * @property {number} size
  * @property {number} align
+ * @property {number} [maxBytes] The capacity of a string or of bytes.
  * @property {(code: Code, at: string) => string} read Gives an expression for the value.
  * @property {(code: Code, at: string, value: string, what: string) => void} write
  */
 
 export class FieldType {
   /** @param {Layout} layout */
-  constructor({ name, size, align, read, write }) {
+  constructor({ name, size, align, maxBytes, read, write }) {
     this.name = name;
     this.size = size;
     this.align = align;
+    this.maxBytes = maxBytes;
     this.read = read;
     this.write = write;
   }
@@ -33,8 +35,22 @@ const LENGTH_BYTES = 4;
  * @param {number} size
  * @param {number} align
  */
-export function roundUp(size, align) {
+function roundUp(size, align) {
   return Math.ceil(size / align) * align;
+}
+
+/**
+ * Sets each part's offset as in a C struct, so that typed arrays can reach every one.
+ * @param {{ type: FieldType, offset: number }[]} parts
+ */
+export function layOut(parts) {
+  let [end, align] = [0, 1];
+  for (const part of parts) {
+    part.offset = roundUp(end, part.type.align);
+    end = part.offset + part.type.size;
+    align = Math.max(align, part.type.align);
+  }
+  return { size: roundUp(end, align), align };
 }
 
 /**
@@ -220,6 +236,7 @@ function boundedBytes(kind, capacity, load, store) {
     name: `${kind}<${capacity}>`,
     size: roundUp(LENGTH_BYTES + capacity, LENGTH_BYTES),
     align: LENGTH_BYTES,
+    maxBytes: capacity,
     read(code, at) {
       const start = `${at} + ${LENGTH_BYTES}`;
       return load(`(${start}, ${start} + ${readLength(code, at, capacity)})`);

@@ -36,6 +36,7 @@ const OPTIONS = {
   fuelBudget: one(check.wide),
   startup: flag,
   migration: flag,
+  validator: flag,
   parallel: flag,
   chunksPerWorker: one(check.number),
   minChunkSize: one(check.whole),
@@ -78,6 +79,7 @@ export class System {
     const what = (/** @type {string} */ option) => `\`${option}\` of system \`${name}\``;
 
     this.run = plainFunction(what("run"), run);
+    this.isValidator = options.validator === true;
     this.place = placeOfFunction(this.run);
     for (const [option, value] of Object.entries(options)) {
       if (value === undefined) continue;
@@ -100,7 +102,7 @@ export class System {
       port += use.ports;
     }
     if (this.#uses.filter(({ use }) => use instanceof Query).length > 1) {
-      throw new TypeError(`system \`${name}\` can have only one query; reach other entities with a lookup()`);
+      throw new TypeError(`system \`${name}\` can have only one query; reach other entities with all() or lookup()`);
     }
   }
 

@@ -3,17 +3,18 @@
 import declarations from "tickwright:plugin/declarations@1.0.0";
 
 import * as check from "./check.js";
-import { decoder, encoder } from "./codec.js";
-import { fieldType, roundUp } from "./fields.js";
+import { decoder, encoder, valueEncoder } from "./codec.js";
+import { fieldType, layOut } from "./fields.js";
 
 /** @import { FieldType } from "./fields.js" */
 /** @import { HostView } from "tickwright:plugin/declarations@1.0.0" */
 /** @typedef {"component" | "resource" | "event" | "settings"} Kind */
 
 const AUDIENCES = ["nobody", "owner", "nearby", "everybody"];
+const HOOK_FALLBACKS = ["pass", "drop"];
 const ZEROS = new Uint8Array();
 
-class Field {
+export class Field {
   /**
    * @param {FieldType} type
    * @param {Record<string, any>} options
@@ -29,7 +30,7 @@ class Field {
  * @param {unknown} options
  */
 export function field(type, options) {
-  const known = ["default", "require", "replicate", "name", "was"];
+  const known = ["default", "require", "replicate", "name", "was", "index", "unique"];
   return new Field(fieldType("the type of a field", type), check.options("a field", options, known));
 }
 
@@ -57,10 +58,11 @@ function describeField(view, key, declared, allRequired) {
   let fallback = required ? undefined : /** @type {Uint8Array} */ (ZEROS);
   if (options.default !== undefined) {
     if (required) throw new TypeError(`${what} is required, so it takes its default from whoever defines it`);
-    fallback = encoder(view, [{ key, type, offset: 0 }], type.size, { checksKeys: false })([
-      { [key]: options.default },
-    ]);
+    fallback = valueEncoder(view, key, type)(options.default);
   }
+  const isUnique = check.flag(`\`unique\` of ${what}`, options.unique ?? false);
+  const isIndexed = check.flag(`\`index\` of ${what}`, options.index ?? isUnique);
+  if (isUnique && !isIndexed) throw new TypeError(`${what} is unique, which needs an index; drop \`index: false\``);
   return {
     key,
     type,
@@ -69,6 +71,23 @@ function describeField(view, key, declared, allRequired) {
     name: check.text(`\`name\` of ${what}`, options.name ?? key),
     formerNames: check.oneOrMany(options.was ?? []).map((name) => check.text(`\`was\` of ${what}`, name)),
     audience: audienceOf(what, options.replicate),
+    isIndexed,
+    isUnique,
+  };
+}
+
+/**
+ * @param {string} event
+ * @param {Record<string, unknown>} options
+ */
+function describeHooks(event, { hooks, waitTicks }) {
+  if (hooks === undefined && waitTicks === undefined) return undefined;
+  if (hooks === undefined) {
+    throw new TypeError(`${event} has \`waitTicks\`, so say what follows the wait, with \`hooks: "pass"\` or "drop"`);
+  }
+  return {
+    fallback: check.choice(`\`hooks\` of ${event}`, hooks, HOOK_FALLBACKS),
+    waitTicks: check.whole(`\`waitTicks\` of ${event}`, waitTicks ?? 0),
   };
 }
 
@@ -76,6 +95,7 @@ export class View {
   #fields;
   #required;
   #audience;
+  #hooks;
   /** @type {HostView | undefined} */
   #handle;
 
@@ -88,21 +108,19 @@ export class View {
   constructor(kind, name, fields, options) {
     this.kind = kind;
     this.name = check.text(`the name of a ${kind}`, name);
-    const { require = false, replicate } = check.options(name, options, ["require", "replicate"]);
+    const known = ["require", "replicate", ...(kind === "event" ? ["hooks", "waitTicks"] : [])];
+    const { require = false, replicate, ...hooking } = check.options(name, options, known);
+    this.#hooks = describeHooks(name, hooking);
     this.#required = check.flag(`\`require\` of ${name}`, require);
     this.#audience = audienceOf(name, replicate);
     this.#fields = Object.entries(check.object(`the fields of ${name}`, fields)).map(([key, declared]) =>
       describeField(name, key, declared, require),
     );
-
-    // Laid out like a C struct, so that typed arrays can reach every field.
-    let [end, align] = [0, 1];
-    for (const field of this.#fields) {
-      field.offset = roundUp(end, field.type.align);
-      end = field.offset + field.type.size;
-      align = Math.max(align, field.type.align);
+    const indexed = this.#fields.find(({ isIndexed }) => isIndexed);
+    if (indexed && kind !== "component") {
+      throw new TypeError(`${name}.${indexed.key} cannot be indexed; only a component's fields can`);
     }
-    this.rowBytes = check.whole(`the size of ${name}`, roundUp(end, align));
+    this.rowBytes = check.whole(`the size of ${name}`, layOut(this.#fields).size);
 
     const whole = this.#fields.map(({ key, type, offset }) => ({ key, type, offset }));
     this.decode = decoder(whole, this.rowBytes);
@@ -114,17 +132,28 @@ export class View {
     this.encodeNew = encoder(name, this.#fields, this.rowBytes, { checksKeys: true });
   }
 
+  /** @param {string} key */
+  indexedField(key) {
+    const keys = this.#fields.map((field) => field.key);
+    const field = this.#fields[keys.indexOf(key)];
+    if (!field) throw new TypeError(`${this.name} has no field \`${key}\`; it has ${keys.join(", ") || "none"}`);
+    if (field.isIndexed) return field;
+    throw new TypeError(`${this.name}.${key} has no index; declare it as field(type, { index: true })`);
+  }
+
   /** Tells the host of this view, once. One that no system uses is never mentioned. */
   declare() {
     if (this.#handle) return this.#handle;
     const view = new declarations.View(this.kind, this.name, this.rowBytes);
     if (this.#required) view.requireName();
     if (this.#audience) view.replicate("", this.#audience);
-    for (const { name, type, offset, fallback, formerNames, audience } of this.#fields) {
+    if (this.#hooks) view.allowHooks(this.#hooks.fallback, this.#hooks.waitTicks);
+    for (const { name, type, offset, fallback, formerNames, audience, isIndexed, isUnique } of this.#fields) {
       if (fallback) view.define(name, type.name, offset, fallback);
       else view.require(name, type.name, offset);
       for (const former of formerNames) view.renamedFrom(name, former);
       if (audience) view.replicate(name, audience);
+      if (isIndexed) view.index(name, isUnique);
     }
     return (this.#handle = view);
   }

@@ -37,12 +37,20 @@ export function list<Value, Given>(
 export function string(capacity: number): FieldType<string>;
 /** At most `capacity` bytes. A string is written as UTF-8. */
 export function bytes(capacity: number): FieldType<Uint8Array, Uint8Array | string>;
+/** An object that has all of these members. A member's only option is `name`, as in `field(u8, { name: "2" })`. */
+export function struct<M extends Fields>(
+  members: M,
+): FieldType<{ -readonly [K in keyof M]: M[K]["~value"] }, { readonly [K in keyof M]: M[K]["~given"] }>;
+/** One of at most 256 names. The first is the default. */
+export function enumeration<const Variants extends string[]>(...variants: Variants): FieldType<Variants[number]>;
+/** A value, or `null`. */
+export function option<Value, Given>(item: FieldType<Value, Given>): FieldType<Value | null, Given | null>;
 
 /** Which players are sent a field. Each includes those before it. */
 export type Audience = "nobody" | "owner" | "nearby" | "everybody";
 
 export interface FieldOptions<Given> {
-  /** Without one, the default is zero or empty. */
+  /** Without one, the default is zero, empty, `null` or the first variant. */
   default?: Given;
   /** Uses a field that another view defines, so that a typo is an error and not a new field. */
   require?: boolean;
@@ -51,6 +59,10 @@ export interface FieldOptions<Given> {
   name?: string;
   /** Names that it used to have. */
   was?: string | readonly string[];
+  /** Lets `index` find a component's entities by this field. */
+  index?: boolean;
+  /** It is indexed, and no two entities may have one value there, other than the default. */
+  unique?: boolean;
 }
 
 /** A field with options. */
@@ -88,7 +100,7 @@ export type WholeRow<V extends View> = { [K in keyof V["~fields"]]: V["~fields"]
 /** A value to spawn, insert or emit. A field that this view defines may be left to its default. */
 export type NewRow<V extends View> = Partial<WholeRow<V>>;
 
-type Frozen<T> = T extends (infer Item)[] ? readonly Frozen<Item>[] : T;
+type Frozen<T> = T extends Uint8Array ? T : { readonly [K in keyof T]: Frozen<T[K]> };
 
 export interface ViewOptions {
   /** Demands that another view defines the name, and each field that has no default here. */
@@ -97,16 +109,19 @@ export interface ViewOptions {
   replicate?: Audience;
 }
 
+export interface EventOptions extends Pick<ViewOptions, "require"> {
+  /** Lets systems hook the event. One that a hook misses goes on with `pass`, and is lost with `drop`. */
+  hooks?: "pass" | "drop";
+  /** How long an event first waits for a hook that is skipped or faulty. The default is 0. */
+  waitTicks?: number;
+}
+
 /** Data on an entity. With no fields it is a tag. */
 export function component<F extends Fields = {}>(name: string, fields?: F, options?: ViewOptions): Component<F>;
 /** One value for the world. */
 export function resource<F extends Fields = {}>(name: string, fields?: F, options?: ViewOptions): Resource<F>;
 /** A message between systems. */
-export function event<F extends Fields = {}>(
-  name: string,
-  fields?: F,
-  options?: Pick<ViewOptions, "require">,
-): Event<F>;
+export function event<F extends Fields = {}>(name: string, fields?: F, options?: EventOptions): Event<F>;
 /** Keys of `[plugins.NAME]` in the config. */
 export function settings<F extends Fields>(fields: F): Settings<F>;
 
@@ -125,6 +140,8 @@ export const Observer: Component<{}>;
 export const Player: Component<{ id: Count; epoch: Count; key: Text; role: Text }>;
 /** Gives an entity to a player. */
 export const Owner: Component<{ player: Id }>;
+/** Makes an entity a child, which is despawned with its parent and has its parent's owner and realm. */
+export const ChildOf: Component<{ parent: Id }>;
 
 /** Sent each time the shard enters `player-shedding`. */
 export const CriticalOverload: Event<{ multiplier: Count }>;
@@ -138,6 +155,8 @@ export const PlayerInput: Event<{ player: Id; sequence: Count; data: Bytes }>;
 export const TransferFailed: Event<{ player: Id; reason: Text }>;
 /** Nobody else will be admitted. `seconds` is the time until the deadline. */
 export const DrainStarted: Event<{ seconds: Count }>;
+/** An asset was added, altered or removed. */
+export const AssetChanged: Event<{ name: Text }>;
 /** What came of one of this plugin's asks. With no answer, `status` is 0 and `failure` says why. */
 export const Answer: Event<{ ask: typeof u64; subject: Id; tag: Count; status: Count; failure: Text; body: Bytes }>;
 

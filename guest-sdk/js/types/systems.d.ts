@@ -34,6 +34,8 @@ export interface SystemDefinition<U extends Uses> {
   startup?: boolean;
   /** Runs once, alone, as its deploy goes live. It may change only fields that are new in that deploy. */
   migration?: boolean;
+  /** Runs before a deploy, with only settings and assets. Throwing refuses the deploy. */
+  validator?: boolean;
 
   /** Spreads the query's batches over the workers. */
   parallel?: boolean;

@@ -38,7 +38,7 @@ export type Access<V extends View> = V | Write<V> | Snapshot<V>;
 export function write<V extends Component | Resource>(view: V): Write<V>;
 /** Sees it as it was at the start of the tick, and so waits for no writer. */
 export function snapshot<V extends Component | Resource>(view: V): Snapshot<V>;
-/** In a query, gives `undefined` for an entity that lacks the component. */
+/** In `query` or `all`, gives `undefined` for an entity that lacks the component. */
 export function optional<A extends Access<Component>>(access: A): Optional<A>;
 
 type ViewOf<A> = A extends Write<infer V> ? V : A extends Snapshot<infer V> ? V : A extends View ? A : never;
@@ -47,16 +47,19 @@ type ValueOf<A> = A extends Write<infer V> ? Row<V> : ReadonlyRow<ViewOf<A>>;
 export type Term = typeof entity | Access<Component> | Optional<Access<Component>>;
 type ItemOf<T> = T extends typeof entity ? Entity : T extends Optional<infer A> ? ValueOf<A> | undefined : ValueOf<T>;
 
-/** Some of the entities that match. Rows of `write` terms go to the host when the system returns. */
-export interface Batch<Items extends unknown[]> extends Iterable<Items> {
-  /** It is 0 if the batch is only here to deliver events. */
+/** Entities that match. Rows of `write` terms go to the host when the system returns. */
+export interface Rows<Items extends unknown[]> extends Iterable<Items> {
   readonly length: number;
-  /** Seconds since these entities last had their turn. Integrate by this. */
-  readonly dt: number;
   /** An array for each term. */
   readonly columns: { readonly [N in keyof Items]: readonly Items[N][] };
   /** Faster than `for…of`. */
   forEach(visit: (...items: [...Items, index: number]) => void): void;
+}
+
+/** Some of the entities that match. It has none if it is only here to deliver events. */
+export interface Batch<Items extends unknown[]> extends Rows<Items> {
+  /** Seconds since these entities last had their turn. Integrate by this. */
+  readonly dt: number;
 }
 
 export interface Query<Items extends unknown[] = any> extends Use<Batch<Items>> {
@@ -70,6 +73,48 @@ export interface Query<Items extends unknown[] = any> extends Use<Batch<Items>> 
 
 /** A system has at most one, and is called once for each batch. */
 export function query<Terms extends Term[]>(...terms: Terms): Query<{ [N in keyof Terms]: ItemOf<Terms[N]> }>;
+
+export interface All<Items extends unknown[] = any> extends Use<Rows<Items>> {
+  /** Takes only entities that have all of these. */
+  with(...components: Component[]): All<Items>;
+  /** Takes only entities that have none of these. */
+  without(...components: Component[]): All<Items>;
+}
+
+/** Every entity that matches, in each call: to count, sort or compare them. A system may have several. */
+export function all<Terms extends Term[]>(...terms: Terms): All<{ [N in keyof Terms]: ItemOf<Terms[N]> }>;
+
+export interface Match<V extends View> {
+  readonly entity: Entity;
+  readonly value: ReadonlyRow<V>;
+}
+
+/** Matches are as the run began, in order of key and then of id. A key that is too long for its field finds nothing. */
+export interface Index<V extends View, Key> {
+  /** The first entity with this key. For a unique field, it takes account of this tick's commands so far. */
+  get(key: Key): Entity | undefined;
+  find(key: Key): Match<V>[];
+  /** Both ends are included. */
+  between(low: Key, high: Key, options?: { limit?: number; descending?: boolean }): Match<V>[];
+  /** Lowest first. */
+  lowest(limit: number): Match<V>[];
+  /** Highest first. */
+  highest(limit: number): Match<V>[];
+}
+
+/** Entities that have the component, by a field that has `index` or `unique`. */
+export function index<V extends Component, K extends keyof V["~fields"] & string>(
+  component: V,
+  field: K,
+): Use<Index<V, V["~fields"][K]["~given"]>>;
+
+export interface Children {
+  /** The parent's own children, in id order, as the tick began. */
+  of(parent: Entity): Entity[];
+}
+
+/** Lists the entities that are a `ChildOf` another. */
+export function children(): Use<Children>;
 
 /** Each method calls the host, so in a loop prefer those that take many entities. */
 export interface Lookup<V extends View> {
@@ -133,6 +178,44 @@ export interface Emitter<V extends View> {
 /** Later systems get the events in this tick, and earlier ones in the next. */
 export function emits<V extends Event>(event: V): Use<Emitter<V>>;
 
+/** Events on their way to their consumers, oldest first. Change them in place. */
+export interface Hook<V extends View> extends Iterable<Row<V>> {
+  readonly length: number;
+  /** Keeps one of these events from later hooks and from its consumers. */
+  cancel(event: Row<V>): void;
+}
+
+/** The event's definer must allow it, with the option `hooks`. */
+export function hooks<V extends Event>(event: V): Use<Hook<V>>;
+
+export interface Timers<V extends View> {
+  /** Sends the event after this much simulated time, and at the soonest in the next tick. Gives the timer's id. */
+  start(seconds: number, event?: NewRow<V>): Entity;
+  /** Stops a timer at the end of the tick. It does nothing if the timer has fired. */
+  cancel(timer: Entity): void;
+}
+
+/** Sends events later. A timer outlasts reloads and restarts. */
+export function timers<V extends Event>(event: V): Use<Timers<V>>;
+
+export interface Removal<V extends View> {
+  readonly entity: Entity;
+  /** Whether the entity went with its component. */
+  readonly despawned: boolean;
+  /** The last that it had. */
+  readonly value: ReadonlyRow<V>;
+}
+
+/** Oldest first. With a query, they all come with the first batch. */
+export interface Removals<V extends View> extends Iterable<Removal<V>> {
+  readonly length: number;
+  /** How many this system lost just before these, because their queue overflowed. */
+  readonly dropped: number;
+}
+
+/** The entities that have lost the component since this system last ran. `limit` is as for `consumes`. */
+export function removals<V extends Component>(component: V, options?: { limit?: number }): Use<Removals<V>>;
+
 /** A value for each component, in order. One that is left out takes its defaults. */
 export type Bundle<Views extends Component[]> = { [N in keyof Views]?: NewRow<Extract<Views[N], View>> };
 
@@ -166,6 +249,21 @@ export interface Despawner {
 }
 
 export function despawns(): Use<Despawner>;
+
+/** Values for some of the components, by their keys. `{}` gives a component its defaults. */
+export type Values<Named extends Record<string, Component>> = { [K in keyof Named]?: NewRow<Named[K]> };
+
+/** Each applies at the end of the tick, in order. */
+export interface Commands<Named extends Record<string, Component>> {
+  spawn(values?: Values<Named>): Entity;
+  insert(entity: Entity, values: Values<Named>): void;
+  remove(entity: Entity, key: keyof Named & string, ...keys: (keyof Named & string)[]): void;
+  /** Its children go with it. */
+  despawn(entity: Entity): void;
+}
+
+/** All four commands, for any of these components, as in `commands({ Hero, ChildOf })`. */
+export function commands<Named extends Record<string, Component> = {}>(components?: Named): Use<Commands<Named>>;
 
 /** A message is at most 64 KiB. A string is sent as UTF-8. */
 export interface Messenger {
