@@ -1,4 +1,4 @@
-import { component, f32, field, query, random, settings, spawns, system, tick, u32, write } from "tickwright";
+import { all, component, f32, field, query, random, settings, spawns, system, tick, u32, write } from "tickwright";
 
 const Position = component("{{name}}.position", { x: f32, y: f32 });
 const Velocity = component("{{name}}.velocity", { x: f32, y: f32 });
@@ -28,10 +28,10 @@ system("advance", {
   },
 });
 
-// A query comes in batches, so a large world gets a line for each.
+// A query is one batch, so it takes `all` to count them.
 system("report", {
   tickDivisor: 60,
-  uses: { movers: query().with(Velocity) },
+  uses: { movers: all().with(Velocity) },
   run({ movers }) {
     console.log(`${movers.length} entities are moving at tick ${tick.number}`);
   },
