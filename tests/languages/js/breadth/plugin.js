@@ -3,8 +3,10 @@
 import { assert, system, tick, write } from "tickwright";
 
 import { Result, expected } from "./checks.js";
+import "./rich.js";
 import "./runtime.js";
 import "./schedule.js";
+import "./sets.js";
 import "./values.js";
 import "./world.js";
 
