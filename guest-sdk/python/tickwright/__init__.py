@@ -16,8 +16,11 @@ a separate one, on each worker if it is parallel.
 """
 
 from . import assets, log
+from ._all import All
 from ._builtin import (
     Answer,
+    AssetChanged,
+    ChildOf,
     CriticalOverload,
     DrainStarted,
     InRealm,
@@ -30,9 +33,11 @@ from ._builtin import (
     Realm,
     TransferFailed,
 )
-from ._commands import Despawner, Inserter, Remover, Spawner
-from ._data import Component, Event, Resource, Settings, field
+from ._columns import Changed, With, Without
+from ._commands import Commands, Despawner, Inserter, Remover, Spawner
+from ._data import Component, Event, Resource, Settings
 from ._events import Emitter, Events, Limit
+from ._field_options import field
 from ._hints import (
     NOBODY,
     Capacity,
@@ -52,20 +57,31 @@ from ._hints import (
     u32,
     u64,
 )
+from ._hook import Hook
+from ._index import By, Children, Index
 from ._lookup import Lookup, Nearby, Neighbour
 from ._outside import Asker, Door, Messenger, Service
-from ._query import Changed, Query, With, Without
+from ._query import Query
 from ._random import Random
+from ._removed import Removal, Removed
+from ._struct import Struct
 from ._system import system
 from ._tick import Chunk, Level, Tick
+from ._timers import Timers
 
 __all__ = [
     "NOBODY",
+    "All",
     "Answer",
     "Asker",
+    "AssetChanged",
+    "By",
     "Capacity",
     "Changed",
+    "ChildOf",
+    "Children",
     "Chunk",
+    "Commands",
     "Component",
     "CriticalOverload",
     "Despawner",
@@ -75,7 +91,9 @@ __all__ = [
     "Entity",
     "Event",
     "Events",
+    "Hook",
     "InRealm",
+    "Index",
     "Inserter",
     "Length",
     "Level",
@@ -94,6 +112,8 @@ __all__ = [
     "Query",
     "Random",
     "Realm",
+    "Removal",
+    "Removed",
     "Remover",
     "Resource",
     "Service",
@@ -101,7 +121,9 @@ __all__ = [
     "Snapshot",
     "Spawner",
     "State",
+    "Struct",
     "Tick",
+    "Timers",
     "TransferFailed",
     "With",
     "Without",

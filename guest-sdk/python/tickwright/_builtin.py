@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from ._data import Component, Event
+from ._field_options import field
 from ._hints import Capacity, Entity, u16, u32, u64
 
 type _Key = Annotated[str, Capacity(128)]
@@ -45,6 +46,15 @@ class Owner(Component, name="tickwright.owner", require=True):
     """Gives an entity to a player, who is sent its `owner` fields and what it observes."""
 
     player: Entity
+
+
+class ChildOf(Component, name="tickwright.child-of", require=True):
+    """Makes an entity a child: it is despawned with its parent, and has its owner and realm.
+
+    Insert it to move the child, and remove it to set the child free.
+    """
+
+    parent: Entity = field(index=True)
 
 
 class CriticalOverload(Event, name="tickwright.critical-overload", require=True):
@@ -96,6 +106,13 @@ class DrainStarted(Event, name="tickwright.drain-started", require=True):
 
     seconds: u32
     """Until the deadline, when players who block the drain raise an alert."""
+
+
+class AssetChanged(Event, name="tickwright.asset-changed", require=True):
+    """A deploy or a restart has added, altered or removed an asset."""
+
+    name: Annotated[str, Capacity(1024)]
+    """As `assets.read` takes it."""
 
 
 class Answer(Event, name="tickwright.answer", require=True):

@@ -1,81 +1,17 @@
 """The classes that are shared with the host."""
 
 import dataclasses
-from collections.abc import Callable, Iterable
-from typing import Any, ClassVar, Literal, Self, dataclass_transform, get_type_hints, overload
+from typing import Any, ClassVar, Literal, Self, dataclass_transform, get_type_hints
 
-from ._checks import choice, names, text
-from ._fields import field_type
+from ._checks import choice, text, unsigned
+from ._field_hints import field_types
+from ._field_options import Audience, audience_of, field, options_of, shared_name
 from ._hints import Hint
 from ._host import declarations
 from ._rows import Codec
 
-type Audience = Literal["nobody", "owner", "nearby", "everybody"]
-
-
-@dataclasses.dataclass(frozen=True)
-class _FieldOptions:
-    name: str | None = None
-    require: bool = False
-    was: Iterable[str] = ()
-    audience: declarations.Audience | None = None
-
-
-def _audience(replicate: Audience | None) -> declarations.Audience | None:
-    return None if replicate is None else choice(declarations.Audience, replicate, "`replicate`")
-
-
-@overload
-def field[T](
-    *,
-    default: T,
-    name: str = ...,
-    was: str | Iterable[str] = ...,
-    replicate: Audience = ...,
-) -> T: ...
-@overload
-def field[T](
-    *,
-    default_factory: Callable[[], T],
-    name: str = ...,
-    was: str | Iterable[str] = ...,
-    replicate: Audience = ...,
-) -> T: ...
-@overload
-def field(
-    *,
-    require: bool = ...,
-    name: str = ...,
-    was: str | Iterable[str] = ...,
-    replicate: Audience = ...,
-) -> Any: ...
-def field(
-    *,
-    default: Any = dataclasses.MISSING,
-    default_factory: Any = dataclasses.MISSING,
-    require: bool = False,
-    name: str | None = None,
-    was: str | Iterable[str] = (),
-    replicate: Audience | None = None,
-) -> Any:
-    """Gives a field options.
-
-    Args:
-        default: Its value in the constructor, and in rows that were made without it.
-        default_factory: Makes that value, for a list.
-        require: Uses a field that some other view defines.
-        name: What the host calls it, if not by the attribute's name.
-        was: Names that it had before.
-        replicate: Which players are sent it.
-    """
-    if require and not (default is default_factory is dataclasses.MISSING):
-        raise TypeError("a required field takes its default from whoever defines it")
-    if name is not None:
-        text(name, "`name`")
-    options = _FieldOptions(name, require, names(was, "`was`"), _audience(replicate))
-    return dataclasses.field(
-        default=default, default_factory=default_factory, metadata={_FieldOptions: options}
-    )
+type _Hooks = tuple[declarations.HookFallback, int]
+"""What becomes of an event that a hook has not had, and after how many ticks."""
 
 
 class Layout(Codec):
@@ -88,21 +24,20 @@ class Layout(Codec):
         name: str,
         require: bool,
         replicate: Audience | None,
+        hooks: _Hooks | None,
     ) -> None:
+        super().__init__(cls, field_types(cls, annotations))
         self._kind = cls._kind
         self._name = name
         self._require = require
-        self._audience = _audience(replicate)
-        fields = dataclasses.fields(cls)
-        types = {}
-        for each in fields:
-            try:
-                types[each.name] = field_type(Hint(annotations[each.name]))
-            except (TypeError, ValueError) as error:
-                raise TypeError(f"`{cls.__name__}.{each.name}`: {error}") from None
-        super().__init__(cls, types)
-        self._options = {it.name: it.metadata.get(_FieldOptions, _FieldOptions()) for it in fields}
-        self._defaults = {each.name: self._encode_default(each) for each in fields}
+        self._audience = audience_of(replicate)
+        self._hooks = hooks
+        self._fields = dataclasses.fields(cls)
+        self._defaults = {each.name: self._encode_default(each) for each in self._fields}
+        # The shared name of each indexed field, by its attribute.
+        self.indexed = {it.name: shared_name(it) for it in self._fields if options_of(it).index}
+        if self.indexed and not issubclass(cls, Component):
+            raise TypeError(f"`{cls.__name__}` is not a `Component`; drop `index` and `unique`")
 
     def _encode_default(self, of: dataclasses.Field[Any]) -> bytes:
         if of.default_factory is not dataclasses.MISSING:
@@ -121,10 +56,12 @@ class Layout(Codec):
             view.require_name()
         if self._audience is not None:
             view.replicate("", self._audience)
-        for attribute, options in self._options.items():
-            name = attribute if options.name is None else options.name
-            spelling, offset = self._types[attribute].spelling, self.offsets[attribute]
-            default = self._defaults[attribute]
+        if self._hooks is not None:
+            view.allow_hooks(*self._hooks)
+        for each in self._fields:
+            name, options = shared_name(each), options_of(each)
+            spelling, offset = self.types[each.name].spelling, self.offsets[each.name]
+            default = self._defaults[each.name]
             if not default and (options.require or self._require):
                 view.require(name, spelling, offset)
             else:
@@ -133,7 +70,20 @@ class Layout(Codec):
                 view.renamed_from(name, former)
             if options.audience is not None:
                 view.replicate(name, options.audience)
+            if options.index:
+                view.index(name, options.unique)
         return view
+
+
+def _hooks(cls: type, fallback: str | None, wait_ticks: int | None) -> _Hooks | None:
+    if fallback is None and wait_ticks is None:
+        return None
+    if not issubclass(cls, Event):
+        raise TypeError(f"`{cls.__name__}` is not an `Event`; drop `hooks` and `wait_ticks`")
+    if fallback is None:
+        raise TypeError('say what follows `wait_ticks`, with `hooks="pass"` or `hooks="drop"`')
+    ticks = 0 if wait_ticks is None else unsigned(wait_ticks, 32, "`wait_ticks`")
+    return choice(declarations.HookFallback, fallback, "`hooks`"), ticks
 
 
 @dataclass_transform(field_specifiers=(field, dataclasses.field))
@@ -150,6 +100,8 @@ class _DataType(type):
         name: str | None = None,
         require: bool = False,
         replicate: Audience | None = None,
+        hooks: Literal["pass", "drop"] | None = None,
+        wait_ticks: int | None = None,
         kw_only: bool = False,
     ) -> _DataType:
         plain: Any = super().__new__(cls, class_name, bases, namespace)
@@ -162,7 +114,8 @@ class _DataType(type):
         name = "settings" if name is None else text(name, "`name`")
         annotations = get_type_hints(plain, include_extras=True)
         made: type[Data] = dataclasses.dataclass(slots=True, kw_only=kw_only)(plain)
-        made._layout = Layout(made, annotations, name, require, replicate)
+        allowed = _hooks(made, hooks, wait_ticks)
+        made._layout = Layout(made, annotations, name, require, replicate, allowed)
         return made
 
 
@@ -202,7 +155,13 @@ class Resource(Data):
 
 
 class Event(Data):
-    """A message between systems."""
+    """A message between systems.
+
+    Further class keywords:
+        hooks: Lets systems take a `Hook` of it. One that a hook has not had in time goes on with
+            `"pass"`, and is cancelled with `"drop"`.
+        wait_ticks: How long it waits for a hook. The default is 0.
+    """
 
     __slots__ = ()
     _kind = declarations.DataKind.EVENT

@@ -1,5 +1,6 @@
 """Events in and out."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import overload
@@ -16,12 +17,42 @@ _MOST_UNSENT = 256
 
 @dataclass(frozen=True)
 class Limit:
-    """The most events that a run takes, as in `Annotated[Events[Hit], Limit(64)]`."""
+    """The most events or removals that a run takes, as in `Annotated[Events[Hit], Limit(64)]`."""
 
     events: int
 
 
-class Events[E: Event](Parameter, Sequence[E]):
+def take_limit(hint: Hint) -> int:
+    return unsigned((hint.take(Limit) or Limit(0)).events, 32, "a limit")
+
+
+class Taken[T](Parameter, Sequence[T]):
+    """What a run takes from one of the host's queues. It is fetched on first use."""
+
+    __slots__ = ("_layout", "_port", "_taken")
+    _layout: Layout
+    _port: int
+    _taken: list[T] | None
+
+    def __len__(self) -> int:
+        return len(self._items())
+
+    def __iter__(self) -> Iterator[T]:
+        return iter(self._items())
+
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[T]: ...
+    def __getitem__(self, index: int | slice) -> T | Sequence[T]:
+        return self._items()[index]
+
+    @abstractmethod
+    def _items(self) -> list[T]:
+        """Gives `_taken`, which it fills if that is `None`."""
+
+
+class Events[E: Event](Taken[E]):
     """The events that this run takes, oldest first.
 
     A system sees each event once, even if it was skipped for some ticks. A run takes at most its
@@ -29,12 +60,12 @@ class Events[E: Event](Parameter, Sequence[E]):
     with the first batch; see `of_run` for the others.
     """
 
-    __slots__ = ("_layout", "_peeked", "_port", "_taken")
+    __slots__ = ("_peeked",)
 
     def __init__(self, port: int, layout: Layout) -> None:
         self._port = port
         self._layout = layout
-        self._taken: list[E] | None = None
+        self._taken = None
         self._peeked: list[E] | None = None
 
     @property
@@ -50,20 +81,7 @@ class Events[E: Event](Parameter, Sequence[E]):
         """How many events this system lost just before these, because their queue overflowed."""
         return events.dropped(self._port)
 
-    def __len__(self) -> int:
-        return len(self._take())
-
-    def __iter__(self) -> Iterator[E]:
-        return iter(self._take())
-
-    @overload
-    def __getitem__(self, index: int) -> E: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[E]: ...
-    def __getitem__(self, index: int | slice) -> E | Sequence[E]:
-        return self._take()[index]
-
-    def _take(self) -> list[E]:
+    def _items(self) -> list[E]:
         if self._taken is None:
             count, packed = events.take(self._port)
             self._taken = self._layout.decode_read_only(packed, count)
@@ -72,7 +90,7 @@ class Events[E: Event](Parameter, Sequence[E]):
     @classmethod
     def _bind(cls, hint: Hint, ports: Ports) -> Fetch:
         layout = layout_of(hint.only_argument(), Event)
-        limit = unsigned((hint.take(Limit) or Limit(0)).events, 32, "a limit")
+        limit = take_limit(hint)
         port = ports.add(lambda it: it.consumes(layout.view(), limit))
         return lambda _: cls(port, layout)
 

@@ -2,22 +2,11 @@
 
 import struct
 from abc import ABC, abstractmethod
+from enum import Enum
 from typing import Any
 
-from ._checks import shown, unsigned
-from ._hints import Capacity, Entity, Hint, Length
+from ._checks import shown
 
-_INTEGERS = {
-    "u8": "B",
-    "u16": "H",
-    "u32": "I",
-    "u64": "Q",
-    "i8": "b",
-    "i16": "h",
-    "i32": "i",
-    "i64": "q",
-}
-_NUMBERS = {int: _INTEGERS, float: {"f32": "f", "f64": "d"}}
 _LENGTH = struct.Struct("<I")
 
 PACKING_ERRORS = (struct.error, OverflowError, TypeError, ValueError)
@@ -49,6 +38,10 @@ class FieldType(ABC):
 
     def write_items(self, values: Any) -> bytes:
         return b"".join(map(self.write_whole, values))
+
+    def read_only(self) -> FieldType:
+        """Gives the same type for rows that are not written back: its structs refuse changes."""
+        return self
 
     def misfit(self, value: object, detail: str = "") -> ValueError:
         return ValueError(f"{shown(value)}{detail} does not fit {self.spelling}")
@@ -111,16 +104,19 @@ class Array(FieldType):
             raise self.misfit(value)
         return self._item.write_items(value)
 
+    def read_only(self) -> FieldType:
+        return Array(self._item.read_only(), self._length)
+
 
 class Bounded(FieldType):
     """A length and then the items, which start at the alignment."""
 
     def __init__(self, spelling: str, capacity: int, item_size: int = 1, align: int = 4) -> None:
         super().__init__(spelling, round_up(align + capacity * item_size, align), align)
-        self._capacity = capacity
+        self.capacity = capacity
 
     def header(self, value: object, length: int) -> bytes:
-        if length > self._capacity:
+        if length > self.capacity:
             raise self.misfit(value, f", of length {length},")
         return length.to_bytes(self.align, "little")
 
@@ -166,30 +162,42 @@ class List(Bounded):
             raise self.misfit(value)
         return self.header(value, len(value)) + self._item.write_items(value)
 
-
-def field_type(hint: Hint) -> FieldType:
-    found = _recognise(hint)
-    hint.finish()
-    return found
+    def read_only(self) -> FieldType:
+        return List(self._item.read_only(), self.capacity)
 
 
-def _recognise(hint: Hint) -> FieldType:
-    if hint.origin is bool:
-        return Flag()
-    if hint.origin is Entity:
-        return Number("entity", "Q")
-    for spelling, code in _NUMBERS.get(hint.origin, {}).items():
-        if spelling in hint.marks:
-            return Number(spelling, code)
-    if hint.origin is list and (length := hint.take(Length)):
-        return Array(field_type(hint.only_argument()), unsigned(length.items, 32, "a length"))
-    if hint.origin in (list, str, bytes) and (capacity := hint.take(Capacity)):
-        items = unsigned(capacity.items, 32, "a capacity")
-        if hint.origin is list:
-            return List(field_type(hint.only_argument()), items)
-        return Text(items) if hint.origin is str else Bytes(items)
-    raise TypeError(
-        f"`{hint.name}` has no fixed size; use bool, u8 to u64, i8 to i64, f32, f64, Entity, "
-        "Annotated[str, Capacity(N)], Annotated[bytes, Capacity(N)], "
-        "Annotated[list[T], Capacity(N)] or Annotated[list[T], Length(N)]"
-    )
+class Variants(FieldType):
+    """An enum, whose members cross as their places in `names`."""
+
+    def __init__(self, cls: type[Enum], names: list[str]) -> None:
+        super().__init__(f"enum{{{', '.join(names)}}}", 1, 1)
+        self._class = cls
+        self._members = list(cls)
+        # By name, because hashing a member runs Python code.
+        self._places = {member.name: bytes([place]) for place, member in enumerate(cls)}
+
+    def read(self, rows: bytes, at: int) -> Enum:
+        return self._members[rows[at]]
+
+    def write(self, value: Any) -> bytes:
+        if type(value) is not self._class:
+            raise ValueError(f"expected a member of `{self._class.__name__}`, not {shown(value)}")
+        return self._places[value._name_]
+
+
+class Option(FieldType):
+    """A flag and then the value, which starts at the alignment."""
+
+    def __init__(self, item: FieldType) -> None:
+        super().__init__(f"option<{item.spelling}>", item.align + item.size, item.align)
+        self._item = item
+        self._present = b"\1".ljust(item.align, b"\0")
+
+    def read(self, rows: bytes, at: int) -> Any:
+        return self._item.read(rows, at + self.align) if rows[at] else None
+
+    def write(self, value: Any) -> bytes:
+        return b"" if value is None else self._present + self._item.write(value)
+
+    def read_only(self) -> FieldType:
+        return Option(self._item.read_only())

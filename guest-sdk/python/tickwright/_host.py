@@ -12,10 +12,12 @@ from wit_world.imports import (  # type: ignore[import-not-found, unused-ignore]
     data,
     declarations,
     events,
+    indexes,
     logging,
     players,
     services,
     space,
+    timers,
 )
 
 __all__ = [
@@ -26,8 +28,10 @@ __all__ = [
     "data",
     "declarations",
     "events",
+    "indexes",
     "logging",
     "players",
     "services",
     "space",
+    "timers",
 ]

@@ -22,6 +22,11 @@ def load(module: str) -> None:
     place = None
     try:
         importlib.import_module(module)
+        if not SYSTEMS:
+            raise ValueError(
+                "the plugin declares no system; put `@system` on a function "
+                f"in {module}.py, or in a file that it imports"
+            )
         for system in SYSTEMS:
             place = system.place
             system.bind()

@@ -20,13 +20,14 @@ class Codec:
 
     def __init__(self, cls: type, types: dict[str, FieldType]) -> None:
         self._class = cls
-        self._types = types
+        self.types = types
         self.offsets: dict[str, int] = {}
         end = 0
         for name, kind in types.items():
             self.offsets[name] = round_up(end, kind.align)
             end = self.offsets[name] + kind.size
-        self.row_bytes = round_up(end, max((kind.align for kind in types.values()), default=1))
+        self.align = max((kind.align for kind in types.values()), default=1)
+        self.row_bytes = round_up(end, self.align)
         self.decode = self._decoder(None)
         self.decode_read_only = self._decoder(_read_only_twin(cls, list(types)))
         self._encode = self._encoder()
@@ -45,19 +46,19 @@ class Codec:
         except PACKING_ERRORS:
             # Field by field, to name the culprit.
             for value in values:
-                for name in self._types:
+                for name in self.types:
                     self.encode_field(name, getattr(value, name))
             raise
 
     def encode_field(self, name: str, value: object) -> bytes:
         try:
-            return self._types[name].write_whole(value)
+            return self.types[name].write_whole(value)
         except ValueError as error:
             raise ValueError(f"`{self._class.__name__}.{name}`: {error}") from None
 
     def _struct(self, code_of_others: str) -> Struct:
         codes, end = "<", 0
-        for name, kind in self._types.items():
+        for name, kind in self.types.items():
             code = kind.code if isinstance(kind, Number) else f"{kind.size}{code_of_others}"
             codes += f"{self.offsets[name] - end}x{code}"
             end = self.offsets[name] + kind.size
@@ -67,12 +68,12 @@ class Codec:
         scope: dict[str, Any] = {"new": object.__new__, "cls": self._class, "twin": twin}
         scope["unpack"] = self._struct("x").iter_unpack
         numbers, steps = "", ["row = new(cls)"]
-        for index, (name, kind) in enumerate(self._types.items()):
+        for index, (name, kind) in enumerate(self.types.items()):
             if isinstance(kind, Number):
                 numbers += f"number{index}, "
                 steps.append(f"row.{name} = number{index}")
             else:
-                scope[f"read{index}"] = kind.read
+                scope[f"read{index}"] = (kind.read_only() if twin else kind).read
                 at = f"len(rows) * {self.row_bytes} + {self.offsets[name]}"
                 steps.append(f"row.{name} = read{index}(packed, {at})")
         if twin:
@@ -92,12 +93,39 @@ class Codec:
     def _encoder(self) -> Callable[[Sequence[Any]], bytes]:
         scope: dict[str, Any] = {"pack": self._struct("s").pack}
         parts = []
-        for index, (name, kind) in enumerate(self._types.items()):
+        for index, (name, kind) in enumerate(self.types.items()):
             scope[f"write{index}"] = kind.write
             parts.append(f"row.{name}" if isinstance(kind, Number) else f"write{index}(row.{name})")
         source = f"lambda rows: b''.join([pack({', '.join(parts)}) for row in rows])"
         encode: Callable[[Sequence[Any]], bytes] = eval(source, scope)
         return encode
+
+
+class Members(FieldType):
+    """A struct, which lies in its field as a row of its own class would."""
+
+    def __init__(self, spelling: str, codec: Codec, decode: Decoder) -> None:
+        super().__init__(spelling, codec.row_bytes, codec.align)
+        self._codec = codec
+        self._decode = decode
+
+    def read(self, rows: bytes, at: int) -> Any:
+        return self._decode(rows[at : at + self.size], 1)[0]
+
+    def write(self, value: Any) -> bytes:
+        return self.write_items((value,))
+
+    def read_items(self, rows: bytes, at: int, count: int) -> list[Any]:
+        return self._decode(rows[at : at + count * self.size], count)
+
+    def write_items(self, values: Any) -> bytes:
+        try:
+            return self._codec.encode(values)
+        except TypeError as error:
+            raise ValueError(error) from None
+
+    def read_only(self) -> FieldType:
+        return Members(self.spelling, self._codec, self._codec.decode_read_only)
 
 
 def _read_only_twin(cls: type, fields: list[str]) -> type:

@@ -39,6 +39,8 @@ class Options(TypedDict, total=False):
     """Runs until its first commit, when the plugin first joins a world."""
     migration: bool
     """Runs once, alone, as its deploy goes live."""
+    validator: bool
+    """Runs before a deploy, on settings and assets alone. An exception refuses the deploy."""
     parallel: bool
     """Spreads the query's batches over the workers."""
     chunks_per_worker: float
@@ -69,7 +71,7 @@ class Options(TypedDict, total=False):
     """As `after`, but they must be there, and this system waits while one is faulty."""
 
 
-_FLAGS = {"can_shed", "startup", "migration", "parallel", "checkerboard"}
+_FLAGS = {"can_shed", "startup", "migration", "validator", "parallel", "checkerboard"}
 _NAME_LISTS = {"realm", "after", "before", "requires"}
 _CHOICES = {
     "priority": declarations.Priority,
@@ -155,7 +157,7 @@ class System:
         hint = Hint(annotation)
         if hint.origin is Query:
             if self._query is not None:
-                raise TypeError("a system has one `Query`; reach other entities with a `Lookup`")
+                raise TypeError("a system has one `Query`; reach others with `All` or `Lookup`")
             self._query = parameter.name
         self._fetches[parameter.name] = bind(hint, self._ports)
 
@@ -178,7 +180,10 @@ class System:
             access(builder)
 
     def run(self, call: Call) -> None:
-        _invoke(self._function, self._fetches, call)
+        result = _invoke(self._function, self._fetches, call)
+        # Otherwise `return False` would let the deploy through.
+        if result is not None and self._options.get("validator"):
+            raise TypeError(f"a validator refuses by raising, not by returning {shown(result)}")
 
     def should_run(self, call: Call) -> bool:
         return bool(self._questions["should_run"](call))
