@@ -1,6 +1,7 @@
 """Spawns some entities and moves them."""
 
 from tickwright import (
+    All,
     Component,
     Mut,
     Query,
@@ -49,5 +50,6 @@ def advance(movers: Query[tuple[Mut[Position], Velocity]]) -> None:
 
 
 @system(tick_divisor=60)
-def report(movers: Query[None, With[Velocity]], tick: Tick) -> None:
+def report(movers: All[None, With[Velocity]], tick: Tick) -> None:
+    # A `Query` is one batch, so it takes `All` to count them.
     log.info(f"{len(movers)} entities are moving at tick {tick.number}")
