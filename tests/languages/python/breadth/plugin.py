@@ -4,6 +4,8 @@ import json
 import random
 from typing import Annotated
 
+import finding
+import nesting
 import places  # noqa: F401
 import values  # noqa: F401
 from checking import Tally, on_tick
@@ -45,7 +47,7 @@ from tickwright import (
 
 COUNTERS = 6
 PINGS = 300
-CHECKS = 72
+CHECKS = 72 + finding.CHECKS + nesting.CHECKS
 
 
 class Result(Resource, name="breadth.result", replicate="everybody"):
