@@ -6,6 +6,7 @@ mod javascript;
 mod language;
 mod output;
 mod python;
+mod python_glue;
 mod rust;
 mod toolchain;
 mod tools;

@@ -2,7 +2,9 @@
 
 use std::{fs, path::Path, process::Command};
 
-use super::{BuildError, Log, language::SDK_FOLDER, output::write_if_changed, tools, wit};
+use super::{
+    BuildError, Log, language::SDK_FOLDER, output::write_if_changed, python_glue, tools, wit,
+};
 
 const VERSION: &str = "0.25.1";
 const SCRIPTS: &str = if cfg!(windows) { "Scripts" } else { "bin" };
@@ -69,5 +71,12 @@ pub(super) fn build(
     tools::run(&mut command, &format!("Compiling {name}"), log)
         .map_err(brief)
         .map_err(tools::explain(log, BuildError::does_not_compile(dir)))?;
-    fs::read(out).map_err(BuildError::io("read", out))
+    let mut component = fs::read(out).map_err(BuildError::io("read", out))?;
+    match python_glue::free_empty_lists(&mut component) {
+        Ok(1..) => Ok(component),
+        _ => Err(BuildError::Failed(format!(
+            "`{}` does not make what componentize-py {VERSION} does; delete that folder, and build again",
+            venv.display()
+        ))),
+    }
 }
