@@ -121,6 +121,8 @@ fn actor(number: usize, channels: &Channels) -> NativeSystem {
                         made = batch.spawn(empty, &[])?;
                         all.push(made);
                         parent.map(|parent| batch.insert(links, made, parent)).transpose()?;
+                        // A repeat ends the inserts that count as a part of the spawn.
+                        batch.insert(things, made, it)?;
                         batch.insert(things, made, it)?;
                     }
                     Op::Insert(entity, it) => batch.insert(things, entity, it)?,
