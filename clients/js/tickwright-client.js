@@ -14,7 +14,7 @@ export const MAX_INPUT_BYTES = 1024;
 /** @typedef {{ id: bigint, components: Components }} Entity */
 /** @typedef {{ id: number, key: string }} Player */
 /** @typedef {(reader: Reader) => unknown} Decoder */
-/** @typedef {{ component: string, field: string, type: string }} Field */
+/** @typedef {{ component: string, field: string, type: string, holds?: string }} Field */
 /** @typedef {{ protocol: number, rate: number, pace: number, frameDivisor: number, player: bigint, fields: Field[] }} Schema */
 /**
  * @typedef {object} Events
@@ -152,6 +152,13 @@ function decoderOf(type) {
     for (let left = length ? Number(length) : reader.varint(); left > 0; left--) items.push(decodeItem(reader));
     return items;
   };
+}
+
+/** @param {Field} field @returns {Decoder | null} A tag has none. */
+function fieldDecoder({ type, holds }) {
+  if (!holds) return type === "tag" ? null : decoderOf(type);
+  const decode = decoderOf(holds);
+  return (reader) => decode(new Reader(reader.bytes(reader.varint()).buffer));
 }
 
 /** One player's connection, and what they see. Add listeners, and then `connect`. */
@@ -336,7 +343,7 @@ export class Client {
   #adopt({ protocol, rate, pace, frame_divisor: frameDivisor, player, fields }) {
     try {
       if (protocol !== PROTOCOL) throw new Error(`the server speaks protocol ${protocol}, and this client ${PROTOCOL}`);
-      this.#fields = fields.map((field) => ({ ...field, decode: field.type === "tag" ? null : decoderOf(field.type) }));
+      this.#fields = fields.map((field) => ({ ...field, decode: fieldDecoder(field) }));
       this.schema = { protocol, rate, pace, frameDivisor, player: BigInt(player), fields };
     } catch (error) {
       return this.#end("protocol", /** @type {Error} */ (error).message);

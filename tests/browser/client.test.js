@@ -225,6 +225,8 @@ describe("with a scripted server", () => {
     assert.deepEqual({ ...client.self.components }, { "game.all": all, "game.tag": {} });
   });
 
+  const wrapped = (holds) => ({ ...LEVEL, type: "bytes<32>", holds });
+
   it("decodes structs, enums and options, inside each other", async (test) => {
     const samples = [
       ["enum{plain, wild_fire}", "01", "wild_fire"],
@@ -242,8 +244,8 @@ describe("with a scripted server", () => {
         ],
       ],
     ];
-    const fields = samples.map(([type], index) => ({ component: "game.rich", field: `f${index}`, type }));
-    const values = samples.map(([, bytes], index) => `0${index + 1}${bytes}`).join("");
+    const fields = samples.map(([holds], index) => ({ ...wrapped(holds), component: "game.rich", field: `f${index}` }));
+    const values = samples.map(([, bytes], index) => `0${index + 1} 0${hex(bytes).length} ${bytes}`).join("");
     const client = await recite(test, [schema(fields), hex(`01 01 01 00   01 0700000000000000 ${values} 00`)]);
     assert.deepEqual(
       Object.values(client.self.components["game.rich"]),
@@ -277,10 +279,10 @@ describe("with a scripted server", () => {
     const cases = [
       [/protocol 2/, schema([], 2)],
       [/f16/, schema([{ ...LEVEL, type: "f16" }])],
-      [/f16/, schema([{ ...LEVEL, type: "struct{a: u8, b: option<f16>}" }])],
-      [/member b has no type/, schema([{ ...LEVEL, type: "struct{a: u8, b}" }])],
-      [/no variant 2/, schema([{ ...LEVEL, type: "enum{a, b}" }]), hex("01 01 01 00   05 0700000000000000 0102 00")],
-      [/not 2/, schema([{ ...LEVEL, type: "option<u8>" }]), hex("01 01 01 00   05 0700000000000000 010206 00")],
+      [/f16/, schema([wrapped("struct{a: u8, b: option<f16>}")])],
+      [/member b has no type/, schema([wrapped("struct{a: u8, b}")])],
+      [/no variant 2/, schema([wrapped("enum{a, b}")]), hex("01 01 01 00   05 0700000000000000 010102 00")],
+      [/not 2/, schema([wrapped("option<u8>")]), hex("01 01 01 00   05 0700000000000000 01020206 00")],
       [/middle of a record/, schema([LEVEL]), hex("01 01 01 00   05 0700")],
       [/no field 2/, schema([LEVEL]), hex("01 01 01 00   05 0700000000000000 0206 00")],
       [/handle 1/, schema([LEVEL]), hex("01 01 01 00   04 0106 00")],

@@ -88,3 +88,29 @@ fn assets_that_changed_while_the_host_was_down_are_announced_and_validated() {
     run(&mut host, 2);
     assert_eq!(resource(&host, "guild.totals")["asset_letters"], "motto.txtgonea".len());
 }
+
+/// The client of these tests knows only the field types of the first release.
+#[test]
+fn rich_fields_reach_a_client_inside_bytes() {
+    let mut host = guild(guest("guild"), "").build().unwrap();
+    let ann = admit(&host, "ann");
+    run(&mut host, 1);
+    let rune = json!({"element": "frost", "power": -2, "ward": null});
+    let owner = json!({"player": id(ann.player().entity())});
+    let item = json!({"guild.item": {"runes": [rune]}, "tickwright.owner": owner});
+    let item = host.spawn(&item).unwrap();
+    let mut sight = Sight::default();
+    for _ in 0..6 {
+        run(&mut host, 1);
+        host.door().flush();
+        sight.read(&ann);
+    }
+    assert_eq!(
+        sight.schema["fields"][0],
+        json!({"component": "guild.item", "field": "maker", "type": "bytes<16>", "holds": "option<entity>", "audience": "owner"})
+    );
+    assert_eq!(
+        sight.entities()[&item.0]["guild.item"],
+        json!({"maker": [0], "runes": [1, 2, 254, 255, 255, 255, 0], "seal": [1, 5, 0, 0, 0, 1, 9, 0]})
+    );
+}

@@ -26,6 +26,9 @@ pub(crate) struct Field {
     pub number: u32,
     /// `None` for a tag.
     pub ty: Option<FieldType>,
+    /// Whether its value goes inside a `bytes`, so that a client which knows no structs, enums or
+    /// options can pass over it.
+    pub is_wrapped: bool,
     pub span: Range<usize>,
     pub audience: Audience,
 }
@@ -59,8 +62,14 @@ impl ReplicationSchema {
             let layout = catalog.layout(data);
             let (ty, span) = layout.field(field).map(|it| (it.ty.clone(), it.span())).unzip();
             let spelt = ty.as_ref().map_or("tag".to_owned(), FieldType::to_string);
-            listing.push(json!({"component": layout.name, "field": field, "type": spelt, "audience": audience}));
-            let field = Field { number, ty, span: span.unwrap_or_default(), audience };
+            let mut listed = json!({"component": layout.name, "field": field, "type": spelt, "audience": audience});
+            let (span, is_wrapped) = (span.unwrap_or_default(), ty.as_ref().is_some_and(is_rich));
+            if is_wrapped {
+                listed["holds"] = listed["type"].take();
+                listed["type"] = format!("bytes<{}>", span.len()).into();
+            }
+            listing.push(listed);
+            let field = Field { number, ty, is_wrapped, span, audience };
             match parts.last_mut() {
                 Some(part) if part.data == data => part.fields.push(field),
                 _ => parts.push(Part {
@@ -71,6 +80,13 @@ impl ReplicationSchema {
             }
         }
         Self { parts, grid, listing: listing.into() }
+    }
+}
+
+fn is_rich(ty: &FieldType) -> bool {
+    match ty {
+        FieldType::Array(item, _) | FieldType::List(item, _) => is_rich(item),
+        _ => matches!(ty, FieldType::Struct(_) | FieldType::Enum(_) | FieldType::Option(_)),
     }
 }
 

@@ -212,15 +212,17 @@ impl Encoder {
                 out.extend_from_slice(&entity.0.to_le_bytes());
             }
             let (header_end, mut offset) = (out.len(), 0);
-            for Field { number, ty, span, audience: theirs } in
+            for Field { number, ty, is_wrapped, span, audience: theirs } in
                 parts.iter().flat_map(|&it| &scene.schema.parts[it as usize].fields)
             {
                 let at = offset..offset + span.len();
                 offset = at.end;
                 if *theirs >= audience && (whole || bytes[at.clone()] != previous[at.clone()]) {
                     wire::varint((*number).into(), out);
-                    if let Some(ty) = ty {
-                        wire::value(ty, &bytes[at], out);
+                    match ty {
+                        Some(ty) if *is_wrapped => wire::wrapped_value(ty, &bytes[at], out),
+                        Some(ty) => wire::value(ty, &bytes[at], out),
+                        None => {}
                     }
                 }
             }

@@ -49,6 +49,15 @@ pub(super) fn value(ty: &FieldType, stored: &[u8], out: &mut Vec<u8>) {
     }
 }
 
+/// A value after a count of its bytes.
+pub(super) fn wrapped_value(ty: &FieldType, stored: &[u8], out: &mut Vec<u8>) {
+    let start = out.len();
+    value(ty, stored, out);
+    let end = out.len();
+    varint((end - start) as u64, out);
+    out[start..].rotate_left(end - start);
+}
+
 fn values(ty: &FieldType, stored: &[u8], out: &mut Vec<u8>) {
     if matches!(ty, FieldType::Scalar(_)) {
         return out.extend_from_slice(stored);
