@@ -3,11 +3,11 @@
 //! The view sees the nearest value that it can hold. Whatever it writes back as it saw it keeps
 //! its stored value, so a plugin that is older than a widening destroys nothing by passing over it.
 
-use std::{collections::VecDeque, ops::Range};
+use std::ops::Range;
 
-use foldhash::HashMap;
-
-use super::{FieldType, Scalar, field_type::stored_length, number::read_float};
+use super::{
+    FieldType, Scalar, field_type::stored_length, list_edits::ListEdit, number::read_float,
+};
 
 /// Where something lies in a view's value and in a stored one, and how it converts.
 #[derive(Debug)]
@@ -30,6 +30,10 @@ impl Items {
         let (item, capacity) = ty.items();
         let start = if matches!(ty, FieldType::Array(..)) { 0 } else { ty.align() };
         Self { start, size: item.size(), capacity }
+    }
+
+    fn of_list(self, list: &[u8]) -> Vec<&[u8]> {
+        (0..stored_length(list)).map(|n| &list[self.span(n)]).collect()
     }
 
     fn span(self, index: usize) -> Range<usize> {
@@ -210,7 +214,13 @@ impl Conversion {
             Self::List { view, stored, item } => {
                 let (old, count) = (out.to_vec(), stored_length(value));
                 out.fill(0);
-                for (n, origin) in origins(*view, value, seen).into_iter().enumerate() {
+                let members = match &**item {
+                    Self::Struct(parts) => parts.iter().map(|it| it.view.clone()).collect(),
+                    _ => std::iter::once(0..view.size).collect(),
+                };
+                let edit =
+                    ListEdit { seen: view.of_list(seen), written: view.of_list(value), members };
+                for (n, origin) in edit.origins().into_iter().enumerate() {
                     let (new, out) = (&value[view.span(n)], &mut out[stored.span(n)]);
                     match origin {
                         Some(origin) => {
@@ -230,26 +240,6 @@ impl Conversion {
             _ => self.widen(value, out),
         }
     }
-}
-
-/// For each item of a list that a view wrote, which of those that it had seen that is, if any.
-fn origins(items: Items, list: &[u8], seen: &[u8]) -> Vec<Option<usize>> {
-    let (count, seen_count) = (stored_length(list), stored_length(seen));
-    let is_in_place = |n: usize| count == seen_count && list[items.span(n)] == seen[items.span(n)];
-    let mut origins: Vec<Option<usize>> = (0..count).map(|n| is_in_place(n).then_some(n)).collect();
-
-    let mut unclaimed: HashMap<&[u8], VecDeque<usize>> = HashMap::default();
-    for n in (0..seen_count).filter(|&n| !is_in_place(n)) {
-        unclaimed.entry(&seen[items.span(n)]).or_default().push_back(n);
-    }
-    for (n, origin) in origins.iter_mut().enumerate().filter(|it| it.1.is_none()) {
-        *origin = unclaimed.get_mut(&list[items.span(n)]).and_then(VecDeque::pop_front);
-    }
-    // In a list that kept its length, an item that is like none was changed where it lay.
-    for &n in unclaimed.values().flatten().filter(|_| count == seen_count) {
-        origins[n].get_or_insert(n);
-    }
-    origins
 }
 
 impl Part {
@@ -324,6 +314,11 @@ mod tests {
         assert_eq!(
             pass(view, stored, bag.clone(), without_the_bow).1,
             json!([new("wand", 2, 8), new("sword", 3, 9), new("wand", 4, 6)])
+        );
+        let and_with_the_next_used = json!([old("sword", 0), old("sword", 3)]);
+        assert_eq!(
+            pass(view, stored, bag.clone(), and_with_the_next_used).1,
+            json!([new("wand", 0, 8), new("sword", 3, 9), new("wand", 4, 6)])
         );
         let with_one_used = json!([old("bow", 1), old("sword", 1), old("sword", 3)]);
         assert_eq!(

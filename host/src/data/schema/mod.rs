@@ -9,6 +9,7 @@ mod entity;
 mod field_type;
 mod key;
 mod layout;
+mod list_edits;
 mod number;
 mod projection;
 mod renames;
