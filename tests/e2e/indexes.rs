@@ -30,6 +30,7 @@ fn of_two_runs_that_claim_a_key_the_first_in_the_plan_gets_it() {
         let config = format!("workers = {workers}\nschedule.strict = true");
         let systems = [claimant("a", 1, true), claimant("b", 2, true), claimant("c", 3, false)];
         let mut host = game(systems, &config).build().unwrap();
+        assert_eq!(host.plan().edges[0].reason.to_string(), "by name, as thing has a unique field");
         let faults = host.tick().faults.clone();
         assert_eq!(
             (faults.len(), &*faults[0].system, faults[0].kind),

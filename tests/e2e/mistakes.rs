@@ -3,7 +3,7 @@
 use std::fs;
 
 use tempfile::TempDir;
-use tickwright::{FaultKind, NoteKind, build::Project};
+use tickwright::{FaultKind, HookFallback, NoteKind, build::Project};
 
 use crate::support::{things::*, *};
 
@@ -21,6 +21,8 @@ fn likely_mistakes_are_named_with_what_was_probably_meant() {
         ("`quest/respawn`", "seems to count its query"),
         ("`hti`, which no system emits", "did you mean `hit`?"),
         ("`thnig`, which no system spawns or inserts", "did you mean `thing`?"),
+        ("`quest.belll`, which no system consumes", "did you mean `quest.bell`?"),
+        ("`quest.sen`, which no system writes", "did you mean `quest.seen`?"),
         ("`rank` in plugin `native`", "`rnak` in plugin `quest`"),
     ];
     assert_eq!(notes.len(), expected.len(), "{notes:#?}");
@@ -28,6 +30,21 @@ fn likely_mistakes_are_named_with_what_was_probably_meant() {
         assert_contains(note, subject);
         assert_contains(note, remark);
     }
+}
+
+#[test]
+fn a_misspelt_hook_gets_the_near_name_and_an_unlisted_component_the_authors_line() {
+    let striker = native("strike", |spec| {
+        spec.emits(hit().allow_hooks(HookFallback::Pass, 0));
+        |_| Ok(())
+    });
+    let misspelt = game([striker], "").plugin("quest", quest("hooks-misspelt"));
+    assert_contains(&refusal(misspelt), "did you mean `hit`?");
+
+    let mut host = game([], "").plugin("quest", quest("unlisted")).build().unwrap();
+    let fault = next_fault(&mut host);
+    assert_contains(&fault.message, "Toy` is not among the components");
+    assert_contains(&fault.message, "quest/lib.rs:");
 }
 
 #[test]

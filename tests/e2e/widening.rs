@@ -51,3 +51,16 @@ fn the_order_of_deploys_does_not_decide_the_types() {
     assert_eq!(types(["old", "new"]), [items, "string<8> = \"\"", "u32 = 5"]);
     assert_eq!(types(["new", "old"]), types(["old", "new"]));
 }
+
+#[test]
+fn check_lists_what_a_deploy_widens_and_who_would_misread_a_variant() {
+    let (dir, state) = (folder(&[], ""), tempfile::tempdir().unwrap());
+    let host = game([], "").plugin("old", quest("old")).build().unwrap();
+    tickwright::StateDir::open(state.path()).unwrap().save(&host.snapshot(), 1).unwrap();
+    for build in ["old", "new"] {
+        std::fs::write(dir.path().join(format!("{build}.wasm")), quest(build)).unwrap();
+    }
+    let said = tickwright(&[&"check", &dir.path(), &"--snapshot", &state.path()]).stdout;
+    assert_contains(&said, "wider: quest.bag:gold, from u8 to u32");
+    assert_contains(&said, "the variant `wand`, which plugin `old` lacks and reads as `sword`");
+}

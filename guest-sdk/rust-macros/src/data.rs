@@ -63,7 +63,9 @@ pub(crate) fn derive(input: &DeriveInput, kind: &str) -> Result<TokenStream> {
         fields.iter().map(|field| expand_field(field, required)).collect::<Result<Vec<_>>>()?;
     let descriptions = fields.iter().map(|it| &it.description);
     let defaults = fields.iter().map(|it| &it.default);
-    let indexes = fields.iter().filter(|it| it.is_indexed).enumerate().map(|it| indexed(ident, it));
+    let keys: Vec<_> = fields.iter().filter(|it| it.is_indexed).collect();
+    // An `Index` that names no field goes by number 0, so with several fields none has that.
+    let indexes = (usize::from(keys.len() > 1)..).zip(keys).map(|it| indexed(ident, it));
     let hooks = match (fallback, wait_ticks) {
         (None, Some(ticks)) => {
             let why = "say what follows the wait, with `hooks = \"pass\"` or `hooks = \"drop\"`";
@@ -113,7 +115,7 @@ struct ExpandedField<'a> {
     is_indexed: bool,
 }
 
-/// Lets an `Index` search by the struct's `number`th indexed field.
+/// Lets an `Index` search by a field, under this number.
 fn indexed(owner: &Ident, (number, field): (usize, &ExpandedField<'_>)) -> TokenStream {
     let ExpandedField { ident, ty, name, .. } = field;
     let constant = format_ident!("BY_{}", ident.unraw().to_string().to_uppercase());

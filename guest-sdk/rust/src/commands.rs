@@ -48,10 +48,12 @@ pub trait Bundle {
 
 /// The place of `T` in `S`, which the compiler works out.
 #[inline]
+#[track_caller]
 fn position_in<S: Bundle, T: Component>() -> u32 {
-    S::position(TypeId::of::<T>()).unwrap_or_else(|| {
+    let Some(place) = S::position(TypeId::of::<T>()) else {
         panic!("`{}` is not among the components of this `Commands`; add it", type_name::<T>())
-    })
+    };
+    place
 }
 
 impl<T: Component> Bundle for T {
@@ -74,11 +76,13 @@ impl<T: Component> Bundle for T {
     }
 
     #[inline]
+    #[track_caller]
     fn insert<S: Bundle>(&self, first: u32, entity: Entity) {
         command_buffer::push(first + position_in::<S, T>(), entity, self);
     }
 
     #[inline]
+    #[track_caller]
     fn remove<S: Bundle>(first: u32, entity: Entity) {
         command_buffer::push(first + position_in::<S, T>(), entity, &());
     }
@@ -114,11 +118,13 @@ macro_rules! tuples {
             }
 
             #[inline]
+            #[track_caller]
             fn insert<S: Bundle>(&self, first: u32, entity: Entity) {
                 $(self.$index.insert::<S>(first, entity);)+
             }
 
             #[inline]
+            #[track_caller]
             fn remove<S: Bundle>(first: u32, entity: Entity) {
                 $($part::remove::<S>(first, entity);)+
             }
@@ -153,6 +159,7 @@ pub struct Commands<S: Bundle> {
 impl<S: Bundle> Commands<S> {
     /// Spawns an entity. Its id can be stored or sent at once, and it exists from the end of the tick.
     #[inline]
+    #[track_caller]
     pub fn spawn(&mut self, components: impl Bundle) -> Entity {
         let entity = command_buffer::spawn(self.first, |_| {});
         self.insert(entity, components);
@@ -161,12 +168,14 @@ impl<S: Bundle> Commands<S> {
 
     /// Adds components. Where one is there already, its fields are overwritten.
     #[inline]
+    #[track_caller]
     pub fn insert(&mut self, entity: Entity, components: impl Bundle) {
         components.insert::<S>(self.first + 2, entity);
     }
 
     /// Takes components away, as in `remove::<Stunned>(entity)`.
     #[inline]
+    #[track_caller]
     pub fn remove<B: Bundle>(&mut self, entity: Entity) {
         B::remove::<S>(self.first + 2 + S::COUNT, entity);
     }

@@ -37,6 +37,13 @@ impl Entity {
     }
 }
 
+/// In decimal, as JSON and the host's messages give an id.
+impl std::fmt::Display for Entity {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
 /// A type that a field of shared data can have. Derive it for a struct or an enum.
 ///
 /// # Safety

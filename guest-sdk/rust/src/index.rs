@@ -9,10 +9,11 @@ use crate::{
     rows::{Rows, bytes_of},
 };
 
-/// A component whose `N`th field with `#[field(index)]` or `#[field(unique)]` is known. The derive implements it.
+/// A component that has `#[field(index)]` or `#[field(unique)]` on the field that `N` stands for. The derive implements it.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` has no such indexed field",
-    note = "put `#[field(index)]` or `#[field(unique)]` on the field to search by"
+    message = "`{Self}` has no indexed field, or has several",
+    note = "put `#[field(index)]` or `#[field(unique)]` on the field to search by",
+    note = "among several, name one, as in `Index<Hero, {{ Hero::BY_SCORE }}>`"
 )]
 pub trait Indexed<const N: usize>: Component {
     /// The field's type.
@@ -42,7 +43,7 @@ impl<const N: usize> Key<Text<N>> for &str {
 
 /// Finds entities by an indexed field of `T`, with no scan.
 ///
-/// It goes by the first such field. The derive gives each a constant for `N`, as in
+/// Where `T` has several, `N` says which. The derive gives each a constant, as in
 /// `Index<Hero, { Hero::BY_SCORE }>`. Results are as the run began, in order of key and then of id.
 pub struct Index<T: Indexed<N>, const N: usize = 0>(u32, PhantomData<T>);
 

@@ -38,6 +38,11 @@ impl<T: Component, const LIMIT: u32> Removed<T, LIMIT> {
         }
     }
 
+    /// How many there are.
+    pub fn len(&self) -> usize {
+        self.ids.len()
+    }
+
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.ids.is_empty()

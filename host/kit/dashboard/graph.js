@@ -24,6 +24,7 @@ const REASONS = {
   event: { family: "event", explain: (data) => `emits ${data}` },
   access: { family: "access", explain: (data) => `writes ${data}` },
   conflict: { family: "conflict", explain: (data) => `by name, as both write ${data}` },
+  keys: { family: "access", explain: (data) => `by name, as ${data} has a unique field` },
 };
 
 const drawing = byId("plan", SVGSVGElement);

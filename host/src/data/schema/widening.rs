@@ -28,6 +28,22 @@ impl FieldType {
         }
     }
 
+    /// A variant of this stored type that `view` lacks, and the one that `view` reads it as.
+    pub(crate) fn variant_unknown_to<'a>(&'a self, view: &'a Self) -> Option<(&'a str, &'a str)> {
+        match (self, view) {
+            (Self::Enum(stored), Self::Enum(view)) => {
+                stored.variants().find(|it| view.place_of(it).is_none()).zip(view.variants().next())
+            }
+            (Self::Array(stored, _), Self::Array(view, _))
+            | (Self::List(stored, _), Self::List(view, _))
+            | (Self::Option(stored), Self::Option(view)) => stored.variant_unknown_to(view),
+            (Self::Struct(stored), Self::Struct(view)) => {
+                view.members().find_map(|(name, ty)| stored.member(name)?.ty.variant_unknown_to(ty))
+            }
+            _ => None,
+        }
+    }
+
     /// The narrowest type that covers both, if there is one. Where that is one of the two, views
     /// that have it need no conversion.
     pub(super) fn join(&self, other: &Self) -> Option<Self> {

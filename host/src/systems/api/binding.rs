@@ -17,7 +17,7 @@ use crate::{
         },
         world::{Buffer, Grid, IndexKey, Part, Shape, SpaceNeeds},
     },
-    util::{digest::Digest, rejection::Rejection},
+    util::{digest::Digest, rejection::Rejection, text::closest},
 };
 
 /// The most bytes of one kind of event that a run takes.
@@ -232,7 +232,11 @@ impl Bindings {
                 let name = &views[0].name;
                 let hooked = catalog.id(name).and_then(|it| Some((it, catalog.layout(it).hooks?)));
                 let (event, policy) = hooked.ok_or_else(|| {
-                    format!("it hooks `{name}`, whose definer does not allow hooks; allow them there, or consume it")
+                    let open = catalog.by_name().filter(|it| it.1.hooks.is_some());
+                    match closest(name, open.map(|it| &*it.1.name)) {
+                        Some(near) => format!("it hooks `{name}`, on which no plugin allows hooks; did you mean `{near}`?"),
+                        None => format!("it hooks `{name}`, whose definer does not allow hooks; allow them there, or consume it"),
+                    }
                 })?;
                 let next = self.queues_of(event).skip_while(|&it| it != port.data()).nth(1);
                 let emission = self.produce(system, event, next.unwrap_or(event));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Artifacts, stored_views};
 use crate::{
-    data::schema::{DataKind, builtin},
+    data::schema::{Catalog, DataKind, builtin},
     systems::{
         api::{Declared, Mode, Usage},
         schedule::{Note, NoteKind},
@@ -16,9 +16,13 @@ const MAX_NOTES: usize = 200;
 /// Shorter names, such as `hp` and `mp`, are often a letter apart on purpose.
 const MIN_MISSPELT_LETTERS: usize = 4;
 
-pub(super) fn notes(systems: &[Declared], artifacts: &Artifacts) -> Vec<Note> {
+pub(super) fn notes(systems: &[Declared], artifacts: &Artifacts, catalog: &Catalog) -> Vec<Note> {
     let batches = systems.iter().filter_map(takes_a_batch_for_the_whole);
-    let all = batches.chain(never_made(systems, artifacts)).chain(misspelt_fields(systems));
+    let names = never_made(systems, artifacts).chain(misspelt_names(systems));
+    let all = batches
+        .chain(names)
+        .chain(misspelt_fields(systems))
+        .chain(unknown_variants(systems, catalog));
     all.take(MAX_NOTES).map(|message| Note { kind: NoteKind::LikelyMistake, message }).collect()
 }
 
@@ -80,6 +84,57 @@ fn never_made<'a>(
             guess.unwrap_or_default()
         ))
     })
+}
+
+/// An event that is only sent, or a resource that is only read. That is common, so it counts only
+/// where its name is a letter from one that is taken, or written.
+fn misspelt_names(systems: &[Declared]) -> Vec<String> {
+    // By name: its kind, a system that alters it, and one that takes it.
+    let mut users: BTreeMap<&str, (DataKind, [Option<&Declared>; 2])> = BTreeMap::new();
+    for system in systems {
+        for (usage, view) in system.spec.uses() {
+            let (_, sides) = users.entry(&view.name).or_insert((view.kind, [None; 2]));
+            sides[usize::from(!usage.alters() || usage == Usage::Hook)].get_or_insert(system);
+        }
+    }
+    let is_live = |kind, [giver, taker]: [Option<&Declared>; 2]| {
+        giver.is_some() && (kind == DataKind::Resource || taker.is_some())
+    };
+    let warnings = users.iter().filter_map(|(name, &(kind, sides))| {
+        let (system, lack) = match (kind, sides) {
+            (DataKind::Event, [Some(system), None]) => (system, "consumes"),
+            (DataKind::Resource, [None, Some(system)]) => (system, "writes"),
+            _ => return None,
+        };
+        let (meant, _) = users.iter().find(|&(other, &(theirs, sides))| {
+            theirs == kind && is_live(kind, sides) && is_a_letter_apart(name, other)
+        })?;
+        Some(format!(
+            "{system} uses the {kind} `{name}`, which no system {lack}; did you mean `{meant}`?"
+        ))
+    });
+    warnings.collect()
+}
+
+/// Variants that the world may hold and a plugin takes for another, as after a rename or a misspelling.
+fn unknown_variants(systems: &[Declared], catalog: &Catalog) -> BTreeSet<String> {
+    let mut found = BTreeSet::new();
+    for system in systems {
+        for view in stored_views(system) {
+            let Some(layout) = catalog.id(&view.name).map(|it| catalog.layout(it)) else {
+                continue;
+            };
+            found.extend(view.fields.iter().filter_map(|field| {
+                let (stored, seen) = layout.field(&field.name)?.ty.variant_unknown_to(&field.ty)?;
+                Some(format!(
+                    "field `{}` of `{}` may hold the variant `{stored}`, which plugin `{}` lacks and reads \
+                     as `{seen}`; add it there, or give a renamed variant its old name",
+                    field.name, view.name, system.plugin
+                ))
+            }));
+        }
+    }
+    found
 }
 
 /// Fields that two plugins define under names that are a letter apart, where neither has both.

@@ -243,7 +243,7 @@ impl Release {
         let (mut plan, ordered) = schedule::plan(systems, config, &mut offsets)?;
         plan.notes.extend(settings::check(&artifacts, &options.set_aside, &catalog)?);
         plan.notes.extend(ignored_config.iter().map(|entry| ignored_config::note(entry)));
-        plan.notes.extend(lints::notes(&ordered, &artifacts));
+        plan.notes.extend(lints::notes(&ordered, &artifacts, &catalog));
         let context = BindContext { catalog: &catalog, config, assets, owned: &owned };
         let bindings = Bindings::of(&ordered, &context)?;
         let migrations = due

@@ -247,7 +247,8 @@ impl<'a> Draft<'a> {
             )
         });
         }
-        self.add_edge(from, to, || Reason::Conflict(data));
+        let reason = if is_ambiguous { Reason::Conflict } else { Reason::Keys };
+        self.add_edge(from, to, || reason(data));
     }
 
     pub(super) fn finish(mut self) -> Result<(Plan, Vec<Declared>), Rejection> {

@@ -20,6 +20,8 @@ pub enum Reason {
     Access(Arc<str>),
     /// Both write the data and nothing else orders them, so their names do.
     Conflict(Arc<str>),
+    /// Both change or search a component with a unique field, and their names order them.
+    Keys(Arc<str>),
 }
 
 impl Reason {
@@ -33,6 +35,7 @@ impl Reason {
             Self::Event(_) => "event",
             Self::Access(_) => "access",
             Self::Conflict(_) => "conflict",
+            Self::Keys(_) => "keys",
         }
     }
 
@@ -40,9 +43,11 @@ impl Reason {
     pub fn data(&self) -> Option<&str> {
         match self {
             Self::After | Self::Before | Self::Requires => None,
-            Self::Phase(data) | Self::Event(data) | Self::Access(data) | Self::Conflict(data) => {
-                Some(data)
-            }
+            Self::Phase(data)
+            | Self::Event(data)
+            | Self::Access(data)
+            | Self::Conflict(data)
+            | Self::Keys(data) => Some(data),
         }
     }
 }
@@ -55,6 +60,7 @@ impl fmt::Display for Reason {
             Self::Event(data) => write!(f, "emits {data}"),
             Self::Access(data) => write!(f, "writes {data}"),
             Self::Conflict(data) => write!(f, "by name, as both write {data}"),
+            Self::Keys(data) => write!(f, "by name, as {data} has a unique field"),
         }
     }
 }

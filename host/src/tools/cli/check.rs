@@ -1,11 +1,11 @@
 //! Prints the plan of a folder as a table, as JSON or for Graphviz.
 
-use std::fmt::Write;
+use std::{collections::BTreeMap, fmt::Write};
 
 use anyhow::Result;
 use tickwright::{
-    Changes, Edge, Host, NoteKind, Plan, PlannedSystem, PluginFolder, Reason, Schema, Snapshot,
-    Staging, Track,
+    Changes, Edge, FieldType, Host, NoteKind, Plan, PlannedSystem, PluginFolder, Reason, Schema,
+    Snapshot, Staging, Track,
 };
 
 use crate::{
@@ -70,7 +70,7 @@ struct PreviewList {
 }
 
 /// What the deploy did to the restored world.
-fn preview(host: &mut Host, changes: &Changes, before: &[Schema]) -> [PreviewList; 5] {
+fn preview(host: &mut Host, changes: &Changes, before: &[Schema]) -> [PreviewList; 6] {
     let names = |schemas: &[Schema]| -> Vec<String> {
         let fields = |it: &Schema| {
             it.fields
@@ -84,6 +84,7 @@ fn preview(host: &mut Host, changes: &Changes, before: &[Schema]) -> [PreviewLis
     let old = names(before);
     let added =
         names(&host.world().schemas()).into_iter().filter(|name| !old.contains(name)).collect();
+    let widened = widened(before, &host.world().schemas());
     let pruning = host.deployer().prune();
     host.idle();
     let unused =
@@ -94,10 +95,25 @@ fn preview(host: &mut Host, changes: &Changes, before: &[Schema]) -> [PreviewLis
     [
         PreviewList { key: "migrations", label: "migration", items: migrations },
         PreviewList { key: "added", label: "new", items: added },
+        PreviewList { key: "widened", label: "wider", items: widened },
         PreviewList { key: "undeclared", label: "kept, but no longer declared", items: unused },
         PreviewList { key: "reassigned", label: "reassigned", items: reassigned },
         PreviewList { key: "held", label: "left out", items: held },
     ]
+}
+
+fn widened(before: &[Schema], after: &[Schema]) -> Vec<String> {
+    let types = |schemas: &[Schema]| -> BTreeMap<String, FieldType> {
+        let fields = schemas.iter().flat_map(|it| it.fields.iter().map(move |field| (it, field)));
+        fields
+            .map(|(it, field)| (format!("{}:{}", it.name, field.name), field.ty.clone()))
+            .collect()
+    };
+    let old = types(before);
+    let changed = types(after).into_iter().filter_map(|(name, new)| {
+        old.get(&name).filter(|&old| *old != new).map(|old| format!("{name}, from {old} to {new}"))
+    });
+    changed.collect()
 }
 
 fn tracks(before_graph: bool) -> impl Iterator<Item = &'static str> {

@@ -134,7 +134,7 @@ fn scatter(tuning: Config<Tuning>, mut map: ResMut<Map>, mut pebbles: Spawner<Pe
 /// Its names are few, so that they are often taken, also twice in one run.
 #[system(before = "strike")]
 fn recruit(
-    names: Index<Hero>,
+    names: Index<Hero, { Hero::BY_NAME }>,
     mut random: Random,
     mut totals: ResMut<Totals>,
     mut commands: Commands<(Hero, Item, ChildOf)>,

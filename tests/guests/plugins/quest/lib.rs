@@ -239,6 +239,33 @@ struct MisspeltTag;
 #[system]
 fn misspell(_: Lookup<&mut MisspeltThing>, _: Events<MisspeltHit>, _: All<(), With<MisspeltTag>>) {}
 
+#[derive(Event)]
+#[event(name = "quest.belll")]
+struct MisspeltBell;
+
+#[derive(Resource)]
+#[resource(name = "quest.sen")]
+struct MisspeltSeen {
+    richest: u8,
+}
+
+#[system]
+fn misspell_more(
+    _: Emitter<Bell>,
+    _: Events<Bell>,
+    _: Emitter<MisspeltBell>,
+    _: Res<MisspeltSeen>,
+) {
+}
+
+#[system]
+fn hook_misspelt(_: Hook<MisspeltHit>) {}
+
+#[system]
+fn spawn_unlisted(mut commands: Commands<MisspeltTag>) {
+    commands.spawn((MisspeltTag, Toy));
+}
+
 #[system]
 fn respawn(toys: Query<(), With<Toy>>, mut spawner: Spawner<Toy>) {
     if toys.is_empty() {
@@ -271,5 +298,7 @@ variants! {
     "sdk-map" => [open_polls, count_with_sdk],
     "rings" => [ring_by_memory],
     "spawns" => [spawn_by_memory],
-    "mistakes" => [open_polls, misspell, respawn, crown],
+    "mistakes" => [open_polls, misspell, misspell_more, respawn, crown],
+    "hooks-misspelt" => [hook_misspelt],
+    "unlisted" => [spawn_unlisted],
 }
