@@ -97,13 +97,11 @@ fn a_system_that_keeps_failing_backs_off_and_its_dependant_waits() {
         let report = host.tick();
         let [act, dependant] =
             ["faulty/act", "faulty/dependant"].map(|name| report.system(name).unwrap().outcome);
-        assert_eq!(
-            dependant == Outcome::Skipped(Skip::Requirement),
-            act != Outcome::Ran,
-            "on tick {tick}"
-        );
+        // Its entities come at the end of the first tick, and having nothing to do holds nobody up.
+        let is_done = act == if tick == 0 { Outcome::Skipped(Skip::Empty) } else { Outcome::Ran };
+        assert_eq!(dependant == Outcome::Skipped(Skip::Requirement), !is_done, "on tick {tick}");
         if act != Outcome::Skipped(Skip::BackOff) {
-            tries.push((tick, act == Outcome::Ran));
+            tries.push((tick, is_done));
         }
     }
     let failed = [2, 3, 5, 9, 13].map(|tick| (tick, false));

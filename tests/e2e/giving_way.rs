@@ -138,8 +138,8 @@ fn a_field_that_it_was_granted_to_add_is_the_games_too() {
     .unwrap();
     run(&mut host, 3);
     let armour = |host: &Host| resource(host, "hall")["armour"].take();
-    for expected in [0x0202, 0x0404] {
-        assert_eq!(set_aside(&deploy(&mut host, annex(&["guests:u8", "armour:u16"]))), ["mod"]);
+    for expected in [json!([2, 2]), json!([4, 4])] {
+        assert_eq!(set_aside(&deploy(&mut host, annex(&["guests:u8", "armour:[u8; 2]"]))), ["mod"]);
         run(&mut host, 2);
         assert_eq!(armour(&host), expected);
         through_bytes(&host);
@@ -161,8 +161,8 @@ fn what_changes_hands_is_reported() {
         counter("prize", "gold:u8"),
     ];
     host.deploy(&annex(&["guests:u8"], &[]).plugin("mod", generated_guest(&own))).unwrap();
-    let rivals = [counter("guild", "title:u16"), counter("prize", "gold:u8")];
-    let taken = deploy(&mut host, annex(&["guests:u8", "armour:u16", "karma:u8"], &rivals));
+    let rivals = [counter("guild", "title:[u8; 2]"), counter("prize", "gold:u8")];
+    let taken = deploy(&mut host, annex(&["guests:u8", "armour:[u8; 2]", "karma:u8"], &rivals));
     let expected = [
         "the data that `mod` had in `guild` is kept as `guild:mod`",
         "the field `armour` that `mod` had in `hall` is kept as `armour.parked-",
@@ -193,7 +193,7 @@ fn it_can_move_its_parked_data_to_names_of_its_own() {
     host.deploy(&plugin("annex", &annex(&["guests:u8"])).plugin("mod", generated_guest(&own)))
         .unwrap();
     run(&mut host, 3);
-    let rival = [annex(&["guests:u8", "armour:u16"]), vec![counter("guild", "title:u16")]];
+    let rival = [annex(&["guests:u8", "armour:[u8; 2]"]), vec![counter("guild", "title:[u8; 2]")]];
     host.deploy(&plugin("annex", &rival.concat())).unwrap();
 
     let renamed = [
@@ -206,8 +206,8 @@ fn it_can_move_its_parked_data_to_names_of_its_own() {
     prune(&mut host);
     host.deploy(&settings(&host, "sandbox.limited.mod.grants = ['hall']\ndoor.capacity = 5"))
         .unwrap();
-    assert_eq!(resource(&host, "hall"), json!({"guests": 4, "armour": 0x0101, "mod_armour": 4}));
-    assert_eq!(resource(&host, "guild"), json!({"title": 0x0101}));
+    assert_eq!(resource(&host, "hall"), json!({"guests": 4, "armour": [1, 1], "mod_armour": 4}));
+    assert_eq!(resource(&host, "guild"), json!({"title": [1, 1]}));
     through_bytes(&host);
 }
 
@@ -217,7 +217,7 @@ fn after_a_restart_its_saved_build_stands_in_for_one_that_is_refused() {
     let mut host = town("");
     host.deploy(&Deploy::new().plugin("mod", &good[..])).unwrap();
     run(&mut host, 3);
-    for bad in [&good[..100], &generated_guest(&[counter("mod.runs", "n:u16")])] {
+    for bad in [&good[..100], &generated_guest(&[counter("mod.runs", "n:i8")])] {
         let restart = || town_builder("sturdy", "").plugin("mod", bad);
         let mut next = restart().restore(host.snapshot()).build().unwrap();
         let first = next.idle().deploys.remove(0);
@@ -289,7 +289,7 @@ fn a_trusted_plugins_data_is_never_moved_for_another() {
     let config = host.config().clone();
     let mut renamed = config.clone();
     renamed.sandbox.trusted = vec!["town".into(), "wing".into()];
-    let wing = plugin("wing", &[counter("prize", "gold:u16")]).remove("annex").config(renamed);
+    let wing = plugin("wing", &[counter("prize", "gold:i8")]).remove("annex").config(renamed);
     assert_contains(&host.deploy(&wing).unwrap_err().reason, "the world holds it as u8");
 }
 
@@ -436,8 +436,9 @@ fn a_reload_says_which_settings_are_held_back_and_trusts_no_plugin_for_it() {
     put("keys", KEY_FILE.as_bytes());
     put("bank.wasm", &variant("bank", "first"));
     let mut server = Server::open(dir.path(), &[&"--no-watch"]);
-    put("tickwright.toml", b"plugins.bank.broken = [0, 999_999]\n[sandbox.limited.mod]");
     assert_eq!(server.post("reload", json!({}))["config_held"], false);
+    put("tickwright.toml", b"plugins.bank.broken = [0, 999_999]\n[sandbox.limited.mod]");
+    server.post("reload", json!({}));
     server.next("rolled-back");
     let admin = server.address("admin").to_string();
     let reload = || tickwright(&[&"ctl", &"--admin", &admin, &"reload"]);

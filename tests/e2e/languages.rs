@@ -9,7 +9,7 @@ use tickwright::{
     build::{BuildError, Built, Project},
 };
 
-use crate::support::*;
+use crate::{guild, support::*};
 
 /// `None` if this machine lacks the language's tools.
 fn build(project: &Path) -> Option<Built> {
@@ -84,6 +84,16 @@ fn conforms(language: &str, file: &str) {
     assert_contains(&fault.message, &format!("the anthill is flooded at {file}:{line}"));
 }
 
+fn keeps_a_guild(language: &str) {
+    let project = repository().join("tests/languages").join(language).join("guild");
+    let Some(built) = build(&project) else { return };
+    let (own, rust) = (&built.plugins()["guild"][..], guest("guild"));
+    let expected = guild::scenario(rust, rust);
+    for (first, twin) in [(own, own), (rust, own), (own, rust)] {
+        assert_eq!(guild::scenario(first, twin), expected);
+    }
+}
+
 fn has_breadth(language: &str) {
     let (Some(built), out) = (
         build(&repository().join("tests/languages").join(language).join("breadth")),
@@ -98,7 +108,16 @@ fn has_breadth(language: &str) {
     let clock = VirtualClock::default();
     clock.advance(std::time::Duration::from_secs(1_800_000_000));
     let mut host = folder.host_builder().hold_asks().clock(clock).build().unwrap();
-    run(&mut host, 30);
+    let mut tags = Vec::new();
+    for _ in 0..30 {
+        run(&mut host, 1);
+        tags.extend(host.report().mail.iter().filter_map(|it| match it {
+            Mail::Ask(ask) => Some(ask.tag),
+            _ => None,
+        }));
+    }
+    // JavaScript's bindings would cap a number at the largest signed one.
+    assert!(language != "js" || tags.contains(&u32::MAX), "{tags:?}");
     assert!(resource(&host, "breadth.result")["passed"].as_u64() > Some(30));
 }
 
@@ -112,6 +131,7 @@ fn makes_projects(language: &str, (file, declarations, import): (&str, &str, &st
         "is there already",
     );
     let game = colony_folder("", &pantry());
+    fs::write(game.path().join("guild.wasm"), guest("guild")).unwrap();
     fs::write(
         project.join(declarations),
         tickwright(&[&"schema", &game.path(), &"--lang", &language]).stdout,
@@ -124,6 +144,7 @@ fn makes_projects(language: &str, (file, declarations, import): (&str, &str, &st
     assert_eq!(build(&project).unwrap().plugins(), built.plugins());
 
     fs::write(out.join("conformance.wasm"), guest("conformance")).unwrap();
+    fs::write(out.join("guild.wasm"), guest("guild")).unwrap();
     fs::write(out.join("tickwright.toml"), colony_config("plugins.my-mod.count = 7")).unwrap();
     let mut host = PluginFolder::open(&out)
         .unwrap()
@@ -165,6 +186,11 @@ macro_rules! languages {
             }
 
             #[test]
+            fn gives_rusts_digest_with_sets_indexes_children_timers_and_hooks() {
+                super::keeps_a_guild(stringify!($name));
+            }
+
+            #[test]
             fn uses_the_rest_of_the_interface() {
                 super::has_breadth(stringify!($name));
             }
@@ -178,9 +204,9 @@ macro_rules! languages {
 }
 
 languages! {
-    c: "plugin.c", "game.h", "c.md", "#include \"game.h\"\nTW_SYSTEM(peek, TW_READ(ColonyDiary, diaries)) { (void)diaries; }";
-    python: "plugin.py", "game.py", "python.md", "from game import ColonyDiary\n@system\ndef peek(diaries: Query[ColonyDiary]) -> None:\n    pass";
-    js: "plugin.js", "game.js", "javascript.md", "import { ColonyDiary } from \"./game.js\";\nsystem(\"peek\", { uses: { diaries: query(ColonyDiary) }, run() {} });";
+    c: "plugin.c", "game.h", "c.md", "#include \"game.h\"\nTW_SYSTEM(peek, TW_READ(ColonyDiary, diaries), TW_READ(GuildItem, items), TW_INDEX(GuildHero, team, teams)) { (void)diaries; (void)items; (void)teams; }";
+    python: "plugin.py", "game.py", "python.md", "from typing import Annotated\nfrom tickwright import By, Index\nfrom game import ColonyDiary, GuildHero, GuildItem\n@system\ndef peek(diaries: Query[tuple[ColonyDiary, GuildItem]], teams: Annotated[Index[GuildHero], By(\"team\")]) -> None:\n    pass";
+    js: "plugin.js", "game.js", "javascript.md", "import { index } from \"tickwright\";\nimport { ColonyDiary, GuildHero, GuildItem } from \"./game.js\";\nsystem(\"peek\", { uses: { diaries: query(ColonyDiary, GuildItem), teams: index(GuildHero, \"team\") }, run() {} });";
 }
 
 #[test]

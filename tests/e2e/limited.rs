@@ -40,7 +40,8 @@ fn one_that_burns_several_ticks_worth_is_slowed_itself_and_the_shard_is_not() {
         let mut host = with_mod("burner", &format!("{config}{LIMITED}{terms}")).build().unwrap();
         let ([game, heavy, light], fuel) =
             measure(&mut host, 600, ["counter/count", "mod/burn_first", "mod/idle_second"]);
-        assert!(game == 600 && fuel.abs_diff(share) < share / 10, "{fuel}");
+        // The counter has no entities in the first tick.
+        assert!(game == 599 && fuel.abs_diff(share) < share / 10, "{fuel}");
         assert!(heavy < 100 && light + 1 >= heavy, "{heavy} and {light}");
         assert!(host.plan().systems.iter().all(|system| system.priority == Priority::Normal));
     }

@@ -43,9 +43,11 @@ fn run_to_multiple_of(host: &mut Host, period: u64) {
 fn throttling_and_shedding_follow_priority_and_every_active_gate() {
     let (mut host, load) = paced("");
     let (systems, every) = (["vital", "throttled", "divided", "shed"], Vec::from_iter(0..8));
+    // The entities are there from tick 1.
+    let later = Vec::from_iter(1..8);
     assert_eq!(
         turns(&mut host, 8, systems),
-        [every.clone(), every.clone(), vec![1, 3, 5, 7], every.clone()]
+        [later.clone(), later.clone(), vec![1, 3, 5, 7], later]
     );
 
     load.drive_to(&mut host, Level::SystemThrottling);

@@ -273,3 +273,40 @@ fn each_format_of_recording_replays_under_its_own_rules() {
         assert_eq!(replayed.host.world().digest().to_string(), digest.trim());
     }
 }
+
+#[test]
+fn timers_hooks_families_and_a_change_of_assets_replay() {
+    let host = crate::guild::guild(guest("guild"), "").build().unwrap();
+    let (dir, driver) = record(host, |driver| {
+        sprint(driver, 40);
+        let assets = crate::guild::assets(&[("motto.txt", "dig")]);
+        driver.host_mut().deploy(&Deploy::new().assets(assets)).unwrap();
+        sprint(driver, 40);
+    });
+    let replayed = replay(dir.path());
+    assert_eq!((replayed.ticks, replayed.divergence), (80, None));
+    assert_eq!(replayed.host.world().digest(), driver.host().world().digest());
+    assert_eq!(resource(&replayed.host, "guild.totals")["asset_letters"], 9);
+}
+
+/// The snapshot is from the end of the recording. It has timers, indexes, families and rich fields.
+#[test]
+fn what_format_2_stored_still_opens_and_its_plugin_still_runs() {
+    let dir = repository().join("tests/formats/2/guild");
+    let replayed = replay(&dir.join("recording"));
+    assert_eq!(replayed.divergence, None);
+    let state = TempDir::new().unwrap();
+    let own = StateDir::open(state.path()).unwrap().save(&replayed.host.snapshot(), 1).unwrap();
+    fs::copy(dir.join("snapshot.tws"), own).unwrap();
+
+    let mut snapshot = Snapshot::open(state.path()).unwrap();
+    let saved = snapshot.world().digest();
+    assert_eq!(saved, replayed.host.world().digest());
+    let start = crate::guild::guild(b"so that the saved build runs", "");
+    let mut host = start.restore(snapshot).build().unwrap();
+    run(&mut host, 50);
+    assert_eq!(
+        fs::read_to_string(dir.join("digests")).unwrap(),
+        format!("saved {saved}\nresumed {}\n", host.world().digest())
+    );
+}

@@ -238,9 +238,9 @@ fn a_damaged_file_a_newer_format_and_a_second_host_are_each_explained_and_destro
 
     let (files, whole) = (snapshots(state.path()), contents());
     let mut newer = whole[1].clone();
-    newer[8] = 2;
+    newer[8] = 99;
     fs::write(&files[1], resealed(newer)).unwrap();
-    refused("it is in format 2, and this host reads up to 1; upgrade Tickwright");
+    refused("it is in format 99, and this host reads up to 2; upgrade Tickwright");
     files.iter().for_each(|file| fs::write(file, &whole[0][..100]).unwrap());
     refused("no snapshot in");
 

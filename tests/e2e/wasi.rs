@@ -48,7 +48,7 @@ fn each_abuse_is_stopped_and_named_while_the_others_run() {
         let [fault] = &report.faults[..] else { panic!("{deed} should fault") };
         assert!(&*fault.system == "runtime/act" && kinds.contains(&fault.kind), "{fault}");
         assert_contains(&fault.message, complaint);
-        assert_eq!(report.system("counter/count").unwrap().outcome, Outcome::Ran);
+        assert_eq!(host.tick().system("counter/count").unwrap().outcome, Outcome::Ran);
     }
 }
 
