@@ -7,7 +7,8 @@ use arbitrary::Arbitrary;
 use ciborium::Value;
 use serde_json::json;
 use tickwright::{
-    Connection, Entity, Failure, FieldType, Host, HostBuilder, Mode, SystemSpec, View, VirtualClock,
+    Connection, Entity, Failure, FieldType, HookFallback, Host, HostBuilder, Mode, SystemSpec,
+    View, VirtualClock,
 };
 
 const CONFIG: &str =
@@ -19,8 +20,11 @@ pub fn game() -> HostBuilder {
         View::component("name")
             .define_as("text", FieldType::String(6))
             .renamed_from("text", "title")
+            .index("text")
     };
-    let note = || View::event("note").define("number", 0u32);
+    let note = || View::event("note").define("number", 0u32).allow_hooks(HookFallback::Pass, 3);
+    let badge = || View::component("badge").define("number", 0u32).unique("number");
+    let child_of = || View::component("tickwright.child-of").require::<Entity>("parent");
 
     let mut spec = SystemSpec::new("breed");
     let (spawns, notes, asks) = (spec.spawns([place()]), spec.emits(note()), spec.asks("bank"));
@@ -32,6 +36,27 @@ pub fn game() -> HostBuilder {
         batch.emit(notes, runs)?;
         batch.emit(notes, runs)?;
         batch.set_value(count, runs)
+    });
+
+    let mut spec = SystemSpec::new("award");
+    let (awards, despawns) = (spec.spawns([badge(), child_of()]), spec.despawns());
+    let (badges, families) = (spec.index(badge(), "number"), spec.index(child_of(), "parent"));
+    let (timers, (named, ())) = (spec.timers(note()), spec.all(|it| _ = it.with(name())));
+    let award = spec.native(move |batch| {
+        let number = batch.moment().tick as u32;
+        let parent = batch.entities(named)?.last().copied().unwrap_or_default();
+        batch.spawn(awards, &[&number.to_le_bytes(), &parent.0.to_le_bytes()])?;
+        batch.find::<Entity, Entity>(families, None, 9)?;
+        batch.start_timer(timers, 0.05, number)?;
+        let old = batch.holder(badges, number.wrapping_sub(3))?;
+        old.map_or(Ok(()), |old| batch.despawn(despawns, old))
+    });
+
+    let mut spec = SystemSpec::new("revise");
+    let (hook, lost) = (spec.tick_divisor(4).hooks(note()), spec.removed(badge(), None));
+    let revise = spec.native(move |batch| {
+        batch.removed::<u32>(lost)?;
+        batch.revise(hook, |number: &mut u32| *number != 2)
     });
 
     let mut spec = SystemSpec::new("walk");
@@ -61,7 +86,7 @@ pub fn game() -> HostBuilder {
         Host::builder().config(CONFIG.parse().expect("it is sound")).clock(VirtualClock::default());
     let builder =
         builder.service("bank", |_| Err("closed".into())).hold_asks().without_background_threads();
-    [breed, walk, watch, serve].into_iter().fold(builder, HostBuilder::system)
+    [breed, award, revise, walk, watch, serve].into_iter().fold(builder, HostBuilder::system)
 }
 
 /// What happens to the game before one of its ticks. It ends in the middle of a search for a bad input.
