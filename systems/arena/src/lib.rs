@@ -5,6 +5,9 @@
 
 use tickwright_sdk::prelude::*;
 
+/// The role of a player who only watches.
+pub const SPECTATOR: &str = "spectator";
+
 /// Metres from the middle of the arena.
 #[derive(Component, Clone, Copy)]
 #[component(name = "arena.position", replicate = "nearby")]
@@ -97,6 +100,15 @@ pub struct Bounds {
     pub radius: f32,
 }
 
+/// A blow that has yet to land. Any plugin may hook it, to change or cancel it.
+#[derive(Event)]
+#[event(name = "arena.strike", hooks = "pass")]
+pub struct Strike {
+    pub attacker: Entity,
+    pub victim: Entity,
+    pub damage: f32,
+}
+
 /// Sent in the victim's last tick, while its components can still be read.
 #[derive(Event)]
 #[event(name = "arena.died")]
@@ -114,7 +126,92 @@ pub struct Died {
 pub struct Hero {
     pub player: Entity,
     pub name: Text<24>,
+}
+
+#[derive(Field, Clone, Copy, PartialEq)]
+#[repr(u8)]
+pub enum Team {
+    Red,
+    Blue,
+}
+
+/// On a player's own entity, so that it outlasts their heroes. A spectator has none.
+#[derive(Component)]
+#[component(name = "arena.contestant")]
+pub struct Contestant {
+    pub name: Text<24>,
+    #[field(index, replicate = "everybody")]
+    pub team: Team,
+    #[field(index, replicate = "owner")]
     pub kills: u32,
+}
+
+/// It has a `Position` on the ground, and is a `ChildOf` the hero who carries it.
+#[derive(Component)]
+#[component(name = "arena.item", replicate = "nearby")]
+pub struct Item {
+    pub kind: ItemKind,
+    /// Takes effect on the hero who picks the item up.
+    pub enchantment: Optional<Enchantment>,
+}
+
+#[derive(Field, Clone, Copy, PartialEq)]
+#[repr(u8)]
+pub enum ItemKind {
+    Sword,
+    Armour,
+    /// Drunk on the spot.
+    Potion,
+}
+
+#[derive(Field, Clone, Copy)]
+#[repr(C)]
+pub struct Enchantment {
+    pub effect: Effect,
+    pub seconds: f32,
+}
+
+#[derive(Field, Clone, Copy, PartialEq)]
+#[repr(u8)]
+pub enum Effect {
+    Haste,
+    Shield,
+}
+
+/// Puts an effect on a hero.
+#[derive(Event)]
+#[event(name = "arena.enchant")]
+pub struct Enchant {
+    pub target: Entity,
+    pub enchantment: Enchantment,
+}
+
+#[derive(Component)]
+#[component(name = "arena.effects", replicate = "nearby")]
+pub struct Effects {
+    /// At most one of each `Effect`.
+    pub active: List<ActiveEffect, 2>,
+}
+
+impl Effects {
+    pub fn has(&self, effect: Effect) -> bool {
+        self.active.iter().any(|it| it.effect == effect)
+    }
+
+    /// Removes an effect, and gives it if it was active.
+    pub fn take(&mut self, effect: Effect) -> Option<ActiveEffect> {
+        let index = self.active.iter().position(|it| it.effect == effect)?;
+        Some(self.active.remove(index))
+    }
+}
+
+#[derive(Field, Clone, Copy)]
+#[repr(C)]
+pub struct ActiveEffect {
+    pub effect: Effect,
+    /// For a client's countdown.
+    pub ends_at_tick: u64,
+    pub timer: Entity,
 }
 
 /// Sets off a stampede, unless one is on its way.

@@ -3,20 +3,12 @@
 //! Finding who strikes is parallel, and a parallel system writes only its own rows. So it sends
 //! events, and a serial system applies them one at a time.
 
-use arena::{Creature, Died, Health, Position, Stamina};
+use arena::{Creature, Died, Health, Position, Stamina, Strike};
 use tickwright_sdk::prelude::*;
 
 const REACH: f32 = 6.0;
 const REST_SECONDS: f32 = 0.6;
 const HEALING_PER_SECOND: f32 = 1.5;
-
-#[derive(Event)]
-#[event(name = "arena.strike")]
-struct Strike {
-    attacker: Entity,
-    victim: Entity,
-    damage: f32,
-}
 
 #[system(priority = "high", phase = "fight", parallel)]
 fn strike(
@@ -34,7 +26,10 @@ fn strike(
         creatures.around(&rested.iter().map(|&(entity, ..)| entity).collect::<Vec<_>>(), REACH, 4);
     for ((attacker, creature, stamina), mut others) in rested.iter_mut().zip(in_reach.iter()) {
         stamina.rest_seconds = REST_SECONDS * random.range(0.5..1.5);
-        if let Some(victim) = others.find(|other| other.value.species != creature.species) {
+        // Heroes also strike each other. Whether that hurts is up to the hooks.
+        let is_hero = creature.species == Creature::HERO;
+        let stranger = others.clone().find(|other| other.value.species != creature.species);
+        if let Some(victim) = stranger.or_else(|| others.next().filter(|_| is_hero)) {
             let damage = creature.strength * random.range(0.5..1.5);
             strikes.emit(Strike { attacker: *attacker, victim: victim.entity, damage });
         }

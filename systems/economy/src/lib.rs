@@ -61,16 +61,15 @@ fn loot(deaths: Events<Died>, mut purses: Lookup<&mut Purse>, mut treasury: ResM
 
 /// A hero goes with their player, without dying, so their gold returns to the treasury. The host
 /// keeps a player's entity until every consumer has had their leave, so this is never too late.
-#[system(priority = "high", phase = "upkeep", after = "loot", realm_rate = "full", should_run = !leaves.is_empty())]
+#[system(priority = "high", phase = "upkeep", after = "loot", should_run = !leaves.is_empty())]
 fn inherit(
     leaves: Events<PlayerLeft>,
-    mut heroes: Query<(Entity, &Hero, &mut Purse)>,
+    mut heroes: All<(Entity, &Hero, &mut Purse)>,
     mut treasury: ResMut<Treasury>,
     mut purses: Remover<Purse>,
 ) {
-    for (entity, _, purse) in heroes
-        .iter_mut()
-        .filter(|(_, hero, _)| leaves.of_run().iter().any(|it| it.player == hero.player))
+    for (entity, _, purse) in
+        heroes.iter_mut().filter(|(_, hero, _)| leaves.iter().any(|it| it.player == hero.player))
     {
         treasury.gold += std::mem::take(&mut purse.gold);
         purses.remove(entity);

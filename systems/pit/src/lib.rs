@@ -32,29 +32,26 @@ fn summon(
     pit: Res<Pit>,
     heroes: Lookup<Snapshot<Hero>>,
     mut random: Random,
-    mut realms: Inserter<InRealm>,
-    mut champions: Inserter<Champion>,
+    mut commands: Commands<(InRealm, Champion)>,
 ) {
     let chosen = deaths.iter().filter(|death| death.realm == Entity::NONE && random.chance(CHANCE));
     for death in chosen.filter(|death| heroes.get(death.killer).is_none()) {
-        realms.insert(death.killer, InRealm { realm: pit.realm });
-        champions.insert(death.killer, Champion { seconds_left: STAY_SECONDS });
+        let champion = Champion { seconds_left: STAY_SECONDS };
+        commands.insert(death.killer, (InRealm { realm: pit.realm }, champion));
     }
 }
 
 #[system(phase = "move", realm = "pit", after = "movement")]
 fn confine(
     mut inmates: Query<(Entity, &mut Position, &mut Champion)>,
-    mut realms: Remover<InRealm>,
-    mut champions: Remover<Champion>,
+    mut commands: Commands<(InRealm, Champion)>,
 ) {
     let dt = inmates.dt();
     for (entity, position, champion) in &mut inmates {
         *position = position.within(RADIUS);
         champion.seconds_left -= dt;
         if champion.seconds_left <= 0.0 {
-            realms.remove(entity);
-            champions.remove(entity);
+            commands.remove::<(InRealm, Champion)>(entity);
         }
     }
 }

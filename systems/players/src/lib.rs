@@ -2,11 +2,14 @@
 //!
 //! An input is `[1, x, y]`, a direction in two signed bytes, or `[2]`, which sounds the horn.
 
-use arena::{Bounds, Creature, Died, Health, Hero, Horn, Position, Stamina, Velocity};
+use arena::{
+    Bounds, Creature, Died, Effect, Effects, Health, Hero, Horn, Position, SPECTATOR, Stamina,
+    Velocity,
+};
 use tickwright_sdk::prelude::*;
 
 const SPEED: f32 = 55.0;
-const SPECTATOR: &str = "spectator";
+const HASTE_FACTOR: f32 = 1.5;
 
 /// On a player's own entity.
 #[derive(Component)]
@@ -14,10 +17,10 @@ const SPECTATOR: &str = "spectator";
 struct Seat {
     /// Their hero or camera.
     body: Entity,
-    kills: u32,
 }
 
 type Camera = (Position, Velocity, Owner, Observer);
+type Fighter = (Hero, Creature, Health, Stamina);
 
 /// Also brings the fallen back.
 #[system(priority = "high", phase = "spawn")]
@@ -26,33 +29,30 @@ fn embody(
     bodies: Lookup<&Owner>,
     bounds: ResSnapshot<Bounds>,
     mut random: Random,
-    mut cameras: Spawner<Camera>,
-    mut heroes: Spawner<(Camera, Hero, Creature, Health, Stamina)>,
-    mut seats: Inserter<Seat>,
+    mut commands: Commands<(Camera, Fighter, Seat)>,
 ) {
     for (entity, player, seat) in &mut players {
         if seat.is_some_and(|seat| bodies.get(seat.body).is_some()) {
             continue;
         }
-        let kills = seat.map_or(0, |seat| seat.kills);
         let start = Position::random(&mut random, bounds.radius / 8.0);
-        let camera = (start, Velocity::defaults(), Owner { player: entity }, Observer);
-        let body = match &*player.role {
-            SPECTATOR => cameras.spawn(camera),
-            _ => heroes.spawn((
-                camera,
-                Hero { player: entity, name: Text::truncated(&player.key), kills },
+        let body =
+            commands.spawn((start, Velocity::defaults(), Owner { player: entity }, Observer));
+        commands.insert(entity, Seat { body });
+        if &*player.role != SPECTATOR {
+            let fighter: Fighter = (
+                Hero { player: entity, name: Text::truncated(&player.key) },
                 Creature { species: Creature::HERO, speed: SPEED, strength: 60.0 },
                 Health { points: 400.0, limit: 400.0 },
                 Stamina::defaults(),
-            )),
-        };
-        seats.insert(entity, Seat { body, kills });
+            );
+            commands.insert(body, fighter);
+        }
     }
 }
 
 /// A client can send anything, so what is not understood is passed over.
-#[system(priority = "critical", phase = "move", before = "movement")]
+#[system(priority = "critical", phase = "move", before = "pace")]
 fn obey(
     inputs: Events<PlayerInput>,
     seats: Lookup<&Seat>,
@@ -72,30 +72,30 @@ fn obey(
     }
 }
 
-#[system(priority = "high", phase = "upkeep")]
-fn score(
-    deaths: Events<Died>,
-    mut heroes: Lookup<&mut Hero>,
-    mut seats: Lookup<&mut Seat>,
-    mut messenger: Messenger,
-) {
-    for death in &deaths {
-        let scored = heroes.update(death.killer, |hero| {
-            hero.kills += 1;
-            (hero.player, hero.kills)
-        });
-        if let Some((player, kills)) = scored {
-            seats.update(player, |seat| seat.kills = kills);
-        }
-        if let Some(fallen) = heroes.get(death.victim) {
-            messenger.broadcast(format!("{} has fallen", fallen.name));
-        }
+/// Haste begins and ends between inputs, so the speed is set on every tick.
+#[system(priority = "critical", phase = "move", before = "movement")]
+fn pace(mut heroes: Query<(&Effects, &mut Velocity), With<Hero>>) {
+    for (effects, velocity) in &mut heroes {
+        let speed = if effects.has(Effect::Haste) { SPEED * HASTE_FACTOR } else { SPEED };
+        *velocity = Position::CENTRE.heading(Position { x: velocity.x, y: velocity.y }, speed);
     }
 }
 
-/// A body outlasts its player by a tick at most, however the two were timed.
+#[system(priority = "high", phase = "upkeep")]
+fn announce_fallen(deaths: Events<Died>, heroes: Lookup<&Hero>, mut messenger: Messenger) {
+    for fallen in deaths.iter().filter_map(|death| heroes.get(death.victim)) {
+        messenger.broadcast(format!("{} has fallen", fallen.name));
+    }
+}
+
+/// A body outlasts its player by a tick at most, however the two were timed. What a hero carries
+/// has an `Owner` too, but goes with the hero.
 #[system(priority = "high", phase = "upkeep", realm_rate = "full")]
-fn bury(mut bodies: Query<(Entity, &Owner)>, players: Lookup<&Player>, mut despawner: Despawner) {
+fn bury(
+    mut bodies: Query<(Entity, &Owner), Without<ChildOf>>,
+    players: Lookup<&Player>,
+    mut despawner: Despawner,
+) {
     let present =
         players.get_many(&bodies.iter_mut().map(|(_, owner)| owner.player).collect::<Vec<_>>());
     for ((body, _), _) in
@@ -118,4 +118,4 @@ fn drop_spectators(mut players: Query<(Entity, &Player)>, tick: Tick, mut door: 
     }
 }
 
-plugin!(embody, obey, score, bury, drop_spectators);
+plugin!(embody, obey, pace, announce_fallen, bury, drop_spectators);

@@ -33,6 +33,14 @@ struct Stampeder {
     seconds_left: f32,
 }
 
+#[system(validator)]
+fn check(tuning: Config<Tuning>) -> Result<(), &'static str> {
+    if !(tuning.seconds.is_finite() && tuning.seconds > 0.0) {
+        return Err("`seconds` must be a number above 0");
+    }
+    Ok(())
+}
+
 #[system(priority = "high", phase = "spawn")]
 fn release(
     tuning: Config<Tuning>,
@@ -77,4 +85,4 @@ fn disperse(mut herd: Query<(Entity, &mut Stampeder)>, mut despawner: Despawner)
     }
 }
 
-plugin!(release, disperse);
+plugin!(check, release, disperse);
