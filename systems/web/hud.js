@@ -2,9 +2,9 @@
 
 /** @import { Client, Entity } from "./tickwright-client.js" */
 /** @import { Painter } from "./painter.js" */
+/** @import { Leader } from "./rules.js" */
 /** @import { Scene } from "./scene.js" */
 
-const MOST_SCORES = 8;
 const MOST_MESSAGES = 5;
 const MOST_MESSAGE_LENGTH = 240;
 const MOST_LABELS = 48;
@@ -19,7 +19,8 @@ const SILENCE_MS = 1500;
 const numbers = new Intl.NumberFormat("en-GB", { maximumFractionDigits: 0 });
 /** @type {Map<Entity, HTMLElement>} */
 const labels = new Map();
-let shownScores = "";
+/** What each list shows, by its id. @type {Map<string, string>} */
+const shownRows = new Map();
 
 /** @param {string} id */
 export function byId(id) {
@@ -34,6 +35,20 @@ function write(id, text) {
 /** @param {string} tag @param {string} text */
 function create(tag, text) {
   return Object.assign(document.createElement(tag), { textContent: text });
+}
+
+/**
+ * Fills a list, unless it shows these rows already.
+ * @template Row
+ * @param {string} id
+ * @param {Row[]} rows
+ * @param {(row: Row) => HTMLElement} createItem
+ */
+function writeList(id, rows, createItem) {
+  const json = JSON.stringify(rows);
+  if (shownRows.get(id) === json) return;
+  shownRows.set(id, json);
+  byId(id).replaceChildren(...rows.map(createItem));
 }
 
 /** @param {string} text */
@@ -62,7 +77,8 @@ export function showState(client, scene, nowMs) {
   write("status", `Tick ${numbers.format(client.tick)} · ${numbers.format(client.entities.size)} in view`);
   write("place", `${Math.round(camera.x)}, ${Math.round(camera.y)}`);
   showVitals(client, scene);
-  showScores(scene);
+  showGear(client, scene);
+  showScores(client, scene);
 }
 
 /** @param {Client} client @param {Scene} scene */
@@ -77,30 +93,44 @@ function showVitals(client, { body }) {
   byId("health-fill").classList.toggle("low", body.health < LOW_HEALTH);
 }
 
-/** The leaders, and the player wherever they stand. @param {Scene} scene */
-function showScores({ heroes, body }) {
-  const rows = heroes
-    .map((hero) => {
-      const { name, kills } = hero.components["arena.hero"];
-      return { name, kills, isOwn: hero === body?.entity };
-    })
-    .sort((a, b) => b.kills - a.kills || (a.name < b.name ? -1 : 1))
-    .map((row, index) => ({ ...row, rank: index + 1 }))
-    .filter(({ rank, isOwn }) => rank <= MOST_SCORES || isOwn);
+/** @param {Client} client @param {Scene} scene */
+function showGear({ tick }, { carried, body, clock }) {
+  const kinds = carried.map(({ kind }) => kind).sort();
+  writeList("carried", kinds, (kind) => create("li", kind));
+
+  const effects = (body?.effects ?? []).map(({ effect, ends_at_tick }) => {
+    return { effect, seconds: Math.max(1, Math.ceil((Number(ends_at_tick) - tick) / clock.rate)) };
+  });
+  writeList("effects", effects, ({ effect, seconds }) => {
+    const item = create("li", `${effect} ${seconds} s`);
+    item.dataset.tint = effect;
+    return item;
+  });
+}
+
+/** The leaders, and after them the player, if they are not one. @param {Client} client @param {Scene} scene */
+function showScores({ resources, self, player }, { heroes }) {
   write("headcount", heroes.length === 1 ? "1 hero" : `${numbers.format(heroes.length)} heroes`);
-  const scores = JSON.stringify(rows);
-  if (scores === shownScores) return;
-  shownScores = scores;
-  const items = rows.map(({ name, kills, rank, isOwn }) => {
-    const item = Object.assign(document.createElement("li"), { value: rank, className: isOwn ? "own" : "" });
+  /** @type {Leader[]} */
+  const leaders = resources["arena.leaderboard"]?.leaders ?? [];
+  const rows = leaders.map(({ player, name, team, kills }, index) => {
+    return { rank: `${index + 1}`, name, team, kills, isOwn: player === self?.id };
+  });
+  const own = self?.components["arena.contestant"];
+  if (own && !rows.some(({ isOwn }) => isOwn)) {
+    rows.push({ rank: "–", name: player?.key ?? "", team: own.team, kills: own.kills, isOwn: true });
+  }
+  writeList("scoreboard", rows, ({ rank, name, team, kills, isOwn }) => {
+    const item = Object.assign(document.createElement("li"), { className: isOwn ? "own" : "" });
+    Object.assign(item.dataset, { rank, tint: team });
     item.append(create("bdi", name), create("span", numbers.format(kills)));
     return item;
   });
-  byId("scoreboard").replaceChildren(...items);
 }
 
 /** Puts names over the nearest heroes. @param {Scene} scene @param {Painter} painter */
-export function showLabels({ heroes, figures, body, camera }, painter) {
+export function showLabels(scene, painter) {
+  const { heroes, figures, body, camera } = scene;
   /** @param {{ x: number, y: number }} point */
   const distance = ({ x, y }) => Math.hypot(x - camera.x, y - camera.y);
   const nearest = heroes
@@ -120,6 +150,7 @@ export function showLabels({ heroes, figures, body, camera }, painter) {
     const above = painter.project({ x: figure.x, y: figure.y - LABEL_HEIGHT });
     const x = Math.max(LABEL_INSET_PX.x, Math.min(above.x, width - LABEL_INSET_PX.x));
     const y = Math.max(LABEL_INSET_PX.y, Math.min(above.y, height));
+    label.dataset.tint = scene.teamOf(entity);
     label.classList.toggle("own", figure === body);
     label.classList.toggle("afar", x !== above.x || y !== above.y);
     label.style.transform = `translate(${Math.round(x)}px, ${Math.round(y)}px)`;

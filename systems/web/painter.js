@@ -11,9 +11,11 @@ const COLOURS = {
   wall: "#f4c05a",
   spark: "#ffd98a",
   own: "#6ff0d2",
-  other: "#8fb8ff",
+  plain: "#9bb1ac",
   wound: "#ff7062",
 };
+/** Of teams and effects, as in `style.css`. @type {Record<string, string>} */
+const TINTS = { red: "#ff6b8b", blue: "#62b6ff", haste: "#c8f560", shield: "#e6a8ff" };
 const GROUND = { bare: [16, 30, 31], scented: [28, 92, 76], halfStrength: 0.5 };
 /** Enough to cover the view from anywhere in the middle tile. */
 const SCENT_TILES = 2 * Math.ceil(VIEW_RADIUS / TILE_SIZE) + 3;
@@ -22,6 +24,7 @@ const FLASH_MS = 90;
 const MOST_PIXEL_RATIO = 2;
 /** In metres. No sprite reaches further from its middle. */
 const MARGIN = 7;
+const UPRIGHT = -Math.PI / 2;
 
 /** Draws the field, with the player in its middle, and the map. */
 export class Painter {
@@ -33,7 +36,7 @@ export class Painter {
   /** Pixels of the canvas to one of CSS, and to the metre. */
   #ratio = 1;
   #scale = 1;
-  #sprites = new Sprites(1, COLOURS);
+  #sprites = new Sprites(1);
   /** Where the middle of the arena is on the canvas. */
   #origin = { x: 0, y: 0 };
 
@@ -70,7 +73,7 @@ export class Painter {
       canvas.height = Math.round(canvas.clientHeight * this.#ratio);
     }
     this.#scale = Math.hypot(this.#pen.canvas.width, this.#pen.canvas.height) / 2 / VIEW_RADIUS;
-    this.#sprites = new Sprites(this.#scale, COLOURS);
+    this.#sprites = new Sprites(this.#scale);
   }
 
   /** @param {Scene} scene */
@@ -133,17 +136,24 @@ export class Painter {
     const reachX = pen.canvas.width / 2 / scale + MARGIN;
     const reachY = pen.canvas.height / 2 / scale + MARGIN;
     /** @type {Figure[][]} */
-    const [heroes, sparks] = [[], []];
+    const [heroes, sparks, items] = [[], [], []];
     for (const figure of scene.figures.values()) {
       if (Math.abs(figure.x - scene.camera.x) > reachX || Math.abs(figure.y - scene.camera.y) > reachY) continue;
-      const { "arena.creature": creature, "arena.spark": spark } = figure.entity.components;
+      const { "arena.creature": creature, "arena.spark": spark, "arena.item": item } = figure.entity.components;
       if (spark) sparks.push(figure);
+      else if (item) items.push(figure);
       else if (creature?.species === HERO) heroes.push(figure);
       else if (creature) {
         const sheet = this.#sprites.creature(creature.species);
         const isFlashing = nowMs - figure.hurtAtMs < FLASH_MS;
         sheet.stamp(pen, origin.x + figure.x * scale, origin.y + figure.y * scale, figure.heading, isFlashing);
       }
+    }
+
+    for (const { x, y, entity } of items) {
+      const { kind, enchantment } = entity.components["arena.item"];
+      const sheet = this.#sprites.item(kind, tint(enchantment?.effect));
+      sheet.stamp(pen, origin.x + x * scale, origin.y + y * scale, UPRIGHT, false);
     }
 
     pen.fillStyle = COLOURS.spark;
@@ -155,8 +165,14 @@ export class Painter {
     pen.lineWidth = 0.7 * scale;
     for (const hero of heroes) {
       const [x, y, isOwn] = [origin.x + hero.x * scale, origin.y + hero.y * scale, hero === scene.body];
-      (isOwn ? this.#sprites.ownHero : this.#sprites.otherHero).stamp(pen, x, y, hero.heading, false);
-      pen.strokeStyle = nowMs - hero.hurtAtMs < 2 * FLASH_MS ? COLOURS.wound : isOwn ? COLOURS.own : COLOURS.other;
+      const colour = tint(scene.teamOf(hero.entity));
+      for (const [index, { effect }] of hero.effects.entries()) {
+        circle(pen, x, y, (7.2 + 1.3 * index) * scale);
+        pen.strokeStyle = tint(effect);
+        pen.stroke();
+      }
+      this.#sprites.hero(colour).stamp(pen, x, y, hero.heading, false);
+      pen.strokeStyle = nowMs - hero.hurtAtMs < 2 * FLASH_MS ? COLOURS.wound : isOwn ? COLOURS.own : colour;
       pen.beginPath();
       pen.arc(x, y, 5.6 * scale, -Math.PI / 2, (2 * Math.max(0, hero.health) - 0.5) * Math.PI);
       pen.stroke();
@@ -164,7 +180,8 @@ export class Painter {
   }
 
   /** @param {Scene} scene */
-  #paintMap({ arenaRadius, camera, heroes, figures, body }) {
+  #paintMap(scene) {
+    const { arenaRadius, camera, heroes, figures, body } = scene;
     const pen = this.#mapPen;
     const middle = pen.canvas.width / 2;
     const radius = middle - this.#ratio;
@@ -186,11 +203,16 @@ export class Painter {
     dot(camera, VIEW_RADIUS * scale, `${COLOURS.own}20`);
     for (const hero of heroes) {
       const figure = figures.get(hero);
-      if (figure && figure !== body) dot(figure, 2 * this.#ratio, COLOURS.other);
+      if (figure && figure !== body) dot(figure, 2 * this.#ratio, tint(scene.teamOf(hero)));
     }
     dot(camera, 2.5 * this.#ratio, COLOURS.own);
     pen.restore();
   }
+}
+
+/** @param {string} name A team or an effect. */
+function tint(name) {
+  return TINTS[name] ?? COLOURS.plain;
 }
 
 /** @param {HTMLCanvasElement} canvas @param {CanvasRenderingContext2DSettings} [settings] */

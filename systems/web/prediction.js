@@ -23,6 +23,7 @@ export class Prediction {
   #leadTicks = 1;
   #leadSamples = 0;
   #arenaRadius = Infinity;
+  #speed = 0;
   #error = STILL;
   #errorAtMs = 0;
 
@@ -38,10 +39,10 @@ export class Prediction {
   }
 
   /**
-   * @param {{ tick: number, lastInput: number, position: Point, arenaRadius: number }} frame
+   * @param {{ tick: number, lastInput: number, position: Point, speed: number, arenaRadius: number }} frame
    * @param {number} nowMs
    */
-  correct({ tick, lastInput, position, arenaRadius }, nowMs) {
+  correct({ tick, lastInput, position, speed, arenaRadius }, nowMs) {
     const shown = this.position(nowMs);
     let { direction } = this.#known;
     while (this.#unprocessed[0]?.sequence <= lastInput) {
@@ -54,6 +55,7 @@ export class Prediction {
     }
     this.#known = { tick, position: { x: position.x, y: position.y }, direction };
     this.#arenaRadius = arenaRadius;
+    this.#speed = speed;
     const guess = this.#guess();
     this.#error = { x: shown.x - guess.x, y: shown.y - guess.y };
     this.#errorAtMs = nowMs;
@@ -71,7 +73,7 @@ export class Prediction {
     /** @param {number} clockTick */
     const walkUntil = (clockTick) => {
       const ticks = Math.max(0, clockTick + this.#leadTicks - tick);
-      position = walk(position, direction, ticks / this.#clock.rate, this.#arenaRadius);
+      position = walk(position, direction, (this.#speed * ticks) / this.#clock.rate, this.#arenaRadius);
       tick += ticks;
     };
     for (const turn of this.#unprocessed) {

@@ -1,9 +1,9 @@
 import { Clock } from "./clock.js";
 import { Prediction } from "./prediction.js";
-import { STILL, steerInput } from "./rules.js";
+import { HASTE_FACTOR, HERO_SPEED, STILL, steerInput } from "./rules.js";
 
 /** @import { Client, Entity, Schema } from "./tickwright-client.js" */
-/** @import { Point } from "./rules.js" */
+/** @import { ActiveEffect, Item, Point } from "./rules.js" */
 
 /** Others are shown this far in the past, so that there is nearly always a later position to head for. */
 const DELAY_FRAMES = 1.6;
@@ -28,6 +28,16 @@ export class Figure {
     this.entity = entity;
     this.x = x;
     this.y = y;
+  }
+
+  /** @returns {ActiveEffect[]} */
+  get effects() {
+    return this.entity.components["arena.effects"]?.active ?? [];
+  }
+
+  /** @param {string} effect */
+  has(effect) {
+    return this.effects.some((active) => active.effect === effect);
   }
 
   /** @param {number} tick @param {Point} position @param {number} nowMs */
@@ -68,6 +78,8 @@ export class Scene {
   figures = new Map();
   /** All of them, also those too far away to have a position. @type {Entity[]} */
   heroes = [];
+  /** What the player's hero carries. @type {Item[]} */
+  carried = [];
   /** @type {(Point & { strength: number })[]} */
   scents = [];
   /** The player's hero, or a spectator's camera. @type {Figure | undefined} */
@@ -96,20 +108,29 @@ export class Scene {
     if (sequence) this.#prediction?.turn(sequence, direction);
   }
 
+  /** Empty until the hero's player has a team. @param {Entity} hero @returns {string} */
+  teamOf(hero) {
+    const player = this.#client.entities.get(hero.components["arena.hero"].player);
+    return player?.components["arena.contestant"]?.team ?? "";
+  }
+
   /** Takes in the client's latest frame. @param {Entity[]} removed @param {number} nowMs */
   absorb(removed, nowMs) {
     const { tick, multiplier, entities, resources } = this.#client;
     this.clock.hear(tick, multiplier, nowMs);
     this.arenaRadius = resources["arena.bounds"]?.radius ?? Infinity;
     this.heroes = [];
+    this.carried = [];
     this.scents = [];
     for (const entity of removed) this.figures.delete(entity);
     for (const entity of entities.values()) {
-      const { "arena.position": at, "arena.scent": scent, "arena.hero": hero } = entity.components;
+      const { "arena.position": at, "arena.scent": scent, "arena.hero": hero, "arena.item": item } = entity.components;
       const position = /** @type {Point | undefined} */ (at);
       if (hero) this.heroes.push(entity);
       if (!position) {
         this.figures.delete(entity);
+        // An item with no position is near nobody, so only its owner is sent it.
+        if (item) this.carried.push(/** @type {Item} */ (item));
       } else if (scent) {
         this.scents.push({ x: position.x, y: position.y, strength: scent.strength });
       } else {
@@ -149,6 +170,7 @@ export class Scene {
       // A new body stands still until it is told otherwise.
       this.steer(this.#direction);
     }
-    this.#prediction?.correct({ tick, lastInput, position, arenaRadius: this.arenaRadius }, nowMs);
+    const speed = this.body.has("haste") ? HERO_SPEED * HASTE_FACTOR : HERO_SPEED;
+    this.#prediction?.correct({ tick, lastInput, position, speed, arenaRadius: this.arenaRadius }, nowMs);
   }
 }

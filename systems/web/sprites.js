@@ -74,6 +74,35 @@ function heroLook(colour) {
   };
 }
 
+/** By kind. @type {Record<string, (brush: Brush, colour: string) => void>} */
+const ITEMS = {
+  sword({ oval, shard }) {
+    shard("#eef4f6", 3.4, 0, 2.4, 0.55, -1.3, 0.55, -1.3, 0);
+    oval("#f4c05a", -2.1, 0, 1, 0.35);
+    oval("#f4c05a", -1.3, 0, 0.35, 1.4);
+  },
+  armour({ shard }) {
+    shard("#c3d0d6", 1.5, 0, 2.2, 0.9, 1.9, 2.5, 0.6, 2.5, 0.5, 1.5, -2.2, 1.5, -2.2, 0);
+    shard("#f4c05a", -1, 0, -1, 1.5, -1.6, 1.5, -1.6, 0);
+  },
+  potion({ oval, shard }, colour) {
+    shard("#eef4f6", 2.6, 0, 2.6, 0.6, 0, 0.6, 0, 0);
+    oval(colour, -0.7, 0, 1.8, 1.8);
+  },
+};
+
+/** @param {string} kind @param {string} colour Of its enchantment. @returns {Look} */
+function itemLook(kind, colour) {
+  return {
+    radius: 4.6,
+    paint(brush) {
+      brush.oval(colour, 0, 0, 4.4, 4.4);
+      brush.oval("#081214", 0, 0, 4, 4);
+      ITEMS[kind]?.(brush, colour);
+    },
+  };
+}
+
 /** For a species that a mod has added. @param {number} species @returns {Look} */
 function strangerLook(species) {
   const colour = `hsl(${(species * 137) % 360} 60% 65%)`;
@@ -153,24 +182,34 @@ class Sheet {
 
 /** The sheets for one scale. */
 export class Sprites {
-  /** @type {Map<number, Sheet>} */
+  /** @type {Map<number | string, Sheet>} */
   #sheets = new Map();
   #scale;
 
-  /** @param {number} scale Pixels to the metre. @param {{ own: string, other: string }} colours */
-  constructor(scale, colours) {
+  /** @param {number} scale Pixels to the metre. */
+  constructor(scale) {
     this.#scale = scale;
-    this.ownHero = new Sheet(heroLook(colours.own), scale);
-    this.otherHero = new Sheet(heroLook(colours.other), scale);
   }
 
   /** @param {number} species */
   creature(species) {
-    let sheet = this.#sheets.get(species);
-    if (!sheet) {
-      const look = species === BEAST ? BEAST_LOOK : (SPECIES[species] ?? strangerLook(species));
-      this.#sheets.set(species, (sheet = new Sheet(look, this.#scale)));
-    }
+    return this.#sheet(species, () => (species === BEAST ? BEAST_LOOK : (SPECIES[species] ?? strangerLook(species))));
+  }
+
+  /** @param {string} colour */
+  hero(colour) {
+    return this.#sheet(colour, () => heroLook(colour));
+  }
+
+  /** @param {string} kind @param {string} colour */
+  item(kind, colour) {
+    return this.#sheet(kind + colour, () => itemLook(kind, colour));
+  }
+
+  /** @param {number | string} key @param {() => Look} look */
+  #sheet(key, look) {
+    let sheet = this.#sheets.get(key);
+    if (!sheet) this.#sheets.set(key, (sheet = new Sheet(look(), this.#scale)));
     return sheet;
   }
 }

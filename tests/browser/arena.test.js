@@ -9,6 +9,10 @@ const MARKUP = "<img src=x><b>Bob</b>";
 const PHONE = { viewport: { width: 390, height: 760 }, hasTouch: true, isMobile: true };
 /** In metres. */
 const WALK = 20;
+const RED_TEAM = [0xff, 0x6b, 0x8b];
+const BLUE_TEAM = [0x62, 0xb6, 0xff];
+/** Only an item has this colour. */
+const ARMOUR = [0xc3, 0xd0, 0xd6];
 
 /**
  * Only fuel decides the level: a tick overruns at 100 intervals, or at 500,000 fuel. The calm arena burns about
@@ -25,6 +29,7 @@ const SETTINGS = {
     min_tick_rate_hz: 1,
   },
   "plugins.spawning": { population: 12, arena_radius: 400 },
+  "plugins.items": { drop_chance: 1, seconds_on_ground: 5 },
   "plugins.stampede": { herd: 2500, seconds: 4 },
 };
 
@@ -40,12 +45,23 @@ describe("the arena", () => {
   const shows = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
   const seatOf = async (key) => (await server.get("/v1/players")).players.find((player) => player.key === key);
 
-  /** A hero's components, as the server has them. */
+  /** A hero's components, as the server has them, and its `id`. */
   function heroOf(name) {
     return until(`${name} has a hero`, async () => {
       const { entities } = await server.get("/v1/entities?with=arena.hero");
-      return entities.find(({ components }) => components["arena.hero"].name === name)?.components;
+      const hero = entities.find(({ components }) => components["arena.hero"].name === name);
+      return hero && { id: hero.id, ...hero.components };
     });
+  }
+
+  /** How many pixels of the field have exactly this colour. */
+  function countPixels(page, colour) {
+    return page.locator("#field").evaluate((field, colour) => {
+      const { data } = field.getContext("2d").getImageData(0, 0, field.width, field.height);
+      let count = 0;
+      for (let at = 0; at < data.length; at += 4) count += colour.every((part, index) => data[at + index] === part);
+      return count;
+    }, colour);
   }
 
   async function shownPlace(page) {
@@ -71,12 +87,16 @@ describe("the arena", () => {
 
   before(async () => {
     server = await startServer(copyDemo(SETTINGS), ["--web", path.join(ROOT, "systems/web"), "--rate", "20"]);
+    // A hero who fell to a rival would come back elsewhere and empty-handed.
+    await server.post("/v1/disable", { system: "combat/strike" });
     browser = await launchBrowser();
   });
   after(() => Promise.all([browser?.close(), server?.stop()]));
 
   it("lets two players in, and shows each the other", async () => {
     ann = await open("?name=Ann", { viewport: { width: 960, height: 600 } });
+    // The first to come is red.
+    await heroOf("Ann");
     bob = await open(`?name=${encodeURIComponent(MARKUP)}`, PHONE);
     for (const page of [ann, bob]) {
       for (const name of ["Ann", MARKUP]) {
@@ -95,6 +115,43 @@ describe("the arena", () => {
     assert.equal(await bob.textContent("#name"), MARKUP);
     assert.equal(await ann.textContent("#labels bdi:not(.own)"), MARKUP);
     for (const page of [ann, bob]) assert.equal(await page.locator("img, b").count(), 0);
+  });
+
+  it("shows the teams, and who leads", async () => {
+    await until("Ann is painted red", () => countPixels(ann, RED_TEAM));
+    await until("Bob is painted blue", () => countPixels(bob, BLUE_TEAM));
+    await server.post("/v1/events/arena.died", { killer: (await heroOf("Ann")).id, at: [390, 0] });
+    for (const page of [ann, bob]) {
+      await shows(page, "#labels [data-tint=blue]", MARKUP);
+      await shows(page, "#scoreboard [data-rank='1'][data-tint=red]", "Ann1");
+      await shows(page, "#scoreboard [data-rank='2'][data-tint=blue]", `${MARKUP}0`);
+    }
+    assert.equal(await bob.textContent("#scoreboard .own bdi"), MARKUP);
+  });
+
+  it("shows an effect until it ends", async () => {
+    const enchantment = { effect: "shield", seconds: 4 };
+    await server.post("/v1/events/arena.enchant", { target: (await heroOf("Ann")).id, enchantment });
+    await shows(ann, "#effects li", /^shield [1-4] s$/);
+    assert.equal(await bob.locator("#effects li").count(), 0);
+    await ann.locator("#effects li").waitFor({ state: "detached" });
+  });
+
+  it("shows items on the ground, and a hero's own once they are picked up", async () => {
+    const { x, y } = (await heroOf("Ann"))["arena.position"];
+    const dropAt = (...at) => server.post("/v1/events/arena.died", { at });
+    await until("armour is painted", async () => (await dropAt(x, y - 30)) && countPixels(ann, ARMOUR));
+    await until("Ann's hands are full", async () => {
+      await dropAt(x, y);
+      return (await ann.locator("#carried li").count()) === 4;
+    });
+    const { id } = await heroOf("Ann");
+    const { entities } = await server.get("/v1/entities?with=tickwright.child-of");
+    const own = entities.filter(({ components }) => components["tickwright.child-of"].parent === id);
+    const kinds = own.map(({ components }) => components["arena.item"].kind);
+    assert.deepEqual(await ann.locator("#carried li").allTextContents(), kinds.sort());
+    await screenshot(ann, "arena-items");
+    await until("the rest have expired", async () => (await countPixels(ann, ARMOUR)) === 0);
   });
 
   it("steers by keys, by mouse and by touch", async () => {
