@@ -1,9 +1,12 @@
 //! The arena in `systems/`.
 
-use std::{fs, path::Path};
+use std::{collections::BTreeSet, fs, path::Path};
 
+use serde_json::{Value, json};
 use tempfile::TempDir;
-use tickwright::{Deploy, Level, PluginFolder, VirtualClock};
+use tickwright::{
+    Assets, Connection, Deploy, Entity, Host, HostBuilder, Level, Mail, PluginFolder, VirtualClock,
+};
 
 use crate::support::*;
 
@@ -11,6 +14,83 @@ pub fn demo_folder() -> TempDir {
     let dir = TempDir::new().unwrap();
     DEMO.write_to(dir.path()).unwrap();
     dir
+}
+
+/// The demo at another size, with `more` at the end of its config.
+fn arena(population: u32, radius: u32, more: &str) -> HostBuilder {
+    let dir = demo_folder();
+    let file = dir.path().join("tickwright.toml");
+    let config = fs::read_to_string(&file)
+        .unwrap()
+        .replace("population = 5000", &format!("population = {population}"))
+        .replace("arena_radius = 600.0", &format!("arena_radius = {radius}.0"));
+    fs::write(file, config + more).unwrap();
+    let builder = PluginFolder::open(dir.path()).unwrap().host_builder();
+    builder.clock(VirtualClock::default()).configure(|it| it.wasm.cache_dir = Some(cache_dir()))
+}
+
+fn get(host: &Host, entity: Entity, component: &str) -> Value {
+    host.world().component(entity, component).unwrap()
+}
+
+fn count(host: &Host, component: &str) -> usize {
+    host.world().entities_with(component).len()
+}
+
+fn gold(host: &Host) -> u64 {
+    let purses = column(host, "arena.purse", "gold");
+    let in_purses: u64 = purses.iter().map(|gold| gold.as_u64().unwrap()).sum();
+    in_purses + resource(host, "arena.treasury")["gold"].as_u64().unwrap()
+}
+
+fn hero_of(host: &Host, player: &Connection) -> Entity {
+    let seat = get(host, player.player().entity(), "arena.seat");
+    Entity(seat["body"].as_str().unwrap().parse().unwrap())
+}
+
+fn place(host: &mut Host, entity: Entity, x: f64) {
+    host.set_component(entity, "arena.position", &json!({"x": x, "y": 0})).unwrap();
+}
+
+/// Admits players in one tick, and stands their heroes 100 metres apart, from the centre on.
+fn join<const N: usize>(host: &mut Host, keys: [&str; N]) -> [(Connection, Entity); N] {
+    let players = keys.map(|key| admit(host, key));
+    run(host, 3);
+    let mut x = 0.0;
+    players.map(|player| {
+        let hero = hero_of(host, &player);
+        place(host, hero, x);
+        x += 100.0;
+        (player, hero)
+    })
+}
+
+fn inject(host: &mut Host, event: &str, fields: Value) {
+    host.inbox().inject(event, &fields).unwrap();
+    run(host, 1);
+}
+
+/// Gives the health that the victim loses, to the nearest point.
+fn strike(host: &mut Host, attacker: Entity, victim: Entity, damage: f64) -> f64 {
+    let points = |host: &Host| {
+        let health = host.world().component(victim, "arena.health");
+        health.map_or(0.0, |it| it["points"].as_f64().unwrap())
+    };
+    let before = points(host);
+    let fields = json!({"attacker": id(attacker), "victim": id(victim), "damage": damage});
+    inject(host, "arena.strike", fields);
+    (before - points(host)).round()
+}
+
+fn enchant(host: &mut Host, hero: Entity, effect: &str, seconds: f64) {
+    let enchantment = json!({"effect": effect, "seconds": seconds});
+    inject(host, "arena.enchant", json!({"target": id(hero), "enchantment": enchantment}));
+}
+
+/// Lays an item on the ground for good.
+fn lay(host: &mut Host, item: Value, x: f64) -> Entity {
+    host.spawn(&json!({"arena.item": item, "arena.position": {"x": x}, "arena.on-ground": {}}))
+        .unwrap()
 }
 
 #[test]
@@ -74,10 +154,233 @@ fn creatures_fight_die_and_are_replaced_and_no_gold_is_lost() {
             > 20
     );
     assert!(!host.world().entities_with("arena.champion").is_empty());
-    let in_purses: u64 =
-        column(&host, "arena.purse", "gold").iter().map(|gold| gold.as_u64().unwrap()).sum();
-    assert!(in_purses > 0);
-    assert_eq!(in_purses + resource(&host, "arena.treasury")["gold"].as_u64().unwrap(), 1_000_000);
+    assert!(resource(&host, "arena.treasury")["gold"].as_u64().unwrap() < 1_000_000);
+    assert_eq!(gold(&host), 1_000_000);
+}
+
+/// Runs an arena, and checks after each minute that it is mixed, spread out, moving and fighting.
+fn assert_stays_alive(host: &mut Host, players: &[Connection], minutes: u32) {
+    let length = |it: &Value| it["x"].as_f64().unwrap().hypot(it["y"].as_f64().unwrap());
+    let born = |host: &Host| resource(host, "arena.census")["born"].as_u64().unwrap();
+    run(host, 1);
+    let radius = resource(host, "arena.bounds")["radius"].as_f64().unwrap();
+    for minute in 1..=minutes {
+        let born_before = born(host);
+        for _ in 0..3600 {
+            run(host, 1);
+            assert_eq!(host.load_state().level, Level::Normal);
+            for player in players {
+                while player.try_next().is_some() {}
+            }
+        }
+
+        let creatures = host.world().entities_with("arena.creature");
+        let share = |component: &str, holds: &dyn Fn(&Value) -> bool| {
+            let some = creatures.iter().filter(|&&it| holds(&get(host, it, component)));
+            some.count() as f64 / creatures.len() as f64
+        };
+        let species = [0, 1, 2].map(|index| share("arena.creature", &|it| it["species"] == index));
+        let at_wall = share("arena.position", &|it| length(it) > radius - 20.0);
+        // Half of the ground. A crowd that circles just short of the wall leaves it nearly empty.
+        let inner = share("arena.position", &|it| length(it) < radius * 0.5_f64.sqrt());
+        let moving = share("arena.velocity", &|it| length(it) > 10.0);
+        let cell = |&entity: &Entity| {
+            let at = get(host, entity, "arena.position");
+            ["x", "y"].map(|axis| (at[axis].as_f64().unwrap() / 60.0).floor() as i32)
+        };
+        let cells: BTreeSet<_> = creatures.iter().map(cell).collect();
+        let covered = cells.len() as f64 / (std::f64::consts::PI * (radius / 60.0).powi(2));
+        let births = born(host) - born_before;
+        let figures = format!(
+            "minute {minute}: species {species:.2?}, {at_wall:.3} at the wall, {inner:.2} inner, \
+             {moving:.2} moving, {covered:.2} covered, {births} births"
+        );
+        println!("{figures}");
+        assert!(species.iter().all(|&it| it > 0.25), "{figures}");
+        assert!(at_wall < 0.1 && inner > 0.35 && moving > 0.8 && covered > 0.5, "{figures}");
+        assert!(births > creatures.len() as u64 / 2, "{figures}");
+        assert_eq!(gold(host), 1_000_000);
+    }
+}
+
+#[test]
+fn a_small_arena_is_mixed_and_off_the_wall_after_five_minutes() {
+    let mut host = arena(100, 100, "").configure(|it| it.workers = Some(1)).build().unwrap();
+    assert_stays_alive(&mut host, &[], 5);
+}
+
+/// `cargo test --release --test e2e -- --ignored --nocapture after_an_hour`
+#[test]
+#[ignore = "it runs 216,000 ticks of the whole arena"]
+fn the_arena_is_mixed_and_off_the_wall_after_an_hour() {
+    let mut host = arena(5000, 600, "").build().unwrap();
+    let players = ["ann", "bob", "cat", "dan"].map(|key| admit(&host, key));
+    assert_stays_alive(&mut host, &players, 60);
+}
+
+#[test]
+fn an_arena_of_one_species_becomes_mixed_again() {
+    let mut host = arena(100, 100, "").build().unwrap();
+    run(&mut host, 1);
+    for creature in host.world().entities_with("arena.creature") {
+        host.set_component(creature, "arena.creature", &json!({"species": 2})).unwrap();
+    }
+    run(&mut host, 2400);
+    let species = column(&host, "arena.creature", "species");
+    assert!(species.iter().filter(|&it| *it == 2).count() < 60, "{species:?}");
+    assert_eq!(gold(&host), 1_000_000);
+}
+
+#[test]
+fn a_hero_picks_up_four_items_and_loses_them_by_falling_or_leaving() {
+    let mut host = arena(0, 600, "").build().unwrap();
+    let [(ann, hero), (bob, rival)] = join(&mut host, ["ann", "bob"]);
+    for _ in 0..5 {
+        lay(&mut host, json!({"kind": "sword"}), 0.0);
+    }
+    run(&mut host, 3);
+    assert_eq!(column(&host, "tickwright.child-of", "parent"), vec![json!(id(hero)); 4]);
+    assert_eq!(count(&host, "arena.on-ground"), 1);
+    for item in host.world().entities_with("tickwright.child-of") {
+        assert_eq!(get(&host, item, "tickwright.owner")["player"], id(ann.player().entity()));
+        assert_eq!(host.world().component(item, "arena.position"), None);
+    }
+
+    let enchantment = json!({"effect": "haste", "seconds": 1});
+    let potion = lay(&mut host, json!({"kind": "potion", "enchantment": enchantment}), 0.0);
+    run(&mut host, 1);
+    assert!(!host.world().contains(potion), "full hands do not stop a drink");
+    assert_eq!(get(&host, hero, "arena.effects")["active"][0]["effect"], "haste");
+
+    let carried = host.world().entities_with("tickwright.child-of");
+    strike(&mut host, rival, hero, 1000.0);
+    assert!(carried.iter().all(|&item| !host.world().contains(item)));
+
+    let armour = lay(&mut host, json!({"kind": "armour"}), 100.0);
+    run(&mut host, 120);
+    assert_eq!(get(&host, armour, "tickwright.child-of")["parent"], id(rival));
+    drop(bob);
+    run(&mut host, 5);
+    assert!(!host.world().contains(rival) && !host.world().contains(armour));
+    assert_eq!(gold(&host), 1_000_000);
+}
+
+#[test]
+fn dropped_items_expire_unless_they_are_picked_up() {
+    let settings = "[plugins.items]\ndrop_chance = 1.0\nseconds_on_ground = 1.0";
+    let mut host = arena(0, 600, settings).build().unwrap();
+    let [(_ann, hero)] = join(&mut host, ["ann"]);
+    for _ in 0..20 {
+        host.inbox().inject("arena.died", &json!({"at": [300, 0]})).unwrap();
+    }
+    run(&mut host, 30);
+    assert_eq!(count(&host, "arena.on-ground"), 20);
+
+    place(&mut host, hero, 300.0);
+    run(&mut host, 20);
+    assert!(count(&host, "arena.on-ground") > 0);
+    run(&mut host, 20);
+    assert_eq!([count(&host, "arena.on-ground"), count(&host, "arena.item")], [0, 4]);
+}
+
+#[test]
+fn haste_ends_on_time_and_a_refresh_puts_the_end_off() {
+    let mut host = arena(0, 600, "").build().unwrap();
+    let [(_ann, hero)] = join(&mut host, ["ann"]);
+    host.set_component(hero, "arena.velocity", &json!({"x": 55})).unwrap();
+    let speed = |host: &Host| get(host, hero, "arena.velocity")["x"].as_f64().unwrap().floor();
+
+    enchant(&mut host, hero, "haste", 1.0);
+    assert_eq!(speed(&host), 82.0);
+    run(&mut host, 29);
+    enchant(&mut host, hero, "haste", 1.0);
+    run(&mut host, 59);
+    assert_eq!(speed(&host), 82.0, "the first timer should have been cancelled");
+    run(&mut host, 1);
+    assert!((54.0..=55.0).contains(&speed(&host)));
+    assert_eq!(get(&host, hero, "arena.effects")["active"], json!([]));
+}
+
+#[test]
+fn newcomers_join_the_smaller_team_and_the_leaderboard_follows_the_kills() {
+    let mut host = arena(0, 600, "").build().unwrap();
+    let [(ann, _), (bob, bobs), (cat, cats)] = join(&mut host, ["ann", "bob", "cat"]);
+    assert_eq!(column(&host, "arena.contestant", "team"), ["red", "blue", "red"]);
+    let leaders = |host: &mut Host| {
+        run(host, 6);
+        let board = resource(host, "arena.leaderboard");
+        let row = |it: &Value| json!([it["name"], it["team"], it["kills"]]);
+        board["leaders"].as_array().unwrap().iter().map(row).collect::<Value>()
+    };
+
+    for _ in 0..2 {
+        let victim = hero_of(&host, &ann);
+        strike(&mut host, bobs, victim, 1000.0);
+        run(&mut host, 2);
+    }
+    strike(&mut host, cats, bobs, 1000.0);
+    assert_eq!(
+        leaders(&mut host),
+        json!([["bob", "blue", 2], ["cat", "red", 1], ["ann", "red", 0]])
+    );
+
+    drop([ann, cat]);
+    let mut news = String::new();
+    for _ in 0..5 {
+        for mail in &host.tick().mail {
+            if let Mail::Broadcast(bytes) = mail {
+                news.push_str(&String::from_utf8_lossy(bytes));
+            }
+        }
+    }
+    assert_contains(&news, "cat has left, with a score of 1");
+    let _dan = join(&mut host, ["dan"]);
+    assert_eq!(leaders(&mut host), json!([["bob", "blue", 2], ["dan", "red", 0]]));
+    assert!(bob.is_seated());
+}
+
+#[test]
+fn the_hook_applies_items_and_shields_and_stops_friendly_fire() {
+    let mut host = arena(0, 600, "").build().unwrap();
+    let [(_ann, red), (_bob, blue), (_cat, also_red)] = join(&mut host, ["ann", "bob", "cat"]);
+    assert_eq!(strike(&mut host, red, blue, 40.0), 40.0);
+    assert_eq!(strike(&mut host, red, also_red, 40.0), 0.0);
+
+    lay(&mut host, json!({"kind": "sword"}), 0.0);
+    run(&mut host, 1);
+    assert_eq!(strike(&mut host, red, blue, 40.0), 50.0);
+    lay(&mut host, json!({"kind": "armour"}), 100.0);
+    run(&mut host, 1);
+    assert_eq!(strike(&mut host, also_red, blue, 40.0), 32.0);
+    enchant(&mut host, blue, "shield", 0.5);
+    assert_eq!(strike(&mut host, red, blue, 40.0), 0.0);
+
+    // Rivals who meet come to blows by themselves.
+    place(&mut host, blue, 203.0);
+    run(&mut host, 60);
+    assert!(get(&host, also_red, "arena.health")["points"].as_f64().unwrap() < 390.0);
+}
+
+#[test]
+fn a_bad_species_table_or_setting_is_refused_and_the_game_goes_on() {
+    let mut host = arena(30, 100, "").build().unwrap();
+    run(&mut host, 2);
+    for (table, reason) in [
+        ("hare 42 4", "`hare 42 4` needs a name"),
+        ("hare 0 4 20", "`hare 0 4 20` needs a name"),
+        ("hare 42 NaN 20", "`hare 42 NaN 20` needs a name"),
+        ("# nobody", "must list 1 to 64 species"),
+    ] {
+        let mut assets = Assets::default();
+        assets.insert("species.txt", table.as_bytes());
+        assert_contains(&host.deploy(&Deploy::new().assets(assets)).unwrap_err().reason, reason);
+    }
+    run(&mut host, 2);
+    assert_eq!(resource(&host, "arena.census")["by_species"], json!([10, 10, 10]));
+
+    assert_contains(&refusal(arena(30, 0, "")), "`arena_radius` must be");
+    let items = "[plugins.items]\ndrop_chance = 2.0";
+    assert_contains(&refusal(arena(30, 100, items)), "`drop_chance` must be");
 }
 
 #[test]
@@ -143,11 +446,11 @@ fn editing_a_source_under_dev_changes_the_game_and_keeps_the_world() {
     fs::write(&source, format!("{original}\nthis is not Rust")).unwrap();
     server.logged("does not compile");
 
-    let reset = "census.creatures = 0;";
+    let line = "bounds.radius = tuning.arena_radius;";
     fs::write(
         &source,
         original
-            .replace(reset, &format!("log::info!(\"born so far: {{}} .\", census.born); {reset}")),
+            .replace(line, &format!("log::info!(\"born so far: {{}} .\", census.born); {line}")),
     )
     .unwrap();
     let loaded = server.next("loaded");
