@@ -100,7 +100,10 @@ fn of_enum(ident: &Ident, data: &DataEnum) -> Result<(TokenStream, TokenStream)>
     let first =
         data.variants.first().ok_or_else(|| Error::new(ident.span(), "give it a variant"))?;
     let (first, spelling) = (&first.ident, format!("enum{{{}}}", names.join(", ")));
-    Ok((quote!(Self::#first), quote!(::std::string::String::from(#spelling))))
+    let variants = data.variants.iter().map(|it| &it.ident);
+    // The host makes values too, so a variant that the plugin never makes is not dead code.
+    let type_name = quote!(_ = [#(Self::#variants),*]; ::std::string::String::from(#spelling));
+    Ok((quote!(Self::#first), type_name))
 }
 
 /// Variants are shared in the case that fields have, whatever each language writes them in.

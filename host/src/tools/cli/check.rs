@@ -79,7 +79,9 @@ fn preview(host: &mut Host, changes: &Changes, before: &[Schema]) -> [PreviewLis
                 .chain([it.name.clone()])
                 .collect::<Vec<_>>()
         };
-        schemas.iter().flat_map(fields).collect()
+        // The host's own queues, such as `tickwright.hook:…`, mean nothing to an operator.
+        let is_shown = |it: &&Schema| !it.name.starts_with("tickwright.");
+        schemas.iter().filter(is_shown).flat_map(fields).collect()
     };
     let old = names(before);
     let added =

@@ -13,7 +13,6 @@ macro_rules! bag {
 
             #[derive(Field, Clone, Copy)]
             #[repr(u8)]
-            #[allow(dead_code, reason = "the tests fill the bags")]
             pub enum Kind { $($kind),* }
 
             #[derive(Field, Clone, Copy)]
