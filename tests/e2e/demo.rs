@@ -209,7 +209,6 @@ fn a_small_arena_is_mixed_and_off_the_wall_after_five_minutes() {
     assert_stays_alive(&mut host, &[], 5);
 }
 
-/// `cargo test --release --test e2e -- --ignored --nocapture after_an_hour`
 #[test]
 #[ignore = "it runs 216,000 ticks of the whole arena"]
 fn the_arena_is_mixed_and_off_the_wall_after_an_hour() {

@@ -35,11 +35,11 @@ struct Run {
 }
 
 impl Version {
-    /// Builds a copy of this checkout's demo with the binary's own SDK, since plugins made with a
+    /// Builds a copy of a demo with the binary's own SDK, since plugins made with a
     /// newer SDK may import what an older host lacks.
-    fn build(name: &str, binary: &Path, scratch: &Path) -> Result<Self> {
+    fn build(name: &str, binary: &Path, demo: &Path, scratch: &Path) -> Result<Self> {
         let (project, plugins) = (scratch.join(name), scratch.join(format!("{name}-plugins")));
-        copy_sources(&repository().join("systems"), &project)?;
+        copy_sources(demo, &project)?;
         let manifest = fs::read_to_string(project.join("Cargo.toml"))?;
         ensure!(manifest.contains(SDK_PATH), "the demo's manifest no longer has {SDK_PATH}");
         fs::write(project.join("Cargo.toml"), manifest.replace(SDK_PATH, OWN_SDK_PATH))?;
@@ -123,12 +123,14 @@ fn race(name: &str, new: &Version, old: &Version) -> Result<()> {
 }
 
 pub fn measure(arguments: &[&str]) -> Result<()> {
-    let [old_binary, new_binary] = arguments else {
-        bail!("give `demo OLD NEW`, where each is a `tickwright` binary");
+    let [old_binary, new_binary, demo] = arguments else {
+        bail!(
+            "give `demo OLD NEW SYSTEMS`: two `tickwright` binaries, and a `systems` folder that both can build"
+        );
     };
     let scratch = tempfile::tempdir()?;
-    let old = Version::build("old", old_binary.as_ref(), scratch.path())?;
-    let new = Version::build("new", new_binary.as_ref(), scratch.path())?;
+    let old = Version::build("old", old_binary.as_ref(), demo.as_ref(), scratch.path())?;
+    let new = Version::build("new", new_binary.as_ref(), demo.as_ref(), scratch.path())?;
     let not_rebuilt = Version { binary: new.binary.clone(), plugins: old.plugins.clone() };
     race("demo", &new, &old)?;
     race("demo_not_rebuilt", &not_rebuilt, &old)

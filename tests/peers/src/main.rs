@@ -18,6 +18,7 @@ mod luau;
 mod measure;
 mod players;
 mod ratios;
+mod registry;
 mod reload;
 mod results;
 mod schedule;
@@ -63,15 +64,21 @@ fn main() -> Result<()> {
 
     let as_json = words.contains(&"--json");
     words.retain(|word| *word != "--json");
-    let rows: Vec<_> =
-        [ratios::rows(), gameplay::rows(), asleep::rows(), game::rows(), scripts::rows()]
-            .into_iter()
-            .flatten()
-            .collect();
+    let rows: Vec<_> = [
+        ratios::rows(),
+        gameplay::rows(),
+        asleep::rows(),
+        registry::rows(),
+        game::rows(),
+        scripts::rows(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect();
     let chosen = table::select(&rows, &words).with_context(|| {
         format!(
             "give ratios' names or their beginnings, `variants` or `all`, with or without `--json`; \
-             or one of `demo OLD NEW`, `turnover [SPAWNS]`, {}",
+             or one of `demo OLD NEW SYSTEMS`, `turnover [SPAWNS]`, {}",
             MEASUREMENTS.map(|it| it.0).join(", ")
         )
     })?;

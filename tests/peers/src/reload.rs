@@ -61,14 +61,15 @@ fn file_to_live() -> Result<()> {
     Ok(())
 }
 
-fn pause_for_a_new_field() -> Duration {
+fn pause_for(plugin: &str) -> Duration {
     let mut host = host(&["move-rows"], ENTITIES, 1);
-    host.deploy(&Deploy::new().plugin("widen", guest("widen"))).expect("it deploys");
+    host.deploy(&Deploy::new().plugin(plugin, guest(plugin))).expect("it deploys");
     host.idle().deploys[0].pause
 }
 
 pub fn measure() -> Result<()> {
     file_to_live()?;
-    summarise("pause_for_a_new_field", (0..9).map(|_| pause_for_a_new_field()).collect());
+    summarise("pause_for_a_new_field", (0..9).map(|_| pause_for("widen")).collect());
+    summarise("pause_for_a_new_index", (0..9).map(|_| pause_for("indexed")).collect());
     Ok(())
 }
