@@ -10,7 +10,8 @@ use crate::support::{things::*, *};
 #[test]
 fn likely_mistakes_are_named_with_what_was_probably_meant() {
     let game_system = native("game", |spec| {
-        (spec.spawns([thing()]), spec.emits(hit()));
+        spec.spawns([thing()]);
+        spec.emits(hit());
         |_| Ok(())
     });
     let host = game([game_system], "").plugin("quest", quest("mistakes")).build().unwrap();

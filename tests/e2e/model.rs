@@ -197,7 +197,9 @@ impl Model {
     fn despawn(&mut self, root: Entity) {
         for entity in self.family(root) {
             self.removed.extend(self.things.remove(&entity).map(|it| (entity, it.name, true)));
-            (self.alive.remove(&entity), self.parents.remove(&entity), self.owners.remove(&entity));
+            self.alive.remove(&entity);
+            self.parents.remove(&entity);
+            self.owners.remove(&entity);
         }
     }
 
@@ -212,7 +214,8 @@ impl Model {
     fn command(&mut self, op: Op<Entity>, made: Entity) {
         match op {
             Op::Spawn(it, parent) => {
-                (self.alive.insert(made), self.things.insert(made, it));
+                self.alive.insert(made);
+                self.things.insert(made, it);
                 if parent.is_some_and(|parent| !self.link(made, parent)) {
                     self.despawn(made);
                 }

@@ -77,7 +77,8 @@ fn sets_that_would_hide_each_others_writes_are_refused() {
         });
         game([system], "").build().map(drop).map_err(|it| it.to_string())
     };
-    let refused: [(fn(&mut SystemSpec), &str); 4] = [
+    type Declare = fn(&mut SystemSpec);
+    let refused: [(Declare, &str); 4] = [
         (
             |it| {
                 _ = (

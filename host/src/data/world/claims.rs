@@ -67,10 +67,10 @@ impl Claims {
         shapes: impl Fn(u32) -> &'a Shape,
     ) {
         self.position = commands.visit(self.position, shapes, |entity, effect| match effect {
-            Effect::Put(part, row) if part.data == data => {
-                if part.projection.has_field_at(index.field.offset) {
-                    self.plan(index, entity, Some(row), true);
-                }
+            Effect::Put(part, row)
+                if part.data == data && part.projection.has_field_at(index.field.offset) =>
+            {
+                self.plan(index, entity, Some(row), true);
             }
             Effect::Remove(removed) if removed == data => self.plan(index, entity, None, true),
             Effect::Despawn => self.plan(index, entity, None, true),
