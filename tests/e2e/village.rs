@@ -67,13 +67,11 @@ fn no_item_is_duplicated_or_lost_through_trades_a_dungeon_a_mod_a_crash_and_a_dr
     bob.until(|it| character(it, "ann").is_null());
     fs::write(dir.path().join("titles.wasm"), guest("village-mod")).unwrap();
     ann.until(|it| character(it, "ann")["mod.title"]["text"] == "the Bold");
-    assert!(
-        server.get("systems")["systems"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .any(|it| it["plugin"] == "titles" && it["limited"] == true)
-    );
+    // A tick's frames can leave before its figures reach the admin API.
+    eventually(|| {
+        let is_the_mod = |it: &Value| it["plugin"] == "titles" && it["limited"] == true;
+        server.get("systems")["systems"].as_array().unwrap().iter().any(is_the_mod)
+    });
 
     // The crash takes the second trade back, on both sides.
     server.post("snapshot", json!({}));
