@@ -20,6 +20,7 @@ const STATES = {
   started: ["", "It is a start-up system, and has run"],
   declined: ["", "Its should-run predicate said no"],
   unchanged: ["", "Nothing passed its change filter"],
+  empty: ["", "Its query found nothing, and it had no events"],
 };
 
 const body = byId("systems");
