@@ -28,6 +28,6 @@ TW_SYSTEM(advance, TW_WRITE(Position, positions), TW_READ(Velocity, velocities))
 }
 
 // A query is one batch, so it takes `TW_ALL` to count them.
-TW_SYSTEM(report, .tick_divisor = 60, TW_ALL(movers, TW_WITH(Velocity))) {
+TW_SYSTEM(report, .tick_divisor = 60, .tick_offset = 1, TW_ALL(movers, TW_WITH(Velocity))) {
     tw_log(TW_INFO, "%zu entities are moving at tick %" PRIu64, movers, tw_tick());
 }

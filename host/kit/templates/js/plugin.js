@@ -31,6 +31,7 @@ system("advance", {
 // A query is one batch, so it takes `all` to count them.
 system("report", {
   tickDivisor: 60,
+  tickOffset: 1,
   uses: { movers: all().with(Velocity) },
   run({ movers }) {
     console.log(`${movers.length} entities are moving at tick ${tick.number}`);

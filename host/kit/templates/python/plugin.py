@@ -49,7 +49,7 @@ def advance(movers: Query[tuple[Mut[Position], Velocity]]) -> None:
         position.y += velocity.y * dt
 
 
-@system(tick_divisor=60)
+@system(tick_divisor=60, tick_offset=1)
 def report(movers: All[None, With[Velocity]], tick: Tick) -> None:
     # A `Query` is one batch, so it takes `All` to count them.
     log.info(f"{len(movers)} entities are moving at tick {tick.number}")

@@ -41,7 +41,7 @@ fn advance(mut movers: Query<(&mut Position, &Velocity)>) {
 }
 
 /// A `Query` is one batch, so it takes `All` to count them.
-#[system(tick_divisor = 60)]
+#[system(tick_divisor = 60, tick_offset = 1)]
 fn report(movers: All<(), With<Velocity>>, tick: Tick) {
     log::info!("{} entities are moving at tick {}", movers.len(), tick.number());
 }
