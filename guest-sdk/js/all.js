@@ -48,10 +48,7 @@ class WholeSet {
   }
 
   [Symbol.iterator]() {
-    /** @type {unknown[][]} */
-    const rows = [];
-    this.#selection.zip(this.columns, this.length, rows);
-    return rows.values();
+    return this.#selection.rows(this.columns, this.length);
   }
 }
 

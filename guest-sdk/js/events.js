@@ -10,11 +10,50 @@ import { viewOf } from "./views.js";
 /** @import { Row } from "./codec.js" */
 /** @import { View } from "./views.js" */
 
-class Inbox {
+/** What a run takes from one of the host's queues. It is fetched on first use. */
+export class Taken {
+  #port;
+  #take;
+  /** @type {unknown[] | undefined} */
+  #taken;
+
+  /**
+   * @param {number} port
+   * @param {() => unknown[]} take
+   */
+  constructor(port, take) {
+    this.#port = port;
+    this.#take = take;
+  }
+
+  get length() {
+    return this.#items().length;
+  }
+
+  get dropped() {
+    return Number(events.dropped(this.#port));
+  }
+
+  [Symbol.iterator]() {
+    return this.#items().values();
+  }
+
+  #items() {
+    return (this.#taken ??= this.#take());
+  }
+}
+
+/**
+ * @param {View} view
+ * @param {[number, Uint8Array]} lot
+ */
+function decode(view, lot) {
+  return lot[0] === 0 ? [] : view.decode(lot[1], lot[0]);
+}
+
+class Inbox extends Taken {
   #port;
   #view;
-  /** @type {Row[] | undefined} */
-  #taken;
   /** @type {Row[] | undefined} */
   #ofRun;
 
@@ -23,33 +62,13 @@ class Inbox {
    * @param {View} view
    */
   constructor(port, view) {
+    super(port, () => decode(view, events.take(port)));
     this.#port = port;
     this.#view = view;
   }
 
-  get length() {
-    return this.#take().length;
-  }
-
   get ofRun() {
-    return (this.#ofRun ??= this.#decode(events.peek(this.#port)));
-  }
-
-  get dropped() {
-    return Number(events.dropped(this.#port));
-  }
-
-  [Symbol.iterator]() {
-    return this.#take().values();
-  }
-
-  #take() {
-    return (this.#taken ??= this.#decode(events.take(this.#port)));
-  }
-
-  /** @param {[number, Uint8Array]} lot */
-  #decode(lot) {
-    return lot[0] === 0 ? [] : this.#view.decode(lot[1], lot[0]);
+    return (this.#ofRun ??= decode(this.#view, events.peek(this.#port)));
   }
 }
 

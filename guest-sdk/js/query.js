@@ -37,10 +37,7 @@ class Batch {
   }
 
   [Symbol.iterator]() {
-    /** @type {unknown[][]} */
-    const rows = [];
-    this.#selection.zip(this.columns, this.length, rows);
-    return rows.values();
+    return this.#selection.rows(this.columns, this.length);
   }
 }
 

@@ -69,6 +69,17 @@ export class Selection {
     }
     for (const { kind, view } of this.filters) system[kind](view.declare());
   }
+
+  /**
+   * @param {(readonly unknown[])[]} columns
+   * @param {number} length
+   */
+  rows(columns, length) {
+    /** @type {unknown[][]} */
+    const rows = [];
+    this.zip(columns, length, rows);
+    return rows.values();
+  }
 }
 
 /**

@@ -30,9 +30,11 @@ class Taken[T](Parameter, Sequence[T]):
     """What a run takes from one of the host's queues. It is fetched on first use."""
 
     __slots__ = ("_layout", "_port", "_taken")
-    _layout: Layout
-    _port: int
-    _taken: list[T] | None
+
+    def __init__(self, port: int, layout: Layout) -> None:
+        self._port = port
+        self._layout = layout
+        self._taken: list[T] | None = None
 
     def __len__(self) -> int:
         return len(self._items())
@@ -63,9 +65,7 @@ class Events[E: Event](Taken[E]):
     __slots__ = ("_peeked",)
 
     def __init__(self, port: int, layout: Layout) -> None:
-        self._port = port
-        self._layout = layout
-        self._taken = None
+        super().__init__(port, layout)
         self._peeked: list[E] | None = None
 
     @property

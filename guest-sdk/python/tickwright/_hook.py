@@ -18,9 +18,7 @@ class Hook[E: Event](Taken[E]):
     __slots__ = ("_before", "_cancelled", "_places")
 
     def __init__(self, port: int, layout: Layout, call: Call) -> None:
-        self._port = port
-        self._layout = layout
-        self._taken = None
+        super().__init__(port, layout)
         self._before = b""
         self._cancelled: list[int] = []
         # By `id`, because two events may be equal.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ._data import Component, Layout, layout_of
+from ._data import Component, layout_of
 from ._events import Taken, take_limit
 from ._hints import Entity, Hint
 from ._host import events
@@ -27,11 +27,6 @@ class Removed[T: Component](Taken[Removal[T]]):
     """
 
     __slots__ = ()
-
-    def __init__(self, port: int, layout: Layout) -> None:
-        self._port = port
-        self._layout = layout
-        self._taken = None
 
     @property
     def dropped(self) -> int:

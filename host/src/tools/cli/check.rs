@@ -84,9 +84,9 @@ fn preview(host: &mut Host, changes: &Changes, before: &[Schema]) -> [PreviewLis
         schemas.iter().filter(is_shown).flat_map(fields).collect()
     };
     let old = names(before);
-    let added =
-        names(&host.world().schemas()).into_iter().filter(|name| !old.contains(name)).collect();
-    let widened = widened(before, &host.world().schemas());
+    let after = host.world().schemas();
+    let added = names(&after).into_iter().filter(|name| !old.contains(name)).collect();
+    let widened = widened(before, &after);
     let pruning = host.deployer().prune();
     host.idle();
     let unused =
