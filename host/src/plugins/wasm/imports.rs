@@ -353,5 +353,18 @@ fn define_logging(linker: &mut Linker<Guest>) -> Result<()> {
     )?;
     logging.func_wrap("fail", |store: Context<'_>, (message,): (WasmStr,)| -> Result<()> {
         Err(Failure::from_text(FaultKind::Panic, &message.to_str(&store)?).into())
-    })
+    })?;
+    logging.func_wrap("fail-with-stack", fail_with_stack)
+}
+
+fn fail_with_stack(
+    mut store: Context<'_>,
+    (message, frames): (WasmStr, WasmList<WasmStr>),
+) -> Result<()> {
+    let mut failure = Failure::from_text(FaultKind::Panic, &message.to_str(&store)?);
+    let frames = frames.iter(&mut store)?.take(20).collect::<Result<Vec<_>>>()?;
+    for frame in frames {
+        failure.backtrace.push(crate::util::text::printable(&frame.to_str(&store)?, 200).into_owned());
+    }
+    Err(failure.into())
 }
