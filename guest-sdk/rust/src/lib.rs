@@ -47,6 +47,8 @@
 //! Keep state in the world. A plugin's own memory is lost on a reload or a fault, and a parallel
 //! system has a separate one on each worker.
 
+#![cfg_attr(tickwright_print, feature(internal_output_capture), allow(internal_features))]
+
 // The derive macros name this crate, also when they are used inside it.
 extern crate self as tickwright_sdk;
 
@@ -62,17 +64,20 @@ mod data;
 mod events;
 mod hook;
 mod index;
-pub mod log;
 mod lookup;
 mod nearby;
 mod optional;
 mod players;
 mod plugin;
+#[cfg(tickwright_print)]
+mod print;
 mod query;
 mod random;
 mod removed;
 mod resource;
 mod rows;
+#[cfg(target_family = "wasm")]
+mod runtime;
 mod services;
 #[cfg(feature = "testing")]
 pub mod testing;
@@ -99,6 +104,8 @@ pub use data::{Component, Data, Entity, Event, Field, Resource, Settings};
 pub use events::{Emitter, Events};
 pub use hook::Hook;
 pub use index::{Children, Index, Indexed, Key, Matches};
+/// The `log` crate, whose lines go to the host's log, under the system's name and within its rate limit.
+pub use log;
 pub use lookup::{Found, Lookup};
 pub use nearby::{Nearby, Neighbour, Neighbourhoods};
 pub use optional::Optional;
@@ -136,7 +143,7 @@ pub mod __private {
         call_state::in_call,
         data::{define, require, view},
         host::declarations::*,
-        plugin::{Call, Outcome, SystemFn},
+        plugin::{Call, Outcome, SystemFn, with_prints},
         query::run_apart,
     };
 }

@@ -89,28 +89,19 @@ impl Outcome for () {
 impl<E: Display> Outcome for Result<(), E> {
     fn check(self) {
         if let Err(error) = self {
-            logging::fail(&error.to_string());
+            logging::fail(&with_prints(|| error.to_string()));
         }
     }
 }
 
-/// Runs as each instance is made, so that no call has to check whether it is the first.
-/// A WASI target has its own, and there the host reads a panic's text from standard error.
-#[cfg(all(target_family = "wasm", target_os = "unknown"))]
-#[allow(unsafe_code, reason = "the check took a sixth of an empty system's time")]
-#[unsafe(no_mangle)]
-extern "C" fn _initialize() {
-    unsafe extern "C" {
-        fn __wasm_call_ctors();
-    }
-    // Without this, a panic would reach the host as a bare trap.
-    std::panic::set_hook(Box::new(|panic| {
-        let text = panic.payload_as_str().unwrap_or("it panicked");
-        let place = panic.location().map(|at| format!(" at {}:{}", at.file(), at.line()));
-        logging::fail(&format!("{text}{}", place.unwrap_or_default()));
-    }));
-    // SAFETY: the linker defines it, and this is its only call.
-    unsafe { __wasm_call_ctors() }
+/// Runs a call, and then logs what it printed, where the host does not see that itself.
+#[doc(hidden)]
+#[inline(always)]
+pub fn with_prints<T>(call: impl FnOnce() -> T) -> T {
+    let result = call();
+    #[cfg(tickwright_print)]
+    crate::print::flush();
+    result
 }
 
 /// Makes this crate a plugin with the listed `#[system]` functions. Use it once.
@@ -118,7 +109,7 @@ extern "C" fn _initialize() {
 macro_rules! plugin {
     ($($system:path),* $(,)?) => {
         const _: () = {
-            use $crate::__private::{Call, SystemFn, in_call};
+            use $crate::__private::{Call, SystemFn, in_call, with_prints};
 
             struct Plugin;
 
@@ -131,7 +122,7 @@ macro_rules! plugin {
                     // This compiles to a jump, which touches less memory than a table of functions.
                     let mut numbers = 0..;
                     $(if numbers.next() == Some(system) {
-                        let run = || <$system as SystemFn>::run(rows, dt);
+                        let run = || with_prints(|| <$system as SystemFn>::run(rows, dt));
                         // With no port there is nothing to settle, and no need to touch memory.
                         return if <$system as SystemFn>::PORTS == 0 { run() } else { in_call(run) };
                     })*
@@ -139,12 +130,12 @@ macro_rules! plugin {
 
                 fn should_run(system: u32, dt: f32) -> bool {
                     const SYSTEMS: &[fn(&mut Call) -> bool] = &[$(<$system as SystemFn>::should_run),*];
-                    in_call(|| SYSTEMS[system as usize](&mut Call::new(0, dt)))
+                    in_call(|| with_prints(|| SYSTEMS[system as usize](&mut Call::new(0, dt))))
                 }
 
                 fn count_chunks(system: u32, dt: f32) -> u32 {
                     const SYSTEMS: &[fn(&mut Call) -> u32] = &[$(<$system as SystemFn>::count_chunks),*];
-                    in_call(|| SYSTEMS[system as usize](&mut Call::new(0, dt)))
+                    in_call(|| with_prints(|| SYSTEMS[system as usize](&mut Call::new(0, dt))))
                 }
             }
 

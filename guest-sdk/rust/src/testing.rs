@@ -15,6 +15,7 @@
 
 use std::{
     env,
+    ffi::OsStr,
     io::{BufRead, BufReader, Lines, Write},
     path::Path,
     process::{Child, ChildStdout, Command, Stdio},
@@ -93,22 +94,33 @@ impl Game {
     /// Takes a project in any language, a folder of them, or a folder of built plugins.
     #[track_caller]
     pub fn open(dir: impl AsRef<Path>, settings: Option<&str>) -> Self {
-        Self::launch(dir.as_ref(), settings, None)
+        Self::launch(dir.as_ref(), settings, &[])
     }
 
     /// Like [`Self::open`], where a system faults if its result depends on its own memory.
     #[track_caller]
     pub fn open_verified(dir: impl AsRef<Path>, settings: Option<&str>) -> Self {
-        Self::launch(dir.as_ref(), settings, Some("--verify"))
+        Self::launch(dir.as_ref(), settings, &["--verify".as_ref()])
+    }
+
+    /// Runs a project as a limited mod of the built game in `game`, with what its manifest asks for.
+    /// `settings` stands in for the game's config.
+    #[track_caller]
+    pub fn open_as_mod(
+        dir: impl AsRef<Path>,
+        game: impl AsRef<Path>,
+        settings: Option<&str>,
+    ) -> Self {
+        Self::launch(dir.as_ref(), settings, &["--game".as_ref(), game.as_ref().as_os_str()])
     }
 
     #[track_caller]
-    fn launch(dir: &Path, settings: Option<&str>, flag: Option<&str>) -> Self {
+    fn launch(dir: &Path, settings: Option<&str>, flags: &[&OsStr]) -> Self {
         let mut command = Command::new(env::var_os("TICKWRIGHT").unwrap_or("tickwright".into()));
         command
             .arg("test-host")
             .arg(dir)
-            .args(flag)
+            .args(flags)
             .args(settings.map(|settings| format!("--settings={settings}")));
         let host =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();

@@ -2,6 +2,7 @@
 
 mod door;
 mod limits;
+mod manifest;
 mod parse;
 mod rules;
 mod sandbox;
@@ -13,6 +14,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 pub use door::{DirectorySettings, DoorSettings, ServiceSettings};
 pub use limits::{EventSettings, Limits};
+pub(crate) use manifest::Manifest;
 pub use parse::ConfigError;
 pub(crate) use rules::Rules;
 pub use sandbox::{LimitedPlugin, SandboxSettings};

@@ -78,24 +78,32 @@ fn explain_unknown(message: &str) -> Option<String> {
 
 type PluginTables = BTreeMap<String, Map<String, Value>>;
 
+fn object(table: toml::Table) -> Map<String, Value> {
+    table.into_iter().map(|(key, value)| (key, json(value))).collect()
+}
+
+fn json(value: toml::Value) -> Value {
+    match value {
+        toml::Value::String(text) => text.into(),
+        toml::Value::Integer(number) => number.into(),
+        toml::Value::Float(number) if number.is_finite() => number.into(),
+        toml::Value::Float(number) => number.to_string().into(),
+        toml::Value::Boolean(flag) => flag.into(),
+        toml::Value::Datetime(when) => when.to_string().into(),
+        toml::Value::Array(items) => items.into_iter().map(json).collect(),
+        toml::Value::Table(table) => object(table).into(),
+    }
+}
+
+pub(super) fn settings_table<'de, D: Deserializer<'de>>(
+    table: D,
+) -> Result<Map<String, Value>, D::Error> {
+    toml::Table::deserialize(table).map(object)
+}
+
 pub(super) fn plugin_tables<'de, D: Deserializer<'de>>(
     tables: D,
 ) -> Result<PluginTables, D::Error> {
-    fn object(table: toml::Table) -> Map<String, Value> {
-        table.into_iter().map(|(key, value)| (key, json(value))).collect()
-    }
-    fn json(value: toml::Value) -> Value {
-        match value {
-            toml::Value::String(text) => text.into(),
-            toml::Value::Integer(number) => number.into(),
-            toml::Value::Float(number) if number.is_finite() => number.into(),
-            toml::Value::Float(number) => number.to_string().into(),
-            toml::Value::Boolean(flag) => flag.into(),
-            toml::Value::Datetime(when) => when.to_string().into(),
-            toml::Value::Array(items) => items.into_iter().map(json).collect(),
-            toml::Value::Table(table) => object(table).into(),
-        }
-    }
     let tables = BTreeMap::<String, toml::Table>::deserialize(tables)?;
     Ok(tables.into_iter().map(|(plugin, table)| (plugin, object(table))).collect())
 }

@@ -157,6 +157,16 @@ impl HostBuilder {
         self
     }
 
+    /// Describes a plugin's file without running its systems, as `tickwright inspect --json` does. It
+    /// is compiled as a limited plugin, under this builder's config.
+    pub fn inspect(
+        &self,
+        name: &str,
+        wasm: impl Into<Arc<[u8]>>,
+    ) -> Result<serde_json::Value, Rejection> {
+        crate::plugins::inspect(name, wasm.into(), self.config.clone(), self.compiler.clone())
+    }
+
     pub(super) fn settings(&self) -> &Config {
         &self.config
     }

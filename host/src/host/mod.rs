@@ -115,6 +115,7 @@ impl Host {
             plugin: file.plugin.to_owned(),
             generation: release.history.generation(file.plugin),
             sha256: file.sha256,
+            version: release.artifacts.builds[file.plugin].version(),
         };
         release.artifacts.files().map(loaded).collect()
     }
@@ -156,6 +157,12 @@ impl Host {
 
     pub(crate) fn shared_plan(&self) -> &Arc<Plan> {
         &self.simulation.release().plan
+    }
+
+    /// The systems that run, in plan order.
+    #[cfg(feature = "net")]
+    pub(crate) fn declared(&self) -> impl Iterator<Item = &crate::systems::api::Declared> {
+        self.simulation.release().bindings.systems.iter().map(|it| &it.declared)
     }
 
     /// What limited plugins cost outside their own runs in the last tick.

@@ -1,26 +1,34 @@
 //! A bounded folder of compiled code. It never fails: at worst it does not help.
 
 use std::{
+    ffi::OsString,
     fs::{self, File},
     io::{self, Write},
     path::{Path, PathBuf},
     time::SystemTime,
 };
 
-use crate::util::digest::Digest;
+use serde::{Deserialize, Serialize};
+
+use crate::{config::WasmSettings, util::digest::Digest};
 
 /// Files with another ending are not the cache's, and are left alone.
 const EXTENSION: &str = "twc";
 
+#[derive(Clone, Deserialize, Serialize)]
 pub(crate) struct CodeCache {
-    dir: PathBuf,
+    /// As the system spells it, since a path that is not UTF-8 has to reach the compiler too.
+    dir: OsString,
     max_bytes: u64,
 }
 
 impl CodeCache {
-    /// Gives `None`, with a warning, if the folder cannot be made or somebody else can write to it.
-    pub(crate) fn open(dir: &Path, max_bytes: u64) -> Option<Self> {
-        let opened = make_private(dir).map(|()| Self { dir: dir.to_owned(), max_bytes });
+    /// Gives `None` if the settings have no cache, and with a warning if its folder cannot be made or
+    /// somebody else can write to it.
+    pub(crate) fn open(settings: &WasmSettings) -> Option<Self> {
+        let dir = settings.cache_dir.as_ref().filter(|_| settings.cache_mb > 0)?;
+        let max_bytes = u64::from(settings.cache_mb) << 20;
+        let opened = make_private(dir).map(|()| Self { dir: dir.into(), max_bytes });
         let warn = |error: &io::Error| {
             let dir = dir.display();
             tracing::warn!(
@@ -31,13 +39,13 @@ impl CodeCache {
     }
 
     fn path(&self, key: Digest) -> PathBuf {
-        self.dir.join(format!("{key}.{EXTENSION}"))
+        Path::new(&self.dir).join(format!("{key}.{EXTENSION}"))
     }
 
     /// Exactly the bytes that were put under this key, or nothing.
     pub(crate) fn get(&self, key: Digest) -> Option<Vec<u8>> {
         // The folder may have been deleted, and made again by somebody else.
-        make_private(&self.dir).ok()?;
+        make_private(self.dir.as_ref()).ok()?;
         let path = self.path(key);
         fs::metadata(&path).ok().filter(|it| it.is_file() && it.len() <= self.max_bytes)?;
         let mut bytes = fs::read(&path).ok()?;
@@ -55,7 +63,7 @@ impl CodeCache {
             return;
         };
         let write = || -> io::Result<()> {
-            make_private(&self.dir)?;
+            make_private(self.dir.as_ref())?;
             self.shrink_to(room)?;
             // With the same ending, what a crash leaves behind is evicted in its turn.
             let mut file =

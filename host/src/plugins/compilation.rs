@@ -11,7 +11,10 @@ use parking_lot::{Condvar, Mutex};
 
 use super::wasm::{Canceller, Compiler, Source, Terms};
 use crate::{
-    systems::{api::Declared, release::Build},
+    systems::{
+        api::Declared,
+        release::{Build, check_defaults},
+    },
     util::{digest::Digest, rejection::Rejection},
 };
 
@@ -144,5 +147,11 @@ fn compile(compiler: &Compiler, source: &Source, canceller: &Canceller) -> Compi
         return Err(refuse(plugin, "nothing needs it any more"));
     }
     let (specs, program) = compiler.load(source, canceller).map_err(|why| refuse(plugin, why))?;
-    Ok(Build::from_file(*sha256, bytes.clone(), Declared::all_of(plugin, specs, &program)?))
+    let (package, declared) = (
+        program.package().cloned().unwrap_or_default(),
+        Declared::all_of(plugin, specs, &program)?,
+    );
+    let build = Build::from_file(*sha256, bytes.clone(), package, declared);
+    check_defaults(&build).map_err(|why| refuse(plugin, why))?;
+    Ok(build)
 }

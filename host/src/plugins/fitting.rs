@@ -211,9 +211,11 @@ impl Fitting<'_> {
     fn summarise(&self, swapped: &Change, change: &Change, history: &mut History) -> Deployed {
         let mut summary = self.summary.clone();
         for (plugin, swap) in &swapped.plugins {
-            if let Some(sha256) = swap.after.as_ref().and_then(|build| build.sha256) {
-                let generation = history.next_generation(plugin);
-                summary.loaded.push(Loaded { plugin: plugin.clone(), generation, sha256 });
+            if let Some(build) = &swap.after
+                && let Some(sha256) = build.sha256
+            {
+                let (generation, version) = (history.next_generation(plugin), build.version());
+                summary.loaded.push(Loaded { plugin: plugin.clone(), generation, sha256, version });
             }
         }
         let removed = change.plugins.iter().filter(|(_, swap)| swap.after.is_none());

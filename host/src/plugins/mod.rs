@@ -5,15 +5,17 @@ mod code_cache;
 mod compilation;
 mod deployer;
 mod fitting;
+mod inspection;
 mod pending;
 mod probation;
 mod supervisor;
 mod trial;
-mod wasm;
+pub(crate) mod wasm;
 
 pub(crate) use build_cache::Compilations;
 pub use deployer::Deployer;
 pub(crate) use deployer::{Recorded, Start};
+pub(crate) use inspection::inspect;
 pub(crate) use pending::PendingDeploys;
 pub use pending::Staging;
 pub(crate) use supervisor::Supervisor;

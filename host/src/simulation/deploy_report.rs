@@ -17,6 +17,8 @@ pub struct Loaded {
     pub generation: u64,
     /// The hash of the plugin's file.
     pub sha256: Digest,
+    /// The version in its manifest, if it has one.
+    pub version: Option<String>,
 }
 
 /// A deploy that went live.

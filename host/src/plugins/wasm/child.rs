@@ -12,17 +12,19 @@ use std::{
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::engine::{engine, precompile};
+use super::engine::precompile;
+use crate::plugins::code_cache::CodeCache;
 
 /// The hidden command of the `tickwright` binary that calls [`compile_for_parent`].
 const COMMAND: &str = "compile-for-parent";
 /// The child's exit code for a file that does not compile.
 const INVALID: u8 = 3;
 
-#[derive(Clone, Copy, Deserialize, Serialize)]
+#[derive(Deserialize, Serialize)]
 pub(super) struct Order {
     pub length: usize,
     pub canonical_nans: bool,
+    pub cache: Option<CodeCache>,
     pub yields: bool,
     pub max_bytes: u64,
     pub max_seconds: u64,
@@ -35,6 +37,12 @@ pub(super) enum CompileError {
     OutOfTime,
     /// The file may be sound.
     Failed(String),
+}
+
+impl From<wasmtime::Error> for CompileError {
+    fn from(error: wasmtime::Error) -> Self {
+        Self::Failed(format!("{error:#}"))
+    }
 }
 
 /// Ends a compilation from another thread.
@@ -64,7 +72,7 @@ impl Canceller {
 
 pub(super) fn compile(
     program: &Path,
-    order: Order,
+    order: &Order,
     bytes: &[u8],
     canceller: &Canceller,
 ) -> Result<Vec<u8>, CompileError> {
@@ -75,7 +83,7 @@ pub(super) fn compile(
         let mut input = child.stdin.take();
         if let Some(input) = &mut input {
             // If the child has gone, its status says why.
-            _ = writeln!(input, "{}", serde_json::to_string(&order)?)
+            _ = writeln!(input, "{}", serde_json::to_string(order)?)
                 .and_then(|()| input.write_all(bytes));
         }
         canceller.hold(input);
@@ -122,10 +130,9 @@ pub fn compile_for_parent() -> ExitCode {
             _ = io::stdin().read(&mut [0]);
             std::process::exit(1)
         })?;
-        let engine = engine(order.canonical_nans)?;
         #[cfg(unix)]
-        limit_this_process(order)?;
-        match precompile(&engine, &bytes, order.yields) {
+        limit_this_process(&order)?;
+        match precompile(order.canonical_nans, order.cache.as_ref(), &bytes, order.yields) {
             Ok(code) => io::stdout().write_all(&code).and_then(|()| io::stdout().flush())?,
             // The threads that compile could not be given their stacks.
             Err(error) if error.is::<rayon::ThreadPoolBuildError>() => std::process::abort(),
@@ -143,7 +150,7 @@ pub fn compile_for_parent() -> ExitCode {
 }
 
 #[cfg(unix)]
-fn limit_this_process(order: Order) -> io::Result<()> {
+fn limit_this_process(order: &Order) -> io::Result<()> {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
     let limits = [

@@ -1,21 +1,19 @@
 //! From the bytes of a plugin's file to its program and its systems' declarations.
 
-use std::{
-    hash::{DefaultHasher, Hash, Hasher},
-    path::PathBuf,
-    sync::Arc,
-};
+use std::{path::PathBuf, sync::Arc};
 
-use wasmtime::component::{Component, Linker};
+use wasmtime::component::Linker;
 
 use super::{
     child::{self, Canceller, CompileError, Order},
     cost, declarations,
-    engine::{engine, precompile},
+    engine::{engine, find_or_compile, precompile},
     guest::Guest,
-    imports, inspect,
+    imports, precheck,
     program::WasmProgram,
+    sections,
     timer::Ticker,
+    wasi,
 };
 use crate::{
     config::{Limits, WasmSettings},
@@ -62,11 +60,9 @@ impl Compiler {
             let mut linker = Linker::new(&engine);
             declarations::define(&mut linker)?;
             imports::define(&mut linker)?;
-            let cache_dir = settings.cache_dir.as_ref().filter(|_| settings.cache_mb > 0);
-            let cache =
-                cache_dir.and_then(|dir| CodeCache::open(dir, u64::from(settings.cache_mb) << 20));
+            wasi::define(&mut linker)?;
             Ok(Self {
-                cache,
+                cache: CodeCache::open(settings),
                 linker,
                 ticker: Arc::new(Ticker::start(engine)?),
                 canonical_nans,
@@ -83,56 +79,37 @@ impl Compiler {
         canceller: &Canceller,
     ) -> Result<(Vec<SystemSpec>, Arc<dyn Program>), String> {
         let Source { plugin, bytes, terms, .. } = source;
-        inspect::check(bytes, &terms.limits)?;
+        precheck::check(bytes, &terms.limits)?;
+        let sections = sections::read(bytes)?;
+        let code = &bytes[..sections.code_bytes];
         let tell = |seconds| {
             tracing::info!("compiling `{plugin}`, of {} KiB: {seconds} s so far", bytes.len() >> 10)
         };
-        let component = with_progress(tell, || self.find_or_compile(source, canceller))
-            .map_err(|error| explain(error, terms))?;
-        let program = WasmProgram::new(plugin, &self.linker, &component, self.ticker.clone())
-            .map_err(|error| {
-                format!(
-                    "it does not fit this host's interface ({}); build it with a matching SDK",
-                    describe(error)
-                )
-            })?;
+        let component = with_progress(tell, || {
+            let compile = || self.compile(source, code, canceller);
+            find_or_compile(self.linker.engine(), self.cache.as_ref(), Digest::of(code), compile)
+        })
+        .map_err(|error| explain(error, terms))?;
+        let program =
+            WasmProgram::new(plugin, &self.linker, &component, sections, self.ticker.clone())
+                .map_err(|error| {
+                    format!(
+                        "it does not fit this host's interface ({}); build it with a matching SDK",
+                        describe(error)
+                    )
+                })?;
         let specs = with_room_for_guests(|| program.declare(&terms.limits))
             .map_err(|failure| format!("it failed to declare its systems: {failure}"))?;
         Ok((specs, Arc::new(program)))
     }
 
-    fn find_or_compile(
+    fn compile(
         &self,
         source: &Source,
+        bytes: &[u8],
         canceller: &Canceller,
-    ) -> Result<Component, CompileError> {
-        let engine = self.linker.engine();
-        let mut settings = DefaultHasher::new();
-        engine.precompile_compatibility_hash().hash(&mut settings);
-        let key =
-            Digest::of(&[&source.sha256.as_bytes()[..], &settings.finish().to_le_bytes()].concat());
-        #[allow(
-            unsafe_code,
-            reason = "a Python plugin loads in a fraction of a second, and compiles in over ten"
-        )]
-        // SAFETY: the code is only ever what `precompile` made, in this process or in the binary that
-        // the embedder named. The cache's folder is writable by this user alone, and a checksum
-        // rules out damage.
-        let open = |code: &[u8]| unsafe { Component::deserialize(engine, code) };
-        let cached = self.cache.as_ref().and_then(|cache| cache.get(key));
-        if let Some(component) = cached.and_then(|code| open(&code).ok()) {
-            return Ok(component);
-        }
-        let code = self.compile(source, canceller)?;
-        let component = open(&code).map_err(|error| CompileError::Failed(describe(error)))?;
-        if let Some(cache) = &self.cache {
-            cache.put(key, &code);
-        }
-        Ok(component)
-    }
-
-    fn compile(&self, source: &Source, canceller: &Canceller) -> Result<Vec<u8>, CompileError> {
-        let Source { bytes, terms, yields, .. } = source;
+    ) -> Result<Vec<u8>, CompileError> {
+        let Source { terms, yields, .. } = source;
         let totals = Totals::new(&terms.limits, terms.sandbox);
         let (max_bytes, max_seconds) = (totals.compile_bytes, totals.compile_seconds);
         let cost =
@@ -143,12 +120,19 @@ impl Compiler {
             return Err(CompileError::OutOfTime);
         }
         let Some(program) = &self.program else {
-            let code = precompile(self.linker.engine(), bytes, *yields);
+            let code = precompile(self.canonical_nans, self.cache.as_ref(), bytes, *yields);
             return code.map_err(|error| CompileError::Invalid(format!("{error:#}")));
         };
         let (length, canonical_nans) = (bytes.len(), self.canonical_nans);
-        let order = Order { length, canonical_nans, yields: *yields, max_bytes, max_seconds };
-        child::compile(program, order, bytes, canceller)
+        let order = Order {
+            length,
+            canonical_nans,
+            cache: self.cache.clone(),
+            yields: *yields,
+            max_bytes,
+            max_seconds,
+        };
+        child::compile(program, &order, bytes, canceller)
     }
 }
 

@@ -1,50 +1,27 @@
 //! The host's side of one instance: what it may reach, and what it has used.
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering::Relaxed},
-    },
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
-use wasmtime::{Engine, ResourceLimiter, Store, Trap, UpdateDeadline, WasmBacktrace};
+use wasmtime::{
+    AsContext, Engine, ResourceLimiter, Store, StoreContext, StoreContextMut, UpdateDeadline,
+    WasmBacktrace, component::WasmList,
+};
 
 use super::{
-    draft::Draft,
-    memory::{InstanceMemory, PluginMemory},
-    timer,
+    draft::Draft, failure, memory::InstanceMemory, plugin_state::PluginState, timer,
     wasi_state::WasiState,
 };
-use crate::{
-    systems::api::{CacheStates, Call, Failure, FaultKind, Quota, Severity},
-    util::text::printable,
+use crate::systems::api::{
+    CacheStates, Call, Failure, FaultKind, Profile, Quota, Severity, StackFrame,
 };
 
 const MAX_HANDLES: usize = 1 << 16;
 
-/// What all instances of one build have used between them.
-#[derive(Default)]
-pub(super) struct PluginUsage {
-    pub plugin: String,
-    memory: Arc<PluginMemory>,
-    /// Lines logged while no system ran, of which there is one allowance for the build.
-    early_lines: AtomicU64,
-}
-
-impl PluginUsage {
-    pub(super) fn new(plugin: &str) -> Arc<Self> {
-        Arc::new(Self { plugin: plugin.to_owned(), ..Self::default() })
-    }
-
-    /// Logs a line as part of a call, or if there is none, while fewer than `max_early_lines` have been.
-    fn log(&self, call: Option<&Call>, max_early_lines: u32, severity: Severity, message: &str) {
-        if let Some(call) = call {
-            call.log(severity, message);
-        } else if self.early_lines.fetch_add(1, Relaxed) < max_early_lines.into() {
-            severity.log(&self.plugin, message);
-        }
-    }
+/// A call that is being profiled.
+pub(super) struct Sampling {
+    pub profile: Arc<Profile>,
+    /// The interruptions that have been accounted for.
+    pub seen: u64,
 }
 
 pub(super) struct Guest {
@@ -53,8 +30,11 @@ pub(super) struct Guest {
     /// `None` unless the plugin is declaring its systems.
     pub draft: Option<Box<Draft>>,
     pub wasi: WasiState,
-    usage: Arc<PluginUsage>,
+    plugin: Arc<PluginState>,
     pub memory: InstanceMemory,
+    /// An interpreter's whole memory, as far as it had grown when the call began.
+    pub script_memory: Option<WasmList<u8>>,
+    pub sampling: Option<Sampling>,
     pub caches: CacheStates,
     log_lines: u32,
     pub time_limit: Duration,
@@ -66,7 +46,7 @@ pub(super) struct Guest {
 impl Guest {
     pub(super) fn new_store(
         engine: &Engine,
-        usage: &Arc<PluginUsage>,
+        plugin: &Arc<PluginState>,
         system: Option<u32>,
         quota: &Quota,
     ) -> Store<Self> {
@@ -74,8 +54,10 @@ impl Guest {
             call: None,
             draft: None,
             wasi: WasiState::default(),
-            usage: usage.clone(),
-            memory: InstanceMemory::new(&usage.memory, system),
+            plugin: plugin.clone(),
+            memory: InstanceMemory::new(&plugin.memory, system),
+            script_memory: None,
+            sampling: None,
             caches: CacheStates::default(),
             log_lines: quota.log_lines,
             time_limit: Duration::ZERO,
@@ -86,6 +68,7 @@ impl Guest {
         store.limiter(|guest| guest);
         store.set_max_component_handles(MAX_HANDLES);
         store.epoch_deadline_callback(|mut store| {
+            Self::sample(&mut store, None);
             store.data_mut().check_time()?;
             Ok(UpdateDeadline::Continue(1))
         });
@@ -106,7 +89,10 @@ impl Guest {
 
     fn check_time(&mut self) -> Result<(), Failure> {
         // A call's mark lasts over the batches of its chunk, so that short calls add up too.
-        let lap = timer::lap(self.call.as_mut().map_or(&mut self.cpu_mark, Call::cpu_mark));
+        let lap = timer::lap(
+            self.call.as_mut().map_or(&mut self.cpu_mark, Call::cpu_mark),
+            self.plugin.ticker.period(),
+        );
         let used = *self.time_used.insert(self.time_used.map_or(Duration::ZERO, |used| used + lap));
         if used >= self.time_limit {
             let what = format_args!(
@@ -130,15 +116,15 @@ impl Guest {
     }
 
     pub(super) fn log(&self, severity: Severity, message: &str) {
-        self.usage.log(self.call.as_ref(), self.log_lines, severity, message);
+        self.plugin.log(self.call.as_ref(), self.log_lines, severity, message);
     }
 
     /// Takes what the guest writes to standard output or error.
     pub(super) fn print(&mut self, stream: usize, text: &[u8]) -> Result<(), Failure> {
         self.charge_bytes(text.len() as u64)?;
-        let Self { wasi, usage, call, log_lines, .. } = self;
+        let Self { wasi, plugin, call, log_lines, .. } = self;
         wasi.console.print(stream, text, |severity, line| {
-            usage.log(call.as_ref(), *log_lines, severity, line)
+            plugin.log(call.as_ref(), *log_lines, severity, line)
         });
         Ok(())
     }
@@ -148,21 +134,66 @@ impl Guest {
         self.call.as_ref().map_or(Ok(()), |call| call.charge_bytes(bytes))
     }
 
+    /// If the call is profiled, gives the interruptions since the last sample to the present stack,
+    /// and to `import` on top of it.
+    #[inline]
+    pub(super) fn sample(store: &mut StoreContextMut<'_, Self>, import: Option<&str>) {
+        if store.data().sampling.is_some() {
+            Self::take_sample(store, import);
+        }
+    }
+
+    #[cold]
+    fn take_sample(store: &mut StoreContextMut<'_, Self>, import: Option<&str>) {
+        let Self { plugin, sampling: Some(sampling), .. } = store.data() else { return };
+        let weight = plugin.ticker.interruptions() - sampling.seen;
+        if weight == 0 {
+            return;
+        }
+        let mut frames = match plugin.source_map.interpreter {
+            Some(_) => Self::script_frames(store.as_context()),
+            None => plugin.source_map.wasm_frames(WasmBacktrace::force_capture(&*store).frames()),
+        };
+        // What lies outside the author's outermost function is the same for every system.
+        match frames.iter().rposition(|it| it.place.is_some()) {
+            Some(outermost) => frames.truncate(outermost + 1),
+            None if plugin.source_map.names.is_empty() && !frames.is_empty() => {}
+            None => frames = vec![StackFrame::guest("(SDK)")],
+        }
+        frames.splice(..0, import.map(StackFrame::host));
+        sampling.profile.add_sample(frames, weight);
+        // Interruptions during the sampling are nobody's.
+        let seen = plugin.ticker.interruptions();
+        if let Some(sampling) = &mut store.data_mut().sampling {
+            sampling.seen = seen;
+        }
+    }
+
+    fn script_frames(store: StoreContext<'_, Self>) -> Vec<StackFrame> {
+        let Self { plugin, script_memory, .. } = store.data();
+        let memory = script_memory.as_ref().map_or(&[][..], |it| it.as_le_slice(&store));
+        plugin.source_map.script_frames(memory)
+    }
+
     /// Ends a call, and turns its error into a failure. A trap is explained by whatever the guest wrote to standard error.
     #[inline]
     pub(super) fn conclude<T>(
-        &mut self,
+        store: &mut Store<Self>,
         result: wasmtime::Result<T>,
         quota: impl FnOnce(&Self) -> Quota,
     ) -> Result<T, Failure> {
         let mut stderr_tail = String::new();
-        if self.wasi.console.is_used {
-            let Self { wasi, usage, call, log_lines, .. } = self;
+        if store.data().wasi.console.is_used {
+            let Self { wasi, plugin, call, log_lines, .. } = store.data_mut();
             stderr_tail = wasi
                 .console
-                .finish(|severity, line| usage.log(call.as_ref(), *log_lines, severity, line));
+                .finish(|severity, line| plugin.log(call.as_ref(), *log_lines, severity, line));
         }
-        result.map_err(|error| failure(&error, &quota(self), &stderr_tail))
+        result.map_err(|error| {
+            let failure = failure::explain(&error, &quota(store.data()), &stderr_tail);
+            let script = Self::script_frames(store.as_context());
+            failure::with_stack(failure, &error, script, &store.data().plugin.source_map)
+        })
     }
 }
 
@@ -203,42 +234,4 @@ impl ResourceLimiter for Guest {
     fn memories(&self) -> usize {
         2
     }
-}
-
-/// Explains what ended a call that had `quota`.
-#[cold]
-fn failure(error: &wasmtime::Error, quota: &Quota, stderr_tail: &str) -> Failure {
-    let mut failure = match (error.downcast_ref::<Failure>(), error.downcast_ref::<Trap>()) {
-        (Some(failure), _) => failure.clone(),
-        (_, Some(Trap::OutOfFuel)) => {
-            let what = format_args!(
-                "one call burnt over {} fuel, perhaps in an endless loop",
-                quota.call_fuel
-            );
-            Failure::over_limit(FaultKind::Fuel, what, "fuel_per_call")
-        }
-        (_, Some(Trap::StackOverflow)) => {
-            Failure::of(FaultKind::Trap, "it ran out of stack, perhaps in an endless recursion")
-        }
-        (_, Some(Trap::UnreachableCodeReached)) if !stderr_tail.is_empty() => {
-            Failure::new(stderr_tail)
-        }
-        (_, Some(trap)) => Failure::of(FaultKind::Trap, trap),
-        (None, None) => Failure::of(FaultKind::Trap, error.root_cause()),
-    };
-    let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
-    let describe = |frame: &wasmtime::FrameInfo| match frame.func_name() {
-        Some(name) => {
-            printable(&format!("{:#}", rustc_demangle::demangle(&printable(name, 1024))), 200)
-                .into_owned()
-        }
-        None => format!("function {}", frame.func_index()),
-    };
-    failure.backtrace = frames.iter().map(describe).collect();
-    // The frames that only carry a Rust panic to the host would bury the one that raised it.
-    if let Some(last) = failure.backtrace.iter().rposition(|it| it.starts_with("core::panicking::"))
-    {
-        failure.backtrace.drain(..=last);
-    }
-    failure
 }

@@ -4,11 +4,11 @@
 //! Here lists from the guest are borrowed from its memory, and lists to it are shared buffers.
 
 use wasmtime::{
-    Result, StoreContext, StoreContextMut,
-    component::{Linker, WasmList, WasmStr},
+    AsContextMut, Result, StoreContext, StoreContextMut,
+    component::{ComponentNamedList, Lift, Linker, LinkerInstance, Lower, WasmList, WasmStr},
 };
 
-use super::{enums::wit_enum, guest::Guest, interface::interface};
+use super::{enums::wit_enum, failure::MAX_BACKTRACE, guest::Guest, interface::interface};
 use crate::{
     data::{schema::Entity, world::SearchLimits},
     systems::api::{
@@ -16,6 +16,7 @@ use crate::{
         Severity,
     },
     timing::overload::Level,
+    util::text::printable,
 };
 
 type Context<'a> = StoreContextMut<'a, Guest>;
@@ -35,6 +36,39 @@ pub(super) fn define(linker: &mut Linker<Guest>) -> Result<()> {
     define_services(linker)?;
     define_assets(linker)?;
     define_logging(linker)
+}
+
+/// One interface, whose functions a profile shows as the host's work.
+struct Imports<'a> {
+    name: &'static str,
+    instance: LinkerInstance<'a, Guest>,
+}
+
+impl<'a> Imports<'a> {
+    fn of(linker: &'a mut Linker<Guest>, name: &'static str) -> Result<Self> {
+        Ok(Self { name, instance: linker.instance(&interface(name))? })
+    }
+
+    fn func_wrap<P, R>(
+        &mut self,
+        name: &str,
+        function: impl Fn(Context<'_>, P) -> Result<R> + Send + Sync + 'static,
+    ) -> Result<()>
+    where
+        P: ComponentNamedList + Lift + 'static,
+        R: ComponentNamedList + Lower + 'static,
+    {
+        let shown = format!("{}.{name}", self.name);
+        self.instance.func_wrap(name, move |mut store: Context<'_>, parameters: P| {
+            if store.data().sampling.is_none() {
+                return function(store, parameters);
+            }
+            Guest::sample(&mut store, None);
+            let result = function(store.as_context_mut(), parameters);
+            Guest::sample(&mut store, Some(&shown));
+            result
+        })
+    }
 }
 
 #[cold]
@@ -75,7 +109,7 @@ wit_enum!(WitLevel => Level {
 });
 
 fn define_context(linker: &mut Linker<Guest>) -> Result<()> {
-    let mut context = linker.instance(&interface("context"))?;
+    let mut context = Imports::of(linker, "context")?;
     macro_rules! getters {
         ($($name:literal => |$call:ident| $value:expr,)*) => {$(
             context.func_wrap($name, |mut store: Context<'_>, (): ()| {
@@ -98,7 +132,7 @@ fn define_context(linker: &mut Linker<Guest>) -> Result<()> {
 }
 
 fn define_data(linker: &mut Linker<Guest>) -> Result<()> {
-    let mut data = linker.instance(&interface("data"))?;
+    let mut data = Imports::of(linker, "data")?;
     data.func_wrap("entities", |mut store: Context<'_>, (port,): (u32,)| {
         Ok((call(&mut store)?.entities(port)?,))
     })?;
@@ -133,7 +167,7 @@ fn define_data(linker: &mut Linker<Guest>) -> Result<()> {
 wit_enum!(WitFetchKind => FetchKind { Missing = "missing", Row = "row", Block = "block" });
 
 fn define_cache(linker: &mut Linker<Guest>) -> Result<()> {
-    let mut cache = linker.instance(&interface("cache"))?;
+    let mut cache = Imports::of(linker, "cache")?;
     cache.func_wrap("fetch", |mut store: Context<'_>, (port, entity): (u32, u64)| {
         let Guest { call, caches, memory, .. } = store.data_mut();
         let call = call.as_mut().ok_or_else(not_running)?;
@@ -155,7 +189,7 @@ fn define_cache(linker: &mut Linker<Guest>) -> Result<()> {
 }
 
 fn define_indexes(linker: &mut Linker<Guest>) -> Result<()> {
-    let mut indexes = linker.instance(&interface("indexes"))?;
+    let mut indexes = Imports::of(linker, "indexes")?;
     indexes.func_wrap(
         "find",
         |store, (port, low, high, descending, limit): (u32, Bytes, Bytes, bool, u32)| {
@@ -176,7 +210,7 @@ fn define_space(linker: &mut Linker<Guest>) -> Result<()> {
     // The interface has no records, so that it can grow.
     let as_tuple = |Neighbourhoods { ends, ids, offsets, rows }| (ends, ids, offsets, rows);
     type Points = WasmList<(f64, f64, f64)>;
-    let mut space = linker.instance(&interface("space"))?;
+    let mut space = Imports::of(linker, "space")?;
     space.func_wrap(
         "around",
         move |store, (port, entities, radius, limit): (u32, Ids, f64, u32)| {
@@ -208,7 +242,7 @@ fn define_space(linker: &mut Linker<Guest>) -> Result<()> {
 }
 
 fn define_events(linker: &mut Linker<Guest>) -> Result<()> {
-    let mut events = linker.instance(&interface("events"))?;
+    let mut events = Imports::of(linker, "events")?;
     events.func_wrap("take", |mut store: Context<'_>, (port,): (u32,)| {
         Ok((call(&mut store)?.take_events(port)?,))
     })?;
@@ -233,7 +267,7 @@ fn define_events(linker: &mut Linker<Guest>) -> Result<()> {
 }
 
 fn define_timers(linker: &mut Linker<Guest>) -> Result<()> {
-    let mut timers = linker.instance(&interface("timers"))?;
+    let mut timers = Imports::of(linker, "timers")?;
     timers.func_wrap("start", |store, (port, seconds, row): (u32, f64, Bytes)| {
         with_memory(store, |call, memory| {
             Ok((call.start_timer(port, seconds, row.as_le_slice(memory))?.0,))
@@ -245,7 +279,7 @@ fn define_timers(linker: &mut Linker<Guest>) -> Result<()> {
 }
 
 fn define_commands(linker: &mut Linker<Guest>) -> Result<()> {
-    let mut commands = linker.instance(&interface("commands"))?;
+    let mut commands = Imports::of(linker, "commands")?;
     commands.func_wrap("spawn", |store, (port, count, columns): (u32, u32, Bytes)| {
         let ids = with_memory(store, |call, memory| {
             Ok(call.spawn(port, count, columns.as_le_slice(memory))?)
@@ -273,7 +307,7 @@ fn define_commands(linker: &mut Linker<Guest>) -> Result<()> {
 }
 
 fn define_players(linker: &mut Linker<Guest>) -> Result<()> {
-    let mut players = linker.instance(&interface("players"))?;
+    let mut players = Imports::of(linker, "players")?;
     players.func_wrap("send", |store, (port, to, message): (u32, Ids, Bytes)| {
         with_memory(store, |call, memory| {
             Ok(call.send(port, Some(ids(&to, memory)), message.as_le_slice(memory))?)
@@ -310,7 +344,7 @@ fn define_players(linker: &mut Linker<Guest>) -> Result<()> {
 
 fn define_services(linker: &mut Linker<Guest>) -> Result<()> {
     type Arguments = (u32, WasmStr, WasmStr, Bytes, u64, u32);
-    linker.instance(&interface("services"))?.func_wrap(
+    Imports::of(linker, "services")?.func_wrap(
         "ask",
         |store, (port, method, path, body, subject, tag): Arguments| {
             with_memory(store, |call, memory| {
@@ -327,10 +361,10 @@ fn define_services(linker: &mut Linker<Guest>) -> Result<()> {
 }
 
 fn define_assets(linker: &mut Linker<Guest>) -> Result<()> {
-    let mut assets = linker.instance(&interface("assets"))?;
+    let mut assets = Imports::of(linker, "assets")?;
     assets.func_wrap("size", |store, (name,): (WasmStr,)| {
         with_memory(store, |call, memory| {
-            Ok((call.asset(&name.to_str(memory)?).map(|it| it.len() as u64),))
+            Ok((call.assets().get(&name.to_str(memory)?).map(|it| it.len() as u64),))
         })
     })?;
     assets.func_wrap("read", |store, (name, offset, length): (WasmStr, u64, u32)| {
@@ -343,7 +377,7 @@ fn define_assets(linker: &mut Linker<Guest>) -> Result<()> {
 wit_enum!(WitSeverity => Severity { Debug = "debug", Info = "info", Warn = "warn", Error = "error" });
 
 fn define_logging(linker: &mut Linker<Guest>) -> Result<()> {
-    let mut logging = linker.instance(&interface("logging"))?;
+    let mut logging = Imports::of(linker, "logging")?;
     logging.func_wrap(
         "log",
         |store: Context<'_>, (severity, message): (WitSeverity, WasmStr)| {
@@ -362,9 +396,9 @@ fn fail_with_stack(
     (message, frames): (WasmStr, WasmList<WasmStr>),
 ) -> Result<()> {
     let mut failure = Failure::from_text(FaultKind::Panic, &message.to_str(&store)?);
-    let frames = frames.iter(&mut store)?.take(20).collect::<Result<Vec<_>>>()?;
+    let frames = frames.iter(&mut store)?.take(MAX_BACKTRACE).collect::<Result<Vec<_>>>()?;
     for frame in frames {
-        failure.backtrace.push(crate::util::text::printable(&frame.to_str(&store)?, 200).into_owned());
+        failure.backtrace.push(printable(&frame.to_str(&store)?, 200).into_owned());
     }
     Err(failure.into())
 }

@@ -1,26 +1,34 @@
 //! A compiled plugin and its instances.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use wasmtime::{
     Store,
-    component::{Component, ComponentExportIndex, Instance, InstancePre, Linker, TypedFunc},
+    component::{
+        Component, ComponentExportIndex, Instance, InstancePre, Linker, TypedFunc, WasmList,
+    },
 };
 
 use super::{
     draft::Draft,
-    guest::{Guest, PluginUsage},
-    interface::interface,
+    guest::{Guest, Sampling},
+    interface::{MEMORY_EXPORT, interface},
+    plugin_state::PluginState,
+    sections::Sections,
     timer::Ticker,
     wasi,
 };
 use crate::{
     config::Limits,
-    systems::api::{Call, EntryPoint, Failure, Program, Quota, Runner, SystemSpec},
+    systems::api::{
+        Call, EntryPoint, Failure, Package, Profile, Program, Quota, Runner, SystemSpec,
+    },
 };
 
 /// The most that one host call may carry while a plugin declares, when it is all copied.
 const MAX_DECLARATION_CALL_BYTES: usize = 2 << 20;
+/// Enough for a function that only gives two numbers.
+const MEMORY_EXPORT_FUEL: u64 = 1000;
 
 pub(super) struct WasmProgram {
     linked: InstancePre<Guest>,
@@ -28,8 +36,10 @@ pub(super) struct WasmProgram {
     run: ComponentExportIndex,
     should_run: ComponentExportIndex,
     count_chunks: ComponentExportIndex,
-    ticker: Arc<Ticker>,
-    usage: Arc<PluginUsage>,
+    /// Only an interpreter has this.
+    memory: Option<ComponentExportIndex>,
+    state: Arc<PluginState>,
+    package: Arc<Package>,
 }
 
 impl WasmProgram {
@@ -37,6 +47,7 @@ impl WasmProgram {
         plugin: &str,
         linker: &Linker<Guest>,
         component: &Component,
+        Sections { package, source_map, .. }: Sections,
         ticker: Arc<Ticker>,
     ) -> wasmtime::Result<Self> {
         let systems = component.get_export_index(None, interface("systems").as_str());
@@ -47,15 +58,18 @@ impl WasmProgram {
             found.ok_or_else(|| wasmtime::format_err!("`{}` has no `{name}`", interface("systems")))
         };
         let mut linker = linker.clone();
-        wasi::linker::define(&mut linker, component)?;
+        wasi::deny_the_rest(&mut linker, component)?;
         Ok(Self {
-            usage: PluginUsage::new(plugin),
+            memory: source_map
+                .interpreter
+                .and_then(|_| component.get_export_index(None, MEMORY_EXPORT)),
+            state: PluginState::new(plugin, source_map, ticker).into(),
+            package: package.into(),
             linked: linker.instantiate_pre(component)?,
             declare: export("declare")?,
             run: export("run")?,
             should_run: export("should-run")?,
             count_chunks: export("count-chunks")?,
-            ticker,
         })
     }
 
@@ -66,11 +80,11 @@ impl WasmProgram {
         quota: &Quota,
         then: impl FnOnce(&mut Store<Guest>, Instance) -> wasmtime::Result<T>,
     ) -> Result<(Store<Guest>, T), Failure> {
-        let mut store = Guest::new_store(self.linked.engine(), &self.usage, system, quota);
+        let mut store = Guest::new_store(self.linked.engine(), &self.state, system, quota);
         let instance =
             Guest::arm(&mut store, quota).and_then(|()| self.linked.instantiate(&mut store));
         let result = instance.and_then(|instance| then(&mut store, instance));
-        store.data_mut().conclude(result, |_| quota.clone()).map(|made| (store, made))
+        Guest::conclude(&mut store, result, |_| quota.clone()).map(|made| (store, made))
     }
 
     pub(super) fn declare(&self, limits: &Limits) -> Result<Vec<SystemSpec>, Failure> {
@@ -88,11 +102,13 @@ impl WasmProgram {
 
 impl Program for WasmProgram {
     fn instantiate(&self, system: u32, quota: &Quota) -> Result<Box<dyn Runner>, Failure> {
-        let (mut store, (run, should_run, count_chunks)) =
+        let (mut store, (run, should_run, count_chunks, memory)) =
             self.start(Some(system), quota, |store, instance| {
                 let run = instance.get_typed_func(&mut *store, self.run)?;
                 let should_run = instance.get_typed_func(&mut *store, self.should_run)?;
-                Ok((run, should_run, instance.get_typed_func(store, self.count_chunks)?))
+                let memory =
+                    self.memory.map(|it| instance.get_typed_func(&mut *store, it)).transpose()?;
+                Ok((run, should_run, instance.get_typed_func(store, self.count_chunks)?, memory))
             })?;
         // Rows are borrowed from the guest's memory, and charged for before they are copied.
         store.set_hostcall_fuel(usize::MAX);
@@ -101,9 +117,19 @@ impl Program for WasmProgram {
             run,
             should_run,
             count_chunks,
+            memory,
+            viewed_bytes: 0,
             system,
-            _ticker: self.ticker.clone(),
+            state: self.state.clone(),
         }))
+    }
+
+    fn package(&self) -> Option<&Arc<Package>> {
+        Some(&self.package)
+    }
+
+    fn set_profile(&self, system: u32, profile: Option<Arc<Profile>>) {
+        self.state.set_profile(system, profile);
     }
 }
 
@@ -112,23 +138,44 @@ struct WasmRunner {
     run: TypedFunc<(u32, u32, f32), ()>,
     should_run: TypedFunc<(u32, f32), (bool,)>,
     count_chunks: TypedFunc<(u32, f32), (u32,)>,
+    memory: Option<TypedFunc<(), (WasmList<u8>,)>>,
+    /// How much memory the instance had when `memory` was last called.
+    viewed_bytes: u64,
     system: u32,
-    _ticker: Arc<Ticker>,
+    state: Arc<PluginState>,
 }
 
-impl Runner for WasmRunner {
-    fn memory(&self) -> u64 {
-        self.store.data().memory.used()
+impl WasmRunner {
+    /// A component's memory can be reached only through a list that it has passed. So an interpreter
+    /// passes all of it, and again whenever it has grown.
+    #[inline]
+    fn view_memory(&mut self) -> wasmtime::Result<()> {
+        let used = self.store.data().memory.used();
+        if let Some(memory) = self.memory.as_ref().filter(|_| self.viewed_bytes != used) {
+            self.viewed_bytes = used;
+            self.store.set_epoch_deadline(u32::MAX.into());
+            self.store.set_fuel(MEMORY_EXPORT_FUEL)?;
+            self.store.data_mut().script_memory = Some(memory.call(&mut self.store, ())?.0);
+        }
+        Ok(())
     }
 
-    fn is_over_memory_limit(&self) -> bool {
-        self.store.data().memory.is_over_limit()
+    #[cold]
+    fn call_profiled(&mut self, call: Call) -> (Call, Result<u32, Box<Failure>>) {
+        let Some(profile) = self.state.profile_of(self.system) else { return self.call(call) };
+        let (start, seen) = (Instant::now(), self.state.ticker.interruptions());
+        self.store.data_mut().sampling = Some(Sampling { profile: profile.clone(), seen });
+        let result = self.call(call);
+        self.store.data_mut().sampling = None;
+        profile.add_time(start.elapsed());
+        result
     }
 
-    fn run(&mut self, call: Call) -> (Call, Result<u32, Box<Failure>>) {
+    #[inline]
+    fn call(&mut self, call: Call) -> (Call, Result<u32, Box<Failure>>) {
         let (entry, system, rows, dt) =
             (call.entry(), self.system, call.rows() as u32, call.dt() as f32);
-        let armed = Guest::arm(&mut self.store, call.quota());
+        let armed = self.view_memory().and_then(|()| Guest::arm(&mut self.store, call.quota()));
         self.store.data_mut().call = Some(call);
         let result = armed.and_then(|()| match entry {
             EntryPoint::Run => self.run.call(&mut self.store, (system, rows, dt)).map(|()| 0),
@@ -141,12 +188,26 @@ impl Runner for WasmRunner {
         });
         let quota =
             |guest: &Guest| guest.call.as_ref().expect("imports put the call back").quota().clone();
-        let result = self.store.data_mut().conclude(result, quota).map_err(Box::new);
+        let result = Guest::conclude(&mut self.store, result, quota).map_err(Box::new);
         let call = self.store.data_mut().call.take().expect("imports put the call back");
 
         let charged = call
-            .charge_fuel(call.quota().call_fuel - self.store.get_fuel().unwrap_or(0))
+            .charge_fuel(call.quota().call_fuel.saturating_sub(self.store.get_fuel().unwrap_or(0)))
             .map_err(Box::new);
         (call, result.and_then(|answer| charged.map(|()| answer)))
+    }
+}
+
+impl Runner for WasmRunner {
+    fn memory(&self) -> u64 {
+        self.store.data().memory.used()
+    }
+
+    fn is_over_memory_limit(&self) -> bool {
+        self.store.data().memory.is_over_limit()
+    }
+
+    fn run(&mut self, call: Call) -> (Call, Result<u32, Box<Failure>>) {
+        if self.state.is_profiled() { self.call_profiled(call) } else { self.call(call) }
     }
 }

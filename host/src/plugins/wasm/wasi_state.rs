@@ -1,19 +1,33 @@
-//! What one instance's simulated clock, random numbers and console remember.
+//! What one instance's handles, simulated clock, random numbers and console remember.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
+use bytes::Bytes;
 use foldhash::HashMap;
+use parking_lot::Mutex;
+use wasmtime::component::ResourceTable;
+use wasmtime_wasi::cli::WasiCliCtx;
 
 use crate::systems::api::Severity;
 
+/// Tick 0 by the wall clock, the start of 2000 UTC. Some libraries refuse dates near 1970.
+pub(super) const WALL_CLOCK_START: Duration = Duration::from_secs(946_684_800);
 /// The rest of a longer line is dropped.
 const MAX_LINE_BYTES: usize = 1100;
 const STDERR_TAIL_BYTES: usize = 1024;
-/// By the numbers of their handles: standard output, and standard error.
+/// By their numbers: standard output, and standard error.
 const STREAMS: [Severity; 2] = [Severity::Info, Severity::Warn];
+
+/// A write on its way from a stream to the console, with the stream's number.
+pub(super) type Printed = Arc<Mutex<Option<(usize, Bytes)>>>;
 
 #[derive(Default)]
 pub(super) struct WasiState {
+    pub table: ResourceTable,
+    pub cli: WasiCliCtx,
+    /// Descriptors, and listings of folders.
+    pub open_files: u32,
+    pub printed: Printed,
     pub console: Console,
     pub clock: Clock,
     /// The generator's state, which is seeded on its first use in a call.
@@ -35,9 +49,8 @@ pub(super) struct Clock {
     pub woke_at: u64,
     /// How long the present call has slept.
     pub slept: u64,
-    /// By the numbers of their handles, from 1. Any other pollable is ready.
+    /// By the numbers of their handles. Any other pollable is ready.
     pub deadlines: HashMap<u32, u64>,
-    pub last_handle: u32,
 }
 
 /// Cuts what a guest prints into lines.

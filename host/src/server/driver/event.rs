@@ -146,10 +146,10 @@ fn deployed(deploy: &Deployed) -> Vec<Value> {
             .iter()
             .map(|system| event("migrated", json!({"tick": tick, "system": system}))),
     );
-    for Loaded { plugin, generation, sha256 } in &deploy.loaded {
+    for Loaded { plugin, generation, sha256, version } in &deploy.loaded {
         events.push(event(
             "loaded",
-            json!({"tick": tick, "plugin": plugin, "generation": generation, "sha256": sha256}),
+            json!({"tick": tick, "plugin": plugin, "generation": generation, "sha256": sha256, "version": version}),
         ));
     }
     events.extend(

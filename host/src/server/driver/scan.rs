@@ -104,7 +104,7 @@ impl Scanner {
             if listing.len() == MAX_PLUGINS {
                 return Err(io::Error::other(format!("it holds more than {MAX_PLUGINS} plugins")));
             }
-            let remedy = "build it without debug info, or raise `limits.plugin_mb`";
+            let remedy = "carry fewer assets in it, or raise `limits.plugin_mb`";
             self.read(
                 FileKey::Plugin(name),
                 &path,

@@ -131,7 +131,7 @@ impl Bindings {
             };
             if access.usage == Usage::Settings {
                 port.slot = system.settings.len();
-                system.settings.push(settings_row(&access.views[0], &declared.plugin, config)?);
+                system.settings.push(settings_row(&access.views[0], declared, config)?);
             } else {
                 self.wire(&mut system, &mut port, catalog).map_err(|why| declared.refuse(why))?;
             }
@@ -348,14 +348,13 @@ fn relate_lookups(ports: &mut [BoundPort]) {
     }
 }
 
-/// The view's defaults, overlaid with the plugin's table.
-fn settings_row(view: &View, plugin: &str, config: &Config) -> Result<Buffer, Rejection> {
-    let mut row = Layout::of_view(view).defaults;
+/// The view's defaults, overlaid with the manifest's and then with the plugin's table.
+fn settings_row(view: &View, system: &Declared, config: &Config) -> Result<Buffer, Rejection> {
+    let (mut row, plugin) = (Layout::of_view(view).defaults, &*system.plugin);
+    let defaults = system.program.package().map(|it| &it.manifest.settings);
     for field in &view.fields {
-        let Some(value) = config.plugins.get(plugin).and_then(|table| table.get(&field.name))
-        else {
-            continue;
-        };
+        let given = config.plugins.get(plugin).and_then(|table| table.get(&field.name));
+        let Some(value) = given.or_else(|| defaults?.get(&field.name)) else { continue };
         encode_field(&field.ty, value, &mut row[field.span()]).map_err(|why| {
             Rejection::new([plugin], format!("setting `plugins.{plugin}.{}`: {why}", field.name))
         })?;

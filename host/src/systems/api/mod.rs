@@ -8,6 +8,7 @@ mod fault;
 mod host_fuel;
 mod mail;
 mod native;
+mod profile;
 mod program;
 mod properties;
 mod quota;
@@ -18,8 +19,8 @@ mod spec;
 mod system;
 mod validate;
 
-pub(crate) use assets::AssetHashes;
 pub use assets::Assets;
+pub(crate) use assets::{AssetHashes, Package, VisibleAssets};
 pub(crate) use binding::{BindContext, Bindings};
 pub(crate) use call::{
     CacheStates, Call, EntryPoint, FetchKind, Fetched, KeyRange, Neighbourhoods, Output, Removals,
@@ -31,6 +32,7 @@ pub(crate) use mail::SentMail;
 pub use mail::{Ask, Mail};
 pub(crate) use native::NativeProgram;
 pub use native::{Batch, NativeSystem, Neighbour, Removal, Rows};
+pub(crate) use profile::{Profile, StackFrame};
 pub(crate) use program::{Declared, GUEST_STACK_BYTES, Program, Runner, with_room_for_guests};
 pub(crate) use properties::RunFlags;
 pub(crate) use quota::{Quota, SandboxLimits, Totals};

@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use super::{Call, Failure, Quota, SandboxLimits, SystemSpec, Usage};
+use super::{Call, Failure, Package, Profile, Quota, SandboxLimits, SystemSpec, Usage};
 use crate::{
     config::Limits,
     data::schema::builtin,
@@ -39,6 +39,14 @@ pub(crate) trait Runner: Send {
 pub(crate) trait Program: Send + Sync {
     /// Makes an instance of one system. That may be slow, so it is kept off the tick thread.
     fn instantiate(&self, system: u32, quota: &Quota) -> Result<Box<dyn Runner>, Failure>;
+
+    /// What its file carries. Native systems have no file.
+    fn package(&self) -> Option<&Arc<Package>> {
+        None
+    }
+
+    /// Has a system's calls sampled into `profile`, or with `None` no longer.
+    fn set_profile(&self, _system: u32, _profile: Option<Arc<Profile>>) {}
 }
 
 /// A valid system of a named plugin.

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Assets, Declared, Quota, Usage, properties::RunFlags, quota::Meter, selection::Query};
+use super::{
+    Assets, Declared, Quota, Usage, VisibleAssets, properties::RunFlags, quota::Meter,
+    selection::Query,
+};
 use crate::{
     config::Config,
     data::{
@@ -139,6 +142,11 @@ pub(crate) struct System {
 }
 
 impl System {
+    pub(crate) fn visible_assets(&self) -> VisibleAssets<'_> {
+        let own = self.declared.program.package().map(|it| &it.assets);
+        VisibleAssets { own, shared: &self.assets }
+    }
+
     /// The data that commands through this port carry.
     pub(crate) fn shape(&self, port: u32) -> &Shape {
         &self.ports[port as usize].shape

@@ -6,7 +6,7 @@ use super::ownership;
 use crate::{
     config::Config,
     data::schema::ViewField,
-    systems::api::{Assets, Declared, Usage},
+    systems::api::{Assets, Declared, Package, Usage},
     util::{digest::Digest, rejection::Rejection},
 };
 
@@ -21,6 +21,7 @@ pub(crate) struct Build {
     pub sha256: Option<Digest>,
     /// The file, for snapshots and recordings.
     pub wasm: Arc<[u8]>,
+    pub package: Arc<Package>,
     pub systems: Vec<Declared>,
     /// In the order that they run.
     pub(super) migrations: Vec<Declared>,
@@ -28,28 +29,43 @@ pub(crate) struct Build {
 }
 
 impl Build {
-    pub(crate) fn from_file(sha256: Digest, wasm: Arc<[u8]>, declared: Vec<Declared>) -> Arc<Self> {
-        Self::new(Some(sha256), wasm, declared)
+    pub(crate) fn from_file(
+        sha256: Digest,
+        wasm: Arc<[u8]>,
+        package: Arc<Package>,
+        declared: Vec<Declared>,
+    ) -> Arc<Self> {
+        Self::new(Some(sha256), wasm, package, declared)
     }
 
     /// The embedder's own systems, which have no file and cannot be migrations.
     pub(crate) fn native(systems: Vec<Declared>) -> Arc<Self> {
-        Self::new(None, Arc::default(), systems)
+        Self::new(None, Arc::default(), Arc::default(), systems)
     }
 
-    fn new(sha256: Option<Digest>, wasm: Arc<[u8]>, mut systems: Vec<Declared>) -> Arc<Self> {
+    fn new(
+        sha256: Option<Digest>,
+        wasm: Arc<[u8]>,
+        package: Arc<Package>,
+        mut systems: Vec<Declared>,
+    ) -> Arc<Self> {
         let migrations = systems.extract_if(.., |it| it.spec.migration).collect();
         let validators = systems.extract_if(.., |it| it.spec.validator).collect();
-        Arc::new(Self { sha256, wasm, systems, migrations, validators })
+        Arc::new(Self { sha256, wasm, package, systems, migrations, validators })
     }
 
-    pub(super) fn settings(&self) -> impl Iterator<Item = &ViewField> {
-        let views = self
-            .systems
-            .iter()
-            .chain(&self.migrations)
-            .chain(&self.validators)
-            .flat_map(|it| it.spec.uses());
+    /// Its systems, migrations and validators.
+    pub(crate) fn declared(&self) -> impl Iterator<Item = &Declared> + Clone {
+        self.systems.iter().chain(&self.migrations).chain(&self.validators)
+    }
+
+    /// The version in its manifest.
+    pub(crate) fn version(&self) -> Option<String> {
+        self.package.manifest.version.as_ref().map(ToString::to_string)
+    }
+
+    pub(crate) fn settings(&self) -> impl Iterator<Item = &ViewField> {
+        let views = self.declared().flat_map(|it| it.spec.uses());
         views.filter(|&(usage, _)| usage == Usage::Settings).flat_map(|(_, view)| &view.fields)
     }
 }

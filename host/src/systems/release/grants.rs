@@ -1,39 +1,180 @@
-//! What the config must grant a system before it can reach players and services, and what no grant gives.
+//! What the config must grant a plugin, and what no grant gives.
 
-use super::NATIVE_PLUGIN;
+use std::{collections::BTreeMap, fmt::Write};
+
+use super::{Artifacts, NATIVE_PLUGIN};
 use crate::{
-    config::Config,
-    data::schema::Catalog,
+    config::{Config, LimitedPlugin, Manifest},
+    data::schema::{Catalog, builtin},
     systems::api::{Declared, Usage},
-    util::{rejection::Rejection, text::suggest},
+    util::{
+        rejection::Rejection,
+        text::{closest, printable, suggest},
+    },
 };
 
 /// The grant that lets a limited plugin send messages.
-pub(super) const MESSAGES_GRANT: &str = "tickwright.messages";
+pub(crate) const MESSAGES_GRANT: &str = "tickwright.messages";
+/// A refusal explains this many, and its config has all.
+const MAX_EXPLAINED: usize = 20;
 
-pub(super) fn check(system: &Declared, config: &Config) -> Result<(), Rejection> {
+/// A grant that a limited plugin lacks.
+pub(super) struct MissingGrant<'a> {
+    pub system: &'a Declared,
+    pub name: &'a str,
+    /// What the system would do, as in "it would…".
+    pub action: String,
+}
+
+/// All that one plugin lacks, each with the reason why it needs it.
+#[derive(Default)]
+struct Missing<'a> {
+    grants: BTreeMap<&'a str, String>,
+    may_despawn: bool,
+    services: BTreeMap<&'a str, String>,
+}
+
+/// Refuses the first plugin that lacks any grant, and lists all that it lacks. `on_data` has those
+/// that `systems` need for others' data.
+pub(super) fn check(
+    systems: &[Declared],
+    on_data: &[MissingGrant<'_>],
+    artifacts: &Artifacts,
+) -> Result<(), Rejection> {
+    let config = &*artifacts.config;
+    let terms_of =
+        |plugin: &str| config.sandbox.terms_of(plugin).filter(|_| plugin != NATIVE_PLUGIN);
+    let mut all: BTreeMap<&str, Missing<'_>> = BTreeMap::new();
+    for MissingGrant { system, name, action } in on_data {
+        let missing = all.entry(&system.plugin).or_default();
+        missing.grants.entry(name).or_insert_with(|| format!("system {system} would {action}"));
+    }
+    for system in systems {
+        add_outside(
+            system,
+            terms_of(&system.plugin),
+            config,
+            all.entry(&system.plugin).or_default(),
+        )?;
+    }
+    for (plugin, mut missing) in all {
+        let terms = terms_of(plugin);
+        if let Some((terms, build)) = terms.zip(artifacts.builds.get(plugin)) {
+            add_asked(&build.package.manifest, terms, &mut missing);
+        }
+        if !missing.grants.is_empty() || missing.may_despawn || !missing.services.is_empty() {
+            return Err(Rejection::new([plugin], explain(plugin, &missing, terms, config)));
+        }
+    }
+    Ok(())
+}
+
+/// Adds what a system lacks to reach players and services.
+fn add_outside<'a>(
+    system: &'a Declared,
+    terms: Option<&LimitedPlugin>,
+    config: &Config,
+    missing: &mut Missing<'a>,
+) -> Result<(), Rejection> {
     let plugin = &*system.plugin;
-    let limited = config.sandbox.terms_of(plugin).filter(|_| system.sandbox.is_some());
     for access in &system.spec.accesses {
-        let why = match access.usage {
-            Usage::Door if limited.is_some() => "its plugin is limited, so it cannot kick, block or transfer players; send an event to a trusted one".to_owned(),
-            Usage::Messages if limited.is_some_and(|it| !it.is_granted(MESSAGES_GRANT)) => {
-                format!("its plugin is limited, and would send messages to players; add `{MESSAGES_GRANT}` to `sandbox.limited.{plugin}.grants`")
+        match access.usage {
+            Usage::Door if terms.is_some() => return Err(system.refuse(
+                "its plugin is limited, so it cannot kick, block or transfer players; send an event to a trusted one",
+            )),
+            Usage::Messages if terms.is_some_and(|it| !it.is_granted(MESSAGES_GRANT)) => {
+                let why = || format!("system {system} would send messages to players");
+                missing.grants.entry(MESSAGES_GRANT).or_insert_with(why);
             }
             Usage::Ask { service } => {
                 let name = &system.spec.services[service];
-                match config.services.get(name) {
+                let which = match config.services.get(name) {
                     Some(service) if plugin == NATIVE_PLUGIN || service.plugins.iter().any(|it| it == plugin) => continue,
-                    Some(_) => format!("it asks the service `{name}`, which is not granted to it; add `{plugin}` to `services.{name}.plugins`"),
-                    None if config.services.is_empty() => format!("it asks the service `{name}`; add `[services.{name}]`, with `plugins = [\"{plugin}\"]`"),
-                    None => format!("it asks the service `{name}`, which is not in `[services]`; {}", suggest(name, config.services.keys().map(String::as_str))),
-                }
+                    Some(_) => "is not granted to it".to_owned(),
+                    None if config.services.is_empty() => "is not in `[services]`".to_owned(),
+                    None => format!("is not in `[services]`; {}", suggest(name, config.services.keys().map(String::as_str))),
+                };
+                let why = || format!("system {system} asks the service `{name}`, which {which}");
+                missing.services.entry(name).or_insert_with(why);
             }
-            _ => continue,
-        };
-        return Err(system.refuse(why));
+            _ => {}
+        }
     }
     Ok(())
+}
+
+/// Adds the rights that no declaration shows the need for. Without them it would fault later.
+fn add_asked(manifest: &Manifest, terms: &LimitedPlugin, missing: &mut Missing<'_>) {
+    missing.may_despawn = manifest.may_despawn && !terms.may_despawn;
+    if manifest.grants.iter().any(|it| it == builtin::CHILD_OF)
+        && !terms.is_granted(builtin::CHILD_OF)
+    {
+        let why = "its manifest asks to link, and so to despawn, entities that it did not spawn";
+        missing.grants.insert(builtin::CHILD_OF, why.to_owned());
+    }
+}
+
+fn explain(
+    plugin: &str,
+    missing: &Missing<'_>,
+    terms: Option<&LimitedPlugin>,
+    config: &Config,
+) -> String {
+    let mut text = match terms {
+        Some(_) => format!("`{plugin}` is limited, and lacks grants:"),
+        None => format!("`{plugin}` lacks grants:"),
+    };
+    let reasons = missing.grants.values().chain(missing.services.values());
+    for why in reasons.clone().take(MAX_EXPLAINED) {
+        _ = write!(text, "\n  {why}");
+    }
+    if let Some(more @ 1..) = reasons.count().checked_sub(MAX_EXPLAINED) {
+        _ = write!(text, "\n  and {more} more");
+    }
+    if missing.may_despawn {
+        text += "\n  its manifest asks to despawn entities that it did not spawn";
+    }
+    let granted = terms.map_or(&[][..], |it| &it.grants);
+    for grant in granted.iter().filter(|it| !it.ends_with('*')) {
+        let others = missing.grants.keys().copied();
+        if let Some(meant) = closest(grant, others) {
+            _ = write!(
+                text,
+                "\n  it is granted `{}`; if that stands for `{meant}`, it is misspelt",
+                printable(grant, 100)
+            );
+        }
+    }
+    text += "\nTo allow that, put this in the config, in place of the same keys:\n";
+    if !missing.grants.is_empty() || missing.may_despawn {
+        _ = write!(text, "\n[sandbox.limited.{}]\n", toml_key(plugin));
+    }
+    if !missing.grants.is_empty() {
+        let all = granted.iter().map(String::as_str).chain(missing.grants.keys().copied());
+        _ = writeln!(text, "grants = {}", toml_list(all));
+    }
+    if missing.may_despawn {
+        text += "may_despawn = true\n";
+    }
+    for &name in missing.services.keys() {
+        let service = config.services.get(name);
+        let all =
+            service.into_iter().flat_map(|it| &it.plugins).map(String::as_str).chain([plugin]);
+        _ = writeln!(text, "\n[services.{}]\nplugins = {}", toml_key(name), toml_list(all));
+        if service.is_none() {
+            text += "# url = \"where the service is\"\n";
+        }
+    }
+    text.trim_end().to_owned()
+}
+
+fn toml_key(name: &str) -> String {
+    let is_bare = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    if is_bare { name.to_owned() } else { toml::Value::from(name).to_string() }
+}
+
+fn toml_list<'a>(items: impl Iterator<Item = &'a str>) -> toml::Value {
+    toml::Value::Array(items.map(toml::Value::from).collect())
 }
 
 /// Refuses a limited system that would make another's field unique, or set the rules for hooks on

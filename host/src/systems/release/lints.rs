@@ -22,7 +22,8 @@ pub(super) fn notes(systems: &[Declared], artifacts: &Artifacts, catalog: &Catal
     let all = batches
         .chain(names)
         .chain(misspelt_fields(systems))
-        .chain(unknown_variants(systems, catalog));
+        .chain(unknown_variants(systems, catalog))
+        .chain(systems.iter().filter_map(waits_for_its_own_assets));
     all.take(MAX_NOTES).map(|message| Note { kind: NoteKind::LikelyMistake, message }).collect()
 }
 
@@ -47,6 +48,16 @@ fn takes_a_batch_for_the_whole(system: &Declared) -> Option<String> {
             "{system} seems to {} its query, but is called once for each batch of up to 2,048 entities, \
              and not at all for none; take the whole set instead, which in Rust is `All`",
             if only_counts { "count" } else { "sum up" }
+        )
+    })
+}
+
+fn waits_for_its_own_assets(system: &Declared) -> Option<String> {
+    let has_assets = system.program.package().is_some_and(|it| !it.assets.is_empty());
+    (has_assets && stored_views(system).any(|it| it.name == builtin::ASSET_CHANGED)).then(|| {
+        format!(
+            "{system} takes `{}`, which tells only of the shared assets; those in its own file change with a new build",
+            builtin::ASSET_CHANGED
         )
     })
 }

@@ -4,10 +4,12 @@ use std::{ops::Range, sync::Arc};
 
 use super::{
     Artifacts, History, Release,
+    grants::{self, MissingGrant},
     ownership::{Owners, apply_sandbox},
     parking, stored_views,
 };
 use crate::{
+    config::Config,
     data::schema::{Catalog, DataId},
     systems::{
         api::{BindContext, Bindings, Declared, Usage},
@@ -40,6 +42,42 @@ pub(super) fn trusted_and_not_run<'a>(
     all.filter(|it| !artifacts.is_limited(&it.plugin) && !history.migrations.contains(&it.name))
 }
 
+/// The migrations that limited plugins which the world knows have yet to run.
+pub(super) fn limited_and_due(
+    base: &Release,
+    artifacts: &Artifacts,
+    history: &History,
+    stored: &Catalog,
+) -> Vec<Declared> {
+    let all = artifacts.builds.values().flat_map(|it| &it.migrations);
+    let is_due = |it: &&Declared| {
+        artifacts.is_limited(&it.plugin)
+            && !history.migrations.contains(&it.name)
+            && !is_newcomer(base, &it.plugin)
+    };
+    all.filter(is_due).map(|it| as_it_runs(it, &artifacts.config, stored)).collect()
+}
+
+fn as_it_runs(migration: &Declared, config: &Config, stored: &Catalog) -> Declared {
+    let mut migration = apply_sandbox(migration.clone(), config);
+    parking::reach_parked(&mut migration, stored);
+    migration
+}
+
+fn is_newcomer(base: &Release, plugin: &str) -> bool {
+    !base.artifacts.builds.contains_key(plugin) && !base.restored_builds.contains_key(plugin)
+}
+
+/// The grants that migrations lack to write what others own, so that one refusal lists those too.
+pub(super) fn missing_grants<'a>(
+    migrations: &'a [Declared],
+    owners: &Owners,
+    config: &Config,
+) -> Vec<MissingGrant<'a>> {
+    let all = migrations.iter().flat_map(|it| owners.missing_grants(it, config, |_, _| true));
+    all.filter(|it| owners.names.contains_key(it.name)).collect()
+}
+
 /// The migrations that have yet to run, in order. They are remembered, and their views are stored.
 pub(super) fn due(
     base: &Release,
@@ -60,13 +98,11 @@ pub(super) fn due(
             return Err(twin.refuse("it has the same name as another system; rename one"));
         }
         for migration in build.migrations.iter().filter(|it| history.remember_migration(&it.name)) {
-            let mut migration = apply_sandbox(migration.clone(), &artifacts.config);
-            parking::reach_parked(&mut migration, catalog);
+            let migration = as_it_runs(migration, &artifacts.config, catalog);
             // A world that never held the old data has nothing to migrate.
-            let is_newcomer = !base.artifacts.builds.contains_key(plugin)
-                && !base.restored_builds.contains_key(plugin);
             if base.catalog.layouts().is_empty()
-                || (is_newcomer && !stored_views(&migration).all(|view| catalog.satisfies(view)))
+                || (is_newcomer(base, plugin)
+                    && !stored_views(&migration).all(|view| catalog.satisfies(view)))
             {
                 continue;
             }
@@ -74,7 +110,8 @@ pub(super) fn due(
             let is_stored = |name: &str, field: &str| {
                 catalog.id(name).is_some_and(|it| catalog.layout(it).field(field).is_some())
             };
-            owners.check(&migration, &artifacts.config, is_stored)?;
+            let missing = owners.missing_grants(&migration, &artifacts.config, is_stored);
+            grants::check(&[], &missing, artifacts)?;
             for view in stored_views(&migration) {
                 let allowed = owners.allows(&migration, &view.name, &artifacts.config);
                 let view = if allowed { view } else { &view.merely_required() };

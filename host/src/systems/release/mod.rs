@@ -5,6 +5,7 @@ mod grants;
 mod history;
 mod ignored_config;
 mod lints;
+mod manifests;
 mod migration;
 mod ownership;
 mod parking;
@@ -18,7 +19,9 @@ use std::{
 };
 
 pub(crate) use artifacts::{Artifacts, Build, BuildFile, IdleBuild, IdleBuilds, NATIVE_PLUGIN};
+pub(crate) use grants::MESSAGES_GRANT;
 pub(crate) use history::{Change, HeldBuild, History, Undone, fingerprint};
+pub(crate) use manifests::check_defaults;
 pub(crate) use migration::Migration;
 pub(crate) use ownership::{Owners, sandbox_limits};
 pub use request::Deploy;
@@ -185,10 +188,8 @@ impl Release {
         let (artifacts, ignored_config) = ignored_config::without_unmatched(&given, may_ignore);
         let Artifacts { config, assets, .. } = &artifacts;
         artifacts.check_assets()?;
+        manifests::check_needs(&artifacts, &options.set_aside)?;
         let mut systems = artifacts.systems()?;
-        for system in &systems {
-            grants::check(system, config)?;
-        }
 
         // The data: whose it is, and how it is stored.
         let (mut stored, mut owners) = (self.catalog.successor(), self.owners.clone());
@@ -203,6 +204,10 @@ impl Release {
         let host_views = host_views(&systems);
         let all_views = || host_views.iter().chain(systems.iter().flat_map(stored_views));
         let mut owners = owners.next(&claimants, &stored, config)?;
+        let pending = migration::limited_and_due(self, &artifacts, &history, &stored);
+        let mut on_data = owners.all_missing_grants(&claimants, config);
+        on_data.extend(migration::missing_grants(&pending, &owners, config));
+        grants::check(&systems, &on_data, &artifacts)?;
         let effective = owners.effective_views(&systems, config);
         let plugin_views = effective.iter().map(|(plugin, view)| PluginView { plugin, view });
         let of_host = host_views.iter().map(|view| PluginView { plugin: "tickwright", view });

@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{NATIVE_PLUGIN, derived_names, stored_views};
+use super::{NATIVE_PLUGIN, derived_names, grants::MissingGrant, stored_views};
 use crate::{
     config::{Config, LimitedPlugin, Priority, Rules},
     data::schema::{Catalog, DataId, DataKind, MAX_NAMES, View, builtin},
@@ -91,17 +91,6 @@ impl Owners {
             }
             check_room_for_names(&limited, stored)?;
         }
-        let defined_by_owner = |name: &str, field: &str| {
-            let others = trusted.iter().chain(&limited).filter(|it| next.allows(it, name, config));
-            let mut fields = others
-                .flat_map(|it| stored_views(it))
-                .filter(|it| it.name == name)
-                .flat_map(|it| &it.fields);
-            fields.any(|it| it.name == field && it.default.is_some())
-        };
-        for system in &limited {
-            next.check(system, config, defined_by_owner)?;
-        }
         let mut counts: BTreeMap<&str, u32> = BTreeMap::new();
         for owner in next.names.values().filter(|&owner| &**owner != NATIVE_PLUGIN) {
             *counts.entry(owner).or_default() += 1;
@@ -121,6 +110,24 @@ impl Owners {
             )),
             None => Ok(next),
         }
+    }
+
+    /// The grants on data that any of these systems lack, when they run together.
+    pub(super) fn all_missing_grants<'a>(
+        &self,
+        systems: &'a [Declared],
+        config: &Config,
+    ) -> Vec<MissingGrant<'a>> {
+        let defined_by_owner = |name: &str, field: &str| {
+            let others = systems.iter().filter(|it| self.allows(it, name, config));
+            let mut fields = others
+                .flat_map(stored_views)
+                .filter(|it| it.name == name)
+                .flat_map(|it| &it.fields);
+            fields.any(|it| it.name == field && it.default.is_some())
+        };
+        let limited = systems.iter().filter(|it| it.sandbox.is_some());
+        limited.flat_map(|it| self.missing_grants(it, config, defined_by_owner)).collect()
     }
 
     pub(super) fn claim(&mut self, system: &Declared, config: &Config) {
@@ -161,13 +168,14 @@ impl Owners {
             .is_none_or(|limited| is_own() || limited.is_granted(name))
     }
 
-    /// Refuses a limited system that would change or extend what is not its own.
-    pub(super) fn check(
+    /// The grants that a limited system lacks, to change or extend what is not its own.
+    pub(super) fn missing_grants<'a>(
         &self,
-        system: &Declared,
+        system: &'a Declared,
         config: &Config,
         field_exists: impl Fn(&str, &str) -> bool,
-    ) -> Result<(), Rejection> {
+    ) -> Vec<MissingGrant<'a>> {
+        let mut missing = Vec::new();
         let uses = system.spec.uses().filter(|(_, view)| view.kind != DataKind::Settings);
         for (usage, View { name, fields, .. }) in
             uses.filter(|(_, view)| !self.allows(system, &view.name, config))
@@ -184,13 +192,10 @@ impl Owners {
                 None => continue,
             };
             let whose = self.names.get(name).map(|it| format!(" but `{it}`'s")).unwrap_or_default();
-            return Err(system.refuse(format_args!(
-                "its plugin is limited, and would {action} `{name}`, which is not its own{whose}; use a name of \
-                 its own, or add `{name}` to `sandbox.limited.{}.grants`",
-                system.plugin
-            )));
+            let action = format!("{action} `{name}`, which is not its own{whose}");
+            missing.push(MissingGrant { system, name, action });
         }
-        Ok(())
+        missing
     }
 
     /// All views of stored data, with their plugins. A limited plugin has no say in the defaults or

@@ -6,7 +6,7 @@ use std::{
     str::FromStr,
 };
 
-use super::{BuildError, output::write_if_changed};
+use super::{BuildError, files::write_if_changed};
 use crate::util::{kit, text::suggest};
 
 /// Where a project's copy of its SDK lies.
@@ -69,6 +69,11 @@ impl Language {
         LANGUAGES.iter().find(|it| dir.join(it.2).is_file()).map(|it| it.0)
     }
 
+    /// The language whose projects are marked by a file of this name.
+    pub(super) fn of_marker(file: &Path) -> Option<Self> {
+        LANGUAGES.iter().find(|it| file.ends_with(it.2)).map(|it| it.0)
+    }
+
     /// Brings the project's copy of the SDK to this version.
     pub(super) fn write_sdk(self, project: &Path) -> Result<(), BuildError> {
         let dir = project.join(SDK_FOLDER).join(self.name());
@@ -86,6 +91,22 @@ impl Language {
 
     /// Makes a working project in a folder that is new or empty, and whose name is the plugin's.
     pub fn create_project(self, dir: &Path) -> Result<(), BuildError> {
+        self.create(dir, &["any", self.name()], &[])
+    }
+
+    /// Makes a project for a mod. Each of `texts` fills the templates' mark of that name.
+    #[doc(hidden)]
+    pub fn create_mod(self, dir: &Path, texts: &[(&str, &str)]) -> Result<(), BuildError> {
+        self.create(dir, &[self.name(), "mod/any", &format!("mod/{}", self.name())], texts)
+    }
+
+    /// A later template's file replaces an earlier one's.
+    fn create(
+        self,
+        dir: &Path,
+        templates: &[&str],
+        texts: &[(&str, &str)],
+    ) -> Result<(), BuildError> {
         let name = super::plugin_name(dir)?;
         let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
@@ -105,12 +126,16 @@ impl Language {
                 dir.display()
             )));
         }
-        let own = format!("templates/{}", self.name());
-        for (path, bytes) in kit::files("templates/any").chain(kit::files(&own)) {
-            let text = String::from_utf8_lossy(bytes)
-                .replace("{{name}}", &name)
-                .replace("{{ident}}", &name.replace('-', "_"));
-            write_if_changed(&real_path(dir, path), text.as_bytes())?;
+        let ident = name.replace('-', "_");
+        let texts = [&[("name", &*name), ("ident", &ident)], texts].concat();
+        for template in templates {
+            for (path, bytes) in kit::files(&format!("templates/{template}")) {
+                let mut text = String::from_utf8_lossy(bytes).into_owned();
+                for (mark, filling) in &texts {
+                    text = text.replace(&format!("{{{{{mark}}}}}"), filling);
+                }
+                write_if_changed(&real_path(dir, path), text.as_bytes())?;
+            }
         }
         self.write_sdk(dir)
     }

@@ -1,13 +1,20 @@
 //! Builds plugin projects into a folder that a host can run.
 
+mod binary;
 mod c;
-mod foreign;
+mod compiled;
+mod files;
+mod image;
 mod javascript;
 mod language;
+mod left_out;
 mod output;
+mod package;
 mod python;
 mod python_glue;
+mod record;
 mod rust;
+mod sources;
 mod toolchain;
 mod tools;
 
@@ -19,6 +26,9 @@ use std::{
 
 pub use language::{Language, wit};
 pub use output::Built;
+use package::Package;
+#[doc(hidden)]
+pub use sources::Sources;
 use toolchain::Toolchain;
 pub use toolchain::cache_dir;
 
@@ -100,7 +110,9 @@ impl Project {
 
     /// Compiles every plugin. `log` gets what is going on and the compiler's output, by the line.
     pub fn build(&self, log: &(dyn Fn(&str) + Sync)) -> Result<Built, BuildError> {
-        let (mut plugins, mut toolchain) = (BTreeMap::new(), None);
+        let (mut packages, mut folders, mut inputs, mut toolchain) =
+            (BTreeMap::new(), Vec::new(), Vec::new(), None);
+        let canonical = |dir: &Path| fs::canonicalize(dir).map_err(BuildError::io("find", dir));
         for (language, dir) in self.members()? {
             let built = if language == Language::Rust {
                 let toolchain = match (&mut toolchain, &self.toolchain) {
@@ -111,23 +123,38 @@ impl Project {
                 rust::build(&dir, toolchain, self.target_dir.as_deref(), log)?
             } else {
                 let name = plugin_name(&dir)?;
-                vec![(name.clone(), foreign::build(language, &dir, &name, log)?)]
+                language.write_sdk(&dir)?;
+                let build = match language {
+                    Language::C => c::build,
+                    Language::Python => python::build,
+                    _ => javascript::build,
+                };
+                let code = build(&dir, &name, log)?;
+                vec![(name, dir, code)]
             };
-            for (name, component) in built {
-                if plugins.insert(name.clone(), component).is_some() {
+            for (name, dir, mut code) in built {
+                inputs.append(&mut code.inputs);
+                folders.push((language, canonical(&dir)?));
+                let is_root = canonical(&dir)? == canonical(&self.dir)?;
+                let package = Package::new(&name, code, &dir, is_root, log)?;
+                if packages.insert(name.clone(), package).is_some() {
                     return Err(BuildError::Failed(format!(
                         "two projects make a plugin named `{name}`; rename one"
                     )));
                 }
             }
         }
-        if plugins.is_empty() {
+        if packages.is_empty() {
             return Err(BuildError::Failed(format!(
                 "`{}` makes no plugin; put `crate-type = [\"cdylib\"]` under `[lib]` in its Cargo.toml",
                 self.dir.display()
             )));
         }
-        Ok(Built { plugins, project: self.dir.clone() })
+        left_out::warn(&self.dir, &folders, log);
+        let carries_assets =
+            folders.iter().any(|it| canonical(&self.dir).is_ok_and(|root| it.1 == root))
+                && self.dir.join(package::MANIFEST_FILE).exists();
+        Built::new(packages, self.dir.clone(), carries_assets, inputs)
     }
 
     fn members(&self) -> Result<Vec<(Language, PathBuf)>, BuildError> {
@@ -142,7 +169,7 @@ impl Project {
         let children =
             fs::read_dir(&self.dir).map_err(BuildError::io("read", &self.dir))?.flatten();
         let mut found: Vec<_> = children
-            .filter(|it| !it.file_name().as_encoded_bytes().starts_with(b"."))
+            .filter(|it| !files::is_ignored(&it.file_name()))
             .filter_map(|it| project(it.path()))
             .collect();
         // A cargo workspace builds its own Rust members, and can have plugins in other languages beside them.

@@ -11,26 +11,31 @@ use crate::util::progress::with_progress;
 
 /// The first of these programs that answers `arguments` well.
 pub(super) fn find<'a>(programs: &[&'a str], arguments: &[&str]) -> Option<&'a str> {
-    let answers = |program: &&str| {
-        Command::new(program)
-            .args(arguments)
-            .stdin(Stdio::null())
-            .output()
-            .is_ok_and(|it| it.status.success())
-    };
-    programs.iter().copied().find(answers)
+    programs.iter().copied().find(|program| output(Command::new(program).args(arguments)).is_some())
 }
 
-/// Gives what the command wrote to standard error, as the error if it failed.
-pub(super) fn run(command: &mut Command, doing: &str, log: Log<'_>) -> Result<String, String> {
+/// What a command prints, if it succeeds.
+pub(super) fn output(command: &mut Command) -> Option<String> {
+    let output = command.stdin(Stdio::null()).output().ok().filter(|it| it.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+pub(super) struct Said {
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// If the command fails, the error is what it wrote to standard error.
+pub(super) fn run(command: &mut Command, doing: &str, log: Log<'_>) -> Result<Said, String> {
     let (verb, rest) = doing.split_once(' ').unwrap_or((doing, ""));
     log(&format!("{verb:>12} {rest}"));
     let tell = |seconds| log(&format!("{verb:>12} {rest}: {seconds} s so far"));
     let output = with_progress(tell, || command.stdin(Stdio::null()).output());
     let output = output
         .map_err(|error| format!("cannot run {}: {error}", command.get_program().display()))?;
-    let said = String::from_utf8_lossy(&output.stderr).into_owned();
-    if output.status.success() { Ok(said) } else { Err(said) }
+    let [stdout, stderr] =
+        [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it).into_owned());
+    if output.status.success() { Ok(Said { stdout, stderr }) } else { Err(stderr) }
 }
 
 /// The folder of a tool, which `install` fills the first time.

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 use tickwright::Changes;
 
-use crate::{ctl::text, table::aligned};
+use crate::table::{aligned, text};
 
 /// Each account is an object as the admin API gives it. Without a `load`, it has not run.
 pub fn table(accounts: &Value) -> String {

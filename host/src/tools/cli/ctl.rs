@@ -14,8 +14,9 @@ use crate::{
     accounts,
     args::{CtlArgs, Verb},
     console::Console,
+    profile,
     run::admin_token,
-    table::aligned,
+    table::{aligned, decimal, plain, text},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(75);
@@ -72,21 +73,6 @@ impl Client {
     }
 }
 
-/// Whatever answers at that address must not be able to drive the terminal.
-fn plain(text: &str) -> String {
-    text.chars()
-        .flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] })
-        .collect()
-}
-
-pub fn text(value: &Value) -> String {
-    plain(&value.as_str().map_or_else(|| value.to_string(), str::to_owned))
-}
-
-fn decimal(value: &Value, places: usize) -> String {
-    format!("{:.places$}", value.as_f64().unwrap_or_default())
-}
-
 pub fn ctl(args: &CtlArgs, console: &Console) -> Result<()> {
     let config = ureq::Agent::config_builder()
         .timeout_global(Some(TIMEOUT))
@@ -111,6 +97,12 @@ pub fn ctl(args: &CtlArgs, console: &Console) -> Result<()> {
             return Ok(());
         }
         Verb::Top => return top(&client, args.json, console),
+        Verb::Profile { system, seconds } => {
+            let answer =
+                client.call("profile", Some(&json!({"system": system, "seconds": seconds})))?;
+            console.print(if args.json { answer.to_string() } else { profile::describe(&answer) });
+            return Ok(());
+        }
         Verb::Freeze => ("tick/freeze", json!({})),
         Verb::Unfreeze => ("tick/unfreeze", json!({})),
         Verb::Step { ticks } => ("tick/step", json!({"ticks": ticks})),

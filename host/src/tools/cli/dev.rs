@@ -1,16 +1,15 @@
 //! Builds a project into a temporary folder, runs that, and builds again whenever a source changes.
 
 use std::{
-    collections::BTreeMap,
+    collections::BTreeSet,
     fs,
-    path::{Path, PathBuf},
+    path::PathBuf,
     thread,
-    time::{Duration, SystemTime},
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result};
-use tickwright::build::{BuildError, Project};
-use walkdir::{DirEntry, WalkDir};
+use tickwright::build::{Project, Sources};
 
 use crate::{
     args::DevArgs,
@@ -18,50 +17,71 @@ use crate::{
     run::{RunMode, serve},
 };
 
-/// Sources are few, so they are polled. That also works on mounts that raise no events.
-const POLL_PERIOD: Duration = Duration::from_millis(200);
-const MAX_SOURCES: usize = 20_000;
+/// Sources are polled, which also works on mounts that raise no events.
+const POLL_PERIOD: Duration = Duration::from_millis(50);
+/// A large project is polled less often, so that it takes a tenth of a core at most.
+const REST_FACTOR: u32 = 9;
 
 pub fn dev(args: &DevArgs, console: &Console) -> Result<()> {
     let out = tempfile::Builder::new()
         .prefix("tickwright-dev-")
         .tempdir()
         .context("cannot make a temporary folder")?;
+    let (dir, mut options) = (&args.project.project, args.options.clone());
+    // A mod's terms are added to the config, so the host reads that from the temporary folder.
+    let config = options.config.take_if(|_| args.game.is_some());
     let mut rebuilder = Rebuilder {
         project: args.project.project(),
-        dir: args.project.project.clone(),
+        sources: Sources::new(
+            [dir].into_iter().chain(&args.game).chain(&config).cloned().collect(),
+        ),
+        game: args.game.clone(),
+        config,
         out: out.path().to_owned(),
         console: console.clone(),
-        sources: sources(&args.project.project),
-        written: Vec::new(),
+        written: BTreeSet::new(),
     };
     rebuilder.build()?;
-    tracing::info!(
-        "watching `{}`; save a file to rebuild, or press Ctrl-C to stop",
-        rebuilder.dir.display()
-    );
+    if args.game.is_some() {
+        tracing::info!(
+            "the mod is limited, and is granted what `grants` in its plugin.toml asks for"
+        );
+    }
+    tracing::info!("watching `{}`; save a file to rebuild, or press Ctrl-C to stop", dir.display());
     thread::spawn(move || rebuilder.follow_sources());
-    let web = Some(args.project.project.join("web")).filter(|dir| dir.is_dir());
-    serve(out.path(), &args.options, &RunMode { watch: true, web, is_dev: true }, console)
+    let web = args.game.iter().chain([dir]).map(|it| it.join("web")).find(|it| it.is_dir());
+    serve(out.path(), &options, &RunMode { watch: true, web, is_dev: true }, console)
 }
-
-type Sources = BTreeMap<PathBuf, (u64, Option<SystemTime>)>;
 
 struct Rebuilder {
     project: Project,
-    dir: PathBuf,
+    /// As they were when the last build began.
+    sources: Sources,
+    game: Option<PathBuf>,
+    /// What stands in for the game's config.
+    config: Option<PathBuf>,
     out: PathBuf,
     console: Console,
-    /// The source files as they were when the last build began.
-    sources: Sources,
-    written: Vec<PathBuf>,
+    written: BTreeSet<PathBuf>,
 }
 
 impl Rebuilder {
-    fn build(&mut self) -> Result<(), BuildError> {
-        let written =
-            self.project.build(&|line| self.console.say(line.to_owned()))?.write_to(&self.out)?;
-        for stale in self.written.iter().filter(|path| !written.contains(path)) {
+    fn build(&mut self) -> Result<()> {
+        let built = self.project.build(&|line| self.console.say(line.to_owned()))?;
+        self.sources.follow(&built);
+        let written = match &self.game {
+            Some(game) => {
+                let read = |path: &PathBuf| {
+                    fs::read(path)
+                        .with_context(|| format!("cannot read the config `{}`", path.display()))
+                };
+                let config = self.config.as_ref().map(read).transpose()?;
+                built.write_with_game(game, config.as_deref(), &self.out)?
+            }
+            None => built.write_to(&self.out)?,
+        };
+        let written = BTreeSet::from_iter(written);
+        for stale in self.written.difference(&written) {
             _ = fs::remove_file(stale);
         }
         self.written = written;
@@ -70,31 +90,12 @@ impl Rebuilder {
 
     fn follow_sources(mut self) {
         loop {
-            thread::sleep(POLL_PERIOD);
-            let now = sources(&self.dir);
-            if now != self.sources {
-                self.sources = now;
-                if let Err(error) = self.build() {
-                    tracing::error!("{error}; the last good build runs on");
-                }
+            let start = Instant::now();
+            if !self.sources.have_changed() {
+                thread::sleep(POLL_PERIOD.max(start.elapsed() * REST_FACTOR));
+            } else if let Err(error) = self.build() {
+                tracing::error!("{error:#}; the last good build runs on");
             }
         }
     }
-}
-
-fn sources(dir: &Path) -> Sources {
-    let is_source = |entry: &DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        let generated = matches!(&*name, "target" | "node_modules" | "__pycache__" | "Cargo.lock")
-            || entry.path().join("CACHEDIR.TAG").exists()
-            || ["state.lock", "recording.lock"].iter().any(|lock| entry.path().join(lock).exists());
-        entry.depth() == 0 || !(generated || name.starts_with('.') || name.ends_with('~'))
-    };
-    let entries =
-        WalkDir::new(dir).follow_links(true).into_iter().filter_entry(is_source).flatten();
-    let stamp = |entry: DirEntry| {
-        let metadata = entry.metadata().ok().filter(fs::Metadata::is_file)?;
-        Some((entry.into_path(), (metadata.len(), metadata.modified().ok())))
-    };
-    entries.take(MAX_SOURCES).filter_map(stamp).collect()
 }

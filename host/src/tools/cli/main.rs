@@ -8,6 +8,8 @@ mod console;
 mod ctl;
 mod declarations;
 mod dev;
+mod inspect;
+mod profile;
 mod project;
 mod replay;
 mod reporter;
@@ -38,6 +40,7 @@ fn main() -> ExitCode {
         Command::New(args) => project::new(args, &console),
         Command::Build(args) => project::build(args, &console),
         Command::Check(args) => check::check(args, &console),
+        Command::Inspect(args) => inspect::inspect(args, &console),
         Command::Simulate(args) => simulate::simulate(args, &console),
         Command::Ticket(command) => ticket::ticket(command, &console),
         Command::Ctl(args) => ctl::ctl(args, &console),

@@ -1,18 +1,68 @@
 //! `new`, `build` and `wit`.
 
-use std::fs;
+use std::{
+    fs,
+    path::{self, Path, PathBuf},
+};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::{
     args::{BuildArgs, NewArgs, WitArgs},
     console::Console,
+    schema,
 };
 
 pub fn new(args: &NewArgs, console: &Console) -> Result<()> {
-    args.lang.create_project(&args.name)?;
-    console.say(format!("     Created {0}; run it with `tickwright dev {0}`", args.name.display()));
+    let mut flag = String::new();
+    match &args.game {
+        Some(game) => {
+            new_mod(args, game)?;
+            flag = format!(" --game {}", game.display());
+        }
+        None => args.lang.create_project(&args.name)?,
+    }
+    console.say(format!(
+        "     Created {0}; run it with `tickwright dev {0}{flag}`",
+        args.name.display()
+    ));
     Ok(())
+}
+
+fn new_mod(args: &NewArgs, game: &Path) -> Result<()> {
+    let host = schema::open_game(game, None)?;
+    schema::ensure_it_has_plugins(&host, game)?;
+    let (dir, mut plugins) = (path::absolute(&args.name)?, host.plugins());
+    ensure!(
+        plugins.iter().all(|it| !dir.ends_with(&it.plugin)),
+        "the game has a plugin with the name of `{}`; choose another",
+        args.name.display()
+    );
+    let limited: Vec<_> =
+        host.accounts().into_iter().filter(|it| it.share.is_some()).map(|it| it.plugin).collect();
+    plugins.retain(|it| limited.iter().all(|name| *name != it.plugin));
+    let needs: toml::Table = plugins
+        .into_iter()
+        .map(|it| (it.plugin, it.version.unwrap_or("*".into()).into()))
+        .collect();
+    let (source, path) =
+        (schema::source(&host, args.lang), way_between(&dir, &path::absolute(game)?));
+    let quoted = format!("{:?}", path.to_string_lossy());
+    let texts = [("needs", &*needs.to_string()), ("game", &quoted), ("declarations", &source)];
+    Ok(args.lang.create_mod(&args.name, &texts)?)
+}
+
+/// A relative path from one folder to another, so that the project can move with the game.
+fn way_between(from: &Path, to: &Path) -> PathBuf {
+    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
+    if from.components().skip(shared).any(|it| it == path::Component::ParentDir) {
+        return to.to_owned();
+    }
+    from.components()
+        .skip(shared)
+        .map(|_| path::Component::ParentDir)
+        .chain(to.components().skip(shared))
+        .collect()
 }
 
 pub fn wit(args: &WitArgs, console: &Console) -> Result<()> {
@@ -30,13 +80,10 @@ pub fn wit(args: &WitArgs, console: &Console) -> Result<()> {
 pub fn build(args: &BuildArgs, console: &Console) -> Result<()> {
     let built = args.project.project().build(&|line| console.say(line.to_owned()))?;
     built.write_to(&args.out)?;
-    for (name, component) in built.plugins() {
+    for name in built.plugins().keys() {
         let path = args.out.join(format!("{name}.wasm"));
-        console.say(format!(
-            "       Built {} ({} KiB)",
-            path.display(),
-            component.len().div_ceil(1024)
-        ));
+        let bytes = fs::metadata(&path).map_or(0, |it| it.len());
+        console.say(format!("       Built {} ({} KiB)", path.display(), bytes.div_ceil(1024)));
     }
     Ok(())
 }

@@ -134,8 +134,13 @@ impl Reporter {
         for system in &deploy.migrations {
             tracing::info!(tick, "ran the migration `{system}`");
         }
-        for Loaded { plugin, generation, .. } in &deploy.loaded {
-            tracing::info!(tick, generation, "loaded `{plugin}`");
+        for Loaded { plugin, generation, version, .. } in &deploy.loaded {
+            tracing::info!(
+                tick,
+                generation,
+                version = version.as_ref().map(tracing::field::display),
+                "loaded `{plugin}`"
+            );
         }
         for plugin in &deploy.removed {
             tracing::info!(tick, "removed `{plugin}`");

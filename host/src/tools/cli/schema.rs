@@ -1,8 +1,10 @@
 //! What a modder needs to know of a game, from its built plugins alone.
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tickwright::{DataKind, PluginFolder};
+use tickwright::{DataKind, Host, PluginFolder, Schema, build::Language};
 
 use crate::{
     accounts::ensure_none_is_left_out,
@@ -12,32 +14,54 @@ use crate::{
     declarations::declarations,
 };
 
-pub fn schema(args: &SchemaArgs, console: &Console) -> Result<()> {
-    let mut host = PluginFolder::open_with(&args.dir, args.config.as_deref(), use_cache)?
+/// Loads a built game, which is not going to run.
+pub fn open_game(dir: &Path, config: Option<&Path>) -> Result<Host> {
+    let host = PluginFolder::open_with(dir, config, use_cache)?
         .host_builder()
         .compiler(compiler::program()?)
         .hold_asks()
         .build()?;
-    ensure_none_is_left_out(&host.idle())?;
+    Ok(host)
+}
+
+pub fn ensure_it_has_plugins(host: &Host, dir: &Path) -> Result<()> {
     ensure!(
         !host.plugins().is_empty(),
         "`{}` holds no plugin; name a folder of `.wasm` files, such as `tickwright build` makes",
-        args.dir.display()
+        dir.display()
     );
+    Ok(())
+}
+
+/// The data that a plugin can reach by name.
+fn schemas(host: &Host) -> Vec<Schema> {
     let mut schemas = host.world().schemas();
-    // No plugin can reach these by name.
     schemas.retain(|it| !it.name.contains(':') && it.name != "tickwright.timer");
+    schemas
+}
+
+/// Source code that declares a game's data.
+pub fn source(host: &Host, language: Language) -> String {
+    let mut schemas = schemas(host);
+    // Each SDK has the host's own.
+    schemas.retain(|it| !it.name.starts_with("tickwright."));
+    let systems: Vec<&str> = host.plan().systems.iter().map(|it| &*it.name).collect();
+    let remarks = [
+        format!("Phases: {}", host.config().schedule.phases.join(", ")),
+        format!("Systems: {}", systems.join(", ")),
+    ];
+    declarations(language, &schemas, &remarks)
+}
+
+pub fn schema(args: &SchemaArgs, console: &Console) -> Result<()> {
+    let mut host = open_game(&args.dir, args.config.as_deref())?;
+    ensure_none_is_left_out(&host.idle())?;
+    ensure_it_has_plugins(&host, &args.dir)?;
     if let Some(language) = args.lang {
-        // Each SDK has the host's own.
-        schemas.retain(|it| !it.name.starts_with("tickwright."));
-        let systems: Vec<&str> = host.plan().systems.iter().map(|it| &*it.name).collect();
-        let remarks = [
-            format!("Phases: {}", host.config().schedule.phases.join(", ")),
-            format!("Systems: {}", systems.join(", ")),
-        ];
-        console.print(declarations(language, &schemas, &remarks));
+        console.print(source(&host, language));
         return Ok(());
     }
+    let schemas = schemas(&host);
     let of_kind = |kind| {
         schemas
             .iter()

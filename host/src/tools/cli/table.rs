@@ -1,4 +1,6 @@
-//! Text in columns.
+//! Outside text and JSON as a terminal can show them, and text in columns.
+
+use serde_json::Value;
 
 pub fn aligned<const COLUMNS: usize>(rows: Vec<[String; COLUMNS]>) -> String {
     let width =
@@ -10,4 +12,19 @@ pub fn aligned<const COLUMNS: usize>(rows: Vec<[String; COLUMNS]>) -> String {
         cells.trim_end().to_owned()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// Text from a file or an address must not be able to drive the terminal.
+pub fn plain(text: &str) -> String {
+    text.chars()
+        .flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] })
+        .collect()
+}
+
+pub fn text(value: &Value) -> String {
+    plain(&value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+}
+
+pub fn decimal(value: &Value, places: usize) -> String {
+    format!("{:.places$}", value.as_f64().unwrap_or_default())
 }

@@ -96,14 +96,20 @@ struct TestHost {
 pub fn test_host(args: &TestHostArgs, console: &Console) -> Result<()> {
     let built = tempfile::tempdir().context("cannot make a temporary folder")?;
     let project = args.project.project();
-    let dir = match project.exists() {
-        true => project
-            .build(&|line| console.say(line.to_owned()))?
-            .write_to(built.path())
-            .map(|_| built.path())?,
-        false => &args.project.project,
-    };
-    let config = args.settings.as_deref().map(str::parse::<Config>).transpose()?;
+    let mut config = args.settings.as_deref().map(str::parse::<Config>).transpose()?;
+    let mut dir = args.project.project.as_path();
+    if args.game.is_some() || project.exists() {
+        let plugins = project.build(&|line| console.say(line.to_owned()))?;
+        dir = built.path();
+        match &args.game {
+            // The mod's terms are added to the config, which is then read from the folder.
+            Some(game) => {
+                config = None;
+                plugins.write_with_game(game, args.settings.as_deref().map(str::as_bytes), dir)?
+            }
+            None => plugins.write_to(dir)?,
+        };
+    }
     let folder = PluginFolder::open_with(dir, None, move |settings| {
         if let Some(config) = &config {
             settings.clone_from(config);

@@ -1,8 +1,8 @@
 //! Random numbers that depend only on the seed, the tick, the system and the batch.
 
 use wasmtime::Result;
+use wasmtime_wasi::p2::bindings::sync::random::{insecure, insecure_seed, random};
 
-use super::types::{Context, Interface};
 use crate::{
     plugins::wasm::guest::Guest,
     systems::api::{Call, Failure, FaultKind, split_mix},
@@ -21,30 +21,37 @@ impl Guest {
     }
 }
 
-pub(super) fn define(it: &mut Interface<'_>, interface: &str, name: &str) -> Option<Result<()>> {
-    Some(match (interface, name) {
-        ("random/random", "get-random-bytes")
-        | ("random/insecure", "get-insecure-random-bytes") => it.func_wrap(name, bytes),
-        ("random/random", "get-random-u64") | ("random/insecure", "get-insecure-random-u64") => it
-            .func_wrap(name, |mut store: Context<'_>, (): ()| {
-                Ok((store.data_mut().random_bits(),))
-            }),
-        // Hash tables are seeded once for an instance, so this must not depend on which batch asks.
-        ("random/insecure-seed", "insecure-seed") => {
-            it.func_wrap(name, |_, (): ()| Ok(((split_mix(0), split_mix(1)),)))
+impl random::Host for Guest {
+    fn get_random_bytes(&mut self, length: u64) -> Result<Vec<u8>> {
+        if length > MAX_BYTES {
+            let why = format_args!(
+                "it asked for {length} random bytes at once; ask for at most {MAX_BYTES}"
+            );
+            return Err(Failure::of(FaultKind::Quota, why).into());
         }
-        _ => return None,
-    })
+        self.charge_bytes(length)?;
+        let bytes = std::iter::repeat_with(|| self.random_bits().to_le_bytes()).flatten();
+        Ok(bytes.take(length as usize).collect())
+    }
+
+    fn get_random_u64(&mut self) -> Result<u64> {
+        Ok(self.random_bits())
+    }
 }
 
-fn bytes(mut store: Context<'_>, (length,): (u64,)) -> Result<(Vec<u8>,)> {
-    if length > MAX_BYTES {
-        let why =
-            format_args!("it asked for {length} random bytes at once; ask for at most {MAX_BYTES}");
-        return Err(Failure::of(FaultKind::Quota, why).into());
+impl insecure::Host for Guest {
+    fn get_insecure_random_bytes(&mut self, length: u64) -> Result<Vec<u8>> {
+        random::Host::get_random_bytes(self, length)
     }
-    let guest = store.data_mut();
-    guest.charge_bytes(length)?;
-    let bytes = std::iter::repeat_with(|| guest.random_bits().to_le_bytes()).flatten();
-    Ok((bytes.take(length as usize).collect(),))
+
+    fn get_insecure_random_u64(&mut self) -> Result<u64> {
+        Ok(self.random_bits())
+    }
+}
+
+impl insecure_seed::Host for Guest {
+    /// Hash tables are seeded once for an instance, so this must not depend on which batch asks.
+    fn insecure_seed(&mut self) -> Result<(u64, u64)> {
+        Ok((split_mix(0), split_mix(1)))
+    }
 }

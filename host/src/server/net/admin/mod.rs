@@ -5,6 +5,7 @@ mod controls;
 mod inspector;
 mod metrics;
 mod pages;
+mod profile;
 mod readings;
 mod reply;
 mod routes;
@@ -75,6 +76,8 @@ struct Shard {
     directory: Directory,
     clock: Arc<dyn Clock>,
     started: Duration,
+    /// Held while a profile is taken.
+    profiling: parking_lot::Mutex<()>,
 }
 
 impl Admin {
@@ -97,6 +100,7 @@ impl Admin {
             directory: host.directory(),
             clock: host.clock().clone(),
             started: host.clock().now(),
+            profiling: parking_lot::Mutex::default(),
         });
         let room = Room { connections: descriptors::for_admin(), lobby: || usize::MAX };
         let server = TcpServer::start("tw-admin", address, 1, room, move |arrival| {

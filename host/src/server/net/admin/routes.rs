@@ -6,7 +6,7 @@ use hyper::{Method, StatusCode};
 use matchit::Router;
 
 use super::{
-    Shard, controls, inspector, metrics, pages, readings,
+    Shard, controls, inspector, metrics, pages, profile, readings,
     reply::{ApiError, ApiRequest, ApiResult},
     trace,
 };
@@ -64,6 +64,7 @@ static ROUTES: &[Route] = &[
     post("/v1/kick", controls::kick).blocking(),
     post("/v1/snapshot", controls::snapshot).blocking(),
     post("/v1/prune", controls::prune).blocking(),
+    post("/v1/profile", profile::profile).blocking(),
     post("/v1/events/{*rest}", controls::inject).blocking(),
     get("/", pages::dashboard),
     get("/dashboard/{*rest}", pages::dashboard),

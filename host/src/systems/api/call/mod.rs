@@ -30,10 +30,11 @@ pub(crate) use outside::Request;
 pub(crate) use space::Neighbourhoods;
 
 use super::{
-    Failure, FaultKind, Mail, Moment, Quota, Run, System, Usage, quota::Meter,
+    Failure, FaultKind, Mail, Moment, Quota, Run, System, Usage, VisibleAssets, quota::Meter,
     selection::BatchPlan, system::BoundPort,
 };
 use crate::{
+    config::Rules,
     data::{
         schema::derived::REMOVAL_BYTES,
         world::{Buffer, Commands, EventRows, Ids, World, Writes},
@@ -259,8 +260,13 @@ impl Call {
         self.run.charge(Meter::Nanos, time.as_nanos() as u64)
     }
 
-    pub(crate) fn asset(&self, name: &str) -> Option<&[u8]> {
-        self.run.system.assets.get(name)
+    pub(crate) fn assets(&self) -> VisibleAssets<'_> {
+        self.run.system.visible_assets()
+    }
+
+    /// The same as files, which the first release did not give.
+    pub(crate) fn files(&self) -> Option<VisibleAssets<'_>> {
+        (self.run.system.config.rules == Rules::Present).then(|| self.assets())
     }
 
     pub(crate) fn read_asset(
@@ -269,7 +275,7 @@ impl Call {
         offset: u64,
         length: u32,
     ) -> Result<Option<Buffer>, Failure> {
-        let Some(asset) = self.run.system.assets.get(name) else { return Ok(None) };
+        let Some(asset) = self.run.system.visible_assets().get(name) else { return Ok(None) };
         let rest =
             usize::try_from(offset).ok().and_then(|offset| asset.get(offset..)).unwrap_or_default();
         let part = &rest[..rest.len().min(length as usize)];

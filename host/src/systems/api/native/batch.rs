@@ -113,7 +113,7 @@ impl Batch<'_> {
 
     /// The contents of an asset.
     pub fn asset(&self, name: &str) -> Option<&[u8]> {
-        self.call.asset(name)
+        self.call.assets().get(name)
     }
 
     /// Counts towards the system's fuel, which native code does not burn by itself.

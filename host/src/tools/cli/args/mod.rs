@@ -8,7 +8,8 @@ use std::{
 use clap::{Args, Parser, Subcommand};
 use tickwright::{Config, RATE_RANGE, build::Project};
 pub use tools::{
-    CtlArgs, IssueArgs, NewArgs, ReplayArgs, SchemaArgs, SnapshotArgs, TicketCommand, Verb, WitArgs,
+    CtlArgs, InspectArgs, IssueArgs, NewArgs, ReplayArgs, SchemaArgs, SnapshotArgs, TicketCommand,
+    Verb, WitArgs,
 };
 use tracing::level_filters::LevelFilter;
 
@@ -35,6 +36,8 @@ pub enum Command {
     Build(BuildArgs),
     /// Load plugins without running them, and print the plan
     Check(CheckArgs),
+    /// Show what a plugin's file holds, asks for, reads and writes, without running it
+    Inspect(InspectArgs),
     /// Run the clock, schedule and overload detector on modelled costs
     Simulate(SimulateArgs),
     /// Make keys, and issue and inspect tickets
@@ -74,6 +77,9 @@ pub struct RunArgs {
 pub struct DevArgs {
     #[command(flatten)]
     pub project: ProjectArgs,
+    /// Run the project as a limited mod of the built game in this folder
+    #[arg(long, value_name = "DIR")]
+    pub game: Option<PathBuf>,
     #[command(flatten)]
     pub options: RunOptions,
 }
@@ -82,7 +88,7 @@ pub struct DevArgs {
 pub struct BuildArgs {
     #[command(flatten)]
     pub project: ProjectArgs,
-    /// Where the plugins, the config and the assets go
+    /// Where the plugins, the config, the assets and the web client go
     #[arg(long, value_name = "DIR")]
     pub out: PathBuf,
 }
@@ -124,6 +130,9 @@ pub struct SimulateArgs {
 pub struct TestHostArgs {
     #[command(flatten)]
     pub project: ProjectArgs,
+    /// Run the project as a limited mod of the built game in this folder
+    #[arg(long, value_name = "DIR")]
+    pub game: Option<PathBuf>,
     /// The text of a config, in place of the folder's tickwright.toml
     #[arg(long, value_name = "TOML")]
     pub settings: Option<String>,

@@ -12,6 +12,21 @@ pub struct NewArgs {
     /// rust, c, python or js
     #[arg(long, default_value = "rust")]
     pub lang: Language,
+    /// Make a mod, with the declarations of the built game in this folder
+    #[arg(long, value_name = "DIR")]
+    pub game: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct InspectArgs {
+    /// A plugin's .wasm file
+    pub file: PathBuf,
+    /// Also try it as a limited plugin of the built game in this folder, which is not changed
+    #[arg(long, value_name = "DIR")]
+    pub game: Option<PathBuf>,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Args)]
@@ -132,6 +147,14 @@ pub enum Verb {
     Status,
     /// Show the systems by cost, and on a terminal keep them up to date
     Top,
+    /// Sample a system, and show where its time goes
+    Profile {
+        /// Its full name, plugin/system
+        system: String,
+        /// How long to sample for, 0.1 to 60
+        #[arg(long, value_name = "N", default_value_t = 5.0)]
+        seconds: f64,
+    },
     /// Stop ticks. The door, reloads and this API go on
     Freeze,
     /// Let ticks run again

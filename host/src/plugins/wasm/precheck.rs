@@ -1,15 +1,18 @@
 //! Refuses a file that cannot be a plugin, before any time goes into compiling it.
 
-use wasmparser::{Chunk, Parser, Payload};
+use wasmparser::{Parser, Payload};
 
-use super::interface::{INTERFACE_VERSION, PACKAGE, wasi_interface};
+use super::{
+    interface::{INTERFACE_VERSION, PACKAGE, wasi_interface},
+    sections::{damaged, for_each_top_level},
+};
 use crate::{config::Limits, util::text::printable};
 
 pub(super) fn check(bytes: &[u8], limits: &Limits) -> Result<(), String> {
     if bytes.len() as u64 > u64::from(limits.plugin_mb) << 20 {
         let limit = limits.plugin_mb;
         return Err(format!(
-            "the file is over {limit} MiB; build it without debug info, or raise `limits.plugin_mb`"
+            "the file is over {limit} MiB; carry fewer assets in it, or raise `limits.plugin_mb`"
         ));
     }
     if Parser::is_core_wasm(bytes) {
@@ -21,12 +24,7 @@ pub(super) fn check(bytes: &[u8], limits: &Limits) -> Result<(), String> {
     if !Parser::is_component(bytes) {
         return Err("the file is not WebAssembly; replace it with one from `tickwright build`, or remove it".to_owned());
     }
-    let (imports, exports) = top_level_names(bytes).map_err(|why| {
-        format!(
-            "the file is damaged or cut short ({}); build or copy it again",
-            printable(&why, 200)
-        )
-    })?;
+    let (imports, exports) = top_level_names(bytes)?;
     for name in imports.iter().chain(&exports) {
         check_version(name)?;
     }
@@ -63,15 +61,10 @@ fn check_version(name: &str) -> Result<(), String> {
     Ok(())
 }
 
-fn top_level_names(mut bytes: &[u8]) -> Result<(Vec<&str>, Vec<&str>), String> {
-    let describe = |error: wasmparser::BinaryReaderError| error.message().to_owned();
-    let (mut parser, mut imports, mut exports) = (Parser::new(0), Vec::new(), Vec::new());
-    loop {
-        let Chunk::Parsed { mut consumed, payload } =
-            parser.parse(bytes, true).map_err(describe)?
-        else {
-            return Err("it ends early".to_owned());
-        };
+fn top_level_names(bytes: &[u8]) -> Result<(Vec<&str>, Vec<&str>), String> {
+    let describe = |error: wasmparser::BinaryReaderError| damaged(error.message());
+    let (mut imports, mut exports) = (Vec::new(), Vec::new());
+    for_each_top_level(bytes, |payload, _| {
         match payload {
             Payload::ComponentImportSection(section) => {
                 for import in section {
@@ -83,13 +76,9 @@ fn top_level_names(mut bytes: &[u8]) -> Result<(Vec<&str>, Vec<&str>), String> {
                     exports.push(export.map_err(describe)?.name.name);
                 }
             }
-            Payload::ModuleSection { unchecked_range, .. }
-            | Payload::ComponentSection { unchecked_range, .. } => {
-                consumed += unchecked_range.len();
-            }
-            Payload::End(_) => return Ok((imports, exports)),
             _ => {}
         }
-        bytes = bytes.get(consumed..).ok_or("it ends early")?;
-    }
+        Ok(())
+    })?;
+    Ok((imports, exports))
 }
