@@ -58,6 +58,10 @@
  * }} Schema
  * @typedef {{ tick: number, entities: number, schemas: Schema[] }} World
  * @typedef {{ id: string, components: Record<string, Record<string, unknown>> }} Entity
+ *
+ * @typedef {{ name: string, place: string | null, kind?: "guest" | "host" }} Frame
+ * @typedef {{ frames: Frame[], ms: number }} Stack
+ * @typedef {{ system: string, seconds: number, runs: number, ms: number, samples: number, stacks: Stack[] }} Profile
  */
 
 const POLL_PATIENCE_S = 8;
@@ -86,14 +90,15 @@ export async function inspect(route) {
 /**
  * @param {string} route
  * @param {object | string} body A string is sent as it is.
+ * @param {number} waitSeconds How long the route is meant to take, which is added to the time-out.
  */
-export async function post(route, body = {}) {
+export async function post(route, body = {}, waitSeconds = 0) {
   const options = {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: typeof body === "string" ? body : JSON.stringify(body),
   };
-  return JSON.parse(await request(route, options, TICK_THREAD_PATIENCE_S));
+  return JSON.parse(await request(route, options, TICK_THREAD_PATIENCE_S + Math.ceil(waitSeconds)));
 }
 
 /** @param {unknown} error */

@@ -123,5 +123,5 @@ export function watchAim(list) {
   const canHover = matchMedia("(hover: hover)");
   return () =>
     (list.matches(":hover") && performance.now() - movedAt < STEADY_MS) ||
-    (canHover.matches && list.querySelector("button:hover") !== null);
+    (canHover.matches && list.querySelector(":is(a, button):hover") !== null);
 }

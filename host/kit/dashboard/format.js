@@ -2,6 +2,7 @@
 
 const whole = new Intl.NumberFormat("en-GB", { maximumFractionDigits: 0 });
 const brief = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+const precise = new Intl.NumberFormat("en-GB", { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
 const clock = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
 
 export const LEVELS = ["normal", "system-throttling", "scope-reduction", "tick-rate-modulation", "player-shedding"];
@@ -22,7 +23,14 @@ export const ms = (value) => `${value.toFixed(value < 9.995 ? 2 : value < 99.95 
 export const hertz = (value) => `${Number(value.toFixed(1))} Hz`;
 
 /** @param {number} share */
-export const percent = (share) => `${Math.round(share * 100)}%`;
+export const percent = (share, decimals = 0) => `${(share * 100).toFixed(decimals)}%`;
+
+/**
+ * One line's part of a run is often microseconds, which `ms` would round to nothing.
+ * @param {number} totalMs
+ * @param {number} runs
+ */
+export const perRun = (totalMs, runs) => `${precise.format(totalMs / Math.max(runs, 1))} ms`;
 
 /**
  * @param {number} part

@@ -211,7 +211,7 @@ function shown(value, type) {
 }
 
 /** @param {unknown} error */
-function failure(error) {
+export function failure(error) {
   const text = error instanceof Unreachable ? `The server cannot be reached: ${error.message}.` : messageOf(error);
   const element = html("p", "empty", text);
   element.dataset.tone = "bad";

@@ -12,12 +12,13 @@ import { showHistory } from "./history.js";
 import { openInspector } from "./inspector.js";
 import { showPlayers } from "./players.js";
 import { pollForEver, pollSoon } from "./poller.js";
+import { offerSystems } from "./profile.js";
 import { showSlowest } from "./slowest.js";
 import { revealSystem, showSystems } from "./systems.js";
 
 /** @import { Costs, HostEvent, Status } from "./api.js" */
 
-const VIEWS = ["overview", "graph", "history", "inspector", "players"];
+const VIEWS = ["overview", "graph", "profile", "history", "inspector", "players"];
 /** Between readings of the routes that are long and change seldom. */
 const SLOW_PERIOD_MS = 2000;
 
@@ -60,6 +61,7 @@ async function refresh(isUrgent) {
   showControls(status);
   showSystems(costs, status.level === "normal" ? null : status.costliest);
   showAccounts(costs.accounts);
+  offerSystems(costs.systems);
 
   if (view === "overview") {
     showTicks((await read(`ticks?since=${nextTick()}`)).ticks, events);

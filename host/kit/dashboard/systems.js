@@ -3,6 +3,7 @@
 import { act, rollBack } from "./actions.js";
 import { button, byId, html, keyedList, setText, watchAim } from "./dom.js";
 import { bytes, compact, count, ms, percent, plural, shareOf, source, sum } from "./format.js";
+import { profileLink } from "./profile.js";
 
 /** @import { Costs, System } from "./api.js" */
 
@@ -88,7 +89,7 @@ function createRow({ name, plugin }) {
   });
   const rollback = button("Roll back", "quiet", () => rollBack(rollback, plugin));
   rollback.ariaLabel = `Roll back ${plugin}`;
-  const title = html("b", "clipped", name);
+  const title = html("b", "clipped", profileLink(name));
   const element = html(
     "tr",
     "",
@@ -109,7 +110,7 @@ function createRow({ name, plugin }) {
     const [tone, meaning] = STATES[system.state] ?? ["", ""];
     isStopped = system.state === "disabled" || system.state === "quarantined";
     element.classList.toggle("accusing", name === blamed);
-    title.title = `${name}: a ${system.kind} in the phase ${system.phase}, with ${plural(system.runs, "run")}`;
+    title.title = `${name}: a ${system.kind} in the phase ${system.phase}, with ${plural(system.runs, "run")}. Click to profile it.`;
     setText(origin, [system.priority, system.limited && "limited", source(system.source)].filter(Boolean).join(" · "));
     origin.title = source(system.source);
     setText(state, system.state);
