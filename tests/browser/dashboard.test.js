@@ -17,6 +17,8 @@ import {
 
 const HERD = 1500;
 const CULPRIT = "steering/flock_nearby";
+/** It runs in every tick, and calls the host. */
+const PROFILED = "movement/advance";
 // In so small an arena the whole herd is near an observer. A tick then takes over 10 million fuel, and under 2
 // million without the culprit, so neither the overload nor the recovery is a close call.
 const SETTINGS = {
@@ -51,6 +53,17 @@ async function openDashboard(t, server, route = "/") {
 /** Waits until the page has refreshed this many times. */
 async function refreshes(page, rounds) {
   for (let round = 0; round <= rounds; round++) await page.waitForResponse("**/v1/status");
+}
+
+/** Gives the frame with the most time among those at `index` in a profile's stacks, and that time. */
+function heaviest({ stacks }, index) {
+  const totals = new Map();
+  for (const { frames, ms } of stacks.filter((stack) => stack.frames.length > 0)) {
+    const key = JSON.stringify(frames.at(index));
+    totals.set(key, (totals.get(key) ?? 0) + ms);
+  }
+  const [key, ms] = Array.from(totals).sort((a, b) => b[1] - a[1])[0];
+  return [JSON.parse(key), ms];
 }
 
 /** Gives the socket, and the text messages that it has had so far. */
@@ -105,6 +118,47 @@ test("the accounts show a limited plugin against its share, and why it is set as
   await shows(page, row, /set aside.*grant/);
   await shows(page, "#accounts-note", "1 limited, 1 set aside");
   await screenshot(page, "dashboard-accounts", { fullPage: true });
+});
+
+test("a system is profiled from its row, and its flame graph zooms", async (t) => {
+  const server = await startServer(copyDemo({ tick: { rate: 30 }, "plugins.spawning": { population: 2000 } }));
+  t.after(() => server.stop());
+  const page = await openDashboard(t, server);
+  await page.locator("#systems").getByRole("link", { name: PROFILED, exact: true }).click();
+  await page.locator("#profile-start:focus").waitFor();
+  await page.getByLabel("seconds").fill("1");
+  const frames = (kind) => page.locator(`#flame button${kind}`);
+  // Where the samples fall is chance, so this profiles until both kinds of frame are drawn.
+  const profile = await until("the host and the guest are both sampled", async () => {
+    const [response] = await Promise.all([page.waitForResponse("**/v1/profile"), press(page, "Profile")]);
+    assert.equal(response.status(), 200, await response.text());
+    await page.locator('#profile-start[aria-busy="false"]').waitFor();
+    return (await frames(".host").count()) > 0 && (await frames(".guest").count()) > 0 && response.json();
+  });
+  assert.deepEqual([profile.system, profile.seconds], [PROFILED, 1]);
+  await screenshot(page, "dashboard-profile");
+
+  const widthOf = async (frame) => (await frame.boundingBox()).width;
+  const whole = await widthOf(frames("").first());
+  const widest = page.locator("#flame > :nth-child(2) > button").first();
+  const [outermost, outermostMs] = heaviest(profile, 0);
+  assert.ok(Math.abs((await widthOf(widest)) - (whole * outermostMs) / profile.ms) < 1);
+  await widest.hover();
+  assert.equal(await page.locator("#flame-readout b").textContent(), outermost.name);
+  await shows(page, "#flame-readout", /ms per run · [\d.]+%/);
+
+  const [innermost, innermostMs] = heaviest(profile, -1);
+  const [line, , share] = await page.locator("#lines tr:first-child td").allTextContents();
+  assert.ok(line.startsWith(innermost.name) && line.endsWith(innermost.place ?? ""), line);
+  assert.ok(Math.abs(parseFloat(share) - (100 * innermostMs) / profile.ms) < 0.1, share);
+
+  const drawn = await frames("").count();
+  await frames(".host").first().click();
+  await refreshes(page, 2);
+  assert.equal(await widthOf(frames(".host:focus")), whole);
+  assert.ok((await frames(".caller").count()) > 0);
+  await press(page, "Reset zoom");
+  assert.deepEqual([await frames("").count(), await frames(".caller").count()], [drawn, 0]);
 });
 
 describe("on a quiet shard", () => {
@@ -207,6 +261,34 @@ describe("on a quiet shard", () => {
     await press(page, edge.to);
     await shows(page, "#graph-detail button", `${edge.from}emits ${edge.data}`);
     assert.equal(await page.locator("#plan").getByRole("button").count(), plan.systems.length);
+  });
+
+  test("a flame graph is walked with the keyboard, and HTML in its names stays text", async (t) => {
+    const name = '<b id="planted">step</b>';
+    const guest = (line) => ({ name, place: `<i>.rs:${line}`, kind: "guest" });
+    const stacks = [
+      { frames: [guest(1)], ms: 60 },
+      { frames: [guest(2)], ms: 10 },
+      { frames: [guest(2), { name: "data.read-column", place: null, kind: "host" }], ms: 30 },
+    ];
+    const page = await openDashboard(t, server, "/#profile");
+    const request = new Promise((resolve) => page.route("**/v1/profile", resolve));
+    await page.getByLabel("System to profile").selectOption(PROFILED);
+    await page.getByRole("button", { name: "Profile" }).press("Enter");
+    await shows(page, "#profile-status", `Sampling ${PROFILED} for 5 s`);
+    await (await request).fulfill({ json: { system: PROFILED, seconds: 5, runs: 50, ms: 100, samples: 10, stacks } });
+    await shows(page, "#profile-status", "50 runs");
+
+    for (const key of ["Tab", "ArrowDown", "ArrowRight"]) await page.keyboard.press(key);
+    const readout = await page.locator("#flame-readout p").allTextContents();
+    assert.deepEqual(readout, [`${name} <i>.rs:2`, "0.800 ms per run · 40.0% · 0.200 ms of its own"]);
+    const widths = () => page.locator("#flame button").evaluateAll((all) => all.map((it) => it.style.width));
+    await page.keyboard.press("Enter");
+    assert.deepEqual(await widths(), ["100%", "100%", "75%"]);
+    await page.keyboard.press("Escape");
+    assert.deepEqual(await widths(), ["100%", "60%", "40%", "30%"]);
+    assert.deepEqual(await page.locator("#lines td:last-child").allTextContents(), ["60.0%", "30.0%", "10.0%"]);
+    assert.equal(await page.locator("#planted, #profile-result i").count(), 0);
   });
 
   // Last, as it stops the server.
