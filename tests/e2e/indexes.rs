@@ -112,7 +112,7 @@ fn a_mod_searches_the_games_indexes_adds_one_by_grant_and_makes_none_unique() {
     assert_eq!(with_mod("searches", thing().index("rank"), LIMITED), Ok(()));
     assert_contains(
         &with_mod("searches", thing(), LIMITED).unwrap_err(),
-        "add `thing` to `sandbox.limited.quest.grants`",
+        "[sandbox.limited.quest]\ngrants = [\"thing\"]",
     );
     assert_eq!(with_mod("searches", thing(), granted), Ok(()));
     assert_contains(

@@ -11,17 +11,6 @@ use tickwright::{
 
 use crate::{guild, support::*};
 
-/// `None` if this machine lacks the language's tools.
-fn build(project: &Path) -> Option<Built> {
-    match Project::new(project).target_dir(guest_target_dir()).build(&|line| eprintln!("{line}")) {
-        Err(BuildError::MissingTool(why)) => {
-            report_missing(&why);
-            None
-        }
-        built => Some(built.unwrap()),
-    }
-}
-
 fn colony_of(wasm: &[u8], settings: &str) -> Host {
     builder(&[], &colony_config(settings))
         .hold_asks()
@@ -68,7 +57,7 @@ fn scenario(wasm: &[u8], twin: &[u8]) -> (Digest, Vec<Mail>) {
 
 fn conforms(language: &str, file: &str) {
     let project = repository().join("tests/languages").join(language).join("conformance");
-    let Some(built) = build(&project) else { return };
+    let Some(built) = try_build(&project) else { return };
     let (own, rust) = (&built.plugins()["conformance"][..], guest("conformance"));
     let expected = scenario(rust, rust);
     for (first, twin) in [(own, own), (rust, own), (own, rust)] {
@@ -86,7 +75,7 @@ fn conforms(language: &str, file: &str) {
 
 fn keeps_a_guild(language: &str) {
     let project = repository().join("tests/languages").join(language).join("guild");
-    let Some(built) = build(&project) else { return };
+    let Some(built) = try_build(&project) else { return };
     let (own, rust) = (&built.plugins()["guild"][..], guest("guild"));
     let expected = guild::scenario(rust, rust);
     for (first, twin) in [(own, own), (rust, own), (own, rust)] {
@@ -96,7 +85,7 @@ fn keeps_a_guild(language: &str) {
 
 fn has_breadth(language: &str) {
     let (Some(built), out) = (
-        build(&repository().join("tests/languages").join(language).join("breadth")),
+        try_build(&repository().join("tests/languages").join(language).join("breadth")),
         TempDir::new().unwrap(),
     ) else {
         return;
@@ -139,7 +128,7 @@ fn makes_projects(language: &str, (file, declarations, import): (&str, &str, &st
     .unwrap();
     let source = fs::read_to_string(project.join(file)).unwrap();
     fs::write(project.join(file), format!("{source}\n{import}\n")).unwrap();
-    let Some(built) = build(&project) else { return };
+    let Some(built) = try_build(&project) else { return };
     built.write_to(&out).unwrap();
     assert_eq!(build(&project).unwrap().plugins(), built.plugins());
 
@@ -174,7 +163,7 @@ fn makes_projects(language: &str, (file, declarations, import): (&str, &str, &st
         .find_map(|block| block.strip_prefix(language))
         .unwrap();
     fs::write(project.join(file), example).unwrap();
-    build(&project).unwrap();
+    try_build(&project).unwrap();
 }
 
 macro_rules! languages {

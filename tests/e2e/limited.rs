@@ -117,8 +117,8 @@ fn it_writes_only_its_own_data_and_what_it_is_granted() {
         ("spy", "write or send `tickwright.observer`", "tickwright.observer"),
     ] {
         let reason = left_out(with_mod(build, &format!("{LIMITED}grants = ['count']")));
-        assert_contains(&reason, &format!("its plugin is limited, and would {deed}"));
-        assert_contains(&reason, "`sandbox.limited.mod.grants`");
+        assert_contains(&reason, &format!("would {deed}"));
+        assert_contains(&reason, "[sandbox.limited.mod]\ngrants = [\"count\", ");
         run(&mut with_mod(build, &format!("{LIMITED}grants = ['{grant}']")).build().unwrap(), 2);
     }
     let mut host = with_mod("tagger", LIMITED).build().unwrap();

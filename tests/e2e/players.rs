@@ -152,15 +152,11 @@ fn a_discarded_run_sends_nothing() {
 fn a_limited_plugin_has_no_hold_on_players_and_no_plugin_has_an_ungranted_service() {
     let limited =
         |grants: &str| refusal(colony(&format!("sandbox.limited.conformance.grants = [{grants}]")));
-    assert_contains(
-        &limited(""),
-        "add `tickwright.messages` to `sandbox.limited.conformance.grants`",
-    );
     assert_contains(&limited("'*'"), "it cannot kick, block or transfer players");
     let config = colony_config("");
     assert_contains(
         &refusal(builder(&["conformance"], &config.replace("[\"conformance\"]", "[]"))),
-        "add `conformance` to `services.pantry.plugins`",
+        "[services.pantry]\nplugins = [\"conformance\"]",
     );
     assert_contains(
         &refusal(builder(&["conformance"], &config.replace("pantry", "pantri"))),

@@ -1,7 +1,11 @@
 //! What a guest finds behind WASI.
 
+use std::{fs, path::Path};
+
 use serde_json::json;
 use tickwright::{FaultKind, Outcome};
+use wasmtime::component::{Component, Linker, ResourceTable};
+use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView, p2::pipe::MemoryOutputPipe};
 
 use crate::support::*;
 
@@ -39,7 +43,7 @@ fn each_abuse_is_stopped_and_named_while_the_others_run() {
         ("flood", &[FaultKind::Time], "endless loop"),
         ("dice", &[FaultKind::Quota], "random bytes at once"),
         ("timers", &[FaultKind::Trap, FaultKind::Time], ""),
-        ("socket", &[FaultKind::Access], "plugins get no files or network"),
+        ("socket", &[FaultKind::Access], "plugins get no network"),
         ("exit", &[FaultKind::Panic], "it called `exit`"),
         ("abort", &[FaultKind::Panic], "assertion failed: x > 0"),
     ] {
@@ -64,4 +68,82 @@ fn prints_go_to_the_log_under_the_systems_name_within_its_rate() {
     assert!(
         lines.len() == 41 && !done.stdout.contains("line 0") && !done.stderr.contains('\u{1b}')
     );
+}
+
+struct Stock(WasiCtx, ResourceTable);
+
+impl WasiView for Stock {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.0, table: &mut self.1 }
+    }
+}
+
+/// What a plugin's first system prints under `wasmtime-wasi` as it comes, on a real folder.
+pub fn printed_under_stock_wasi(wasm: &[u8], root: &Path) -> Vec<String> {
+    let (engine, printed) = (wasmtime::Engine::default(), MemoryOutputPipe::new(1 << 20));
+    let component = Component::new(&engine, wasm).unwrap();
+    let mut stock = Linker::new(&engine);
+    wasmtime_wasi::p2::add_to_linker_sync(&mut stock).unwrap();
+    stock.define_unknown_imports_as_traps(&component).unwrap();
+    let mut wasi = WasiCtx::builder();
+    wasi.stdout(printed.clone()).preopened_dir(root, "/", FsPerms::ReadOnly).unwrap();
+    let mut store = wasmtime::Store::new(&engine, Stock(wasi.build(), ResourceTable::new()));
+    let instance = stock.instantiate(&mut store, &component).unwrap();
+    let systems = component.get_export_index(None, "tickwright:plugin/systems@1.0.0");
+    let run = component.get_export_index(systems.as_ref(), "run").unwrap();
+    let run = instance.get_typed_func::<(u32, u32, f32), ()>(&mut store, run).unwrap();
+    run.call(&mut store, (0, 0, 0.0)).unwrap();
+    String::from_utf8_lossy(&printed.contents()).lines().map(String::from).collect()
+}
+
+/// What a system logged, in a run's standard error.
+pub fn logged_by(stderr: &str, system: &str) -> Vec<String> {
+    let lines = stderr.lines().filter_map(|it| it.strip_suffix(&format!(" system={system}")));
+    lines
+        .map(|it| it.split_once("INFO ").or(it.split_once("WARN ")).unwrap().1.to_owned())
+        .collect()
+}
+
+pub const TALKATIVE: &str = "limits.log_lines_per_second = 1000";
+
+#[test]
+fn a_c_program_finds_files_clocks_and_random_bytes_as_under_stock_wasi() {
+    let Some(built) = try_build(&repository().join("tests/languages/c/files")) else { return };
+    let (wasm, root) = (&built.plugins()["files"], tempfile::TempDir::new().unwrap());
+    let shared = [
+        ("assets/notes.txt", "first\nsecond\n"),
+        ("assets/maps/cave", "#"),
+        ("assets/maps.txt", ""),
+    ];
+    let own = [("assets/empty", ""), ("assets/maps/deep/pit", "o")];
+    write_files(root.path(), &[&shared[..], &own].concat());
+    let expected = printed_under_stock_wasi(wasm, root.path());
+    assert_eq!(expected[0], "assets/notes.txt: 5 bytes, `first`, end 0");
+
+    let dir = folder(&[], TALKATIVE);
+    write_files(dir.path(), &shared);
+    let carry = |file: Vec<u8>, (path, text): (&str, &str)| {
+        with_section(&file, &path.replace("assets/", "tickwright.asset/"), text)
+    };
+    fs::write(dir.path().join("files.wasm"), own.into_iter().fold(wasm.clone(), carry)).unwrap();
+    let done = tickwright(&[&"run", &dir.path(), &"--ticks", &"1"]);
+    assert_eq!(logged_by(&done.stderr, "files/compare"), expected, "{}", done.stderr);
+    assert_eq!(
+        logged_by(&done.stderr, "files/list"),
+        ["in order: . .. empty maps.txt maps notes.txt", "opened 1023, then: Quota exceeded"]
+    );
+}
+
+#[test]
+fn an_embedder_may_tick_inside_a_runtime_of_its_own() {
+    let Some(built) = try_build(&repository().join("tests/languages/c/files")) else { return };
+    let mut assets = tickwright::Assets::default();
+    assets.insert("notes.txt", &b"first\nsecond\n"[..]);
+    let builder =
+        builder(&[], "workers = 1").assets(assets).plugin("files", &built.plugins()["files"][..]);
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    let outcome = runtime.block_on(async {
+        builder.build().unwrap().tick().system("files/compare").unwrap().outcome
+    });
+    assert_eq!(outcome, Outcome::Ran);
 }

@@ -15,13 +15,13 @@ use std::{
 pub use client::*;
 pub use http::{Mock, http};
 pub use load::Load;
-pub use process::{Finished, PATIENCE, Server, command, tickwright};
+pub use process::{Finished, PATIENCE, Server, command, finish, tickwright};
 use serde_json::Value;
 use tempfile::TempDir;
 pub use text_guest::text_guest;
 use tickwright::{
     Deploy, Deployed, Entity, Host, HostBuilder, Snapshot, VirtualClock,
-    build::{Built, Project},
+    build::{BuildError, Built, Project},
 };
 
 pub fn repository() -> &'static Path {
@@ -41,6 +41,40 @@ pub fn cache_dir() -> PathBuf {
 fn build(project: &str) -> Built {
     let project = Project::new(repository().join(project)).target_dir(guest_target_dir());
     project.build(&|line| eprintln!("{line}")).unwrap()
+}
+
+/// `None` if this machine lacks the language's tools.
+pub fn try_build(project: &Path) -> Option<Built> {
+    match Project::new(project).target_dir(guest_target_dir()).build(&|line| eprintln!("{line}")) {
+        Err(BuildError::MissingTool(why)) => {
+            report_missing(&why);
+            None
+        }
+        built => Some(built.unwrap()),
+    }
+}
+
+/// Writes each file, with the folders that it is in.
+pub fn write_files(dir: &Path, files: &[(&str, &str)]) {
+    for (path, text) in files {
+        std::fs::create_dir_all(dir.join(path).parent().unwrap()).unwrap();
+        std::fs::write(dir.join(path), text).unwrap();
+    }
+}
+
+/// The file with a custom section at its end.
+pub fn with_section(file: &[u8], name: &str, data: impl AsRef<[u8]>) -> Vec<u8> {
+    use wasm_encoder::Section;
+    let mut file = file.to_vec();
+    wasm_encoder::CustomSection { name: name.into(), data: data.as_ref().into() }
+        .append_to(&mut file);
+    file
+}
+
+/// `file:line` of the first line that has this text.
+pub fn place_of(project: &Path, file: &str, text: &str) -> String {
+    let source = std::fs::read_to_string(project.join(file)).unwrap();
+    format!("{file}:{}", 1 + source.lines().position(|it| it.contains(text)).unwrap())
 }
 
 static GUESTS: LazyLock<Built> = LazyLock::new(|| build("tests/guests"));

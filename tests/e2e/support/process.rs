@@ -15,7 +15,9 @@ use serde_json::{Value, json};
 pub const PATIENCE: Duration = Duration::from_secs(240);
 
 pub fn command(arguments: &[&dyn AsRef<OsStr>]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_tickwright"));
+    // `.ci/install` names a binary that it has installed.
+    let binary = std::env::var_os("TICKWRIGHT_UNDER_TEST");
+    let mut command = Command::new(binary.unwrap_or(env!("CARGO_BIN_EXE_tickwright").into()));
     command.args(arguments).env("CARGO_TARGET_DIR", super::guest_target_dir()).stdin(Stdio::null());
     command.env_remove("TICKWRIGHT_ADMIN_TOKEN").env_remove("AGONES_SDK_HTTP_PORT");
     command
@@ -44,7 +46,11 @@ impl Finished {
 }
 
 pub fn tickwright(arguments: &[&dyn AsRef<OsStr>]) -> Finished {
-    let output = command(arguments).output().unwrap();
+    finish(&mut command(arguments))
+}
+
+pub fn finish(command: &mut Command) -> Finished {
+    let output = command.output().unwrap();
     let [stdout, stderr] =
         [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     Finished { status: output.status.code().unwrap(), stdout, stderr }

@@ -21,6 +21,7 @@ mod ratios;
 mod registry;
 mod reload;
 mod results;
+mod saves;
 mod schedule;
 mod scripts;
 mod shape;
@@ -54,6 +55,7 @@ fn main() -> Result<()> {
     let mut words: Vec<&str> = arguments.iter().map(String::as_str).collect();
     match &words[..] {
         ["demo", arguments @ ..] => return demo::measure(arguments),
+        ["saves", arguments @ ..] => return saves::measure(arguments),
         ["turnover", arguments @ ..] => return turnover::measure(arguments),
         _ => {}
     }
@@ -78,7 +80,7 @@ fn main() -> Result<()> {
     let chosen = table::select(&rows, &words).with_context(|| {
         format!(
             "give ratios' names or their beginnings, `variants` or `all`, with or without `--json`; \
-             or one of `demo OLD NEW SYSTEMS`, `turnover [SPAWNS]`, {}",
+             or one of `demo OLD NEW SYSTEMS`, `saves OLD NEW`, `turnover [SPAWNS]`, {}",
             MEASUREMENTS.map(|it| it.0).join(", ")
         )
     })?;
