@@ -57,9 +57,9 @@ const OPTIONS = {
  * @returns {(uses: object) => unknown}
  */
 function plainFunction(what, value) {
-  // The call ends when the function returns, so what came after an `await` or `yield` would be lost.
+  // The call ends when the function returns, so what came after a `yield` would be lost.
   if (typeof value === "function" && !value[Symbol.toStringTag]) return value;
-  return check.refuse(what, "a function that is neither async nor a generator", value);
+  return check.refuse(what, "a function that is not a generator", value);
 }
 
 export class System {

@@ -11,6 +11,25 @@ declare global {
   /** Simulated, as `Date` is. */
   var performance: { readonly timeOrigin: number; now(): number };
 
+  /** Follows the world's seed, so it keeps no secret from anyone who knows that. */
+  var crypto: {
+    /** Fills a typed array of integers, of at most 65,536 bytes. */
+    getRandomValues<T extends ArrayBufferView>(array: T): T;
+    randomUUID(): string;
+  };
+
+  function structuredClone<T>(value: T, options?: { transfer?: ArrayBuffer[] }): T;
+
+  /** The job runs before the host's call ends. */
+  function queueMicrotask(job: () => void): void;
+
+  function atob(base64: string): string;
+  function btoa(octets: string): string;
+
+  class DOMException extends Error {
+    constructor(message?: string, name?: string);
+  }
+
   class TextEncoder {
     encode(text?: string): Uint8Array;
   }

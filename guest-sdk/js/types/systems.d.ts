@@ -7,12 +7,15 @@ type OneOrMany<T> = T | readonly T[];
 export interface SystemDefinition<U extends Uses> {
   /** All that the system touches. `run` gets an object with the same keys. */
   uses?: U;
-  /** Called once for each batch of its query, or once a tick without one. Throwing discards the run. */
+  /**
+   * Called once for each batch of its query, or once a tick without one. Throwing discards the run.
+   * It may be `async`, but must settle within the call.
+   */
   run(given: Given<U>): void;
   /** Asked before each run. */
-  shouldRun?(given: GivenBeforeQuery<U>): boolean;
+  shouldRun?(given: GivenBeforeQuery<U>): boolean | Promise<boolean>;
   /** Makes it a pipeline of this many chunks. A function is asked before each run, and 0 skips it. */
-  chunks?: number | ((given: GivenBeforeQuery<U>) => number);
+  chunks?: number | ((given: GivenBeforeQuery<U>) => number | Promise<number>);
 
   /** Who gives way under overload. The default is `normal`. */
   priority?: "critical" | "high" | "normal" | "low";
