@@ -1,11 +1,15 @@
 import js from "@eslint/js";
 
+const readonly = (names) => Object.fromEntries(names.split(" ").map((name) => [name, "readonly"]));
+
 export default [
   { ignores: ["**/.tickwright/"] },
   js.configs.recommended,
   {
     languageOptions: {
-      globals: { console: "readonly", performance: "readonly", TextDecoder: "readonly", TextEncoder: "readonly" },
+      globals: readonly(
+        "atob btoa console crypto DOMException performance queueMicrotask structuredClone TextDecoder TextEncoder",
+      ),
     },
     rules: {
       eqeqeq: "error",
@@ -14,4 +18,5 @@ export default [
       "prefer-const": "error",
     },
   },
+  { files: ["**/*.mjs"], languageOptions: { globals: readonly("Buffer process URL") } },
 ];

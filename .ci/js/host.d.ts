@@ -158,6 +158,7 @@ declare module "tickwright:plugin/logging@1.0.0" {
   const logging: {
     log(severity: string, message: string): void;
     fail(message: string): never;
+    failWithStack(message: string, frames: string[]): never;
   };
   export default logging;
 }

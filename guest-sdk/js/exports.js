@@ -8,8 +8,9 @@ import { handOver } from "./commands.js";
 import { logEarlyLines } from "./console.js";
 import { current } from "./context.js";
 import { sendEvents } from "./events.js";
+import { hasPromiseWork, settle, takeRejections } from "./promise.js";
 import { show } from "./show.js";
-import { placeOf } from "./source.js";
+import { placeOf, stackOf } from "./source.js";
 import { declared } from "./system.js";
 
 /** @import { System } from "./system.js" */
@@ -33,7 +34,28 @@ function messageOf(error) {
 function fail(error, system) {
   const text = messageOf(error);
   const { file, line } = placeOf(error) ?? system.place;
-  return logging.fail(`${text.trim().replace(/\s*[\r\n]\s*/g, " ")} at ${file}:${line}`.toWellFormed());
+  const message = `${text.trim().replace(/\s*[\r\n]\s*/g, " ")} at ${file}:${line}`;
+  return logging.failWithStack(message.toWellFormed(), stackOf(error));
+}
+
+/**
+ * Runs the promise jobs that one of a system's functions has left, and gives what the function came to.
+ * @param {string} what
+ * @param {any} result
+ */
+function finish(what, result) {
+  if (typeof result !== "object" && !hasPromiseWork()) return result;
+  // Once bundled, an async generator looks like a plain function until it is called.
+  if (result?.[Symbol.asyncIterator]) throw new TypeError(`${what} cannot be a generator, since nothing resumes it`);
+  const { isPending, value } = settle(result);
+  const reasons = takeRejections();
+  if (reasons.length > 0) throw reasons[0];
+  if (isPending) {
+    throw new Error(
+      `${what} returned a promise that is still pending; a call cannot wait for a later tick, so use state() or timers()`,
+    );
+  }
+  return value;
 }
 
 /**
@@ -73,9 +95,7 @@ export const systems = {
     enter(number, dt, (system) => {
       /** @type {(() => void)[]} */
       const writes = [];
-      const result = system.run(system.open({ rows, dt, writes }));
-      if (result instanceof Promise)
-        throw new TypeError("a system cannot return a promise, since nothing waits for it");
+      const result = finish("`run`", system.run(system.open({ rows, dt, writes })));
       if (system.isValidator && result !== undefined) {
         throw new TypeError(`a validator refuses by throwing, and must return nothing, not ${show(result)}`);
       }
@@ -85,15 +105,17 @@ export const systems = {
 
   /** @type {(number: number, dt: number) => boolean} */
   shouldRun(number, dt) {
-    return enter(number, dt, (system) =>
-      check.flag("what `shouldRun` returns", system.shouldRun?.(system.open({ rows: 0, dt, writes: undefined }))),
-    );
+    return enter(number, dt, (system) => {
+      const result = system.shouldRun?.(system.open({ rows: 0, dt, writes: undefined }));
+      return check.flag("what `shouldRun` returns", finish("`shouldRun`", result));
+    });
   },
 
   /** @type {(number: number, dt: number) => number} */
   countChunks(number, dt) {
-    return enter(number, dt, (system) =>
-      check.whole("what `chunks` returns", system.countChunks?.(system.open({ rows: 0, dt, writes: undefined }))),
-    );
+    return enter(number, dt, (system) => {
+      const result = system.countChunks?.(system.open({ rows: 0, dt, writes: undefined }));
+      return check.whole("what `chunks` returns", finish("`chunks`", result));
+    });
   },
 };

@@ -1,8 +1,24 @@
 // All that `import { … } from "tickwright"` gives. `tickwright.d.ts` documents it.
+// The bundler reads the names from the lists below, so `export *` will not do.
 
 export { optional, snapshot, write } from "./access.js";
 export { all } from "./all.js";
-export * from "./builtin.js";
+export {
+  Answer,
+  AssetChanged,
+  ChildOf,
+  CriticalOverload,
+  DrainStarted,
+  InRealm,
+  Observer,
+  Owner,
+  Player,
+  PlayerInput,
+  PlayerJoined,
+  PlayerLeft,
+  Realm,
+  TransferFailed,
+} from "./builtin.js";
 export { assert } from "./check.js";
 export { commands, despawns, inserts, removes, spawns } from "./commands.js";
 export { enumeration, option, struct } from "./composite.js";

@@ -1,0 +1,79 @@
+// Bundles a project into the program that the image loads. Run by Node: `node bundle.mjs TOOLS PROJECT`.
+//
+// TOOLS is a folder whose `node_modules` holds esbuild. The program goes to standard output, as the JSON of
+// `Program` in `source.js`. Warnings and errors go to standard error.
+
+import { realpathSync } from "node:fs";
+import { createRequire } from "node:module";
+import path from "node:path";
+
+import { lowerAsync, nameAsyncBodies } from "./bundler/async.mjs";
+import { linesOf } from "./bundler/lines.mjs";
+import { link } from "./bundler/link.mjs";
+import { dropNeedlessNaming } from "./bundler/names.mjs";
+
+/** @import * as Esbuild from "esbuild" */
+/** @import { Line } from "./bundler/lines.mjs" */
+
+/**
+ * The engine gives the bundle the same file name as the code of any `eval` or `new Function`. Starting the bundle this
+ * far down keeps their lines from being taken for its own.
+ */
+const BLANK_LINES = 2000;
+
+/** @param {Line[]} body */
+function programOf(body) {
+  /** @type {Line[]} */
+  const all = [
+    ...Array(BLANK_LINES).fill({ text: "" }),
+    { text: "(function (__tickwright, require) {" },
+    ...body,
+    { text: "})" },
+  ];
+  const files = [...new Set(body.flatMap(({ origin }) => origin?.file ?? []))];
+  const numbers = new Map(files.map((file, number) => [file, number]));
+  return {
+    source: all.map(({ text }) => text).join("\n"),
+    files,
+    lines: all.map(({ origin }) => (origin ? [numbers.get(origin.file), origin.line] : null)),
+  };
+}
+
+/**
+ * @param {typeof Esbuild} esbuild
+ * @param {"warning" | "error"} kind
+ * @param {Esbuild.Message[]} messages
+ */
+async function report(esbuild, kind, messages) {
+  if (messages.length === 0) return;
+  const unsigned = messages.map((message) => ({ ...message, pluginName: "" }));
+  process.stderr.write((await esbuild.formatMessages(unsigned, { kind, color: false })).join(""));
+}
+
+/**
+ * @param {string} tools
+ * @param {string} project
+ */
+async function main(tools, project) {
+  /** @type {typeof Esbuild} */
+  const esbuild = createRequire(path.resolve(tools, "package.json"))("esbuild");
+  try {
+    const { code, map, warnings } = await link(esbuild, realpathSync.native(project));
+    await report(esbuild, "warning", warnings);
+    const lowered = await lowerAsync(esbuild, { code: dropNeedlessNaming(code), map });
+    process.stdout.write(JSON.stringify(programOf(nameAsyncBodies(linesOf(lowered)))));
+  } catch (failure) {
+    const { errors } = /** @type {Partial<Esbuild.BuildFailure>} */ (failure);
+    if (!errors) throw failure;
+    await report(esbuild, "error", errors);
+    process.exitCode = 1;
+  }
+}
+
+const [tools, project] = process.argv.slice(2);
+if (tools && project) {
+  await main(tools, project);
+} else {
+  process.stderr.write("usage: node bundle.mjs TOOLS PROJECT\n");
+  process.exitCode = 1;
+}
