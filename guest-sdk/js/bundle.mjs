@@ -26,7 +26,7 @@ function programOf(body) {
   /** @type {Line[]} */
   const all = [
     ...Array(BLANK_LINES).fill({ text: "" }),
-    { text: "(function (__tickwright, require) {" },
+    { text: '(function (__tickwright, require) { "use strict";' },
     ...body,
     { text: "})" },
   ];
@@ -37,6 +37,15 @@ function programOf(body) {
     files,
     lines: all.map(({ origin }) => (origin ? [numbers.get(origin.file), origin.line] : null)),
   };
+}
+
+/**
+ * One character beyond Latin-1 would double the size of the whole text in the engine.
+ * @param {unknown} value
+ */
+function asciiJson(value) {
+  const escaped = (/** @type {string} */ unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(value).replace(/[\u0080-\uffff]/g, escaped);
 }
 
 /**
@@ -61,7 +70,7 @@ async function main(tools, project) {
     const { code, map, warnings } = await link(esbuild, realpathSync.native(project));
     await report(esbuild, "warning", warnings);
     const lowered = await lowerAsync(esbuild, { code: dropNeedlessNaming(code), map });
-    process.stdout.write(JSON.stringify(programOf(nameAsyncBodies(linesOf(lowered)))));
+    process.stdout.write(asciiJson(programOf(nameAsyncBodies(linesOf(lowered)))));
   } catch (failure) {
     const { errors } = /** @type {Partial<Esbuild.BuildFailure>} */ (failure);
     if (!errors) throw failure;

@@ -44,7 +44,7 @@ function fail(error, system) {
  * @param {any} result
  */
 function finish(what, result) {
-  if (typeof result !== "object" && !hasPromiseWork()) return result;
+  if (typeof result !== "object" && !hasPromiseWork) return result;
   // Once bundled, an async generator looks like a plain function until it is called.
   if (result?.[Symbol.asyncIterator]) throw new TypeError(`${what} cannot be a generator, since nothing resumes it`);
   const { isPending, value } = settle(result);
@@ -95,7 +95,8 @@ export const systems = {
     enter(number, dt, (system) => {
       /** @type {(() => void)[]} */
       const writes = [];
-      const result = finish("`run`", system.run(system.open({ rows, dt, writes })));
+      let result = system.run(system.open({ rows, dt, writes }));
+      if (result !== undefined || hasPromiseWork) result = finish("`run`", result);
       if (system.isValidator && result !== undefined) {
         throw new TypeError(`a validator refuses by throwing, and must return nothing, not ${show(result)}`);
       }

@@ -51,15 +51,23 @@ function describe(error) {
 }
 
 /**
+ * Gives the source. The rest is freed on return, so that the compiler reuses its memory and the plugin is smaller.
+ * @param {string} text
+ */
+function unpack(text) {
+  /** @type {Program} */
+  const program = JSON.parse(text);
+  setOrigins(program);
+  return program.source;
+}
+
+/**
  * @param {string} text The JSON of a `Program`.
  * @returns {string | null} What went wrong, if anything did.
  */
 export function load(text) {
   try {
-    /** @type {Program} */
-    const program = JSON.parse(text);
-    setOrigins(program);
-    const main = (0, eval)(program.source);
+    const main = (0, eval)(unpack(text));
     const outcome = settle(main(support, support.refuseImport));
     if (outcome.isPending) {
       const [cause] = takeRejections();

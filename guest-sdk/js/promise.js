@@ -14,6 +14,15 @@ let jobs = [];
  */
 const unhandled = new Map();
 
+/** Whether `settle` or `takeRejections` may have anything to do. A variable, because every call from the host asks. */
+export let hasPromiseWork = false;
+
+/** @param {() => void} job */
+function enqueue(job) {
+  jobs.push(job);
+  hasPromiseWork = true;
+}
+
 /** @param {unknown} value */
 const isObject = (value) => (typeof value === "object" && value !== null) || typeof value === "function";
 
@@ -56,7 +65,8 @@ export class Promise {
           reject(error);
         }
       };
-      (this.#state === "pending" ? this.#reactions : jobs).push(react);
+      if (this.#state === "pending") this.#reactions.push(react);
+      else enqueue(react);
       if (this.#state === "rejected") unhandled.delete(this);
     });
   }
@@ -92,7 +102,7 @@ export class Promise {
     try {
       if (value === this) throw new TypeError("a promise cannot be resolved with itself");
       const then = isObject(value) && Reflect.get(value, "then");
-      if (typeof then === "function") jobs.push(() => this.#follow(then, value));
+      if (typeof then === "function") enqueue(() => this.#follow(then, value));
       else this.#settle("fulfilled", value);
     } catch (error) {
       this.#settle("rejected", error);
@@ -106,8 +116,11 @@ export class Promise {
   #settle(state, value) {
     this.#state = state;
     this.#value = value;
-    if (state === "rejected" && this.#reactions.length === 0) unhandled.set(this, value);
-    for (const reaction of this.#reactions) jobs.push(reaction);
+    if (state === "rejected" && this.#reactions.length === 0) {
+      unhandled.set(this, value);
+      hasPromiseWork = true;
+    }
+    for (const reaction of this.#reactions) enqueue(reaction);
     this.#reactions.length = 0;
   }
 }
@@ -126,12 +139,7 @@ for (const [ours, engines] of [
 /** @param {() => void} job */
 export function queueMicrotask(job) {
   if (typeof job !== "function") check.refuse("a microtask", "a function", job);
-  jobs.push(job);
-}
-
-/** Whether `settle` or `takeRejections` has anything to do. */
-export function hasPromiseWork() {
-  return jobs.length > 0 || unhandled.size > 0;
+  enqueue(job);
 }
 
 /**
@@ -164,5 +172,6 @@ export function settle(result) {
 export function takeRejections() {
   const reasons = [...unhandled.values()];
   unhandled.clear();
+  hasPromiseWork = jobs.length > 0;
   return reasons;
 }

@@ -1,7 +1,5 @@
 // Turns async functions into generators, which the SDK's `Promise` can drive. The engine's own would never resume.
 
-import { OPENING } from "./link.mjs";
-
 /** @import * as Esbuild from "esbuild" */
 /** @import { Line } from "./lines.mjs" */
 /** @import { Bundle } from "./link.mjs" */
@@ -19,7 +17,7 @@ const HEAD = /(?<![\p{IDC}$#])(?!function\()([\p{IDC}$#]+)(?:(?: =|:) (?:functio
  */
 export async function lowerAsync(esbuild, { code, map }) {
   if (!/\b(?:async|await) /.test(code)) return { code, map };
-  const wrapped = OPENING.replace("() =>", "async () =>") + code.slice(OPENING.length);
+  const wrapped = `"use strict"; return (async () => {${code}})();\n`;
   const comment = `//# sourceMappingURL=data:application/json;base64,${Buffer.from(map).toString("base64")}`;
   return esbuild.transform(`${wrapped}${comment}\n`, {
     supported: { "async-await": false, "async-generator": false, "for-await": false, using: false },

@@ -9,16 +9,16 @@ import { modules, withRemedy } from "./modules.mjs";
 /** @typedef {{ code: string, map: string }} Bundle */
 
 const ENTRY = "./plugin.js";
-/** The bundle's first line. Modules are strict, and a top-level `await` needs a function around it. */
-export const OPENING = '"use strict"; return (() => {';
 
 /** @satisfies {Esbuild.BuildOptions} */
 const OPTIONS = {
   bundle: true,
   // The only format that may have a top-level `await`. The entry exports nothing, so the output is plain statements.
   format: "esm",
-  banner: { js: OPENING },
-  footer: { js: "})();" },
+  // Keeps the first line free for `lowerAsync`.
+  banner: { js: ";" },
+  // A `jsconfig.json` is for editors. Its `strict` would make esbuild lift functions out of their blocks.
+  tsconfigRaw: {},
   platform: "browser",
   resolveExtensions: [".mjs", ".js", ".json"],
   define: {

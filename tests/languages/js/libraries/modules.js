@@ -39,8 +39,14 @@ check("names", () => {
   same(names, ["Boss", "Boss", "roar", "roar", "growl", "growl", "inner"]);
 });
 
+const depth = cave.depth;
 check("strict-mode", () => {
   /** @type {{ gold: number }} */
   const purse = Object.freeze({ gold: 1 });
   refused(() => purse.gold++, "read-only");
+  {
+    function depth() {}
+    same(depth.name, "depth");
+  }
+  same(depth, 3);
 });
