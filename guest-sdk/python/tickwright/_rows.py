@@ -10,6 +10,10 @@ from typing import Any, NoReturn
 
 from ._checks import shown
 from ._fields import PACKING_ERRORS, FieldType, Number, round_up
+from ._mounts import SDK
+
+# The file of the written source, which marks its frames as the SDK's.
+_GENERATED = f"{SDK}<rows>"
 
 type Decoder = Callable[[bytes, int], list[Any]]
 """Takes packed rows and their number."""
@@ -86,7 +90,7 @@ class Codec:
             f"        {'; '.join(steps)}; rows.append(row)\n"
             "    return rows"
         )
-        exec(source, scope)
+        exec(compile(source, _GENERATED, "exec"), scope)
         decode: Decoder = scope["decode"]
         return decode
 
@@ -97,7 +101,8 @@ class Codec:
             scope[f"write{index}"] = kind.write
             parts.append(f"row.{name}" if isinstance(kind, Number) else f"write{index}(row.{name})")
         source = f"lambda rows: b''.join([pack({', '.join(parts)}) for row in rows])"
-        encode: Callable[[Sequence[Any]], bytes] = eval(source, scope)
+        code = compile(source, _GENERATED, "eval")
+        encode: Callable[[Sequence[Any]], bytes] = eval(code, scope)
         return encode
 
 

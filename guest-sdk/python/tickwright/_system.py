@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, Literal, TypedDict, Unpack, get_type_hints, overload
 
+from . import _stage
 from ._checks import choice, names, real, shown, text, unsigned
 from ._command_buffer import BUFFER
 from ._errors import Place
@@ -126,6 +127,7 @@ class System:
         ):
             raise TypeError("a system is a plain function, neither async nor a generator")
         self.place = Place.of_definition(body.__code__)
+        self.function_name = body.__code__.co_qualname
         self._function = function
         self._name = text(options.get("name", function.__name__), "`name`")
         self._options = options
@@ -211,5 +213,9 @@ def system(function: Callable[..., None] | None = None, /, **options: Unpack[Opt
     """Makes a function a system of this plugin. Its annotated parameters are all it may touch."""
     if function is None:
         return partial(system, **options)
+    if not _stage.building:
+        raise RuntimeError(
+            "a running system cannot declare another; import its file at the top of plugin.py"
+        )
     SYSTEMS.append(System(function, options))
     return function
