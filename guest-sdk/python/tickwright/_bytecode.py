@@ -25,7 +25,7 @@ def store(file: str, *, level: int) -> CodeType | None:
         source = stream.read()
     try:
         code = compile(source, file, "exec", dont_inherit=True)
-    except SyntaxError:
+    except SyntaxError, RecursionError, MemoryError:
         code = None
     file = os.path.abspath(file)
     _FILES[file] = zlib.compress(marshal.dumps(code or source), level)

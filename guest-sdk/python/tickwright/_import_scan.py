@@ -69,6 +69,8 @@ def _names(instructions: list[dis.Instruction], package: str) -> Iterator[str | 
             instruction.opname in ("LOAD_ATTR", "LOAD_GLOBAL", "LOAD_NAME", "IMPORT_FROM")
             and instruction.argval in _IMPORT_FUNCTIONS
         ):
-            argument, call = instructions[index + 1 : index + 3]
-            is_literal = argument.opname == "LOAD_CONST" and (call.opname, call.arg) == ("CALL", 1)
-            yield str(argument.argval) if is_literal else None
+            match [(it.opname, it.argval) for it in instructions[index + 1 : index + 3]]:
+                case [("LOAD_CONST", str(literal)), ("CALL", 1)]:
+                    yield literal
+                case _:
+                    yield None

@@ -5,7 +5,6 @@ import importlib
 import io
 import random
 import sys
-from types import FunctionType
 
 from . import _bytecode, _late_imports, _mounts, _stage
 from ._errors import describe
@@ -53,10 +52,10 @@ def _set_up_imports(folders: list[str]) -> None:
 
 
 def _prepare_snapshot() -> None:
-    objects = gc.get_objects()
-    _late_imports.prepare([it for it in objects if type(it) is FunctionType])
+    _stage.declaring = False
+    _late_imports.prepare()
     _bytecode.serve()
     # A descriptor does not survive the snapshot, and its number would come to mean another file.
-    for it in objects:
+    for it in gc.get_objects():
         if issubclass(type(it), io.FileIO) and not it.closed and it.fileno() > 2:
             it.close()

@@ -17,8 +17,9 @@ def is_sdk(file: str) -> bool:
     return file.startswith((SDK, BINDINGS, TOOL_SUPPORT))
 
 
-def is_project_or_package(file: str) -> bool:
-    return bool(_SOURCE.match(file)) and not file.startswith((STANDARD_LIBRARY, SDK))
+def is_package(file: str) -> bool:
+    """Tells whether a path is in a folder of installed packages."""
+    return bool(_SOURCE.match(file)) and not file.startswith((STANDARD_LIBRARY, PROJECT, SDK))
 
 
 def relative(file: str) -> str:

@@ -213,9 +213,9 @@ def system(function: Callable[..., None] | None = None, /, **options: Unpack[Opt
     """Makes a function a system of this plugin. Its annotated parameters are all it may touch."""
     if function is None:
         return partial(system, **options)
-    if not _stage.building:
+    if not _stage.declaring:
         raise RuntimeError(
-            "a running system cannot declare another; import its file at the top of plugin.py"
+            "it is too late to declare a system; import its file at the top of plugin.py"
         )
     SYSTEMS.append(System(function, options))
     return function
