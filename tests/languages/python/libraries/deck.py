@@ -1,0 +1,5 @@
+"""Draws a random number as it is imported."""
+
+import random
+
+TOP = random.random()

@@ -1,0 +1,3 @@
+"""A package that only functions import."""
+
+BASE = 6

@@ -1,0 +1,5 @@
+from . import BASE
+
+
+def damage() -> int:
+    return 2 * BASE

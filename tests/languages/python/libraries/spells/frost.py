@@ -1,0 +1,4 @@
+def damage() -> int:
+    from . import BASE
+
+    return BASE + 1
