@@ -1,13 +1,10 @@
 //! The SDKs for C, Python and JavaScript, held to Rust's.
 
-use std::{fs, path::Path};
+use std::fs;
 
 use serde_json::json;
 use tempfile::TempDir;
-use tickwright::{
-    Deploy, Digest, Host, Level, Mail, PluginFolder, Reply, VirtualClock,
-    build::{BuildError, Built, Project},
-};
+use tickwright::{Deploy, Digest, Host, Level, Mail, PluginFolder, Reply, VirtualClock};
 
 use crate::{guild, support::*};
 
@@ -130,7 +127,7 @@ fn makes_projects(language: &str, (file, declarations, import): (&str, &str, &st
     fs::write(project.join(file), format!("{source}\n{import}\n")).unwrap();
     let Some(built) = try_build(&project) else { return };
     built.write_to(&out).unwrap();
-    assert_eq!(build(&project).unwrap().plugins(), built.plugins());
+    assert_eq!(try_build(&project).unwrap().plugins(), built.plugins());
 
     fs::write(out.join("conformance.wasm"), guest("conformance")).unwrap();
     fs::write(out.join("guild.wasm"), guest("guild")).unwrap();

@@ -35,7 +35,7 @@ fn build_for(target: &str, project: &str, out: &Path) -> Option<Finished> {
 }
 
 fn log_of(dir: &Path, seed: &str) -> String {
-    fs::write(dir.join("tickwright.toml"), TALKATIVE).unwrap();
+    fs::write(dir.join("tickwright.toml"), format!("{TALKATIVE}\nlimits.call_ms = 5000")).unwrap();
     tickwright(&[&"run", &dir, &"--ticks", &"1", &"--seed", &seed]).stderr
 }
 
@@ -94,4 +94,43 @@ fn on_the_bare_target_a_crate_that_cannot_work_is_named_with_the_remedy() {
             "{said}"
         );
     }
+}
+
+#[test]
+fn python_has_its_standard_library_packages_and_files_also_when_limited() {
+    let Some(built) = try_build(&repository().join("tests/languages/python/libraries")) else {
+        return;
+    };
+    let dir = TempDir::new().unwrap();
+    built.write_to(dir.path()).unwrap();
+    let open = tickwright::PluginFolder::open_with(dir.path(), None, |config| {
+        config.wasm.cache_dir = Some(cache_dir());
+        config.sandbox.limit_unnamed = true;
+        config.limits.call_ms = 5000;
+    });
+    let builder = open.unwrap().host_builder().clock(tickwright::VirtualClock::default());
+    let mut host = builder.verify(true).build().unwrap();
+    run(&mut host, 20);
+    assert_eq!(resource(&host, "libraries.result")["passed"], 15);
+}
+
+#[test]
+fn javascript_has_packages_promises_that_leak_nothing_and_ids_from_the_seed() {
+    let Some(built) = try_build(&repository().join("tests/languages/js/libraries")) else { return };
+    let dir = TempDir::new().unwrap();
+    built.write_to(dir.path()).unwrap();
+    let log = log_of(dir.path(), "1");
+    assert!(log.matches("passed").count() == 15 && log.contains("faults=0"), "{log}");
+    let id = |seed| logged_by(&log_of(dir.path(), seed), "libraries/crypto");
+    assert!(id("1") == logged_by(&log, "libraries/crypto") && id("2") != id("1"));
+
+    let builder =
+        builder(&[], "limits.call_ms = 5000").configure(|it| it.wasm.cache_dir = Some(cache_dir()));
+    let mut host = builder.plugin("libraries", &built.plugins()["libraries"][..]).build().unwrap();
+    let mut memory_after = |ticks| {
+        run(&mut host, ticks);
+        host.report().systems.iter().map(|it| it.memory).sum::<u64>()
+    };
+    assert_eq!(memory_after(100), memory_after(400));
+    assert_eq!(resource(&host, "libraries.rewards")["count"], 500);
 }

@@ -75,3 +75,93 @@ fn a_stuck_rust_system_names_its_lines() {
         format!("stick ({})", place_of(&project, "lib.rs", "The stuck call"))
     );
 }
+
+/// The system that is switched on, a part of its fault's message, and the innermost frames.
+type Case<'a> = (&'a str, &'a str, &'a [&'a str]);
+
+fn shows_the_authors_stack(language: &str, setting: &str, cases: &[Case<'_>]) {
+    let Some(built) = try_build(&project(&format!("{language}/faults"))) else { return };
+    for (system, message, frames) in cases {
+        // Fuel stops a loop here, and time in the last try, so that no other case depends on the machine.
+        let by_fuel = "limits = { call_ms = 60_000, run_ms = 60_000, memory_mb = 64 }";
+        let by_time = "limits = { fuel_per_call = 1_000_000_000_000 }";
+        for limits in [by_fuel, by_time].into_iter().take(if message.contains("endless loop") {
+            2
+        } else {
+            1
+        }) {
+            let builder = builder(&[], &format!("{limits}\nplugins.faults.{setting} = '{system}'"));
+            let builder = builder.configure(|it| it.wasm.cache_dir = Some(cache_dir()));
+            let fault = next_fault(
+                &mut builder.plugin("faults", &built.plugins()["faults"][..]).build().unwrap(),
+            );
+            assert!(
+                fault.message.contains(message)
+                    && fault.backtrace.iter().take(frames.len()).eq(*frames),
+                "{fault}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_python_fault_shows_the_authors_stack() {
+    shows_the_authors_stack(
+        "python",
+        "fault",
+        &[
+            (
+                "exception",
+                "the lock is rusted at helpers.py:10",
+                &[
+                    "unlock (helpers.py:10)",
+                    "Chest.open (helpers.py:6)",
+                    "exception (plugin.py:18)",
+                ],
+            ),
+            ("library", "JSONDecodeError", &["JSONDecoder.raw_decode (json/decoder.py:361)"]),
+            ("data_file", "a system sees only `assets/`", &[]),
+            (
+                "endless_loop",
+                "endless loop",
+                &["spin (helpers.py:15)", "endless_loop (plugin.py:33)"],
+            ),
+            ("recursion", "RecursionError", &["descend (helpers.py:19)"; 20]),
+            ("memory", "MiB of memory", &["hoard (helpers.py:23)", "memory (plugin.py:43)"]),
+        ],
+    );
+}
+
+#[test]
+fn a_javascript_fault_shows_the_authors_stack() {
+    let nested = [
+        "inspect (helpers.js:5)",
+        "walk (packages/walker/index.cjs:5)",
+        "openChest (plugin.js:12)",
+        "run (plugin.js:18)",
+    ];
+    shows_the_authors_stack(
+        "js",
+        "run",
+        &[
+            ("nested", "the item is cursed at helpers.js:5", &nested),
+            ("chain", "the item is cursed", &["inspect (helpers.js:5)", "run (plugin.js:29)"]),
+            ("rejects", "RangeError: the chest is empty", &["fetchLoot (helpers.js:10)"]),
+            ("pending", "still pending", &[]),
+            ("endless", "endless loop", &["spin (helpers.js:15)", "run (plugin.js:50)"]),
+            ("recursion", "stack", &["descend (helpers.js:23)"; 10]),
+        ],
+    );
+}
+
+#[test]
+fn a_profile_of_a_script_shows_its_own_functions() {
+    for (language, setting, system) in [("python", "fault", "profile"), ("js", "run", "profiled")] {
+        let config = format!("limits.call_ms = 1000\nplugins.faults.{setting} = '{system}'");
+        let Some((_dir, server)) = serve(&project(&format!("{language}/faults")), &config) else {
+            continue;
+        };
+        let taken = profile(&server, &format!("faults/{system}"));
+        assert!(share(&taken, "name", "slow") > 3.0 * share(&taken, "name", "quick"), "{taken}");
+    }
+}

@@ -85,8 +85,6 @@ def _remedy_for_file(file: str) -> str | None:
             path = f'Path(__file__).parent / "{file[1:]}"'
             return f"the working directory holds only `assets/`, so use `{path}`"
         return None
-    if file.startswith(ASSETS):
+    if file.startswith((ASSETS, PROJECT + ASSETS[1:])):
         return None
-    if f"/{name}".startswith(ASSETS):
-        return f'a system reaches its assets by a relative path, so open "{name}"'
     return "a system sees only `assets/`, so move the file there, or read it at the top level"

@@ -1,4 +1,4 @@
-"""Where the build mounts folders. A running system sees only `ASSETS`."""
+"""Where the build mounts folders. A running system sees only `ASSETS`, also within `PROJECT`."""
 
 import re
 

@@ -30,7 +30,7 @@ pub(super) struct Guest {
     /// `None` unless the plugin is declaring its systems.
     pub draft: Option<Box<Draft>>,
     pub wasi: WasiState,
-    plugin: Arc<PluginState>,
+    pub plugin: Arc<PluginState>,
     pub memory: InstanceMemory,
     /// An interpreter's whole memory, as far as it had grown when the call began.
     pub script_memory: Option<WasmList<u8>>,

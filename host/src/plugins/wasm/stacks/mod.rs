@@ -71,18 +71,9 @@ impl SourceMap {
     /// The frames of a script, innermost first, without the SDK's. Compiled code has none.
     pub(super) fn script_frames(&self, memory: &[u8]) -> Vec<StackFrame> {
         let Some((interpreter, root)) = self.interpreter else { return Vec::new() };
-        let [project, sdk] = PYTHON_FOLDERS;
         let place = |Frame { function, file, line }: Frame| {
             let (file, line) = match interpreter {
-                Interpreter::CPython
-                    if file.strip_prefix(sdk).is_some_and(|it| it.starts_with('/')) =>
-                {
-                    return None;
-                }
-                Interpreter::CPython => (
-                    file.strip_prefix(project).and_then(|it| it.strip_prefix('/')).unwrap_or(&file),
-                    line,
-                ),
+                Interpreter::CPython => (python_file(&file)?, line),
                 Interpreter::QuickJs if file == JS_BUNDLE => {
                     let (file, line) = (*self.bundle.get((line as usize).checked_sub(1)?)?)?;
                     (self.name(file), line)
@@ -123,6 +114,14 @@ impl SourceMap {
     fn name(&self, index: u32) -> &str {
         self.names.get(index as usize).map_or("?", String::as_str)
     }
+}
+
+/// A file's path within the folder that it was mounted in, or `None` if it is the SDK's or its tool's.
+fn python_file(file: &str) -> Option<&str> {
+    let Some((folder, path)) = file.strip_prefix('/').and_then(|it| it.split_once('/')) else {
+        return Some(file).filter(|it| !it.starts_with("<frozen importlib"));
+    };
+    (![&PYTHON_FOLDERS[1][1..], "world", "bundled"].contains(&folder)).then_some(path)
 }
 
 fn frame_at(function: &str, file: &str, line: u32) -> StackFrame {

@@ -21,7 +21,11 @@ use wasmtime_wasi::p2::{
 };
 
 use crate::{
-    plugins::wasm::{guest::Guest, sections::MAX_PATH_BYTES},
+    plugins::wasm::{
+        guest::Guest,
+        sections::MAX_PATH_BYTES,
+        stacks::{Interpreter, PYTHON_FOLDERS},
+    },
     systems::api::{Call, VisibleAssets},
 };
 
@@ -188,7 +192,13 @@ impl preopens::Host for Guest {
         if self.call.as_ref().is_some_and(|call| call.files().is_none()) {
             return Ok(Vec::new());
         }
-        Ok(self.open(Node::default()).into_iter().map(|root| (root, "/".to_owned())).collect())
+        // Python code finds its files from `__file__`, which names the folder that it was built in.
+        let is_python =
+            matches!(self.plugin.source_map.interpreter, Some((Interpreter::CPython, _)));
+        let paths = ["/"].into_iter().chain(is_python.then_some(PYTHON_FOLDERS[0]));
+        Ok(paths
+            .filter_map(|path| Some((self.open(Node::default()).ok()?, path.to_owned())))
+            .collect())
     }
 }
 
