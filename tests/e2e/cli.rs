@@ -132,7 +132,7 @@ fn build_refuses_a_toolchain_that_is_none() {
     ]);
     assert_contains(
         finished.error(),
-        "is not a Rust toolchain with the wasm32-unknown-unknown target",
+        "is not a Rust toolchain with the wasm32-wasip2 or wasm32-unknown-unknown target",
     );
 }
 

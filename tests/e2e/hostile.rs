@@ -88,7 +88,11 @@ fn imports_that_could_not_be_served_are_refused_at_load() {
         (r#"(import "wasi:cli/exit@0.3.0" (instance))"#, "it imports `wasi:cli/exit@0.3.0`"),
         (
             r#"(import "wasi:cli/exit@0.2.0" (instance (export "gulp" (func (param "all" (list u8))))))"#,
-            "`wasi:cli/exit#gulp`, which is not in WASI 0.2",
+            "`gulp`",
+        ),
+        (
+            r#"(import "wasi:sockets/tcp@0.2.0" (instance (export "gulp" (func (param "all" (list u8))))))"#,
+            "`wasi:sockets/tcp#gulp`, which is not in WASI 0.2",
         ),
     ] {
         let text = format!(

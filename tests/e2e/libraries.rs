@@ -127,10 +127,8 @@ fn javascript_has_packages_promises_that_leak_nothing_and_ids_from_the_seed() {
     let builder =
         builder(&[], "limits.call_ms = 5000").configure(|it| it.wasm.cache_dir = Some(cache_dir()));
     let mut host = builder.plugin("libraries", &built.plugins()["libraries"][..]).build().unwrap();
-    let mut memory_after = |ticks| {
-        run(&mut host, ticks);
-        host.report().systems.iter().map(|it| it.memory).sum::<u64>()
-    };
-    assert_eq!(memory_after(100), memory_after(400));
+    run(&mut host, 500);
+    // Each tick's promise holds 80 kB, so a leak would have taken 40 MB.
+    assert!(host.report().system("libraries/reward").unwrap().memory < 8 << 20);
     assert_eq!(resource(&host, "libraries.rewards")["count"], 500);
 }

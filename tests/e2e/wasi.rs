@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use serde_json::json;
 use tickwright::{FaultKind, Outcome};
-use wasmtime::component::{Component, Linker, ResourceTable};
+use wasmtime::component::{Component, Linker, ResourceTable, ResourceType, types::ComponentItem};
 use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView, p2::pipe::MemoryOutputPipe};
 
 use crate::support::*;
@@ -84,7 +84,22 @@ pub fn printed_under_stock_wasi(wasm: &[u8], root: &Path) -> Vec<String> {
     let component = Component::new(&engine, wasm).unwrap();
     let mut stock = Linker::new(&engine);
     wasmtime_wasi::p2::add_to_linker_sync(&mut stock).unwrap();
-    stock.define_unknown_imports_as_traps(&component).unwrap();
+    let ty = component.component_type();
+    for (import, item) in ty.imports(&engine).filter(|it| it.0.starts_with("tickwright:")) {
+        let ComponentItem::ComponentInstance(items) = item.ty else { continue };
+        let mut unused = stock.instance(import).unwrap();
+        for (name, item) in items.exports(&engine) {
+            match item.ty {
+                ComponentItem::Resource(_) => {
+                    unused.resource(name, ResourceType::host::<()>(), |_, _| Ok(())).unwrap()
+                }
+                ComponentItem::ComponentFunc(_) => {
+                    unused.func_new(name, |_, _, _, _| wasmtime::bail!("it needs no host")).unwrap()
+                }
+                _ => {}
+            }
+        }
+    }
     let mut wasi = WasiCtx::builder();
     wasi.stdout(printed.clone()).preopened_dir(root, "/", FsPerms::ReadOnly).unwrap();
     let mut store = wasmtime::Store::new(&engine, Stock(wasi.build(), ResourceTable::new()));

@@ -6,11 +6,20 @@ use std::{path::PathBuf, thread, time::Duration};
 
 use wasmtime::{
     Result, Store, StoreLimits, StoreLimitsBuilder, Trap,
-    component::{Linker, ResourceTable, WasmList},
+    component::{
+        Component, Linker, Resource, ResourceTable, ResourceType, WasmList, types::ComponentItem,
+    },
 };
 use wasmtime_wasi::{
     Deterministic, FsPerms, HostMonotonicClock, HostWallClock, WasiCtx, WasiCtxView, WasiView,
-    p2::pipe::MemoryOutputPipe,
+    filesystem::WasiFilesystemView,
+    p2::{
+        FsResult,
+        bindings::sync::filesystem::types::{
+            Descriptor, DescriptorStat, ErrorCode, HostDescriptor, PathFlags,
+        },
+        pipe::MemoryOutputPipe,
+    },
 };
 
 use super::{
@@ -107,6 +116,7 @@ fn load(script: &Script<'_>, printed: &MemoryOutputPipe) -> Result<Result<Vec<u8
 
     let mut linker = Linker::new(&engine);
     wasmtime_wasi::p2::add_to_linker_sync(&mut linker)?;
+    hide_file_times(&mut linker)?;
     refuse_the_world(&mut linker, &component)?;
     let random =
         || Deterministic::new((0..1 << 16).flat_map(|it| split_mix(it).to_le_bytes()).collect());
@@ -139,13 +149,33 @@ fn load(script: &Script<'_>, printed: &MemoryOutputPipe) -> Result<Result<Vec<u8
     Ok(Ok(memory.as_le_slice(&store).to_vec()))
 }
 
-/// Defines the host's interfaces as functions that say why they cannot be called yet.
-fn refuse_the_world(
-    linker: &mut Linker<Loader>,
-    component: &wasmtime::component::Component,
-) -> Result<()> {
-    use wasmtime::component::{ResourceType, types::ComponentItem};
+/// Reading a file changes its time of access, which would end up in the memory and so in the plugin.
+fn hide_file_times(linker: &mut Linker<Loader>) -> Result<()> {
+    fn timeless(stat: FsResult<DescriptorStat>) -> Result<(Result<DescriptorStat, ErrorCode>,)> {
+        Ok((match stat {
+            Ok(stat) => Ok(DescriptorStat {
+                data_access_timestamp: None,
+                data_modification_timestamp: None,
+                status_change_timestamp: None,
+                ..stat
+            }),
+            Err(error) => Err(error.downcast()?.into()),
+        },))
+    }
+    let mut types = linker.allow_shadowing(true).instance("wasi:filesystem/types@0.2.12")?;
+    types.func_wrap("[method]descriptor.stat", |mut store, (file,): (Resource<Descriptor>,)| {
+        timeless(store.data_mut().filesystem().stat(file))
+    })?;
+    types.func_wrap(
+        "[method]descriptor.stat-at",
+        |mut store, (from, flags, path): (Resource<Descriptor>, PathFlags, String)| {
+            timeless(store.data_mut().filesystem().stat_at(from, flags, path))
+        },
+    )
+}
 
+/// Defines the host's interfaces as functions that say why they cannot be called yet.
+fn refuse_the_world(linker: &mut Linker<Loader>, component: &Component) -> Result<()> {
     let (engine, ty) = (component.engine(), component.component_type());
     for (import, item) in ty.imports(engine).filter(|it| it.0.starts_with(PACKAGE)) {
         let ComponentItem::ComponentInstance(items) = item.ty else { continue };

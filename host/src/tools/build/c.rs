@@ -49,7 +49,7 @@ pub(super) fn build(dir: &Path, name: &str, log: Log<'_>) -> Result<Code, BuildE
 
     let clang = || {
         let mut command = Command::new(clang);
-        command.current_dir(dir).args(TARGET).args(FLAGS).arg(format!("-I{SDK_FOLDER}/c"));
+        command.current_dir(dir).arg(TARGET[0]).args(FLAGS).arg(format!("-I{SDK_FOLDER}/c"));
         command
     };
     let (mut sources, inputs) = sources(dir, clang(), log);
@@ -59,7 +59,7 @@ pub(super) fn build(dir: &Path, name: &str, log: Log<'_>) -> Result<Code, BuildE
             .map(|(path, _)| format!("{SDK_FOLDER}/c/{path}")),
     );
     let mut command = clang();
-    command.args(sources).arg("-o").arg(out);
+    command.arg(TARGET[1]).args(sources).arg("-o").arg(out);
     let warnings = tools::run(&mut command, &format!("Compiling {name}"), log)
         .map_err(tools::explain(log, BuildError::does_not_compile(dir)))?;
     warnings.stderr.lines().for_each(log);

@@ -3,8 +3,9 @@
 //! The table is a small part of the size, and a host can read it from a stranger's file with no risk.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     fs,
+    ops::Range,
     path::Path,
 };
 
@@ -15,7 +16,7 @@ use addr2line::{
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
 };
-use wasmparser::{Parser, Payload};
+use wasmparser::{FunctionBody, Operator, Parser, Payload};
 use wit_component::ComponentEncoder;
 
 use super::{
@@ -37,27 +38,85 @@ pub(super) fn component(module: &[u8], name: &str, dir: &Path) -> Result<Code, B
     })
     .map_err(|error| BuildError::not_a_component(name, error))?;
     let encode = || {
-        ComponentEncoder::default()
+        // A plugin's own bindings to WASI need not agree with its C library's in every detail.
+        let mut encoder = ComponentEncoder::default()
             .validate(true)
-            .module(&stripped)?
-            .adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)?
-            .encode()
+            .merge_imports_based_on_semver(false)
+            .module(&stripped)?;
+        if imports_from(module, WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME) {
+            encoder = encoder.adapter(
+                WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME,
+                WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
+            )?;
+        }
+        encoder.encode()
     };
     let component =
         encode().map_err(|error| BuildError::not_a_component(name, format_args!("{error:#}")))?;
     // The compiler's module is the component's first, and DWARF counts from the start of its code.
-    let code = Parser::new(0).parse_all(&component).find_map(|payload| match payload {
-        Ok(Payload::CodeSectionStart { range, .. }) => Some(range),
+    let (mut code, mut loops) = (0..0, Vec::new());
+    for payload in Parser::new(0).parse_all(&component).map_while(Result::ok) {
+        match payload {
+            Payload::CodeSectionStart { range, .. } if code.is_empty() => code = range,
+            Payload::CodeSectionEntry(body) if code.contains(&body.range().start) => {
+                loops.extend(loops_of(&body))
+            }
+            _ => {}
+        }
+    }
+    let (names, mut lines) = read_lines(module, &code, dir).map_err(|error| {
+        BuildError::Failed(format!(
+            "the debug information of `{name}` cannot be read: {error}; try another compiler"
+        ))
+    })?;
+    place_loops(&mut lines, &loops);
+    let mut code: Vec<_> =
+        lines.into_iter().map(|(offset, lines)| (offset as u32, lines)).collect();
+    code.dedup_by(|later, earlier| later.1 == earlier.1);
+    Ok(Code {
+        component,
+        source_map: SourceMap { names, code, ..SourceMap::default() },
+        inputs: Vec::new(),
+    })
+}
+
+/// Whether a module imports from one whose name begins so.
+pub(super) fn imports_from(module: &[u8], name: &str) -> bool {
+    let sections = Parser::new(0).parse_all(module).filter_map(|payload| match payload {
+        Ok(Payload::ImportSection(imports)) => Some(imports.into_imports()),
         _ => None,
     });
-    let code = code.unwrap_or_default();
-    let source_map =
-        source_map(module, code.start as u32, code.len() as u64, dir).map_err(|error| {
-            BuildError::Failed(format!(
-                "the debug information of `{name}` cannot be read: {error}; try another compiler"
-            ))
-        })?;
-    Ok(Code { component, source_map, inputs: Vec::new() })
+    sections.flatten().flatten().any(|import| import.module.starts_with(name))
+}
+
+/// From each offset on, the author's lines that the code is inlined from.
+type Lines = BTreeMap<usize, Vec<Line>>;
+
+/// Each loop, from its first instruction to its `end`.
+fn loops_of(body: &FunctionBody<'_>) -> Vec<Range<usize>> {
+    let (mut open, mut loops) = (Vec::new(), Vec::new());
+    let code = body.get_operators_reader().into_iter().flat_map(|it| it.into_iter_with_offsets());
+    for (operator, offset) in code.map_while(Result::ok) {
+        match operator {
+            Operator::Loop { .. } => open.push(Some(offset)),
+            Operator::Block { .. } | Operator::If { .. } | Operator::TryTable { .. } => {
+                open.push(None)
+            }
+            Operator::End => loops.extend(open.pop().flatten().map(|start| start..offset)),
+            _ => {}
+        }
+    }
+    loops
+}
+
+/// A guest is interrupted at the head of a loop, which DWARF counts to the code before it. This gives
+/// it the line of the jump back, which is that of the loop's condition.
+fn place_loops(lines: &mut Lines, loops: &[Range<usize>]) {
+    let last_within = |it: &Range<usize>| {
+        lines.range(it.start + 1..it.end).rev().map(|it| it.1).find(|it| !it.is_empty()).cloned()
+    };
+    let heads: Vec<_> = loops.iter().filter_map(|it| Some((it.start, last_within(it)?))).collect();
+    lines.extend(heads);
 }
 
 /// Gives each name a number, and knows which files are the author's.
@@ -99,7 +158,12 @@ impl Names<'_> {
     }
 }
 
-fn source_map(module: &[u8], start: u32, length: u64, dir: &Path) -> gimli::Result<SourceMap> {
+/// `code` is where the module's code lies in the component. Also gives the names that the lines refer to.
+fn read_lines(
+    module: &[u8],
+    code: &Range<usize>,
+    dir: &Path,
+) -> gimli::Result<(Vec<String>, Lines)> {
     let customs = sections(module).unwrap_or_default().into_iter().filter(|it| it.0 == CUSTOM);
     let customs: HashMap<&str, &[u8]> = customs.filter_map(|it| custom(it.1).ok()).collect();
     let section = |id: gimli::SectionId| -> gimli::Result<_> {
@@ -115,29 +179,10 @@ fn source_map(module: &[u8], start: u32, length: u64, dir: &Path) -> gimli::Resu
         all: Vec::new(),
     };
 
-    let mut rows: Vec<_> = context
-        .find_location_range(1, length)?
-        .map(|(at, size, it)| (at, at + size, it.line))
-        .collect();
-    rows.sort_unstable();
-    let (mut code, mut covered) = (Vec::<(u32, Vec<Line>)>::new(), 0);
-    let mut push = |address: u64, lines: Vec<Line>| {
-        if code.last().map_or(&[][..], |it| &it.1) != lines {
-            code.push((start + address as u32, lines));
-        }
-    };
-    // Code with no line, such as the head of a loop, counts as the line that follows it.
-    let mut unplaced = None;
-    for (address, end, line) in rows {
-        if address > covered {
-            push(covered, Vec::new());
-            unplaced = None;
-        }
-        covered = covered.max(end);
-        if line.is_none() {
-            unplaced.get_or_insert(address);
-            continue;
-        }
+    let mut all = Lines::new();
+    for (address, size, location) in context.find_location_range(1, code.len() as u64)? {
+        let (start, end) = (code.start + address as usize, code.start + (address + size) as usize);
+        all.entry(end).or_default();
         let (mut frames, mut lines) = (context.find_frames(address).skip_all_loads()?, Vec::new());
         while let Some(frame) = frames.next()? {
             if let Some((function, location)) = frame.function.zip(frame.location)
@@ -149,8 +194,11 @@ fn source_map(module: &[u8], start: u32, length: u64, dir: &Path) -> gimli::Resu
                 lines.push(Line(names.number(&function), file, line));
             }
         }
-        push(unplaced.take().unwrap_or(address), lines);
+        // Code that the compiler gave no line counts as the line before it.
+        if location.line.is_none() && lines.is_empty() {
+            lines = all.range(..start).next_back().map(|it| it.1.clone()).unwrap_or_default();
+        }
+        all.insert(start, lines);
     }
-    push(covered, Vec::new());
-    Ok(SourceMap { names: names.all, code, ..SourceMap::default() })
+    Ok((names.all, all))
 }

@@ -219,7 +219,7 @@ fn wrap(
             "`{name}` is no plugin, as it exports no systems; list them at the end of its source, as in `plugin!(first, second);`"
         )));
     }
-    if imports_javascript(&bytes) {
+    if compiled::imports_from(&bytes, "__wbindgen") {
         return Err(needs_wasi("wasm-bindgen", dir, toolchain));
     }
     let code = Code { inputs: dependency_files(module), ..compiled::component(&bytes, name, dir)? };
@@ -231,14 +231,6 @@ fn dependency_files(module: &Path) -> Vec<PathBuf> {
     let rule =
         fs::read_to_string(module.with_extension("d")).unwrap_or_default().replace("\\ ", "\0");
     rule.split_whitespace().skip(1).map(|it| it.replace('\0', " ").into()).collect()
-}
-
-fn imports_javascript(module: &[u8]) -> bool {
-    let sections = Parser::new(0).parse_all(module).filter_map(|payload| match payload {
-        Ok(Payload::ImportSection(imports)) => Some(imports.into_imports()),
-        _ => None,
-    });
-    sections.flatten().flatten().any(|import| import.module.starts_with("__wbindgen"))
 }
 
 fn exports_systems(module: &[u8]) -> bool {

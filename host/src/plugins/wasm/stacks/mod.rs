@@ -94,7 +94,8 @@ impl SourceMap {
         let mut frames = Vec::new();
         for frame in stack {
             let lines = frame.module_offset().map_or(&[][..], |offset| self.lines_at(offset));
-            if lines.is_empty() {
+            // In a file that has a map, only the glue around imports has no name.
+            if lines.is_empty() && (self.code.is_empty() || frame.func_name().is_some()) {
                 frames.push(StackFrame::guest(function_name(frame)));
             }
             let room = MAX_FRAMES.saturating_sub(frames.len());
