@@ -364,7 +364,7 @@ fn a_game_that_needs_it_is_told_why_it_is_missing() {
     host.deploy(&plugin("annex", &[System::new(Read, "mod.tag", &["n:u8?"])])).unwrap();
     let reason = host.deploy(&settings(&host, "")).unwrap_err().reason;
     assert_contains(&reason, "plugin `annex` requires the component `mod.tag`");
-    assert_contains(&reason, "`mod` would be set aside: system `mod/Write0`");
+    assert_contains(&reason, "`mod` would be set aside: `mod` is limited, and lacks grants");
 }
 
 #[test]

@@ -77,6 +77,8 @@ fn rust_has_files_as_under_stock_wasi_and_so_a_map_loader_uuid_and_chrono() {
     let log = log_of(dir.path(), "1");
     let wasm = fs::read(dir.path().join("libraries.wasm")).unwrap();
     assert_eq!(logged_by(&log, "libraries/files"), printed_under_stock_wasi(&wasm, &root), "{log}");
+    // The root folder is open too.
+    assert_eq!(logged_by(&log, "libraries/hoard"), ["opened 1023"]);
     let said = logged_by(&log, "libraries/crates");
     assert_eq!(said[..2], ["a map 3 wide, of rock", "today is 2000-01-01 00:00:00 UTC"]);
     let again = |seed| logged_by(&log_of(dir.path(), seed), "libraries/crates");

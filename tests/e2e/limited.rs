@@ -143,7 +143,7 @@ fn it_cannot_claim_the_data_of_a_plugin_that_is_absent_or_yet_to_come() {
 #[test]
 fn all_that_the_config_does_not_name_can_be_limited() {
     let config = "sandbox = { limit_unnamed = true, trusted = ['counter'] }";
-    assert_contains(&left_out(with_mod("cheat", config)), "its plugin is limited");
+    assert_contains(&left_out(with_mod("cheat", config)), "`mod` is limited");
     let mut host = with_mod("burner", config).build().unwrap();
     let limited: Vec<bool> =
         host.tick().systems.iter().map(|it| it.limited == it.name.starts_with("mod/")).collect();

@@ -143,10 +143,9 @@ fn one_refusal_lists_all_that_is_missing_as_config_that_works_and_asking_grants_
         let mut fewer = config.clone();
         let grants = &mut fewer.sandbox.limited.get_mut("mod").unwrap().grants;
         grants.iter_mut().filter(|it| *it == grant).for_each(|it| it.push('x'));
-        let again = host
-            .deploy(&Deploy::new().config(fewer).plugin("mod", wasm.clone()))
-            .unwrap_err()
-            .reason;
+        let mut other =
+            builder(&["counter"], "").config(fewer).plugin("mod", wasm.clone()).build().unwrap();
+        let again = other.idle().deploys.remove(0).set_aside.remove(0).reason;
         assert_contains(&again, &format!("if that stands for `{grant}`, it is misspelt"));
     }
     host.deploy(&Deploy::new().config(config).plugin("mod", wasm)).unwrap();

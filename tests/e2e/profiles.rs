@@ -44,8 +44,11 @@ fn a_profile_shows_the_slow_line_of_inlined_rust_and_the_hosts_work() {
         ["The slow call", "The quick call"].map(|it| share(&taken, "place", &at(it)));
     assert!(slow > 4.0 * quick && share(&taken, "name", "churn") >= slow, "{taken}");
     assert!(share(&taken, "name", "selecting and committing rows") > 0.0, "{taken}");
-    let has_import = |_| share(&profile(&server, "basics/toil"), "name", "data.write-column") > 0.0;
-    assert!((0..20).any(has_import), "{taken}");
+    for import in ["data.read-column", "data.write-column"] {
+        let is_seen = |_| share(&profile(&server, "basics/toil"), "name", import) > 0.0;
+        assert!((0..20).any(is_seen), "{taken}");
+    }
+    assert!(share(&taken, "name", "(SDK)") < slow, "{taken}");
 
     let admin = server.address("admin").to_string();
     let shown =

@@ -10,7 +10,8 @@ use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView, p2::pipe::MemoryOut
 use crate::support::*;
 
 #[test]
-fn there_is_nothing_outside_and_clocks_and_random_numbers_follow_the_tick_and_the_seed() {
+fn there_is_one_folder_and_nothing_else_outside_and_clocks_and_random_numbers_follow_the_tick_and_the_seed()
+ {
     let seen = |config: &str, ticks| {
         let mut host = host(&["runtime"], config);
         run(&mut host, ticks);
@@ -19,7 +20,7 @@ fn there_is_nothing_outside_and_clocks_and_random_numbers_follow_the_tick_and_th
     let first = seen("", 121);
     assert_eq!(
         [&first["outside"], &first["monotonic_ms"], &first["wall_seconds"]],
-        [0, 2000, 946_684_802]
+        [1, 2000, 946_684_802]
     );
     assert_ne!(first["random"][0], first["random"][1]);
     assert_eq!(first, seen("workers = 3", 121));
@@ -145,7 +146,7 @@ fn a_c_program_finds_files_clocks_and_random_bytes_as_under_stock_wasi() {
     assert_eq!(logged_by(&done.stderr, "files/compare"), expected, "{}", done.stderr);
     assert_eq!(
         logged_by(&done.stderr, "files/list"),
-        ["in order: . .. empty maps.txt maps notes.txt", "opened 1023, then: Quota exceeded"]
+        ["in order: . .. empty maps.txt maps notes.txt"]
     );
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use semver::{Version, VersionReq};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{Config, parse::settings_table};
@@ -11,7 +11,7 @@ use crate::util::text::{check_name, printable};
 
 const MAX_MANIFEST_BYTES: usize = 256 << 10;
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Manifest {
     pub version: Option<Version>,

@@ -3,26 +3,17 @@
 use std::{sync::Arc, time::Duration};
 
 use wasmtime::{
-    AsContext, Engine, ResourceLimiter, Store, StoreContext, StoreContextMut, UpdateDeadline,
-    WasmBacktrace, component::WasmList,
+    AsContext, AsContextMut, Engine, ResourceLimiter, Store, StoreContext, StoreContextMut,
+    UpdateDeadline, WasmBacktrace, component::WasmList,
 };
 
 use super::{
-    draft::Draft, failure, memory::InstanceMemory, plugin_state::PluginState, timer,
-    wasi_state::WasiState,
+    draft::Draft, failure, memory::InstanceMemory, plugin_state::PluginState, sampling::Sampling,
+    timer, wasi_state::WasiState,
 };
-use crate::systems::api::{
-    CacheStates, Call, Failure, FaultKind, Profile, Quota, Severity, StackFrame,
-};
+use crate::systems::api::{CacheStates, Call, Failure, FaultKind, Quota, Severity, StackFrame};
 
 const MAX_HANDLES: usize = 1 << 16;
-
-/// A call that is being profiled.
-pub(super) struct Sampling {
-    pub profile: Arc<Profile>,
-    /// The interruptions that have been accounted for.
-    pub seen: u64,
-}
 
 pub(super) struct Guest {
     /// `None` unless a batch is running.
@@ -67,11 +58,7 @@ impl Guest {
         let mut store = Store::new(engine, guest);
         store.limiter(|guest| guest);
         store.set_max_component_handles(MAX_HANDLES);
-        store.epoch_deadline_callback(|mut store| {
-            Self::sample(&mut store, None);
-            store.data_mut().check_time()?;
-            Ok(UpdateDeadline::Continue(1))
-        });
+        store.epoch_deadline_callback(Self::interrupt);
         store
     }
 
@@ -134,39 +121,60 @@ impl Guest {
         self.call.as_ref().map_or(Ok(()), |call| call.charge_bytes(bytes))
     }
 
-    /// If the call is profiled, gives the interruptions since the last sample to the present stack,
-    /// and to `import` on top of it.
-    #[inline]
-    pub(super) fn sample(store: &mut StoreContextMut<'_, Self>, import: Option<&str>) {
-        if store.data().sampling.is_some() {
-            Self::take_sample(store, import);
+    fn interrupt(mut store: StoreContextMut<'_, Self>) -> wasmtime::Result<UpdateDeadline> {
+        let (mut is_real, mut deadline) = (true, 1);
+        if let Some(sampling) = &mut store.data_mut().sampling {
+            let copied = sampling.check();
+            (is_real, deadline) = (sampling.was_interrupted(), u64::from(!sampling.expects_copy()));
+            Self::sample(&mut store, copied.as_deref());
         }
+        if is_real {
+            store.data_mut().check_time()?;
+        }
+        Ok(UpdateDeadline::Continue(deadline))
     }
 
+    /// Runs an import in a call that is profiled.
     #[cold]
-    fn take_sample(store: &mut StoreContextMut<'_, Self>, import: Option<&str>) {
-        let Self { plugin, sampling: Some(sampling), .. } = store.data() else { return };
-        let weight = plugin.ticker.interruptions() - sampling.seen;
-        if weight == 0 {
+    pub(super) fn profile_import<R>(
+        mut store: StoreContextMut<'_, Self>,
+        name: &Arc<str>,
+        import: impl FnOnce(StoreContextMut<'_, Self>) -> wasmtime::Result<R>,
+    ) -> wasmtime::Result<R> {
+        Self::sample(&mut store, None);
+        let answer = import(store.as_context_mut());
+        Self::sample(&mut store, Some(name));
+        // Only an answer that owns memory has a list to copy.
+        if let Some(sampling) =
+            store.data_mut().sampling.as_mut().filter(|_| std::mem::needs_drop::<R>())
+        {
+            sampling.expect_copy(name);
+            store.set_epoch_deadline(0);
+        }
+        answer
+    }
+
+    /// Takes a sample if one is due, of the present stack with `import` on top.
+    fn sample(store: &mut StoreContextMut<'_, Self>, import: Option<&str>) {
+        let Some(mut sampling) = store.data_mut().sampling.take_if(|it| it.is_due()) else {
             return;
-        }
-        let mut frames = match plugin.source_map.interpreter {
-            Some(_) => Self::script_frames(store.as_context()),
-            None => plugin.source_map.wasm_frames(WasmBacktrace::force_capture(&*store).frames()),
         };
-        // What lies outside the author's outermost function is the same for every system.
-        match frames.iter().rposition(|it| it.place.is_some()) {
-            Some(outermost) => frames.truncate(outermost + 1),
-            None if plugin.source_map.names.is_empty() && !frames.is_empty() => {}
-            None => frames = vec![StackFrame::guest("(SDK)")],
-        }
-        frames.splice(..0, import.map(StackFrame::host));
-        sampling.profile.add_sample(frames, weight);
-        // Interruptions during the sampling are nobody's.
-        let seen = plugin.ticker.interruptions();
-        if let Some(sampling) = &mut store.data_mut().sampling {
-            sampling.seen = seen;
-        }
+        sampling.sample(|| {
+            let source_map = &store.data().plugin.source_map;
+            let mut frames = match source_map.interpreter {
+                Some(_) => Self::script_frames(store.as_context()),
+                None => source_map.wasm_frames(WasmBacktrace::force_capture(&*store).frames()),
+            };
+            // What lies outside the author's outermost function is the same for every system.
+            match frames.iter().rposition(|it| it.place.is_some()) {
+                Some(outermost) => frames.truncate(outermost + 1),
+                None if source_map.names.is_empty() && !frames.is_empty() => {}
+                None => frames = vec![StackFrame::guest("(SDK)")],
+            }
+            frames.splice(..0, import.map(StackFrame::host));
+            frames
+        });
+        store.data_mut().sampling = Some(sampling);
     }
 
     fn script_frames(store: StoreContext<'_, Self>) -> Vec<StackFrame> {

@@ -3,8 +3,10 @@
 //! They are written by hand because generated bindings would copy every list into a new `Vec`.
 //! Here lists from the guest are borrowed from its memory, and lists to it are shared buffers.
 
+use std::sync::Arc;
+
 use wasmtime::{
-    AsContextMut, Result, StoreContext, StoreContextMut,
+    Result, StoreContext, StoreContextMut,
     component::{ComponentNamedList, Lift, Linker, LinkerInstance, Lower, WasmList, WasmStr},
 };
 
@@ -58,15 +60,12 @@ impl<'a> Imports<'a> {
         P: ComponentNamedList + Lift + 'static,
         R: ComponentNamedList + Lower + 'static,
     {
-        let shown = format!("{}.{name}", self.name);
-        self.instance.func_wrap(name, move |mut store: Context<'_>, parameters: P| {
+        let shown: Arc<str> = format!("{}.{name}", self.name).into();
+        self.instance.func_wrap(name, move |store: Context<'_>, parameters: P| {
             if store.data().sampling.is_none() {
                 return function(store, parameters);
             }
-            Guest::sample(&mut store, None);
-            let result = function(store.as_context_mut(), parameters);
-            Guest::sample(&mut store, Some(&shown));
-            result
+            Guest::profile_import(store, &shown, |store| function(store, parameters))
         })
     }
 }

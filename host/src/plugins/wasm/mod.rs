@@ -21,6 +21,7 @@ mod precheck;
 #[cfg(feature = "build")]
 pub(crate) mod preinit;
 mod program;
+mod sampling;
 pub(crate) mod sections;
 pub(crate) mod stacks;
 mod timer;

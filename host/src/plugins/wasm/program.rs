@@ -11,9 +11,10 @@ use wasmtime::{
 
 use super::{
     draft::Draft,
-    guest::{Guest, Sampling},
+    guest::Guest,
     interface::{MEMORY_EXPORT, interface},
     plugin_state::PluginState,
+    sampling::Sampling,
     sections::Sections,
     timer::Ticker,
     wasi,
@@ -163,8 +164,9 @@ impl WasmRunner {
     #[cold]
     fn call_profiled(&mut self, call: Call) -> (Call, Result<u32, Box<Failure>>) {
         let Some(profile) = self.state.profile_of(self.system) else { return self.call(call) };
-        let (start, seen) = (Instant::now(), self.state.ticker.interruptions());
-        self.store.data_mut().sampling = Some(Sampling { profile: profile.clone(), seen });
+        let start = Instant::now();
+        self.store.data_mut().sampling =
+            Some(Sampling::new(profile.clone(), self.state.ticker.clone()));
         let result = self.call(call);
         self.store.data_mut().sampling = None;
         profile.add_time(start.elapsed());

@@ -147,10 +147,12 @@ fn deployed(deploy: &Deployed) -> Vec<Value> {
             .map(|system| event("migrated", json!({"tick": tick, "system": system}))),
     );
     for Loaded { plugin, generation, sha256, version } in &deploy.loaded {
-        events.push(event(
-            "loaded",
-            json!({"tick": tick, "plugin": plugin, "generation": generation, "sha256": sha256, "version": version}),
-        ));
+        let mut fields =
+            json!({"tick": tick, "plugin": plugin, "generation": generation, "sha256": sha256});
+        if let Some(version) = version {
+            fields["version"] = json!(version);
+        }
+        events.push(event("loaded", fields));
     }
     events.extend(
         deploy

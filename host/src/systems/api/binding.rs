@@ -250,12 +250,7 @@ impl Bindings {
                     Some((stored, layout.indexes.keys().position(|it| *it == stored.name)?))
                 });
                 let (stored, place) = found.ok_or_else(|| {
-                    format!(
-                        "its plugin is limited, and would index `{}` of `{name}`, which is not its own; add `{name}` to `sandbox.limited.{}.grants`",
-                        field.name,
-                        system.declared.plugin,
-                        name = layout.name,
-                    )
+                    format!("`{}` of `{}` has no index; declare one", field.name, layout.name)
                 })?;
                 port.slot = system.indexes.len();
                 let keys = KeyReader::new(&field.ty, &stored.ty);

@@ -1,18 +1,11 @@
 //! Samples of where one system spends its time.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fmt,
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, fmt, time::Duration};
 
 use parking_lot::Mutex;
 
-/// Samples of any further stack are counted together.
-const MAX_STACKS: usize = 10_000;
-/// Stacks share their frames, so this bounds the text that a profile holds.
-const MAX_FRAMES: usize = 20_000;
+/// The frames of all distinct stacks. Samples of any further stack are counted together.
+const MAX_FRAMES: usize = 50_000;
 
 /// One function of a stack.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,13 +35,11 @@ impl fmt::Display for StackFrame {
     }
 }
 
-/// Outermost first.
-pub(crate) type Stack = Vec<Arc<StackFrame>>;
-
 #[derive(Default)]
 pub(crate) struct Samples {
-    pub stacks: BTreeMap<Stack, u64>,
-    frames: BTreeSet<Arc<StackFrame>>,
+    /// Each stack goes outermost first.
+    pub stacks: BTreeMap<Vec<StackFrame>, u64>,
+    frames: usize,
     /// The time within the system's calls, which the samples share out.
     pub time_in_calls: Duration,
 }
@@ -58,22 +49,16 @@ pub(crate) struct Samples {
 pub(crate) struct Profile(Mutex<Samples>);
 
 impl Profile {
-    /// `frames` go innermost first.
-    pub(crate) fn add_sample(&self, frames: Vec<StackFrame>, weight: u64) {
+    /// `stack` goes innermost first.
+    pub(crate) fn add_sample(&self, mut stack: Vec<StackFrame>, weight: u64) {
         let samples = &mut *self.0.lock();
-        let has_room = samples.stacks.len() < MAX_STACKS - 1 && samples.frames.len() < MAX_FRAMES;
-        let mut share = |frame: StackFrame| match samples.frames.get(&frame) {
-            Some(known) => Some(known.clone()),
-            None if has_room => {
-                let new = Arc::new(frame);
-                samples.frames.insert(new.clone());
-                Some(new)
+        stack.reverse();
+        if !samples.stacks.contains_key(&stack) {
+            samples.frames += stack.len();
+            if samples.frames > MAX_FRAMES {
+                stack = vec![StackFrame::guest("(other stacks)")];
             }
-            None => None,
-        };
-        let stack: Option<Stack> = frames.into_iter().rev().map(&mut share).collect();
-        let stack = stack.filter(|it| has_room || samples.stacks.contains_key(it));
-        let stack = stack.unwrap_or_else(|| vec![StackFrame::guest("(other stacks)").into()]);
+        }
         *samples.stacks.entry(stack).or_default() += weight;
     }
 
@@ -93,11 +78,11 @@ mod tests {
     #[test]
     fn stacks_past_the_limit_are_counted_together_and_known_ones_still_apart() {
         let profile = Profile::default();
-        for number in (0..MAX_STACKS + 50).chain([0]) {
+        for number in (0..MAX_FRAMES + 50).chain([0]) {
             profile.add_sample(vec![StackFrame::guest(number.to_string())], 1);
         }
         let Samples { stacks, .. } = profile.take();
-        let count = |name: &str| stacks[&vec![Arc::new(StackFrame::guest(name))]];
-        assert_eq!((stacks.len(), count("0"), count("(other stacks)")), (MAX_STACKS, 2, 51));
+        let count = |name: &str| stacks[&vec![StackFrame::guest(name)]];
+        assert_eq!((stacks.len(), count("0"), count("(other stacks)")), (MAX_FRAMES + 1, 2, 50));
     }
 }

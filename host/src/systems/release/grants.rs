@@ -69,6 +69,30 @@ pub(super) fn check(
     Ok(())
 }
 
+/// The grants that limited systems lack, to search others' fields that have no index.
+pub(super) fn missing_for_indexes<'a>(
+    systems: &'a [Declared],
+    catalog: &Catalog,
+    is_allowed: impl Fn(&Declared, &str) -> bool,
+) -> Vec<MissingGrant<'a>> {
+    let mut missing = Vec::new();
+    for system in systems.iter().filter(|it| it.sandbox.is_some()) {
+        for (usage, view) in system.spec.uses() {
+            if let Usage::Index { field } = usage
+                && let Some(layout) = catalog.id(&view.name).map(|it| catalog.layout(it))
+                && let Some(field) = layout.field(&view.fields[field].name)
+                && !layout.indexes.contains_key(&field.name)
+                && !is_allowed(system, &view.name)
+            {
+                let action =
+                    format!("index `{}` of `{}`, which is not its own", field.name, view.name);
+                missing.push(MissingGrant { system, name: &view.name, action });
+            }
+        }
+    }
+    missing
+}
+
 /// Adds what a system lacks to reach players and services.
 fn add_outside<'a>(
     system: &'a Declared,

@@ -207,11 +207,18 @@ impl Release {
         let pending = migration::limited_and_due(self, &artifacts, &history, &stored);
         let mut on_data = owners.all_missing_grants(&claimants, config);
         on_data.extend(migration::missing_grants(&pending, &owners, config));
-        grants::check(&systems, &on_data, &artifacts)?;
         let effective = owners.effective_views(&systems, config);
         let plugin_views = effective.iter().map(|(plugin, view)| PluginView { plugin, view });
         let of_host = host_views.iter().map(|view| PluginView { plugin: "tickwright", view });
-        let mut catalog = stored.with_views(of_host.chain(plugin_views.clone()))?;
+        let catalog = stored.with_views(of_host.chain(plugin_views.clone()));
+        // A missing grant may be why there is no new catalog, and then the old one has to do.
+        on_data.extend(grants::missing_for_indexes(
+            &systems,
+            catalog.as_ref().unwrap_or(&self.catalog),
+            |system, name| owners.allows(system, name, config),
+        ));
+        grants::check(&systems, &on_data, &artifacts)?;
+        let mut catalog = catalog?;
         let mut derived_views = Vec::new();
         for system in &systems {
             grants::check_constraints(system, &catalog)?;

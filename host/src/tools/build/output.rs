@@ -30,6 +30,7 @@ pub struct Built {
     project: PathBuf,
     /// Whether the project's own assets are in its plugin.
     carries_assets: bool,
+    writes_web: bool,
     pub(super) inputs: Vec<PathBuf>,
 }
 
@@ -43,7 +44,7 @@ impl Built {
         let file =
             |(name, package): (&String, &Package)| Ok((name.clone(), package.to_file(name)?));
         let plugins = packages.iter().map(file).collect::<Result<_, _>>()?;
-        Ok(Self { plugins, packages, project, carries_assets, inputs })
+        Ok(Self { plugins, packages, project, carries_assets, writes_web: true, inputs })
     }
 
     /// Each plugin's name and the bytes of its file.
@@ -51,15 +52,27 @@ impl Built {
         &self.plugins
     }
 
+    /// Leaves out the web client, for a folder that is only to be run.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn without_web(self) -> Self {
+        Self { writes_web: false, ..self }
+    }
+
     /// The project's files that go beside its plugins, by their paths there.
-    fn loose_files(&self) -> Result<BTreeMap<String, PathBuf>, BuildError> {
+    fn loose_files(&self, with_web: bool) -> Result<BTreeMap<String, PathBuf>, BuildError> {
         let mut all = BTreeMap::new();
-        for folder in [WEB_FOLDER, ASSETS_FOLDER]
-            .into_iter()
-            .filter(|&it| it != ASSETS_FOLDER || !self.carries_assets)
-        {
-            let listed = files::list(&self.project.join(folder))?;
-            all.extend(listed.into_iter().map(|(name, path)| (format!("{folder}/{name}"), path)));
+        let mut add = |folder: &str, files: BTreeMap<String, PathBuf>| {
+            all.extend(files.into_iter().map(|(name, path)| (format!("{folder}/{name}"), path)));
+        };
+        if !self.carries_assets {
+            add(ASSETS_FOLDER, files::list(&self.project.join(ASSETS_FOLDER))?);
+        }
+        // The plugins run without the web client, so trouble there fails no build.
+        match with_web.then(|| files::list(&self.project.join(WEB_FOLDER))) {
+            Some(Ok(files)) => add(WEB_FOLDER, files),
+            Some(Err(error)) => tracing::warn!("the web client is left out: {error}"),
+            None => {}
         }
         all.extend(
             Some((CONFIG_FILE.to_owned(), self.project.join(CONFIG_FILE)))
@@ -81,7 +94,7 @@ impl Built {
         let mut folder =
             Folder { out, record: Record::read(out, author)?, writes: Writes::default() };
         let mut packages = self.packages.clone();
-        for (name, source) in self.loose_files()? {
+        for (name, source) in self.loose_files(self.writes_web)? {
             let bytes = files::read(&source)?;
             if !folder.put(&name, &bytes, false)? {
                 let instead = carry(&mut packages, &name, &source, bytes)?;
@@ -109,9 +122,7 @@ impl Built {
         out: &Path,
     ) -> Result<Vec<PathBuf>, BuildError> {
         let (mut writes, mut packages) = (Writes::default(), self.packages.clone());
-        for (name, source) in
-            self.loose_files()?.into_iter().filter(|it| !it.0.starts_with(WEB_FOLDER))
-        {
+        for (name, source) in self.loose_files(false)? {
             let instead = carry(&mut packages, &name, &source, files::read(&source)?)?;
             if name == CONFIG_FILE {
                 tracing::warn!("a mod runs under the game's config; {instead}");

@@ -20,6 +20,8 @@ use crate::{
 };
 
 const TIMEOUT: Duration = Duration::from_secs(75);
+/// Room for the largest profile.
+const MAX_ANSWER_BYTES: u64 = 64 << 20;
 const TOP_PERIOD: Duration = Duration::from_secs(1);
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
@@ -48,15 +50,21 @@ impl Client {
             )
         };
         let mut response = self.agent.run(request).map_err(unreachable)?;
-        let answer: Value =
-            serde_json::from_slice(&response.body_mut().read_to_vec().map_err(unreachable)?)
-                .map_err(|_| {
-                    anyhow!(
-                        "{} answered with status {}, and not as an admin API does; check `--admin`",
-                        self.base,
-                        response.status()
-                    )
-                })?;
+        let answer: Value = serde_json::from_slice(
+            &response
+                .body_mut()
+                .with_config()
+                .limit(MAX_ANSWER_BYTES)
+                .read_to_vec()
+                .map_err(unreachable)?,
+        )
+        .map_err(|_| {
+            anyhow!(
+                "{} answered with status {}, and not as an admin API does; check `--admin`",
+                self.base,
+                response.status()
+            )
+        })?;
         if !response.status().is_success() {
             bail!(
                 "{}",

@@ -67,7 +67,7 @@ struct Rebuilder {
 
 impl Rebuilder {
     fn build(&mut self) -> Result<()> {
-        let built = self.project.build(&|line| self.console.say(line.to_owned()))?;
+        let built = self.project.build(&|line| self.console.say(line.to_owned()))?.without_web();
         self.sources.follow(&built);
         let written = match &self.game {
             Some(game) => {

@@ -99,7 +99,7 @@ pub fn test_host(args: &TestHostArgs, console: &Console) -> Result<()> {
     let mut config = args.settings.as_deref().map(str::parse::<Config>).transpose()?;
     let mut dir = args.project.project.as_path();
     if args.game.is_some() || project.exists() {
-        let plugins = project.build(&|line| console.say(line.to_owned()))?;
+        let plugins = project.build(&|line| console.say(line.to_owned()))?.without_web();
         dir = built.path();
         match &args.game {
             // The mod's terms are added to the config, which is then read from the folder.

@@ -64,13 +64,11 @@ TW_SYSTEM(compare) {
     fflush(stdout);
 }
 
-// What only this host promises: an order, and a limit.
+// What only this host promises: an order.
 TW_SYSTEM(list) {
     DIR *folder = opendir("assets");
     fputs("in order:", stderr);
     for (struct dirent *entry; (entry = readdir(folder));) fprintf(stderr, " %s", entry->d_name);
     closedir(folder);
-    int count = 0;
-    while (count < 5000 && open("assets/notes.txt", O_RDONLY) >= 0) count++;
-    fprintf(stderr, "\nopened %d, then: %s\n", count, strerror(errno));
+    fputs("\n", stderr);
 }

@@ -50,4 +50,10 @@ fn crates() {
     println!("id {}", uuid::Uuid::new_v4());
 }
 
-plugin!(files, crates);
+#[system]
+fn hoard() {
+    let open: Vec<File> = (0..5000).map_while(|_| File::open("assets/notes.txt").ok()).collect();
+    println!("opened {}", open.len());
+}
+
+plugin!(files, crates, hoard);

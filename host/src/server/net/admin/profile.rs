@@ -88,14 +88,14 @@ pub(super) fn profile(shard: &Shard, request: &ApiRequest) -> ApiResult {
         Some(_) => "selecting and committing rows",
         None => "native code",
     };
-    stacks.push((vec![StackFrame::host(outside).into()], time - in_calls));
+    stacks.push((vec![StackFrame::host(outside)], time - in_calls));
     if count == 0 {
-        stacks.push((vec![StackFrame::guest("(too brief to sample)").into()], in_calls));
+        stacks.push((vec![StackFrame::guest("(too brief to sample)")], in_calls));
     }
     stacks.retain(|(_, time)| !time.is_zero());
     stacks.sort_by_key(|&(_, time)| std::cmp::Reverse(time));
     let stacks = stacks.iter().map(|(frames, time)| {
-        json!({"frames": frames.iter().map(|it| frame_json(it)).collect::<Value>(), "ms": millis(*time)})
+        json!({"frames": frames.iter().map(frame_json).collect::<Value>(), "ms": millis(*time)})
     });
     ok(&json!({
         "system": name, "seconds": seconds, "runs": runs.saturating_sub(runs_before), "ms": millis(time),
