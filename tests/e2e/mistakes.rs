@@ -71,7 +71,7 @@ fn the_template_has_no_warning_counts_past_one_batch_and_says_when_it_lacks_its_
 #[test]
 fn verify_names_the_system_and_the_data_that_hidden_state_reaches() {
     for (build, system, data) in [
-        ("std-map", "quest/count", "field `winners` of `quest.ballot` on entity"),
+        ("cached-map", "quest/count", "field `winners` of `quest.ballot` on entity"),
         ("rings", "quest/ring_by_memory", "field `number` of `quest.bell`: 1 and then 0"),
         (
             "spawns",
@@ -87,20 +87,22 @@ fn verify_names_the_system_and_the_data_that_hidden_state_reaches() {
 }
 
 #[test]
-fn the_sdks_map_repeats_at_any_worker_count_and_verifying_changes_neither_world_nor_fuel() {
-    let results = [(1, false), (4, false), (2, true)].map(|(workers, verifies)| {
-        let votes = game([], &format!("workers = {workers}")).plugin("quest", quest("sdk-map"));
-        let mut host = votes.verify(verifies).build().unwrap();
-        run(&mut host, 20);
-        (host.world().digest(), host.report().system("quest/count").unwrap().host_fuel)
-    });
-    assert_eq!(results, [results[0]; 3]);
+fn maps_repeat_at_any_worker_count_and_verifying_changes_neither_world_nor_fuel() {
+    for build in ["std-map", "sdk-map"] {
+        let results = [(1, false), (4, false), (2, true)].map(|(workers, verifies)| {
+            let votes = game([], &format!("workers = {workers}")).plugin("quest", quest(build));
+            let mut host = votes.verify(verifies).build().unwrap();
+            run(&mut host, 20);
+            (host.world().digest(), host.report().system("quest/count").unwrap().host_fuel)
+        });
+        assert_eq!(results, [results[0]; 3], "{build}");
+    }
 }
 
 #[test]
 fn a_verified_run_exits_with_an_error_if_anything_differed() {
     let dir = TempDir::new().unwrap();
-    for (build, status) in [("sdk-map", 0), ("std-map", 1)] {
+    for (build, status) in [("sdk-map", 0), ("std-map", 0), ("cached-map", 1)] {
         fs::write(dir.path().join("quest.wasm"), quest(build)).unwrap();
         let ran = tickwright(&[&"run", &dir.path(), &"--verify", &"--sprint", &"--ticks", &"20"]);
         assert_eq!(

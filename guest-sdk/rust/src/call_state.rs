@@ -32,6 +32,8 @@ impl<T> Global<T> {
 #[doc(hidden)]
 #[inline]
 pub fn in_call<R>(call: impl FnOnce() -> R) -> R {
+    #[cfg(target_family = "wasm")]
+    crate::hash_keys::reset();
     cache::begin_call();
     let answer = call();
     cache::end_call();

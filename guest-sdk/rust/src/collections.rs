@@ -1,7 +1,7 @@
-//! Maps and sets whose order is the same in every run.
+//! Maps and sets with fixed keys.
 //!
-//! The standard `HashMap` takes new keys from a counter in the instance, so its order depends on how
-//! many maps that instance has made, and with it on the number of workers. These have fixed keys.
+//! A standard `HashMap` has an order that depends on how many maps the call has made before it. That
+//! repeats, unless some are made only in an instance's first call, to fill a cache. These always do.
 //! They deref to the standard ones, so only the `use` line differs. `BTreeMap` repeats as it is.
 
 use std::{

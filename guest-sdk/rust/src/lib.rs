@@ -62,6 +62,8 @@ mod command_buffer;
 mod commands;
 mod data;
 mod events;
+#[cfg(target_family = "wasm")]
+mod hash_keys;
 mod hook;
 mod index;
 mod lookup;

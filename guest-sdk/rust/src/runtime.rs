@@ -48,6 +48,7 @@ extern "C" fn _initialize() {
     crate::print::capture();
     // SAFETY: the linker defines it, and this is its only call.
     unsafe { __wasm_call_ctors() }
+    crate::hash_keys::find_counter();
     if log::set_logger(&HostLog).is_ok() {
         log::set_max_level(LevelFilter::Debug);
     }

@@ -15,14 +15,18 @@ use crate::measure::median;
 
 const SAVES: usize = 5;
 /// Each language with its template's source, all of which have the words below.
-const PROJECTS: [(&str, &str); 4] = [("rust", "src/lib.rs"), ("c", "plugin.c"), ("js", "plugin.js"), ("python", "plugin.py")];
+const PROJECTS: [(&str, &str); 4] =
+    [("rust", "src/lib.rs"), ("c", "plugin.c"), ("js", "plugin.js"), ("python", "plugin.py")];
 const WORDS: &str = "entities are moving";
 
 pub fn measure(arguments: &[&str]) -> Result<()> {
     let [old, new] = arguments else { bail!("give `saves` two `tickwright` binaries") };
     for (language, file) in PROJECTS {
         let (before, after) = (saves(old, language, file)?, saves(new, language, file)?);
-        println!("{language}: {after:.2?} against {before:.2?}, a ratio of {:.2}", after.div_duration_f64(before));
+        println!(
+            "{language}: {after:.2?} against {before:.2?}, a ratio of {:.2}",
+            after.div_duration_f64(before)
+        );
     }
     Ok(())
 }
@@ -43,7 +47,8 @@ fn saves(binary: &str, language: &str, file: &str) -> Result<Duration> {
 }
 
 fn time_saves(file: &Path, mut events: impl Iterator<Item = String>) -> Result<Vec<Duration>> {
-    let mut wait = || events.find(|it| it.contains(r#""event":"loaded""#)).context("`dev` has ended");
+    let mut wait =
+        || events.find(|it| it.contains(r#""event":"loaded""#)).context("`dev` has ended");
     let source = fs::read_to_string(file)?;
     ensure!(source.contains(WORDS), "the template no longer says `{WORDS}`");
     wait()?;

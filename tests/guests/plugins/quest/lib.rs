@@ -191,11 +191,14 @@ fn open_polls(mut spawner: Spawner<Ballot>) {
 }
 
 macro_rules! count_votes {
-    ($name:ident, $map:ty) => {
+    ($name:ident, $map:ty, $fills_a_cache:literal) => {
         #[system(name = "count", parallel, min_chunk_size = 16)]
         fn $name(mut ballots: Query<&mut Ballot>) {
+            if $fills_a_cache && CALLS.fetch_add(1, Relaxed) == 0 {
+                std::hint::black_box(<$map>::new());
+            }
             let mut votes = <$map>::new();
-            for candidate in 0..8 {
+            for candidate in 0..64 {
                 *votes.entry(candidate).or_default() += 1;
             }
             let (winner, _) = votes.into_iter().max_by_key(|&(_, votes)| votes).unwrap();
@@ -206,8 +209,9 @@ macro_rules! count_votes {
     };
 }
 
-count_votes!(count_with_std, std::collections::HashMap<u64, u32>);
-count_votes!(count_with_sdk, tickwright_sdk::collections::HashMap<u64, u32>);
+count_votes!(count_with_std, std::collections::HashMap<u64, u32>, false);
+count_votes!(count_after_caching, std::collections::HashMap<u64, u32>, true);
+count_votes!(count_with_sdk, tickwright_sdk::collections::HashMap<u64, u32>, true);
 
 static CALLS: AtomicU32 = AtomicU32::new(0);
 
@@ -294,6 +298,7 @@ variants! {
     "searches" => [search_things],
     "constrains" => [constrain_things],
     "std-map" => [open_polls, count_with_std],
+    "cached-map" => [open_polls, count_after_caching],
     "sdk-map" => [open_polls, count_with_sdk],
     "rings" => [ring_by_memory],
     "spawns" => [spawn_by_memory],

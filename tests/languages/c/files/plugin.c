@@ -43,7 +43,7 @@ TW_SYSTEM(compare) {
     int file = open("assets/notes.txt", O_RDONLY);
     printf("pread %zd", pread(file, text, 6, 6));
     printf(" `%s`, past the end %zd\n", text, pread(file, text, 1, 100));
-    printf("end at %lld\n", (long long)lseek(file, 0, SEEK_END));
+    printf("end at %lld\n", (long long)(lseek)(file, 0, SEEK_END));
     stat("assets/notes.txt", &by_name);
     fstat(file, &by_handle);
     stat("assets/maps", &other);

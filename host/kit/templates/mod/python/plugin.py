@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from tickwright import Settings, Tick, log, system, u32
-
 # The game's data, from `tickwright schema --lang python`.
 import game  # noqa: F401
+
+from tickwright import Settings, Tick, log, system, u32
 
 
 class Tuning(Settings):
