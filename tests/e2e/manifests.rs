@@ -42,9 +42,10 @@ fn a_manifests_settings_lie_between_the_codes_and_the_operators() {
     assert_eq!(count(counter("settings.step = 5"), ""), [5]);
     assert_eq!(count(counter("settings.step = 5"), "plugins.counter.step = 7"), [7]);
     let mut host = host(&[], "");
+    host.deploy(&Deploy::new().plugin("counter", counter("settings.stp = 5"))).unwrap();
     assert_contains(
-        &refused(&mut host, "counter", counter("settings.stp = 5")),
-        "`stp`; did you mean `step`?",
+        &host.plan().notes[0].message,
+        "`stp`, which is none of its settings; did you mean `step`?",
     );
     assert_contains(
         &refused(&mut host, "counter", counter("settings.step = -1")),
@@ -146,7 +147,8 @@ fn one_refusal_lists_all_that_is_missing_as_config_that_works_and_asking_grants_
         let mut other =
             builder(&["counter"], "").config(fewer).plugin("mod", wasm.clone()).build().unwrap();
         let again = other.idle().deploys.remove(0).set_aside.remove(0).reason;
-        assert_contains(&again, &format!("if that stands for `{grant}`, it is misspelt"));
+        assert_contains(&again, &format!("`{grant}x`, which seems to be `{grant}` misspelt"));
+        assert!(!again.contains(&format!("\"{grant}x\"")), "{again}");
     }
     host.deploy(&Deploy::new().config(config).plugin("mod", wasm)).unwrap();
     assert_eq!(running(&host), ["counter", "mod"]);
@@ -230,4 +232,44 @@ fn inspecting_shows_all_that_a_file_holds_as_text_and_runs_nothing() {
         tickwright(&[&"inspect", &dir.path().join("none.wasm")]).error(),
         "cannot read the plugin",
     );
+}
+
+#[test]
+fn a_strict_game_takes_two_mods_that_write_the_same_data_but_not_two_plugins_of_its_own() {
+    let source = r#"TW_COMPONENT(Counter, "counter", .required = true, (TW_U32, count));
+        TW_SYSTEM(add, .phase = "post-update", TW_WRITE(Counter, counters)) {}"#;
+    let Some(wasm) = c_plugin(source) else { return };
+    let game = |sandbox: &str| {
+        builder(&["counter"], &format!("schedule.strict = true\n{sandbox}"))
+            .plugin("a", wasm.clone())
+            .plugin("b", wasm.clone())
+    };
+    assert_contains(&refusal(game("")), "`schedule.strict` is on");
+    let limited = game("sandbox.limited = { a.grants = ['counter'], b.grants = ['counter'] }");
+    assert_eq!(running(&limited.build().unwrap()), ["a", "b", "counter"]);
+}
+
+#[test]
+fn a_waiting_file_that_is_refused_for_a_new_reason_is_reported_again() {
+    let dir = folder(&["counter"], "");
+    let mut server = Server::start(&[&"run", &dir.path()]);
+    std::fs::write(dir.path().join("mod.wasm"), idle("needs.base = '2'")).unwrap();
+    assert_contains(&server.next("rejected")["reason"].to_string(), "which is not there");
+    std::fs::write(dir.path().join("base.wasm"), idle("version = '1.0.0'")).unwrap();
+    assert_contains(&server.next("rejected")["reason"].to_string(), "which is 1.0.0");
+}
+
+#[test]
+fn inspecting_against_a_game_says_whether_that_game_would_trust_the_file() {
+    let file = folder(&["counter"], "");
+    for (config, verdict) in
+        [("", "would trust it fully"), ("sandbox.limit_unnamed = true", "as a limited plugin")]
+    {
+        let game = folder(&[], config);
+        assert_contains(
+            &tickwright(&[&"inspect", &file.path().join("counter.wasm"), &"--game", &game.path()])
+                .stdout,
+            verdict,
+        );
+    }
 }

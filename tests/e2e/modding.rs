@@ -55,7 +55,6 @@ fn a_mod_is_made_tried_inspected_deployed_upgraded_and_removed() {
         &project,
         &[("src/lib.rs", &blocks("modding.md", "rust")[0]), ("assets/blessing.txt", "Be well")],
     );
-    edit(&manifest, "every = 300", "");
     dev.wait(|it| {
         it["event"] == "rejected"
             && it["reason"]
@@ -67,6 +66,8 @@ fn a_mod_is_made_tried_inspected_deployed_upgraded_and_removed() {
     assert_eq!(next_of(&mut dev, "loaded", "shrine")["version"], "1.0.0");
     dev.logged("Be well");
     assert_eq!(dev.interrupt()["faults"], 0);
+    // What the log gives to paste ends with its line.
+    assert!(dev.logged("grants = [").ends_with(']'));
 
     let file = dir.path().join("dist/shrine.wasm");
     let build = || {

@@ -14,7 +14,7 @@ use crate::{
     data::schema::{DataKind, View, builtin, decode_field},
     systems::{
         api::{Declared, Usage},
-        release::{Artifacts, Build, Deploy, MESSAGES_GRANT},
+        release::{Artifacts, Build, Deploy, MESSAGES_GRANT, unknown_defaults},
     },
     util::rejection::Rejection,
 };
@@ -38,6 +38,7 @@ pub(crate) fn inspect(
         "bytes": build.wasm.len(), "sha256": build.sha256, "needs": manifest.needs,
         "grants": manifest.grants, "may_despawn": manifest.may_despawn,
         "settings": settings(&build), "assets": assets, "data": data(&build),
+        "warnings": unknown_defaults(name, &build),
         "rights": build.declared().flat_map(rights).collect::<BTreeSet<_>>(),
         "systems": build.declared().map(system).collect::<Value>(),
     }))

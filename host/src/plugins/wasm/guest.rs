@@ -25,7 +25,7 @@ pub(super) struct Guest {
     pub memory: InstanceMemory,
     /// An interpreter's whole memory, as far as it had grown when the call began.
     pub script_memory: Option<WasmList<u8>>,
-    pub sampling: Option<Sampling>,
+    pub sampling: Option<Box<Sampling>>,
     pub caches: CacheStates,
     log_lines: u32,
     pub time_limit: Duration,

@@ -118,7 +118,7 @@ impl Program for WasmProgram {
             run,
             should_run,
             count_chunks,
-            memory,
+            memory: memory.map(Box::new),
             viewed_bytes: 0,
             system,
             state: self.state.clone(),
@@ -134,12 +134,14 @@ impl Program for WasmProgram {
     }
 }
 
+type MemoryExport = TypedFunc<(), (WasmList<u8>,)>;
+
 struct WasmRunner {
     store: Store<Guest>,
     run: TypedFunc<(u32, u32, f32), ()>,
     should_run: TypedFunc<(u32, f32), (bool,)>,
     count_chunks: TypedFunc<(u32, f32), (u32,)>,
-    memory: Option<TypedFunc<(), (WasmList<u8>,)>>,
+    memory: Option<Box<MemoryExport>>,
     /// How much memory the instance had when `memory` was last called.
     viewed_bytes: u64,
     system: u32,
@@ -151,9 +153,10 @@ impl WasmRunner {
     /// passes all of it, and again whenever it has grown.
     #[inline]
     fn view_memory(&mut self) -> wasmtime::Result<()> {
-        let used = self.store.data().memory.used();
-        if let Some(memory) = self.memory.as_ref().filter(|_| self.viewed_bytes != used) {
-            self.viewed_bytes = used;
+        if let Some(memory) = &self.memory
+            && self.viewed_bytes != self.store.data().memory.used()
+        {
+            self.viewed_bytes = self.store.data().memory.used();
             self.store.set_epoch_deadline(u32::MAX.into());
             self.store.set_fuel(MEMORY_EXPORT_FUEL)?;
             self.store.data_mut().script_memory = Some(memory.call(&mut self.store, ())?.0);
@@ -166,7 +169,7 @@ impl WasmRunner {
         let Some(profile) = self.state.profile_of(self.system) else { return self.call(call) };
         let start = Instant::now();
         self.store.data_mut().sampling =
-            Some(Sampling::new(profile.clone(), self.state.ticker.clone()));
+            Some(Sampling::new(profile.clone(), self.state.ticker.clone()).into());
         let result = self.call(call);
         self.store.data_mut().sampling = None;
         profile.add_time(start.elapsed());

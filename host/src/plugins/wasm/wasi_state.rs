@@ -24,7 +24,8 @@ pub(super) type Printed = Arc<Mutex<Option<(usize, Bytes)>>>;
 #[derive(Default)]
 pub(super) struct WasiState {
     pub table: ResourceTable,
-    pub cli: WasiCliCtx,
+    /// Boxed, so that what every call touches stays within few cache lines.
+    pub cli: Box<WasiCliCtx>,
     /// Descriptors, and listings of folders.
     pub open_files: u32,
     pub printed: Printed,

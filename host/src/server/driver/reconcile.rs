@@ -4,7 +4,7 @@
 //! compilation ends, so a slow file holds up only those that came with it.
 
 use std::{
-    collections::{BTreeSet, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     sync::mpsc::SyncSender,
     time::Duration,
 };
@@ -83,6 +83,8 @@ pub(super) struct Reconciler {
     jobs: Vec<Job>,
     /// Files that were rejected together.
     waiting: Vec<Group>,
+    /// Why each of those was last rejected, so that a new reason is reported and an old one is not.
+    reasons: BTreeMap<Group, String>,
     /// Whether anything has changed since they were last tried.
     is_retry_due: bool,
     /// Files that went live together, and so may have been rolled back together.
@@ -105,10 +107,19 @@ fn build<'a>(entry: &'a FileKey, listing: &Listing) -> Option<(&'a str, Digest)>
 
 impl Reconciler {
     pub(super) fn new(folder: PluginFolder, deployer: Deployer) -> Self {
-        let (jobs, waiting, is_retry_due, recent, compilations) = Default::default();
+        let (jobs, waiting, reasons, is_retry_due, recent, compilations) = Default::default();
         let seen = folder.listing.clone();
-        let mut reconciler =
-            Self { seen, folder, jobs, waiting, is_retry_due, recent, compilations, deployer };
+        let mut reconciler = Self {
+            seen,
+            folder,
+            jobs,
+            waiting,
+            reasons,
+            is_retry_due,
+            recent,
+            compilations,
+            deployer,
+        };
         // A restored host may have fallen back on its last good builds, and any may have left out limited ones.
         let deployed = reconciler.deployer.deployed();
         let (limited, trusted): (Group, Group) =
@@ -216,6 +227,7 @@ impl Reconciler {
                 Err(rejection) => {
                     rejections.push(rejection.clone());
                     self.waiting.extend(Some(rejected.clone()).filter(|it| !it.is_empty()));
+                    self.reasons.insert(rejected.clone(), rejection.reason.clone());
                     just_rejected.push(rejected);
                 }
             }
@@ -223,20 +235,30 @@ impl Reconciler {
                 _ = request.done.send(outcome.map(|deployed| self.describe(deployed)));
             }
         }
-        self.retry_waiting(just_rejected);
+        self.retry_waiting(just_rejected, &mut rejections);
+        self.reasons.retain(|files, _| self.waiting.contains(files));
         rejections
     }
 
     /// What went live, or went away, may be what a waiting file lacked.
-    fn retry_waiting(&mut self, mut tried: Vec<Group>) {
+    fn retry_waiting(&mut self, mut tried: Vec<Group>, rejections: &mut Vec<Rejection>) {
         while std::mem::take(&mut self.is_retry_due) {
             for files in self.waiting.clone() {
                 if tried.contains(&files) {
                     continue;
                 }
-                if let Err(Halt::Compiling) = self.attempt(&files, false) {
-                    self.waiting.retain(|it| *it != files);
-                    self.jobs.push(Job { files, request: None });
+                match self.attempt(&files, false) {
+                    Ok(_) => {}
+                    Err(Halt::Compiling) => {
+                        self.waiting.retain(|it| *it != files);
+                        self.jobs.push(Job { files, request: None });
+                    }
+                    Err(Halt::Rejected(rejection)) => {
+                        let before = self.reasons.insert(files, rejection.reason.clone());
+                        if before.is_some_and(|it| it != rejection.reason) {
+                            rejections.push(rejection);
+                        }
+                    }
                 }
             }
             tried.clear();

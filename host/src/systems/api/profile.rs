@@ -66,6 +66,10 @@ impl Profile {
         self.0.lock().time_in_calls += time;
     }
 
+    #[cfg_attr(
+        not(feature = "net"),
+        allow(dead_code, reason = "only the admin API takes profiles")
+    )]
     pub(crate) fn take(&self) -> Samples {
         std::mem::take(&mut self.0.lock())
     }

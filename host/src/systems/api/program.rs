@@ -46,6 +46,10 @@ pub(crate) trait Program: Send + Sync {
     }
 
     /// Has a system's calls sampled into `profile`, or with `None` no longer.
+    #[cfg_attr(
+        not(feature = "net"),
+        allow(dead_code, reason = "only the admin API takes profiles")
+    )]
     fn set_profile(&self, _system: u32, _profile: Option<Arc<Profile>>) {}
 }
 

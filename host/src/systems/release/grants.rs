@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt::Write};
 
-use super::{Artifacts, NATIVE_PLUGIN};
+use super::{Artifacts, NATIVE_PLUGIN, ownership::Owners};
 use crate::{
     config::{Config, LimitedPlugin, Manifest},
     data::schema::{Catalog, builtin},
@@ -31,6 +31,10 @@ pub(super) struct MissingGrant<'a> {
 struct Missing<'a> {
     grants: BTreeMap<&'a str, String>,
     may_despawn: bool,
+    /// Grants that it has which name nothing, each with the missing one that it is close to.
+    misspelt: BTreeMap<&'a str, &'a str>,
+    /// Whether its manifest leaves any of the grants out.
+    is_unasked: bool,
     services: BTreeMap<&'a str, String>,
 }
 
@@ -40,6 +44,7 @@ pub(super) fn check(
     systems: &[Declared],
     on_data: &[MissingGrant<'_>],
     artifacts: &Artifacts,
+    owners: &Owners,
 ) -> Result<(), Rejection> {
     let config = &*artifacts.config;
     let terms_of =
@@ -60,7 +65,21 @@ pub(super) fn check(
     for (plugin, mut missing) in all {
         let terms = terms_of(plugin);
         if let Some((terms, build)) = terms.zip(artifacts.builds.get(plugin)) {
-            add_asked(&build.package.manifest, terms, &mut missing);
+            let manifest = &build.package.manifest;
+            add_asked(manifest, terms, &mut missing);
+            let asked =
+                LimitedPlugin { grants: manifest.grants.clone(), ..LimitedPlugin::default() };
+            missing.is_unasked = missing.grants.keys().any(|it| !asked.is_granted(it));
+            let is_name = |it: &str| {
+                it.ends_with('*')
+                    || it == MESSAGES_GRANT
+                    || owners.names.contains_key(it)
+                    || builtin::definition(it).is_some()
+            };
+            let unknown = terms.grants.iter().filter(|it| !is_name(it));
+            missing.misspelt = unknown
+                .filter_map(|it| Some((&**it, closest(it, missing.grants.keys().copied())?)))
+                .collect();
         }
         if !missing.grants.is_empty() || missing.may_despawn || !missing.services.is_empty() {
             return Err(Rejection::new([plugin], explain(plugin, &missing, terms, config)));
@@ -159,22 +178,26 @@ fn explain(
         text += "\n  its manifest asks to despawn entities that it did not spawn";
     }
     let granted = terms.map_or(&[][..], |it| &it.grants);
-    for grant in granted.iter().filter(|it| !it.ends_with('*')) {
-        let others = missing.grants.keys().copied();
-        if let Some(meant) = closest(grant, others) {
-            _ = write!(
-                text,
-                "\n  it is granted `{}`; if that stands for `{meant}`, it is misspelt",
-                printable(grant, 100)
-            );
-        }
+    for (grant, meant) in &missing.misspelt {
+        _ = write!(
+            text,
+            "\n  it is granted `{}`, which seems to be `{meant}` misspelt",
+            printable(grant, 100)
+        );
+    }
+    if missing.is_unasked {
+        text += "\nIts author should list them under `grants` in plugin.toml, which is all that `dev` needs.";
     }
     text += "\nTo allow that, put this in the config, in place of the same keys:\n";
     if !missing.grants.is_empty() || missing.may_despawn {
         _ = write!(text, "\n[sandbox.limited.{}]\n", toml_key(plugin));
     }
     if !missing.grants.is_empty() {
-        let all = granted.iter().map(String::as_str).chain(missing.grants.keys().copied());
+        let all = granted
+            .iter()
+            .map(String::as_str)
+            .filter(|it| !missing.misspelt.contains_key(it))
+            .chain(missing.grants.keys().copied());
         _ = writeln!(text, "grants = {}", toml_list(all));
     }
     if missing.may_despawn {

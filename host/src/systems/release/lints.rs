@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Artifacts, stored_views};
+use super::{Artifacts, manifests, stored_views};
 use crate::{
     data::schema::{Catalog, DataKind, builtin},
     systems::{
@@ -19,7 +19,10 @@ const MIN_MISSPELT_LETTERS: usize = 4;
 pub(super) fn notes(systems: &[Declared], artifacts: &Artifacts, catalog: &Catalog) -> Vec<Note> {
     let batches = systems.iter().filter_map(takes_a_batch_for_the_whole);
     let names = never_made(systems, artifacts).chain(misspelt_names(systems));
+    let defaults =
+        artifacts.builds.iter().flat_map(|(plugin, it)| manifests::unknown_defaults(plugin, it));
     let all = batches
+        .chain(defaults)
         .chain(names)
         .chain(misspelt_fields(systems))
         .chain(unknown_variants(systems, catalog))

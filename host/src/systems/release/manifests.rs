@@ -11,22 +11,32 @@ use crate::{
     },
 };
 
-/// Refuses default settings that the plugin does not take.
+const MAX_WARNINGS: usize = 10;
+
+/// Refuses default settings that are of the wrong type.
 pub(crate) fn check_defaults(build: &Build) -> Result<(), String> {
-    for (key, value) in &build.package.manifest.settings {
-        let (shown, mut is_known) = (printable(key, 80), false);
-        for field in build.settings().filter(|it| it.name == *key) {
-            is_known = true;
+    for field in build.settings() {
+        if let Some(value) = build.package.manifest.settings.get(&field.name) {
             encode_field(&field.ty, value, &mut vec![0; field.ty.size()])
-                .map_err(|why| format!("its manifest's setting `{shown}`: {why}"))?;
-        }
-        if !is_known {
-            let known: BTreeSet<&str> = build.settings().map(|it| it.name.as_str()).collect();
-            let remedy = suggest(key, known);
-            return Err(format!("its manifest has the unknown setting `{shown}`; {remedy}"));
+                .map_err(|why| format!("its manifest's setting `{}`: {why}", field.name))?;
         }
     }
     Ok(())
+}
+
+/// Default settings that the plugin does not take. They are no error, as they may come from a
+/// sub-project's config, which the first release ignored.
+pub(crate) fn unknown_defaults(plugin: &str, build: &Build) -> Vec<String> {
+    let known: BTreeSet<&str> = build.settings().map(|it| it.name.as_str()).collect();
+    let unknown = build.package.manifest.settings.keys().filter(|it| !known.contains(it.as_str()));
+    let warning = |key: &String| {
+        let remedy = suggest(key, known.iter().copied());
+        format!(
+            "`{plugin}` has a default for `{}`, which is none of its settings; {remedy}",
+            printable(key, 80)
+        )
+    };
+    unknown.take(MAX_WARNINGS).map(warning).collect()
 }
 
 /// Refuses the first plugin that lacks any that it needs, and lists all that it lacks.

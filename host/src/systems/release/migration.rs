@@ -111,7 +111,7 @@ pub(super) fn due(
                 catalog.id(name).is_some_and(|it| catalog.layout(it).field(field).is_some())
             };
             let missing = owners.missing_grants(&migration, &artifacts.config, is_stored);
-            grants::check(&[], &missing, artifacts)?;
+            grants::check(&[], &missing, artifacts, owners)?;
             for view in stored_views(&migration) {
                 let allowed = owners.allows(&migration, &view.name, &artifacts.config);
                 let view = if allowed { view } else { &view.merely_required() };

@@ -21,7 +21,7 @@ use std::{
 pub(crate) use artifacts::{Artifacts, Build, BuildFile, IdleBuild, IdleBuilds, NATIVE_PLUGIN};
 pub(crate) use grants::MESSAGES_GRANT;
 pub(crate) use history::{Change, HeldBuild, History, Undone, fingerprint};
-pub(crate) use manifests::check_defaults;
+pub(crate) use manifests::{check_defaults, unknown_defaults};
 pub(crate) use migration::Migration;
 pub(crate) use ownership::{Owners, sandbox_limits};
 pub use request::Deploy;
@@ -217,7 +217,7 @@ impl Release {
             catalog.as_ref().unwrap_or(&self.catalog),
             |system, name| owners.allows(system, name, config),
         ));
-        grants::check(&systems, &on_data, &artifacts)?;
+        grants::check(&systems, &on_data, &artifacts, &owners)?;
         let mut catalog = catalog?;
         let mut derived_views = Vec::new();
         for system in &systems {

@@ -104,7 +104,10 @@ impl<'a> Draft<'a> {
         between: [usize; 2],
         message: impl Fn() -> String,
     ) {
-        if self.settings.strict && self.ambiguity.is_none() {
+        // Two mods do not know of each other, so neither could have chosen.
+        let [a, b] = between.map(|system| &self.systems[system]);
+        let are_strangers = a.sandbox.is_some() && b.sandbox.is_some() && a.plugin != b.plugin;
+        if self.settings.strict && !are_strangers && self.ambiguity.is_none() {
             let plugins = between.map(|system| &*self.systems[system].plugin);
             self.ambiguity = Some(Rejection::new(
                 plugins,

@@ -191,7 +191,7 @@ fn carry(
     }
     if name != CONFIG_FILE {
         return Ok(format!(
-            "`{}` is left out, so delete that one if it should be replaced",
+            "`{}` is left out; to use it, first delete the one that is kept",
             source.display()
         ));
     }

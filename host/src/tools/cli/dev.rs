@@ -94,7 +94,7 @@ impl Rebuilder {
             if !self.sources.have_changed() {
                 thread::sleep(POLL_PERIOD.max(start.elapsed() * REST_FACTOR));
             } else if let Err(error) = self.build() {
-                tracing::error!("{error:#}; the last good build runs on");
+                tracing::error!("the last good build runs on, as this one failed: {error:#}");
             }
         }
     }

@@ -4,7 +4,7 @@ use std::{fmt::Write, fs::File, io::Read, path::Path};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use tickwright::{Config, Host, PluginFolder};
+use tickwright::{Host, PluginFolder};
 
 use crate::{
     args::{InspectArgs, use_cache},
@@ -15,15 +15,9 @@ use crate::{
 
 pub fn inspect(args: &InspectArgs, console: &Console) -> Result<()> {
     let name = args.file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    let plugin = name.clone();
-    let limit = move |config: &mut Config| {
-        use_cache(config);
-        config.sandbox.trusted.retain(|it| *it != plugin);
-        config.sandbox.limited.entry(plugin.clone()).or_default();
-    };
     let builder = match &args.game {
-        Some(game) => PluginFolder::open_with(game, None, limit)?.host_builder(),
-        None => Host::builder().configure(limit),
+        Some(game) => PluginFolder::open_with(game, None, use_cache)?.host_builder(),
+        None => Host::builder().configure(use_cache),
     };
     let mut most = 0;
     let builder = builder
@@ -35,7 +29,11 @@ pub fn inspect(args: &InspectArgs, console: &Console) -> Result<()> {
 
     let mut refusals = Vec::new();
     if args.game.is_some() {
-        let changes = builder.plugin(&name, wasm).build()?.idle();
+        let mut host =
+            builder.plugin(&name, wasm).build().context("with it, the game would not start")?;
+        let changes = host.idle();
+        report["trusted"] =
+            host.accounts().iter().any(|it| it.plugin == name && it.share.is_none()).into();
         let left_out =
             changes.deploys.into_iter().flat_map(|it| it.set_aside.into_iter().chain(it.refused));
         refusals.extend(left_out.map(|it| it.reason));
@@ -125,7 +123,12 @@ fn describe(report: &Value) -> String {
         ["ASSET", "BYTES"],
         items(&report["assets"]).map(|it| [text(&it["name"]), text(&it["bytes"])]),
     );
-    if report["refusals"] == json!([]) {
+    for warning in items(&report["warnings"]) {
+        _ = write!(page, "\n\nwarning: {}", text(warning));
+    }
+    if report["trusted"] == true {
+        page += "\n\nwarning: it fits the game, which would trust it fully; to limit it, set `sandbox.limit_unnamed`, and list your own plugins in `sandbox.trusted`";
+    } else if report["refusals"] == json!([]) {
         page += "\n\nIt fits the game as a limited plugin.";
     }
     page

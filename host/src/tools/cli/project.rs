@@ -47,8 +47,9 @@ fn new_mod(args: &NewArgs, game: &Path) -> Result<()> {
         .collect();
     let (source, path) =
         (schema::source(&host, args.lang), way_between(&dir, &path::absolute(game)?));
+    let needs: String = needs.to_string().lines().flat_map(|line| ["# ", line, "\n"]).collect();
     let quoted = format!("{:?}", path.to_string_lossy());
-    let texts = [("needs", &*needs.to_string()), ("game", &quoted), ("declarations", &source)];
+    let texts = [("needs", &*needs), ("game", &quoted), ("declarations", &source)];
     Ok(args.lang.create_mod(&args.name, &texts)?)
 }
 

@@ -93,7 +93,10 @@ impl Reporter {
             DriverEvent::Ticked { host, .. } => self.ticked(host, remote),
             DriverEvent::Deployed { host, deploy, .. } => self.deployed(host, deploy),
             DriverEvent::Rejected { tick, rejection, .. } => {
-                tracing::error!(tick, "rejected a change, and goes on without it: {rejection}")
+                // A reason may end in config to paste, so no field follows it.
+                tracing::error!(
+                    "rejected a change on tick {tick}, and goes on without it: {rejection}"
+                )
             }
             DriverEvent::SprintEnded(sprint) => {
                 tracing::info!("sprinted {} ticks, at {:.0} a second", sprint.done, sprint.rate())
@@ -148,14 +151,12 @@ impl Reporter {
         for Rejection { plugins, reason, .. } in &deploy.set_aside {
             let plugin = plugins.concat();
             tracing::warn!(
-                tick,
-                "set the limited plugin `{plugin}` aside, and it keeps its data: {reason}"
+                "set the limited plugin `{plugin}` aside on tick {tick}, and it keeps its data: {reason}"
             );
         }
         for rejection in &deploy.refused {
             tracing::error!(
-                tick,
-                "left a limited plugin's build out, and deployed the rest: {rejection}"
+                "left a limited plugin's new build out on tick {tick}, and deployed the rest with any older one: {rejection}"
             );
         }
         for sentence in &deploy.reassigned {

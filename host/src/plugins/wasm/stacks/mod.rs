@@ -31,7 +31,7 @@ pub(crate) enum Interpreter {
     QuickJs,
 }
 
-#[cfg(feature = "build")]
+#[cfg_attr(not(feature = "build"), allow(dead_code, reason = "only a build looks for it"))]
 impl Interpreter {
     /// The address of its state.
     pub(crate) fn find_root(self, memory: &[u8]) -> Option<u32> {

@@ -39,7 +39,12 @@ fn find(shard: &Shard, name: &str) -> Result<Declared, ApiError> {
         return Ok(all.swap_remove(index));
     }
     let namesake = all.iter().find(|it| it.spec.name == name).map(|it| &*it.name);
-    let remedy = suggest(namesake.unwrap_or(name), all.iter().map(|it| &*it.name));
+    let own: Vec<&str> =
+        all.iter().filter(|it| *it.plugin == *name).map(|it| &*it.name).take(20).collect();
+    let remedy = match own.is_empty() {
+        true => suggest(namesake.unwrap_or(name), all.iter().map(|it| &*it.name)),
+        false => format!("name one of that plugin's: `{}`", own.join("`, `")),
+    };
     Err(ApiError::unknown(format_args!("there is no system `{}`; {remedy}", printable(name, 200))))
 }
 

@@ -21,7 +21,7 @@ pub struct NewArgs {
 pub struct InspectArgs {
     /// A plugin's .wasm file
     pub file: PathBuf,
-    /// Also try it as a limited plugin of the built game in this folder, which is not changed
+    /// Also try it with the built game in this folder, which is not changed
     #[arg(long, value_name = "DIR")]
     pub game: Option<PathBuf>,
     /// Print one JSON object
