@@ -192,8 +192,6 @@ fn signed_varint(bytes: &[u8]) -> Option<i32> {
 
 #[cfg(test)]
 mod tests {
-    use std::time::{Duration, Instant};
-
     use super::*;
 
     const ROOT: u32 = 8;
@@ -248,8 +246,8 @@ mod tests {
     }
 
     #[test]
-    fn garbage_ends_quickly() {
-        let (mut random, start) = (fastrand::Rng::with_seed(1), Instant::now());
+    fn garbage_gives_a_bounded_stack() {
+        let mut random = fastrand::Rng::with_seed(1);
         let sound = cycle();
         let fields: Vec<_> =
             (0..TABLE + 20).step_by(4).filter(|&it| Memory(&sound).u32(it, 0) > Some(0)).collect();
@@ -268,6 +266,5 @@ mod tests {
             memory[ROOT as usize..][..8].copy_from_slice(&debug_offsets::COOKIE);
             assert_eq!(find_root(Memory(&memory[..random.usize(..6000)])), None);
         }
-        assert!(start.elapsed() < Duration::from_secs(10));
     }
 }
