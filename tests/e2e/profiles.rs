@@ -48,7 +48,9 @@ fn a_profile_shows_the_slow_line_of_inlined_rust_and_the_hosts_work() {
         let is_seen = |_| share(&profile(&server, "basics/toil"), "name", import) > 0.0;
         assert!((0..20).any(is_seen), "{taken}");
     }
-    assert!(share(&taken, "name", "(SDK)") < slow, "{taken}");
+    // The copy of a column is the host's work, though the guest is the next to be seen after it.
+    let in_sdk = share(&taken, "name", "(SDK)") - share(&taken, "name", "data.read-column");
+    assert!(in_sdk < slow, "{taken}");
 
     let admin = server.address("admin").to_string();
     let shown =

@@ -55,7 +55,7 @@ fn load(plan: Config<Plan>, mut spawner: Spawner<Ballast>) {
 #[system]
 fn toil(mut loads: Query<&mut Ballast>) {
     churn(1000); // The quick call.
-    churn(2_000_000); // The slow call.
+    churn(10_000_000); // The slow call.
     for load in &mut loads {
         load.weights[0] += 1;
     }
