@@ -116,13 +116,10 @@ fn it_writes_only_its_own_data_and_what_it_is_granted() {
         ("extender", "add the field `extra` to `counter`", "counter"),
         ("spy", "write or send `tickwright.observer`", "tickwright.observer"),
     ] {
-        let reason = left_out(with_mod(build, &format!("{LIMITED}grants = ['count', 'gold']")));
+        let reason = left_out(with_mod(build, &format!("{LIMITED}grants = ['gold', 'count']")));
         assert_contains(&reason, &format!("would {deed}"));
-        // The config to paste keeps what was granted.
-        assert_contains(
-            reason.split_once("[sandbox.limited.mod]\ngrants = [").unwrap().1,
-            "\"gold\"",
-        );
+        // The config to paste adds to what was granted.
+        assert_contains(&reason, "[sandbox.limited.mod]\ngrants = [\"gold\", ");
         run(&mut with_mod(build, &format!("{LIMITED}grants = ['{grant}']")).build().unwrap(), 2);
     }
     let mut host = with_mod("tagger", LIMITED).build().unwrap();

@@ -48,8 +48,12 @@ fn a_profile_shows_the_slow_line_of_inlined_rust_and_the_hosts_work() {
         let is_seen = |_| share(&profile(&server, "basics/toil"), "name", import) > 0.0;
         assert!((0..20).any(is_seen), "{taken}");
     }
-    // The copy of a column is the host's work, though the guest is the next to be seen after it.
-    let in_sdk = share(&taken, "name", "(SDK)") - share(&taken, "name", "data.read-column");
+    // The SDK calls the host for each column, and that copy is not the SDK's own time.
+    let stacks = taken["stacks"].as_array().unwrap().iter();
+    let own =
+        stacks.filter(|it| it["frames"].as_array().unwrap().last().unwrap()["name"] == "(SDK)");
+    let in_sdk =
+        own.map(|it| it["ms"].as_f64().unwrap()).sum::<f64>() / taken["ms"].as_f64().unwrap();
     assert!(in_sdk < slow, "{taken}");
 
     let admin = server.address("admin").to_string();
