@@ -3,7 +3,7 @@
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
-    thread::{self, Thread},
+    thread,
     time::{Duration, Instant},
 };
 
@@ -15,7 +15,7 @@ use crate::{
         api::Declared,
         release::{Build, check_defaults},
     },
-    util::{digest::Digest, rejection::Rejection},
+    util::{digest::Digest, rejection::Rejection, wakeup::Waker},
 };
 
 /// Trusted plugins that compile at once. As many limited ones can besides.
@@ -47,8 +47,8 @@ struct Progress {
     result: Mutex<Option<Compiled>>,
     done: Condvar,
     canceller: Canceller,
-    /// A thread to unpark when it is done.
-    follower: Mutex<Option<Thread>>,
+    /// Whom to wake when it is done.
+    follower: Mutex<Option<Waker>>,
 }
 
 impl Progress {
@@ -56,7 +56,7 @@ impl Progress {
         *self.result.lock() = Some(result);
         self.done.notify_all();
         if let Some(follower) = self.follower.lock().take() {
-            follower.unpark();
+            follower.wake();
         }
     }
 }
@@ -115,9 +115,9 @@ impl Compilation {
         self.started.elapsed()
     }
 
-    /// Has the present thread unparked when it is done, unless it already is.
-    pub(crate) fn unpark_when_done(&self) {
-        *self.progress.follower.lock() = Some(thread::current());
+    /// Has `waker` woken when it is done, unless it already is.
+    pub(crate) fn wake_when_done(&self, waker: Waker) {
+        *self.progress.follower.lock() = Some(waker);
     }
 
     pub(super) fn wait(&self) -> Compiled {

@@ -9,3 +9,4 @@ pub(crate) mod prefetch;
 pub(crate) mod progress;
 pub(crate) mod rejection;
 pub(crate) mod text;
+pub(crate) mod wakeup;

@@ -6,7 +6,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
     sync::mpsc::SyncSender,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use super::{
@@ -17,7 +17,7 @@ use crate::{
     plugins::{Compilations, Deployer},
     simulation::Deployed,
     systems::release::{Artifacts, Deploy, sandbox_limits},
-    util::{digest::Digest, rejection::Rejection},
+    util::{digest::Digest, rejection::Rejection, wakeup::Waker},
 };
 
 /// Groups that are remembered as having gone live together, as many as can be rolled back.
@@ -92,6 +92,10 @@ pub(super) struct Reconciler {
     /// Of files that are not live. Letting go of one ends it.
     compilations: Compilations,
     deployer: Deployer,
+    /// Woken when a compilation ends.
+    waker: Waker,
+    /// When [`Self::advance`] last began.
+    advanced: Instant,
 }
 
 fn differences(a: &Listing, b: &Listing) -> Group {
@@ -106,7 +110,7 @@ fn build<'a>(entry: &'a FileKey, listing: &Listing) -> Option<(&'a str, Digest)>
 }
 
 impl Reconciler {
-    pub(super) fn new(folder: PluginFolder, deployer: Deployer) -> Self {
+    pub(super) fn new(folder: PluginFolder, deployer: Deployer, waker: Waker) -> Self {
         let (jobs, waiting, reasons, is_retry_due, recent, compilations) = Default::default();
         let seen = folder.listing.clone();
         let mut reconciler = Self {
@@ -119,6 +123,8 @@ impl Reconciler {
             recent,
             compilations,
             deployer,
+            waker,
+            advanced: Instant::now(),
         };
         // A restored host may have fallen back on its last good builds, and any may have left out limited ones.
         let deployed = reconciler.deployer.deployed();
@@ -205,6 +211,7 @@ impl Reconciler {
 
     /// Deploys the jobs that are compiled, and gives the rejections of those that failed.
     pub(super) fn advance(&mut self) -> Vec<Rejection> {
+        self.advanced = Instant::now();
         let (mut rejections, mut index, mut just_rejected) = (Vec::new(), 0, Vec::new());
         while index < self.jobs.len() {
             let job = self.jobs.remove(index);
@@ -268,7 +275,9 @@ impl Reconciler {
     /// How soon [`Self::advance`] has more to do, if no compilation ends before.
     pub(super) fn next_due(&self) -> Option<Duration> {
         let under_way = self.compilations.values().filter(|it| it.result().is_none());
-        under_way.filter_map(|it| PATIENCE.checked_sub(it.age())).min()
+        // Patience that ran out during or after the last advance has yet to be acted on.
+        let awaited = under_way.filter(|it| it.age() <= PATIENCE + self.advanced.elapsed());
+        awaited.map(|it| PATIENCE.saturating_sub(it.age())).min()
     }
 
     fn describe(&self, deployed: Option<Deployed>) -> Reloaded {
@@ -397,7 +406,7 @@ impl Reconciler {
     fn check_compiled(&mut self, draft: &mut Draft) -> Result<(), Halt> {
         let mut is_compiling = false;
         for (name, compilation) in self.deployer.compile(&draft.deploy)? {
-            compilation.unpark_when_done();
+            compilation.wake_when_done(self.waker.clone());
             if compilation.result().is_none() {
                 if draft.can_be_late.contains(&name) && compilation.age() >= PATIENCE {
                     draft.deploy.plugins.remove(&name);

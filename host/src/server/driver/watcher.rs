@@ -10,7 +10,7 @@ use std::{
         atomic::{AtomicBool, Ordering::SeqCst},
         mpsc::{self, Receiver, SyncSender},
     },
-    thread::{self, Thread},
+    thread,
     time::{Duration, Instant},
 };
 
@@ -22,7 +22,7 @@ use super::{
     reconcile::{Reconciler, Request},
     scan::{ASSETS_FOLDER, Listing, Stamp},
 };
-use crate::{plugins::Deployer, util::rejection::Rejection};
+use crate::{plugins::Deployer, util::{rejection::Rejection, wakeup::{Waiter, Waker}}};
 
 /// A file that never stops changing holds back the others for at most this many quiet periods.
 const MAX_QUIET_PERIODS: usize = 100;
@@ -32,7 +32,7 @@ const MAX_REQUESTS: usize = 16;
 /// Dropping it ends the thread, and any compilation that it has begun.
 pub(super) struct Watcher {
     closed: Arc<AtomicBool>,
-    thread: Thread,
+    waker: Waker,
     #[cfg_attr(not(feature = "net"), expect(dead_code, reason = "the admin API makes them"))]
     requests: SyncSender<Request>,
 }
@@ -46,19 +46,18 @@ impl Watcher {
     ) -> io::Result<Self> {
         let closed = Arc::new(AtomicBool::new(false));
         let (requests, requested) = mpsc::sync_channel(MAX_REQUESTS);
+        let waiter = Waiter::new();
+        let waker = waiter.waker();
         let watch = Watch {
-            reconciler: Reconciler::new(folder, deployer),
+            reconciler: Reconciler::new(folder, deployer, waiter.waker()),
+            waiter,
             notify,
             closed: closed.clone(),
             requested,
             is_automatic,
         };
-        let thread = thread::Builder::new()
-            .name("tw-watcher".into())
-            .spawn(|| watch.run())?
-            .thread()
-            .clone();
-        Ok(Self { closed, thread, requests })
+        thread::Builder::new().name("tw-watcher".into()).spawn(|| watch.run())?;
+        Ok(Self { closed, waker, requests })
     }
 }
 
@@ -71,7 +70,7 @@ impl Watcher {
     ) -> Option<Receiver<Result<super::reconcile::Reloaded, Rejection>>> {
         let (done, outcome) = mpsc::sync_channel(1);
         self.requests.try_send(Request { force, done }).ok()?;
-        self.thread.unpark();
+        self.waker.wake();
         Some(outcome)
     }
 }
@@ -79,13 +78,14 @@ impl Watcher {
 impl Drop for Watcher {
     fn drop(&mut self) {
         self.closed.store(true, SeqCst);
-        self.thread.unpark();
+        self.waker.wake();
     }
 }
 
 /// The watcher's thread.
 struct Watch {
     reconciler: Reconciler,
+    waiter: Waiter,
     notify: Notifier,
     closed: Arc<AtomicBool>,
     requested: Receiver<Request>,
@@ -109,10 +109,10 @@ impl Watch {
             }
             if !self.is_automatic {
                 self.advance(Ok(()));
-                self.park(Duration::MAX);
+                self.wait(Duration::MAX);
                 continue;
             }
-            events.follow(&self.reconciler.folder);
+            events.follow(&self.reconciler.folder, self.waiter.waker());
             let outcome = match self.settled_listing() {
                 Ok(listing) => {
                     unreadable = false;
@@ -135,8 +135,8 @@ impl Watch {
             };
             self.advance(outcome);
             // A folder that was replaced meanwhile has had no watch, so it is scanned again.
-            if !events.follow(&self.reconciler.folder) {
-                self.park(millis(self.reconciler.folder.config.reload.rescan_ms));
+            if !events.follow(&self.reconciler.folder, self.waiter.waker()) {
+                self.wait(millis(self.reconciler.folder.config.reload.rescan_ms));
             }
         }
     }
@@ -150,8 +150,8 @@ impl Watch {
         }
     }
 
-    fn park(&self, longest: Duration) {
-        thread::park_timeout(self.reconciler.next_due().unwrap_or(longest).min(longest));
+    fn wait(&self, longest: Duration) {
+        self.waiter.wait(self.reconciler.next_due().unwrap_or(longest).min(longest));
     }
 
     /// The folder once it has stopped changing, if that differs from what was last acted on.
@@ -181,7 +181,7 @@ impl Watch {
     }
 }
 
-/// Unparks the present thread when the folder may have changed.
+/// Wakes the watcher when the folder may have changed.
 #[derive(Default)]
 struct FileEvents {
     watcher: Option<RecommendedWatcher>,
@@ -190,7 +190,8 @@ struct FileEvents {
 
 impl FileEvents {
     /// Renews the watches if the folder has changed, as it may be another by now, and says so.
-    fn follow(&mut self, PluginFolder { scanner, config, .. }: &PluginFolder) -> bool {
+    fn follow(&mut self, folder: &PluginFolder, waker: Waker) -> bool {
+        let PluginFolder { scanner, config, .. } = folder;
         if !config.reload.file_events {
             *self = Self::default();
             return false;
@@ -199,11 +200,10 @@ impl FileEvents {
         if std::mem::replace(&mut self.watched, stamp) == stamp {
             return false;
         }
-        let thread = thread::current();
         let wake = move |event: notify::Result<notify::Event>| {
             // Scanning raises access events of its own.
             if !event.is_ok_and(|event| event.kind.is_access()) {
-                thread.unpark();
+                waker.wake();
             }
         };
         self.watcher = notify::recommended_watcher(wake).ok();
