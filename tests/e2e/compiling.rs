@@ -16,8 +16,10 @@ fn locals_after_blocks(locals: usize, blocks: usize) -> Vec<u8> {
 }
 
 /// The check of shapes does not know this one: many values wait on the stack over many branches.
-/// Its time grows faster than the square of `size`, and is about 17 seconds at 5,000.
-fn deep_stack(size: usize) -> Vec<u8> {
+fn deep_stack() -> Vec<u8> {
+    // Its time grows faster than the square of this, and is over 10 seconds at 5,000. At 20,000 a fast
+    // machine soon meets a limited plugin's limit on memory, and so the compiling does not last.
+    let size = 8000;
     let loads: String =
         (0..size).map(|at| format!("(i32.load offset={} (local.get 0))", 4 * at)).collect();
     let branches = "(if (local.get 0) (then (i32.store (local.get 0) (local.get 0))))".repeat(size);
@@ -107,7 +109,7 @@ fn the_binary_holds_any_other_shape_to_its_limits() {
             "takes over 100 MiB; split its largest functions, or raise `limits.compile_mb`",
         ),
         (
-            deep_stack(20_000),
+            deep_stack(),
             "compile_seconds = 1",
             "takes over 1 s; split its largest functions, or raise `limits.compile_seconds`",
         ),
@@ -125,7 +127,7 @@ fn a_slow_file_delays_no_other_and_its_compiler_ends_when_it_is_replaced() {
     let mut server = Server::open(dir.path(), &[]);
     eventually(|| server.get("status")["tick"] != 0);
     for name in ["mod.wasm", "game.wasm"] {
-        put(dir.path(), name, &deep_stack(20_000));
+        put(dir.path(), name, &deep_stack());
         assert!(niceness_of_compiler(server.pid()) > 0);
         put(
             dir.path(),
@@ -147,7 +149,7 @@ fn the_game_does_not_wait_for_a_limited_plugin_that_came_with_it() {
     let dir = folder(&["counter"], "wasm.cache_mb = 0");
     put(dir.path(), "keys", KEY_FILE.as_bytes());
     let server = Server::open(dir.path(), &[&"--no-watch"]);
-    put(dir.path(), "mod.wasm", &deep_stack(20_000));
+    put(dir.path(), "mod.wasm", &deep_stack());
     put(dir.path(), "game.wasm", &text_guest("", ""));
     put(dir.path(), "tickwright.toml", format!("wasm.cache_mb = 0\n{LIMITED}").as_bytes());
     let answer = server.post("reload", json!({}));
@@ -164,7 +166,7 @@ fn the_game_does_not_wait_for_a_limited_plugin_that_came_with_it() {
 #[test]
 fn compiling_keeps_its_priority_while_there_is_no_tick_to_protect() {
     let dir = folder(&[], "wasm.cache_mb = 0");
-    put(dir.path(), "game.wasm", &deep_stack(20_000));
+    put(dir.path(), "game.wasm", &deep_stack());
     let mut starting =
         command(&[&"run", &dir.path()]).stderr(std::process::Stdio::null()).spawn().unwrap();
     let niceness = niceness_of_compiler(starting.id());
