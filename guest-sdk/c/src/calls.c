@@ -137,8 +137,8 @@ static uint32_t ask(const registered *entry, tw__question question, float dt) {
 
 EXPORT("declare") void tw__declare(void) {
     if (system_count == 0) {
-        tw__fail_with("it declares no system; write one with `TW_SYSTEM`, in `plugin.c` or another "
-                      "`.c` file in the same folder");
+        tw__fail_with("it declares no system; write one with `TW_SYSTEM`, in `plugin.c`, "
+                      "`plugin.cpp` or another source in the same folder");
     }
     tw__mark start = tw__mark_scratch();
     for (size_t i = 0; i < system_count; i++) tw__declare_system(systems[i].system);

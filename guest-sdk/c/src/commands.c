@@ -44,10 +44,10 @@ static size_t bundle_bytes(const tw__type *const *bundle) {
 
 static void copy_or_fill(const tw__type *type, void *to, const void *row) {
     if (row) {
-        type->copy_fields(to, row);
+        tw__copy_fields(type, to, row);
     } else {
         tw__mark mark = tw__mark_scratch();
-        type->copy_fields(to, tw__rows_or_defaults(type, 1, NULL));
+        tw__copy_fields(type, to, tw__rows_or_defaults(type, 1, NULL));
         tw__release_scratch(mark);
     }
 }

@@ -6,6 +6,12 @@ void tw__out_of_range(const char *file, unsigned line, const char *field, const 
     tw__fail(file, line, "`%s` is out of the range of the field `%s`", value, field);
 }
 
+// For `tw_bounded` in C++, which does not know its field's name.
+_Noreturn void tw__too_long(uint64_t length, size_t capacity) {
+    tw__fail_with(tw_format("a length of %llu does not fit a field that holds %zu",
+                            (unsigned long long)length, capacity));
+}
+
 static char *items_of(tw__target field) { return (char *)field.length + field.items_offset; }
 
 static void check_fit(const char *file, unsigned line, tw__target field, uint64_t count) {

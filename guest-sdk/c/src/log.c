@@ -42,8 +42,16 @@ static size_t character_bytes(const unsigned char *at) {
     return bytes;
 }
 
+bool tw__is_utf8(const char *text, size_t length) {
+    size_t bytes = 1;
+    for (size_t at = 0; at < length && bytes > 0; at += bytes) {
+        bytes = character_bytes((const unsigned char *)text + at);
+    }
+    return bytes > 0;
+}
+
 // The host takes only UTF-8, and logging a client's bytes should not be a fault.
-static void make_one_valid_line(tw__string *text) {
+void tw__make_one_valid_line(tw__string *text) {
     while (text->length > 0 && text->items[text->length - 1] == '\n') {
         text->items[--text->length] = '\0';
     }
@@ -58,7 +66,7 @@ static void make_one_valid_line(tw__string *text) {
 void tw_log(tw_severity severity, const char *format, ...) {
     tw__mark mark = tw__mark_scratch();
     FORMAT_ARGUMENTS(text, format);
-    make_one_valid_line(&text);
+    tw__make_one_valid_line(&text);
     // Keeps the line in order with what was printed before it.
     fflush(stdout);
     tw__host_log(severity, text.items, text.length);
@@ -72,7 +80,7 @@ void tw__fail_with(const char *message) {
 
 void tw__fail(const char *file, unsigned line, const char *format, ...) {
     FORMAT_ARGUMENTS(text, format);
-    make_one_valid_line(&text);
+    tw__make_one_valid_line(&text);
     fflush(stdout);
     tw__fail_with(tw_format("%s at %s:%u", text.items, file, line));
 }
@@ -81,4 +89,12 @@ void tw__fail(const char *file, unsigned line, const char *format, ...) {
 _Noreturn void __assert_fail(const char *condition, const char *file, int line,
                              const char *function TW__UNUSED) {
     tw__fail(file, (unsigned)line, "assertion failed: %s", condition);
+}
+
+// Debian's compiler runtime, which 128-bit division and so `std::format` need, is built with a
+// stack protector, and its C library has none.
+__attribute__((weak)) uintptr_t __stack_chk_guard = 0x7469636b;
+
+__attribute__((weak)) _Noreturn void __stack_chk_fail(void) {
+    tw__fail_with("it wrote past the end of a variable on the stack");
 }

@@ -182,7 +182,7 @@ size_t tw__set_many(const tw__port *port, size_t count, const tw_entity *entitie
     for (size_t i = 0; i < count && of->blocks > 0; i++) {
         block *held = probe(of, entities[i] / BLOCK_IDS)->held;
         char *row = held ? row_in(of, held, entities[i]) : NULL;
-        if (row) port->access->type->copy_fields(row, rows + i * of->row_bytes);
+        if (row) tw__copy_fields(port->access->type, row, rows + i * of->row_bytes);
     }
     tw__release_scratch(mark);
     return found;
@@ -197,9 +197,9 @@ bool tw__set(const tw__port *port, tw_entity entity, const void *value) {
     char *row = held ? row_in(of, held, entity) : fetch(of, entity);
     if (row == of->lone_row) return tw__set_many(port, 1, &entity, value) == 1;
 
-    if (row) port->access->type->copy_fields(row, value);
+    if (row) tw__copy_fields(port->access->type, row, value);
     // A write that finds nothing counts too.
-    port->access->type->copy_fields(of->unsent_rows + of->unsent * of->row_bytes, value);
+    tw__copy_fields(port->access->type, of->unsent_rows + of->unsent * of->row_bytes, value);
     of->unsent_ids[of->unsent++] = entity;
     if (of->unsent == of->max_unsent) send_writes(of);
     return row;

@@ -20,6 +20,7 @@ void *tw__allocate(size_t bytes);
 tw__mark tw__mark_scratch(void);
 // Frees all scratch memory that was allocated since the mark.
 void tw__release_scratch(tw__mark mark);
+void tw__release_all_scratch(void);
 // The product, or a fault if no memory could hold it.
 size_t tw__bytes_of(size_t count, size_t item_bytes);
 
@@ -30,6 +31,10 @@ typedef struct {
 
 // In scratch memory, with a closing zero.
 tw__string tw__format_list(const char *format, va_list arguments);
+
+// For both of these, the text must have a closing zero.
+bool tw__is_utf8(const char *text, size_t length);
+void tw__make_one_valid_line(tw__string *text);
 
 // Formats the variadic arguments of the enclosing function into a new variable.
 #define FORMAT_ARGUMENTS(result, format)                                                           \
@@ -51,6 +56,14 @@ host_view tw__describe(const tw__type *type, const char **member);
 
 void tw__declare_system(const tw__system *system);
 void tw__send_unsent_events(tw__port *port);
+
+static inline void tw__copy_fields(const tw__type *type, void *to, const void *from) {
+    if (type->copy_fields) {
+        type->copy_fields(to, from);
+    } else {
+        memcpy(to, from, type->row_bytes);
+    }
+}
 
 // The given rows or, for NULL, as many defaults in scratch memory.
 const void *tw__rows_or_defaults(const tw__type *type, size_t count, const void *rows);

@@ -55,6 +55,10 @@ void tw__release_scratch(tw__mark mark) {
     arena = mark;
 }
 
+void tw__release_all_scratch(void) {
+    tw__release_scratch((tw__mark){NULL, first_block, first_block + BLOCK_BYTES});
+}
+
 size_t tw__bytes_of(size_t count, size_t item_bytes) {
     uint64_t bytes = (uint64_t)count * item_bytes;
     if (bytes > MOST_BYTES) out_of_memory();

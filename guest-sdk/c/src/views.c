@@ -50,29 +50,29 @@ void tw__describe_options(tw__view *view, tw_data_options options) {
     allow_hooks(view, options);
 }
 
-void tw__describe_field(tw__view *view, const tw__field *field) {
-    const char *name = field->options.name ? field->options.name : field->member;
-    const char *type = tw__spell(field->type), *initial = view->defaults + field->offset;
-    size_t initial_bytes = is_zero(initial, field->bytes) ? 0 : field->bytes;
-    if (!view->all_required && !field->options.required) {
-        tw__host_define(view->handle, STRING(name), STRING(type), field->offset, initial,
+void tw__describe_field(tw__view *view, tw__field field) {
+    const char *name = field.options.name ? field.options.name : field.member;
+    const char *type = tw__spell(field.type), *initial = view->defaults + field.offset;
+    size_t initial_bytes = is_zero(initial, field.bytes) ? 0 : field.bytes;
+    if (!view->all_required && !field.options.required) {
+        tw__host_define(view->handle, STRING(name), STRING(type), field.offset, initial,
                         initial_bytes);
     } else if (initial_bytes == 0) {
-        tw__host_require(view->handle, STRING(name), STRING(type), field->offset);
+        tw__host_require(view->handle, STRING(name), STRING(type), field.offset);
     } else {
         tw__fail_with(tw_format("the field `%s` of `%s` is required, so it takes its default from "
                                 "whoever defines it; remove `.initial`",
                                 name, view->type->name));
     }
-    const char *formers = field->options.was;
+    const char *formers = field.options.was;
     for (tw__string former; (former = tw__next_name(&formers)).length > 0;) {
         tw__host_renamed_from(view->handle, STRING(name), former.items, former.length);
     }
-    replicate(view, name, field->options.replicate);
-    if (field->options.index || field->options.unique) {
-        tw__host_index_field(view->handle, STRING(name), field->options.unique);
+    replicate(view, name, field.options.replicate);
+    if (field.options.index || field.options.unique) {
+        tw__host_index_field(view->handle, STRING(name), field.options.unique);
     }
-    if (view->sought_member && strcmp(view->sought_member, field->member) == 0)
+    if (view->sought_member && strcmp(view->sought_member, field.member) == 0)
         view->sought_name = name;
 }
 

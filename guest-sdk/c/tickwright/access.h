@@ -12,7 +12,8 @@
 // so waits for no writer. An optional column is NULL in a batch whose entities lack it.
 
 /// `const tw_entity *name`
-#define TW_ENTITIES(name) (tw__query, const tw_entity *, name, tw__at->rows, .usage = TW__ENTITIES)
+#define TW_ENTITIES(name)                                                                          \
+    (tw__query, const tw_entity *, name, TW__UNTYPED(tw__at->rows), .usage = TW__ENTITIES)
 /// `const T *name`
 #define TW_READ(T, name) TW__COLUMN_OF(tw__query, const, T, name, TW__READ, false)
 #define TW_READ_OPTIONAL(T, name) TW__COLUMN_OF(tw__optional, const, T, name, TW__READ, true)
@@ -56,8 +57,9 @@
 #define TW_EVENTS(T, name) TW_EVENTS_UP_TO(T, name, 0)
 /// The same, but a run takes at most `most`, and the rest wait.
 #define TW_EVENTS_UP_TO(T, name, most)                                                             \
-    (tw__value, T##_events, name, ((T##_events){tw__at->length, tw__at->rows, tw__at}),            \
-     .usage = TW__CONSUMES, .type = &tw__type_##T, .limit = most)
+    (tw__value, T##_events, name,                                                                  \
+     ((T##_events){tw__at->length, TW__UNTYPED(tw__at->rows), tw__at}), .usage = TW__CONSUMES,     \
+     .type = &tw__type_##T, .limit = most)
 /// For `tw_emit`.
 #define TW_EMITS(T, name) TW__HANDLE_OF(T, emitter, name, TW__EMITS, TW__READ)
 /// For `tw_start_timer` and `tw_cancel_timer`.
@@ -65,20 +67,22 @@
 /// Events on their way to their consumers, as `name.length` and `name.items`, which can be changed.
 /// Setting `name.cancelled[i]` cancels one. The event must have the option `.hooks`.
 #define TW_HOOK(T, name)                                                                           \
-    (tw__value, T##_hook, name, ((T##_hook){tw__at->length, tw__at->rows, tw__at->flags}),         \
-     .usage = TW__HOOK, .type = &tw__type_##T, .mode = TW__WRITE)
+    (tw__value, T##_hook, name,                                                                    \
+     ((T##_hook){tw__at->length, TW__UNTYPED(tw__at->rows), tw__at->flags}), .usage = TW__HOOK,    \
+     .type = &tw__type_##T, .mode = TW__WRITE)
 
 /// The `name.length` entities that have lost `T`, oldest first: `name.entities`, whether each was
 /// `name.despawned`, and their last `name.rows`. They wait and overflow as events do.
 #define TW_REMOVALS(T, name) TW_REMOVALS_UP_TO(T, name, 0)
 #define TW_REMOVALS_UP_TO(T, name, most)                                                           \
     (tw__value, T##_removals, name,                                                                \
-     ((T##_removals){tw__at->length, tw__at->entities, tw__at->flags, tw__at->rows, tw__at}),      \
+     ((T##_removals){tw__at->length, tw__at->entities, tw__at->flags, TW__UNTYPED(tw__at->rows),   \
+                     tw__at}),                                                                     \
      .usage = TW__REMOVALS, .type = &tw__type_##T, .limit = most)
 
 /// For `tw_spawn`: makes entities with the components listed after `name`.
 #define TW_SPAWNS(name, ...)                                                                       \
-    (tw__value, TW_SPAWNER(__VA_ARGS__), name, (void *)tw__at, .usage = TW__SPAWNS,                \
+    (tw__value, TW_SPAWNER(__VA_ARGS__), name, TW__UNTYPED((void *)tw__at), .usage = TW__SPAWNS,   \
      .bundle = (const tw__type *const[]){TW__EACH(TW__DROP, TW__TYPE_OF, __VA_ARGS__) NULL})
 /// For `tw_insert`.
 #define TW_INSERTS(T, name) TW__HANDLE_OF(T, inserter, name, TW__INSERTS, TW__READ)
@@ -177,11 +181,11 @@ struct tw__port {
 
 // A parameter is (role, C type, name, its value given the port `tw__at`, its `tw__access`...).
 #define TW__COLUMN_OF(role, qualifier, T, name, how, is_optional)                                  \
-    (role, qualifier T *restrict, name, tw__at->rows, .usage = TW__COLUMN, .type = &tw__type_##T,  \
-     .mode = how, .optional = is_optional)
+    (role, qualifier T *__restrict, name, TW__UNTYPED(tw__at->rows), .usage = TW__COLUMN,          \
+     .type = &tw__type_##T, .mode = how, .optional = is_optional)
 #define TW__VALUE_OF(qualifier, T, name, use, how)                                                 \
-    (tw__value, qualifier T *restrict, name, tw__at->rows, .usage = use, .type = &tw__type_##T,    \
-     .mode = how)
+    (tw__value, qualifier T *__restrict, name, TW__UNTYPED(tw__at->rows), .usage = use,            \
+     .type = &tw__type_##T, .mode = how)
 #define TW__HANDLE_OF(T, handle, name, use, how)                                                   \
     (tw__value, T##_##handle, name, {tw__at}, .usage = use, .type = &tw__type_##T, .mode = how)
 #define TW__TYPE_OF(T) &tw__type_##T,

@@ -74,11 +74,7 @@ typedef struct {
 #define TW_EVENT(T, ...)                                                                           \
     TW__DATA(T, TW__EVENT, __VA_ARGS__, );                                                         \
     typedef TW__EVENTS(T) T##_events;                                                              \
-    typedef struct {                                                                               \
-        size_t length;                                                                             \
-        T *items;                                                                                  \
-        bool *cancelled;                                                                           \
-    } T##_hook;                                                                                    \
+    typedef TW__HOOKED_EVENTS(T) T##_hook;                                                         \
     typedef TW__HANDLE(T *delayable) T##_timers;                                                   \
     typedef TW__HANDLE(T *emittable) T##_emitter
 
@@ -94,7 +90,7 @@ typedef struct {
     const char *name;
     size_t row_bytes;
     void (*fill_defaults)(void *row);
-    // Leaves the padding of `to` alone. Neither needs to be aligned.
+    // Leaves the padding of `to` alone. Neither needs to be aligned. NULL copies whole rows.
     void (*copy_fields)(void *to, const void *from);
     // Whether `tw__is_tidied` holds for any of its fields.
     bool (*has_tidied_field)(void);
@@ -109,7 +105,7 @@ typedef struct {
 } tw__field;
 
 void tw__describe_options(tw__view *view, tw_data_options options);
-void tw__describe_field(tw__view *view, const tw__field *field);
+void tw__describe_field(tw__view *view, tw__field field);
 
 // Only `port` is ever set. The other members tell macros what the handle may do, and to what type.
 #define TW__HANDLE(abilities)                                                                      \
@@ -155,20 +151,13 @@ void tw__describe_field(tw__view *view, const tw__field *field);
     typedef TW__HANDLE(T##_matches *matches; __typeof__(((T *)0)->member) *key;                    \
                        char(*c_string)[(TW__TEXT_CAPACITY type) + 1]) T##_by_##member;
 
-#define TW__EVENTS(T)                                                                              \
-    struct {                                                                                       \
-        size_t length;                                                                             \
-        const T *items;                                                                            \
-        tw__port *consumer;                                                                        \
-    }
-
 // `__extension__` allows a tag's empty struct, which takes no bytes, as its rows must.
 #define TW__DATA(T, kind, name, ...)                                                               \
     __extension__ typedef struct T {                                                               \
-        TW__EACH(TW__MEMBER, TW__DROP, __VA_ARGS__)                                                \
+        TW__MEMBERS(TW__EACH(TW__MEMBER, TW__DROP, __VA_ARGS__))                                   \
     } T;                                                                                           \
     static inline void tw__fill_##T(void *tw__bytes) {                                             \
-        T *tw__row TW__UNUSED = __builtin_memset(tw__bytes, 0, sizeof(T));                         \
+        T *tw__row TW__UNUSED = (T *)__builtin_memset(tw__bytes, 0, sizeof(T));                    \
         TW__EACH(TW__FILL, TW__DROP, __VA_ARGS__)                                                  \
     }                                                                                              \
     TW__UNUSED static inline T T##_defaults(void) {                                                \
@@ -227,7 +216,7 @@ void tw__describe_field(tw__view *view, const tw__field *field);
 #define TW__DESCRIBE_(type, member, ...)                                                           \
     {                                                                                              \
         TW__GIVEN(member, __VA_ARGS__);                                                            \
-        tw__describe_field(tw__of, &(tw__field){                                                   \
+        tw__describe_field(tw__of, (tw__field){                                                    \
                                        #member,                                                    \
                                        offsetof(__typeof__(*tw__row), member),                     \
                                        sizeof tw__row->member,                                     \

@@ -102,16 +102,6 @@ typedef uint64_t tw_entity;
     {                                                                                              \
         TW__SPELLING type, (const tw__gap[]) { TW__GAPS type }                                     \
     }
-#define TW__OPTIONAL(Value)                                                                        \
-    struct {                                                                                       \
-        bool present;                                                                              \
-        Value value;                                                                               \
-    }
-#define TW__BOUNDED(Item, capacity)                                                                \
-    struct {                                                                                       \
-        uint32_t length;                                                                           \
-        Item items[capacity];                                                                      \
-    }
 
 // What takes the place of a `#` or of an `@`.
 typedef union {

@@ -63,20 +63,4 @@ const void *tw__key(void *key, bool is_pointer, const char *text, size_t capacit
                    tw__index_between((index).port, TW__KEY(index, (low)), TW__KEY(index, (high)),  \
                                      sizeof *(index).key, descending, limit))
 
-#define TW__IF_C_STRING(key, then, otherwise)                                                      \
-    _Generic(key, char *: then, const char *: then, default: otherwise)
-
-// The field's type as C passes it, which for an array is a pointer to its items.
-#define TW__KEY_TYPE(index) __typeof__((void)0, *(const __typeof__(*(index).key) *)(index).key)
-#define TW__KEY_VALUE(index, given) TW__IF_C_STRING(given, (TW__KEY_TYPE(index)){0}, given)
-
-// Evaluates `given` just once. The assignment is there to refuse a key of another type.
-#define TW__KEY(index, given)                                                                      \
-    ((void)TW__DEMAND(TW__IF_C_STRING(given, sizeof *(index).c_string > 1, 1),                     \
-                      "this field is not text; give a key of the field's type"),                   \
-     (void)sizeof((TW__KEY_TYPE(index)[1]){0}[0] = TW__KEY_VALUE(index, given)),                   \
-     tw__key((TW__KEY_TYPE(index)[1]){TW__KEY_VALUE(index, given)},                                \
-             !__builtin_types_compatible_p(TW__KEY_TYPE(index), __typeof__(*(index).key)),         \
-             TW__IF_C_STRING(given, given, NULL), sizeof *(index).c_string - 1))
-
 #endif

@@ -3,32 +3,19 @@
 #ifndef TICKWRIGHT_MACROS_H
 #define TICKWRIGHT_MACROS_H
 
+#include <stddef.h>
+#include <stdint.h>
+
 #define TW__UNUSED __attribute__((unused))
 #define TW__PRINTF(at) __attribute__((format(printf, at, at + 1)))
 
 #define TW__HERE __FILE__, __LINE__
 
-// A pointer to rows of the type that `model` points to, or NULL. Any other does not compile.
-#define TW__ROWS_LIKE(model, ...)                                                                  \
-    _Generic((__VA_ARGS__),                                                                        \
-        __typeof__(*(model)) *: (__VA_ARGS__),                                                     \
-        const __typeof__(*(model)) *: (__VA_ARGS__),                                               \
-        void *: (__VA_ARGS__))
-
-// Gives a struct with a `void *` in it the type of its twin, which has a typed pointer there.
-#define TW__RETYPE(From, To, value)                                                                \
-    ((union {                                                                                      \
-         From untyped;                                                                             \
-         To typed;                                                                                 \
-     }){value}                                                                                     \
-         .typed)
-
-// Zero, as a constant expression. It does not compile unless the condition holds.
-#define TW__DEMAND(condition, message)                                                             \
-    (0 * sizeof(struct {                                                                           \
-         _Static_assert(condition, message);                                                       \
-         char unused;                                                                              \
-     }))
+#ifdef __cplusplus
+#include "cpp.h"
+#else
+#include "c.h"
+#endif
 
 #define TW__DROP(...)
 #define TW__KEEP(...) __VA_ARGS__

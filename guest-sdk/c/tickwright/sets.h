@@ -37,7 +37,7 @@ __attribute__((pure)) size_t tw__count_set(const tw__port *port);
 #define TW__PART_tw__filter(...) (__VA_ARGS__),
 #define TW__PART_tw__optional(role, Type, name, ...)                                               \
     (role, Type, name, __VA_ARGS__),                                                               \
-        (tw__query, const bool *, has_##name, tw__at->rows, .usage = TW__PRESENCE),
+        (tw__query, const bool *, has_##name, TW__UNTYPED(tw__at->rows), .usage = TW__PRESENCE),
 #define TW__PART_tw__value TW__NOT_A_PART
 #define TW__PART_tw__predicate TW__NOT_A_PART
 #define TW__PART_tw__count TW__NOT_A_PART

@@ -72,9 +72,13 @@ typedef struct {
     /// Systems of this plugin, `plugin/system` or whole plugins, separated by commas. They may be
     /// absent.
     const char *after, *before;
-    /// Like `after`, but they must be there, and this system waits while one of them is faulty.
+/// Like `after`, but they must be there, and this system waits while one of them is faulty.
+#ifdef __cplusplus
+    const char *requires_;
+#else
     const char *
         requires;
+#endif
 } tw_system_options;
 
 /// Begins a system, in any source file. After its name come options (see `tw_system_options`) and

@@ -1,9 +1,9 @@
 // Look-ups, searches, events and commands. The first argument of each is a system's parameter.
 //
-// Rows are passed by pointer and copied at once. NULL stands for `T_defaults()`, and suits a tag.
-// Results are in scratch memory. Single look-ups are served from a cache and single commands are
-// buffered, so both are fast in a loop over rows. A search is a call to the host: give it many
-// centres at once.
+// Rows are passed by pointer, or in C++ also by value, and copied at once. NULL stands for
+// `T_defaults()`, and suits a tag. Results are in scratch memory. Single look-ups are served from a
+// cache and single commands are buffered, so both are fast in a loop over rows. A search is a call
+// to the host: give it many centres at once.
 
 #ifndef TICKWRIGHT_WORLD_H
 #define TICKWRIGHT_WORLD_H
@@ -14,9 +14,7 @@
 /// the entity is gone, is not there yet, or lacks it.
 #define tw_get(lookup, entity, ...)                                                                \
     tw__get((lookup).port, entity, sizeof *(lookup).readable,                                      \
-            _Generic((__VA_ARGS__),                                                                \
-                __typeof__((lookup).readable): (__VA_ARGS__),                                      \
-                void *: (__VA_ARGS__)))
+            TW__PLACE_LIKE((lookup).readable, __VA_ARGS__))
 
 /// Gives a `T_found`: for each id, `found[i]`, and `rows[i]`, which is zeros if it was not.
 #define tw_get_many(lookup, count, ...)                                                            \
@@ -25,7 +23,7 @@
 
 /// Overwrites an entity's component, and says whether it has one.
 #define tw_set(lookup, entity, ...)                                                                \
-    tw__set((lookup).port, entity, TW__ROWS_LIKE((lookup).writable, __VA_ARGS__))
+    tw__set((lookup).port, entity, TW__ROW_LIKE((lookup).writable, __VA_ARGS__))
 
 /// Writes a row to each entity, in order, and gives how many of them have the component.
 #define tw_set_many(lookup, count, entities, ...)                                                  \
@@ -65,7 +63,7 @@ typedef struct {
 /// Sends an event. Later systems get it in this tick, and earlier ones in the next.
 #define tw_emit(emitter, ...)                                                                      \
     tw__emit((emitter).port, sizeof *(emitter).emittable,                                          \
-             TW__ROWS_LIKE((emitter).emittable, __VA_ARGS__))
+             TW__ROW_LIKE((emitter).emittable, __VA_ARGS__))
 
 #define tw_emit_many(emitter, count, ...)                                                          \
     tw__emit_many((emitter).port, count, TW__ROWS_LIKE((emitter).emittable, __VA_ARGS__))
@@ -73,7 +71,7 @@ typedef struct {
 /// Sends an event after `seconds` of simulated time, to the nearest tick, and at the soonest in the
 /// next. Gives the timer's id, which a field can keep.
 #define tw_start_timer(timers, seconds, ...)                                                       \
-    tw__start_timer((timers).port, seconds, TW__ROWS_LIKE((timers).delayable, __VA_ARGS__))
+    tw__start_timer((timers).port, seconds, TW__ROW_LIKE((timers).delayable, __VA_ARGS__))
 
 /// Stops a timer at the end of the tick. It does nothing if the timer has fired.
 #define tw_cancel_timer(timers, timer)                                                             \
@@ -94,17 +92,15 @@ static inline tw_entity tw_spawned_id(tw_spawned spawned, size_t index) {
 /// Spawns an entity from a pointer to each of the spawner's components. The id that it gives can be
 /// stored or sent at once.
 #define tw_spawn(spawner, ...)                                                                     \
-    ((void)sizeof((*(spawner))(NULL, __VA_ARGS__)),                                                \
-     tw__spawn((const tw__port *)(spawner), (const void *const[]){__VA_ARGS__}))
+    tw__spawn((const tw__port *)(spawner), TW__BUNDLE_ROW(spawner, __VA_ARGS__))
 
 /// Spawns `count` entities from an array for each component, and gives a `tw_spawned`.
 #define tw_spawn_many(spawner, count, ...)                                                         \
-    ((void)sizeof((*(spawner))(NULL, __VA_ARGS__)),                                                \
-     tw__spawn_many((const tw__port *)(spawner), count, (const void *const[]){__VA_ARGS__}))
+    tw__spawn_many((const tw__port *)(spawner), count, TW__BUNDLE_ROWS(spawner, __VA_ARGS__))
 
 /// Adds a component, or overwrites this view's fields where it is there already.
 #define tw_insert(inserter, entity, ...)                                                           \
-    tw__insert((inserter).port, entity, TW__ROWS_LIKE((inserter).insertable, __VA_ARGS__))
+    tw__insert((inserter).port, entity, TW__ROW_LIKE((inserter).insertable, __VA_ARGS__))
 
 #define tw_insert_many(inserter, count, entities, ...)                                             \
     tw__insert_many((inserter).port, count, entities,                                              \
