@@ -1,4 +1,4 @@
-// Bundles a project into the program that the image loads. Run by Node: `node bundle.mjs TOOLS PROJECT`.
+// Bundles a project into the program that the image loads. Run by Node: `node bundle.mjs TOOLS PROJECT ENTRY`.
 //
 // TOOLS is a folder whose `node_modules` holds esbuild. The program goes to standard output, as the JSON of
 // `Program` in `source.js`. Warnings and errors go to standard error.
@@ -62,12 +62,13 @@ async function report(esbuild, kind, messages) {
 /**
  * @param {string} tools
  * @param {string} project
+ * @param {string} entry
  */
-async function main(tools, project) {
+async function main(tools, project, entry) {
   /** @type {typeof Esbuild} */
   const esbuild = createRequire(path.resolve(tools, "package.json"))("esbuild");
   try {
-    const { code, map, warnings } = await link(esbuild, realpathSync.native(project));
+    const { code, map, warnings } = await link(esbuild, realpathSync.native(project), entry);
     await report(esbuild, "warning", warnings);
     const lowered = await lowerAsync(esbuild, { code: dropNeedlessNaming(code), map });
     process.stdout.write(asciiJson(programOf(nameAsyncBodies(linesOf(lowered)))));
@@ -79,10 +80,10 @@ async function main(tools, project) {
   }
 }
 
-const [tools, project] = process.argv.slice(2);
-if (tools && project) {
-  await main(tools, project);
+const [tools, project, entry] = process.argv.slice(2);
+if (tools && project && entry) {
+  await main(tools, project, entry);
 } else {
-  process.stderr.write("usage: node bundle.mjs TOOLS PROJECT\n");
+  process.stderr.write("usage: node bundle.mjs TOOLS PROJECT ENTRY\n");
   process.exitCode = 1;
 }

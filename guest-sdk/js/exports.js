@@ -84,7 +84,7 @@ export const systems = {
     logEarlyLines();
     if (declared.length === 0) {
       logging.fail(
-        "it declares no system; call system(name, { run }) at the top level of plugin.js, or of a file that it imports",
+        "it declares no system; call system(name, { run }) at the top level of plugin.js or plugin.ts, or of a file that it imports",
       );
     }
     for (const number of declared.keys()) enter(number, 0, (system) => system.declare());

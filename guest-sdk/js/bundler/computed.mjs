@@ -11,7 +11,7 @@ import path from "node:path";
 
 /** A call whose name is a path of only dots, followed at once by a variable. */
 const OPEN_PATTERN = /(?<![.\w$])import(?=\s*\(\s*["'`]((?:\.\.?\/)+)(?:\$\{|["']\s*\+))/g;
-const EXTENSION = /\.(?:[cm]?js|json)$/;
+const EXTENSION = /(?<!\.d)\.(?:[cm]?[jt]s|json)$/;
 const STRING = /"((?:[^"\\\n]|\\.)*)"/g;
 const AFTER_LINE_END = /(?<=\r(?!\n)|[\n\u2028\u2029])/;
 /** As long as `import`, so that the columns of a line's other calls hold. */

@@ -1,5 +1,6 @@
 // Joins a project's modules into the body of one function.
 
+import { existsSync } from "node:fs";
 import path from "node:path";
 
 import { ComputedImports } from "./computed.mjs";
@@ -7,8 +8,6 @@ import { modules, withRemedy } from "./modules.mjs";
 
 /** @import * as Esbuild from "esbuild" */
 /** @typedef {{ code: string, map: string }} Bundle */
-
-const ENTRY = "./plugin.js";
 
 /** @satisfies {Esbuild.BuildOptions} */
 const OPTIONS = {
@@ -20,15 +19,15 @@ const OPTIONS = {
   // A `jsconfig.json` is for editors. Its `strict` would make esbuild lift functions out of their blocks.
   tsconfigRaw: {},
   platform: "browser",
-  resolveExtensions: [".mjs", ".js", ".json"],
+  resolveExtensions: [".mjs", ".js", ".json", ".ts"],
   define: {
     "import.meta": "__tickwright.meta",
     "process.env.NODE_ENV": '"production"',
     global: "globalThis",
     self: "globalThis",
   },
-  // The engine's own `import()` would wait for ever.
-  supported: { "dynamic-import": false },
+  // The engine's own `import()` would wait for ever, and it has no decorators.
+  supported: { "dynamic-import": false, decorators: false },
   charset: "utf8",
   keepNames: true,
   legalComments: "none",
@@ -42,11 +41,27 @@ const OPTIONS = {
 };
 
 /**
+ * In TypeScript, a `tsconfig.json` decides what some code means, such as a decorator or an import of a `paths` alias.
+ * @param {string} root
+ * @param {string} entry
+ * @returns {Pick<Esbuild.BuildOptions, "resolveExtensions" | "tsconfigRaw">}
+ */
+function typeScriptOptions(root, entry) {
+  if (!entry.endsWith(".ts")) return {};
+  const base = existsSync(path.join(root, "tsconfig.json")) ? { extends: "./tsconfig.json" } : {};
+  return {
+    resolveExtensions: [".ts", ".mjs", ".js", ".json"],
+    tsconfigRaw: JSON.stringify({ ...base, compilerOptions: { alwaysStrict: false } }),
+  };
+}
+
+/**
  * @param {typeof Esbuild} esbuild
  * @param {string} root
+ * @param {string} entry
  * @returns {Promise<Bundle & { warnings: Esbuild.Message[] }>}
  */
-export async function link(esbuild, root) {
+export async function link(esbuild, root, entry) {
   const computed = new ComputedImports(root);
   let ignoreAnnotations = false;
   // Each further round follows the discovery of something new, of which there is only so much.
@@ -55,8 +70,9 @@ export async function link(esbuild, root) {
     const { outputFiles, warnings } = await esbuild
       .build({
         ...OPTIONS,
+        ...typeScriptOptions(root, entry),
         absWorkingDir: root,
-        stdin: { contents: `import "${ENTRY}";`, resolveDir: root },
+        stdin: { contents: `import "./${entry}";`, resolveDir: root },
         ignoreAnnotations,
         plugins: [modules(root, computed)],
       })

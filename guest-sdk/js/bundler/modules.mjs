@@ -68,13 +68,13 @@ export function modules(root, computed) {
       build.onLoad({ filter: /^/, namespace: "missing" }, ({ path: text }) => ({
         contents: `module.exports = __tickwright.refuse(${JSON.stringify(text)});`,
       }));
-      build.onLoad({ filter: /\.[cm]?js$/, namespace: "file" }, ({ path: file }) => {
+      build.onLoad({ filter: /\.[cm]?[jt]s$/, namespace: "file" }, ({ path: file }) => {
         // The project's copy of the SDK is for editors. A second one in the bundle would keep its systems to itself.
         if (file.startsWith(sdkFolder)) return { contents: 'export * from "tickwright";' };
         // A file's own source map would put files that are not there into stacks.
         const text = readFileSync(file, "utf8");
         const contents = computed.rewrite(file, text.replace(SOURCE_MAP_COMMENT, ""));
-        return contents === text ? undefined : { contents, loader: "js" };
+        return contents === text ? undefined : { contents, loader: file.endsWith("ts") ? "ts" : "js" };
       });
     },
   };
