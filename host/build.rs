@@ -1,4 +1,4 @@
-//! Embeds `kit/`: the SDKs, the templates and the pages that the binary hands out.
+//! Embeds `kit/`: the SDKs, the templates and the pages that the binary hands out. Lua's source goes with them.
 //!
 //! Its links lead to where those are kept. `cargo package` follows them, so the crate stands alone.
 
@@ -13,6 +13,8 @@ fn main() -> io::Result<()> {
     let folder =
         |variable: &str| env::var_os(variable).map(PathBuf::from).ok_or(io::ErrorKind::NotFound);
     let mut table = String::new();
+    #[cfg(feature = "build")]
+    list(&lua_source::find(&folder("OUT_DIR")?)?, "lua-source", &mut table)?;
     list(&folder("CARGO_MANIFEST_DIR")?.join("kit"), "", &mut table)?;
     fs::write(folder("OUT_DIR")?.join("kit.rs"), format!("&[\n{table}]"))
 }
@@ -34,4 +36,36 @@ fn list(path: &Path, name: &str, table: &mut String) -> io::Result<()> {
     children.retain(|it| !it.starts_with('.') && it != "__pycache__" && it != "node_modules");
     children.sort();
     children.iter().try_for_each(|child| list(&path.join(child), &format!("{name}/{child}"), table))
+}
+
+/// `lua-src` has no function that gives its folder, but it names the folder to the C compiler. So this
+/// program runs itself to ask for a build, with itself as the compiler.
+#[cfg(feature = "build")]
+mod lua_source {
+    use std::{
+        env, fs, io,
+        path::{Path, PathBuf},
+        process::{self, Command},
+    };
+
+    const TARGET: &str = "wasm32-unknown-unknown";
+    /// Set for the two inner runs, to the file that gets the answer.
+    const ANSWER_VARIABLE: &str = "TICKWRIGHT_LUA_SOURCE_ANSWER";
+
+    pub fn find(out_dir: &Path) -> io::Result<PathBuf> {
+        if let Some(answer) = env::var_os(ANSWER_VARIABLE) {
+            if env::args_os().len() == 1 {
+                _ = lua_src::Build::new().target(TARGET).try_build(lua_src::Lua54);
+            } else if let Some(folder) = env::args().skip_while(|it| it != "-I").nth(1) {
+                fs::write(answer, folder)?;
+            }
+            process::exit(1);
+        }
+        let (this, answer) = (env::current_exe()?, out_dir.join("lua-source.txt"));
+        let mut inner = Command::new(&this);
+        inner.env(ANSWER_VARIABLE, &answer).env(format!("CC_{TARGET}"), &this);
+        // A compiler's cache would stand between the two.
+        inner.env_remove("RUSTC_WRAPPER").output()?;
+        fs::read_to_string(answer).map(PathBuf::from)
+    }
 }

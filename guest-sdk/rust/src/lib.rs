@@ -152,7 +152,7 @@ pub mod __private {
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
-#[doc = include_str!("../../../docs/plugins.md")]
+#[doc = include_str!("../../../docs/rust.md")]
 #[doc = include_str!("../../../docs/recipes.md")]
 #[doc = include_str!("../../../docs/reloading.md")]
 #[doc = include_str!("../../../docs/players.md")]

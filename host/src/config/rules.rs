@@ -15,7 +15,7 @@ pub(crate) enum Rules {
     /// - An input takes its whole capacity of the queue, and `transfer-failed` is never dropped.
     /// - A limited plugin can despawn an entity that another spawns in the same tick.
     /// - A spawn of no components applies apart from the inserts that follow it.
-    /// - WASI has no folder.
+    /// - WASI has no folder, and its monotonic clock starts at 0.
     Format1,
     #[default]
     Present,

@@ -82,7 +82,11 @@ impl BuildCache {
         yields: bool,
     ) -> Result<Arc<Compilation>, Rejection> {
         check_plugin_name(name)?;
-        let terms = Terms { limits: config.limits.clone(), sandbox: sandbox_limits(name, config) };
+        let terms = Terms {
+            limits: config.limits.clone(),
+            rules: config.rules,
+            sandbox: sandbox_limits(name, config),
+        };
         let known =
             self.compilations.get(name).and_then(Weak::upgrade).filter(|it| it.sha256 == sha256);
         let mut tried = Vec::new();

@@ -50,7 +50,8 @@ pub(super) fn migrate(
     let (start, mut migrations) = (clock.now(), migrations.into_iter());
     while let Some(StagedMigration { migration, graph }) = migrations.next() {
         let declared = &migration.declared;
-        let allowed = Quota::new(&next.artifacts.config.limits, declared.sandbox).run_time();
+        let config = &next.artifacts.config;
+        let allowed = Quota::new(&config.limits, config.rules, declared.sandbox).run_time();
         let result = if clock.now().saturating_sub(start) > allowed {
             Err(MigrationError(format!(
                 "those before it have held the tick for over {allowed:?}; deploy fewer at once"

@@ -8,6 +8,7 @@ use super::{
     child::{self, Canceller, CompileError, Order},
     cost, declarations,
     engine::{engine, find_or_compile, precompile},
+    features,
     guest::Guest,
     imports, precheck,
     program::WasmProgram,
@@ -16,7 +17,7 @@ use super::{
     wasi,
 };
 use crate::{
-    config::{Limits, WasmSettings},
+    config::{Limits, Rules, WasmSettings},
     plugins::code_cache::CodeCache,
     systems::api::{Program, SandboxLimits, SystemSpec, Totals, with_room_for_guests},
     util::{digest::Digest, progress::with_progress, text::printable},
@@ -26,6 +27,7 @@ use crate::{
 #[derive(Clone, PartialEq)]
 pub(crate) struct Terms {
     pub limits: Limits,
+    pub rules: Rules,
     pub sandbox: Option<SandboxLimits>,
 }
 
@@ -89,7 +91,11 @@ impl Compiler {
             let compile = || self.compile(source, code, canceller);
             find_or_compile(self.linker.engine(), self.cache.as_ref(), Digest::of(code), compile)
         })
-        .map_err(|error| explain(error, terms))?;
+        .map_err(|error| {
+            let is_invalid = matches!(error, CompileError::Invalid(_));
+            let lacking = is_invalid.then(|| features::explain(self.linker.engine(), code));
+            lacking.flatten().unwrap_or_else(|| explain(error, terms))
+        })?;
         let program =
             WasmProgram::new(plugin, &self.linker, &component, sections, self.ticker.clone())
                 .map_err(|error| {
@@ -98,7 +104,7 @@ impl Compiler {
                         describe(error)
                     )
                 })?;
-        let specs = with_room_for_guests(|| program.declare(&terms.limits))
+        let specs = with_room_for_guests(|| program.declare(&terms.limits, terms.rules))
             .map_err(|failure| format!("it failed to declare its systems: {failure}"))?;
         Ok((specs, Arc::new(program)))
     }
@@ -136,7 +142,7 @@ impl Compiler {
     }
 }
 
-fn explain(error: CompileError, Terms { limits, sandbox }: &Terms) -> String {
+fn explain(error: CompileError, Terms { limits, sandbox, .. }: &Terms) -> String {
     let totals = Totals::new(limits, *sandbox);
     let too_costly = |limit: String, setting: &str| {
         let or_share = if sandbox.is_some() { " or the plugin's share" } else { "" };

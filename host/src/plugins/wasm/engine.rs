@@ -20,6 +20,7 @@ fn settings(canonical_nans: bool) -> wasmtime::Config {
         .epoch_interruption(true)
         .max_wasm_stack(GUEST_STACK_BYTES)
         .relaxed_simd_deterministic(true)
+        .wasm_wide_arithmetic(true)
         .cranelift_nan_canonicalization(canonical_nans)
         .wasm_backtrace_max_frames(NonZeroUsize::new(MAX_FRAMES))
         // DWARF would be resolved on the trapping thread, in the middle of a tick.

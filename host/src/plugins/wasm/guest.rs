@@ -44,7 +44,7 @@ impl Guest {
         let guest = Self {
             call: None,
             draft: None,
-            wasi: WasiState::default(),
+            wasi: WasiState::new(quota.rules),
             plugin: plugin.clone(),
             memory: InstanceMemory::new(&plugin.memory, system),
             script_memory: None,

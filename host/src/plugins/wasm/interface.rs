@@ -5,7 +5,7 @@ pub(super) const INTERFACE_VERSION: [u64; 3] = [1, 0, 0];
 pub(super) const PACKAGE: &str = "tickwright:plugin";
 /// What an interpreter exports, to pass its whole memory.
 pub(crate) const MEMORY_EXPORT: &str = "tickwright-memory";
-const WASI_PACKAGES: [&str; 6] = ["cli", "clocks", "filesystem", "io", "random", "sockets"];
+const WASI_PACKAGES: [&str; 7] = ["cli", "clocks", "filesystem", "http", "io", "random", "sockets"];
 
 /// The full name of one of the package's interfaces.
 pub(super) fn interface(name: &str) -> String {

@@ -11,6 +11,7 @@ mod draft;
 mod engine;
 mod enums;
 mod failure;
+mod features;
 mod function_cache;
 mod guest;
 mod imports;

@@ -25,7 +25,7 @@ use wasmtime_wasi::{
 use super::{
     engine::{engine, find_or_compile, precompile},
     interface::{MEMORY_EXPORT, PACKAGE},
-    wasi_state::WALL_CLOCK_START,
+    wasi_state::{MONOTONIC_CLOCK_START, WALL_CLOCK_START},
 };
 use crate::{
     config::WasmSettings,
@@ -82,7 +82,7 @@ impl HostMonotonicClock for StoppedClock {
     }
 
     fn now(&self) -> u64 {
-        0
+        MONOTONIC_CLOCK_START
     }
 }
 

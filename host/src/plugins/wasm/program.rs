@@ -20,7 +20,7 @@ use super::{
     wasi,
 };
 use crate::{
-    config::Limits,
+    config::{Limits, Rules},
     systems::api::{
         Call, EntryPoint, Failure, Package, Profile, Program, Quota, Runner, SystemSpec,
     },
@@ -88,8 +88,12 @@ impl WasmProgram {
         Guest::conclude(&mut store, result, |_| quota.clone()).map(|made| (store, made))
     }
 
-    pub(super) fn declare(&self, limits: &Limits) -> Result<Vec<SystemSpec>, Failure> {
-        let quota = Quota::new(limits, None);
+    pub(super) fn declare(
+        &self,
+        limits: &Limits,
+        rules: Rules,
+    ) -> Result<Vec<SystemSpec>, Failure> {
+        let quota = Quota::new(limits, rules, None);
         let (mut store, ()) = self.start(None, &quota, |store, instance| {
             let declare = instance.get_typed_func::<(), ()>(&mut *store, self.declare)?;
             store.set_hostcall_fuel(MAX_DECLARATION_CALL_BYTES);

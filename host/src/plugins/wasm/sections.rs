@@ -22,6 +22,12 @@ pub(super) struct Sections {
     pub source_map: SourceMap,
 }
 
+/// Whether a custom section of this name is one of them.
+#[cfg(feature = "build")]
+pub(crate) fn is_of_package(name: &str) -> bool {
+    name.starts_with(ASSET) || [MANIFEST, SOURCE_MAP].contains(&name)
+}
+
 /// Gives each of a component's own sections to `visit`, with its offset, and passes over nested ones.
 pub(super) fn for_each_top_level<'a>(
     file: &'a [u8],

@@ -8,10 +8,12 @@ use parking_lot::Mutex;
 use wasmtime::component::ResourceTable;
 use wasmtime_wasi::cli::WasiCliCtx;
 
-use crate::systems::api::Severity;
+use crate::{config::Rules, systems::api::Severity};
 
 /// Tick 0 by the wall clock, the start of 2000 UTC. Some libraries refuse dates near 1970.
 pub(super) const WALL_CLOCK_START: Duration = Duration::from_secs(946_684_800);
+/// Tick 0 by the monotonic clock, in nanoseconds. Go's runtime takes a clock at 0 to be broken.
+pub(super) const MONOTONIC_CLOCK_START: u64 = 1_000_000_000;
 /// The rest of a longer line is dropped.
 const MAX_LINE_BYTES: usize = 1100;
 const STDERR_TAIL_BYTES: usize = 1024;
@@ -36,6 +38,11 @@ pub(super) struct WasiState {
 }
 
 impl WasiState {
+    pub(super) fn new(rules: Rules) -> Self {
+        let monotonic_start = if rules == Rules::Format1 { 0 } else { MONOTONIC_CLOCK_START };
+        Self { clock: Clock { monotonic_start, ..Clock::default() }, ..Self::default() }
+    }
+
     #[inline]
     pub(super) fn begin_call(&mut self) {
         self.clock.slept = 0;
@@ -46,6 +53,8 @@ impl WasiState {
 /// Times are in nanoseconds since tick 0.
 #[derive(Default)]
 pub(super) struct Clock {
+    /// What the monotonic clock adds to such a time.
+    pub monotonic_start: u64,
     /// When the last sleep ended, which may be ahead of the ticks.
     pub woke_at: u64,
     /// How long the present call has slept.
@@ -95,7 +104,8 @@ impl Console {
     fn finish_line(&mut self, stream: usize, log: impl Fn(Severity, &str)) {
         let line = self.unfinished[stream].trim_ascii_end();
         if !line.is_empty() {
-            log(STREAMS[stream], &String::from_utf8_lossy(line));
+            // Lua's `print` and Go's stacks are spaced with tabs, which the log would show escaped.
+            log(STREAMS[stream], &String::from_utf8_lossy(line).replace('\t', " "));
         }
         self.unfinished[stream].clear();
     }

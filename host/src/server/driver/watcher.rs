@@ -22,7 +22,13 @@ use super::{
     reconcile::{Reconciler, Request},
     scan::{ASSETS_FOLDER, Listing, Stamp},
 };
-use crate::{plugins::Deployer, util::{rejection::Rejection, wakeup::{Waiter, Waker}}};
+use crate::{
+    plugins::Deployer,
+    util::{
+        rejection::Rejection,
+        wakeup::{Waiter, Waker},
+    },
+};
 
 /// A file that never stops changing holds back the others for at most this many quiet periods.
 const MAX_QUIET_PERIODS: usize = 100;

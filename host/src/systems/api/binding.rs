@@ -91,7 +91,7 @@ impl Bindings {
         };
         // No tick waits for a validator, which runs as if in tick 0.
         let is_first = declared.spec.startup || declared.spec.validator;
-        let quota = Quota::new(&config.limits, declared.sandbox)
+        let quota = Quota::new(&config.limits, config.rules, declared.sandbox)
             .with_more_work(factor(is_first || declared.spec.migration));
         let mut system = System {
             declared: declared.clone(),

@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use super::{Call, Failure, Package, Profile, Quota, SandboxLimits, SystemSpec, Usage};
 use crate::{
-    config::Limits,
+    config::Config,
     data::schema::builtin,
     util::{rejection::Rejection, text::printable},
 };
@@ -111,9 +111,9 @@ impl Declared {
     pub(crate) fn instantiate(
         &self,
         count: usize,
-        limits: &Limits,
+        config: &Config,
     ) -> Result<Vec<Box<dyn Runner>>, Failure> {
-        let quota = Quota::new(limits, self.sandbox);
+        let quota = Quota::new(&config.limits, config.rules, self.sandbox);
         with_room_for_guests(|| {
             (0..count).map(|_| self.program.instantiate(self.index, &quota)).collect()
         })

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Failure, FaultKind};
-use crate::config::Limits;
+use crate::config::{Limits, Rules};
 
 /// Something that a run has a limited amount of. [`Quota::new`] gives the limits in this order.
 ///
@@ -63,6 +63,7 @@ pub(crate) struct Quota {
     pub memory_bytes: u64,
     pub totals: Totals,
     pub log_lines: u32,
+    pub rules: Rules,
     /// Indexed by `Meter`.
     per_run: [u64; METERS],
     run_time_setting: &'static str,
@@ -70,7 +71,7 @@ pub(crate) struct Quota {
 
 impl Quota {
     /// A limited plugin's whole run gets the time of one call, so that it cannot cost a tick.
-    pub(crate) fn new(limits: &Limits, sandbox: Option<SandboxLimits>) -> Self {
+    pub(crate) fn new(limits: &Limits, rules: Rules, sandbox: Option<SandboxLimits>) -> Self {
         let (run_ms, run_time_setting) = match sandbox {
             Some(_) if limits.call_ms < limits.run_ms => (limits.call_ms, "call_ms"),
             _ => (limits.run_ms, "run_ms"),
@@ -81,6 +82,7 @@ impl Quota {
             memory_bytes: u64::from(limits.memory_mb) << 20,
             totals: Totals::new(limits, sandbox),
             log_lines: limits.log_lines_per_second,
+            rules,
             per_run: [
                 limits.fuel_per_run,
                 u64::from(run_ms) * 1_000_000,

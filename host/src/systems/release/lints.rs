@@ -49,7 +49,7 @@ fn takes_a_batch_for_the_whole(system: &Declared) -> Option<String> {
     (only_counts || only_sums_up).then(|| {
         format!(
             "{system} seems to {} its query, but is called once for each batch of up to 2,048 entities, \
-             and not at all for none; take the whole set instead, which in Rust is `All`",
+             and not at all for none; take the whole set instead, which is `All`, `all` or `TW_ALL` in the SDKs",
             if only_counts { "count" } else { "sum up" }
         )
     })

@@ -1,6 +1,6 @@
 //! Takes wasm files apart by section, and puts them together again.
 
-use wasm_encoder::{CustomSection, Encode, Section};
+use wasm_encoder::{CustomSection, Encode, Section, SectionId};
 use wasmparser::{BinaryReader, Result};
 
 pub(super) const CUSTOM: u8 = 0;
@@ -18,6 +18,12 @@ pub(super) fn sections(file: &[u8]) -> Result<Vec<(u8, &[u8])>> {
         all.push((id, reader.read_bytes(length as usize)?));
     }
     Ok(all)
+}
+
+/// A reader of a module's section of this kind.
+pub(super) fn section(module: &[u8], id: SectionId) -> Result<Option<BinaryReader<'_>>> {
+    let found = sections(module)?.into_iter().find(|it| it.0 == id as u8);
+    Ok(found.map(|it| BinaryReader::new(it.1, 0)))
 }
 
 /// A custom section's name and data.

@@ -16,8 +16,8 @@ use addr2line::{
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
 };
-use wasmparser::{FunctionBody, Operator, Parser, Payload};
-use wit_component::ComponentEncoder;
+use wasmparser::{FunctionBody, Import, Operator, Parser, Payload};
+use wit_component::{ComponentEncoder, StringEncoding, embed_component_metadata};
 
 use super::{
     BuildError,
@@ -27,6 +27,20 @@ use super::{
     package::Code,
 };
 use crate::plugins::wasm::stacks::{Line, SourceMap};
+
+/// Notes in a module that it was built for the world `plugin` of this WIT package.
+pub(super) fn embed_world(module: &mut Vec<u8>, wit: &str, name: &str) -> Result<(), BuildError> {
+    let mut resolve = wit_parser::Resolve::default();
+    let package = resolve.push_str("plugin.wit", wit).ok();
+    let world = package.and_then(|package| resolve.select_world(&[package], Some("plugin")).ok());
+    embed_component_metadata(
+        module,
+        &resolve,
+        world.expect("the package is valid"),
+        StringEncoding::UTF8,
+    )
+    .map_err(|error| BuildError::not_a_component(name, format_args!("{error:#}")))
+}
 
 /// `dir` is where the compiler ran. Only lines of the files in it are kept.
 pub(super) fn component(module: &[u8], name: &str, dir: &Path) -> Result<Code, BuildError> {
@@ -80,13 +94,17 @@ pub(super) fn component(module: &[u8], name: &str, dir: &Path) -> Result<Code, B
     })
 }
 
-/// Whether a module imports from one whose name begins so.
-pub(super) fn imports_from(module: &[u8], name: &str) -> bool {
+pub(super) fn imports(module: &[u8]) -> impl Iterator<Item = Import<'_>> {
     let sections = Parser::new(0).parse_all(module).filter_map(|payload| match payload {
         Ok(Payload::ImportSection(imports)) => Some(imports.into_imports()),
         _ => None,
     });
-    sections.flatten().flatten().any(|import| import.module.starts_with(name))
+    sections.flatten().flatten()
+}
+
+/// Whether a module imports from one whose name begins so.
+pub(super) fn imports_from(module: &[u8], name: &str) -> bool {
+    imports(module).any(|import| import.module.starts_with(name))
 }
 
 /// From each offset on, the author's lines that the code is inlined from.

@@ -6,7 +6,6 @@
 
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
 use wasm_encoder::{
     Alias, CanonicalFunctionSection, CodeSection, ComponentAliasSection, ComponentExportKind,
     ComponentExportSection, ComponentSection, ComponentTypeSection, ComponentValType, ConstExpr,
@@ -18,8 +17,8 @@ use wasmparser::{
 };
 
 use super::{
-    BuildError, Language, Log,
-    binary::{Edit, contents, edit_modules, edit_sections, sections},
+    BuildError, Log,
+    binary::{Edit, contents, edit_modules, edit_sections, section},
     cache_dir, files,
     package::Code,
     tools, wit,
@@ -30,7 +29,7 @@ use crate::{
         preinit::{LOAD_EXPORT, RESET_EXPORT, Script, preinitialise},
         stacks::{Interpreter, SourceMap},
     },
-    util::{kit, progress::with_progress},
+    util::progress::with_progress,
 };
 
 const FILE: &str = "image.wasm";
@@ -50,27 +49,18 @@ pub(super) fn image_wit() -> String {
     wit().replace("export systems;", &exports)
 }
 
-/// The image for this SDK, which `make` builds in a scratch folder the first time. `inputs` is all
-/// else that it depends on.
+/// A language's image, which `make` builds the first time, in a scratch project that has these folders
+/// of the kit. `inputs` is all else that it depends on.
 pub(super) fn find_or_make(
-    language: Language,
+    language: &str,
+    kits: &[&str],
     inputs: &[u8],
     make: impl FnOnce(&Path) -> Result<Vec<u8>, BuildError>,
 ) -> Result<Vec<u8>, BuildError> {
-    let mut hash = Sha256::new()
-        .chain_update(env!("CARGO_PKG_VERSION"))
-        .chain_update(image_wit())
-        .chain_update(inputs);
-    for (name, bytes) in kit::files(language.name()) {
-        hash.update(name);
-        hash.update(Sha256::digest(bytes));
-    }
-    let name = format!("{}-image-{}", language.name(), hex::encode(&hash.finalize()[..8]));
-    let dir = tools::installed(&name, |dir| {
-        let scratch =
-            tempfile::tempdir().map_err(BuildError::io("write to", &std::env::temp_dir()))?;
-        language.write_sdk(scratch.path())?;
-        let image = expose_memory(&make(scratch.path())?).map_err(unexpected)?;
+    let name = format!("{language}-image");
+    let inputs = [image_wit().as_bytes(), inputs].concat();
+    let dir = tools::made_from_kits(&name, kits, &inputs, |scratch, dir| {
+        let image = expose_memory(&make(scratch)?).map_err(unexpected)?;
         files::write_if_changed(&dir.join(FILE), &image)
     })?;
     files::read(&dir.join(FILE))
@@ -111,13 +101,6 @@ pub(super) fn load(
         source_map,
         inputs: Vec::new(),
     })
-}
-
-fn section(module: &[u8], id: SectionId) -> Result<Option<BinaryReader<'_>>> {
-    Ok(sections(module)?
-        .into_iter()
-        .find(|it| it.0 == id as u8)
-        .map(|it| BinaryReader::new(it.1, 0)))
 }
 
 /// Makes the memory's export give the whole memory where it lies, which no script could.

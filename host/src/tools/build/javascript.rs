@@ -1,4 +1,4 @@
-//! Builds a JavaScript project: esbuild bundles it, and an image from componentize-qjs loads it.
+//! Builds a JavaScript or TypeScript project: esbuild bundles it, and an image from componentize-qjs loads it.
 
 use std::{
     path::{Path, PathBuf},
@@ -60,17 +60,22 @@ fn make_image(scratch: &Path, log: Log<'_>) -> Result<Vec<u8>, BuildError> {
     files::read(&out)
 }
 
-pub(super) fn build(dir: &Path, name: &str, log: Log<'_>) -> Result<Code, BuildError> {
+pub(super) fn build(
+    language: Language,
+    dir: &Path,
+    name: &str,
+    log: Log<'_>,
+) -> Result<Code, BuildError> {
     let version = tools::output(Command::new("node").arg("--version")).unwrap_or_default();
     let major = version.trim_start_matches('v').split('.').next().and_then(|it| it.parse().ok());
     major.filter(|it: &u32| *it >= 18).ok_or_else(missing_node)?;
-    let image = image::find_or_make(Language::JavaScript, COMPONENTIZE.1.as_bytes(), |it| {
-        make_image(it, log)
-    })?;
+    let image =
+        image::find_or_make("js", &["js"], COMPONENTIZE.1.as_bytes(), |it| make_image(it, log))?;
 
     let root = std::path::absolute(dir).map_err(BuildError::io("find", dir))?;
     let mut command = Command::new("node");
     command.arg(root.join(SDK_FOLDER).join("js/bundle.mjs")).arg(install(ESBUILD, log)?).arg(&root);
+    command.arg(language.marker());
     let said = tools::run(&mut command, &format!("Compiling {name}"), log)
         .map_err(tools::explain(log, BuildError::does_not_compile(dir)))?;
     said.stderr.lines().for_each(log);

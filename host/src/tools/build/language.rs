@@ -24,14 +24,23 @@ pub enum Language {
     Python,
     /// A project has `plugin.js`.
     JavaScript,
+    /// A project has `plugin.ts`.
+    TypeScript,
+    /// A project has `plugin.cpp`.
+    Cpp,
+    /// A project has `plugin.lua`.
+    Lua,
 }
 
-/// Each with its name in commands and in the kit, and the file that marks a project.
-const LANGUAGES: [(Language, &str, &str); 4] = [
+/// Each with its name in commands and among the templates, and the file that marks a project.
+const LANGUAGES: [(Language, &str, &str); 7] = [
     (Language::Rust, "rust", "Cargo.toml"),
     (Language::C, "c", "plugin.c"),
     (Language::Python, "python", "plugin.py"),
     (Language::JavaScript, "js", "plugin.js"),
+    (Language::TypeScript, "ts", "plugin.ts"),
+    (Language::Cpp, "cpp", "plugin.cpp"),
+    (Language::Lua, "lua", "plugin.lua"),
 ];
 
 impl FromStr for Language {
@@ -55,14 +64,48 @@ pub fn wit() -> &'static str {
         .expect("the kit has it")
 }
 
+/// The files that mark a project, for a message.
+pub(super) fn markers() -> String {
+    LANGUAGES.map(|it| it.2).join(", ")
+}
+
 /// Kit files have names that neither git nor cargo acts on.
 fn real_path(dir: &Path, name: &str) -> PathBuf {
     dir.join(name.trim_end_matches(".in").replace("dot-", "."))
 }
 
+/// Writes one of the kit's folders into a project's folder for SDKs.
+pub(super) fn write_kit(folder: &str, project: &Path) -> Result<(), BuildError> {
+    let dir = project.join(SDK_FOLDER).join(folder);
+    for (name, bytes) in kit::files(folder) {
+        let filled = name.ends_with(".in").then(|| {
+            String::from_utf8_lossy(bytes).replace("{{version}}", env!("CARGO_PKG_VERSION"))
+        });
+        write_if_changed(
+            &real_path(&dir, name),
+            filled.as_ref().map_or(bytes, |text| text.as_bytes()),
+        )?;
+    }
+    Ok(())
+}
+
 impl Language {
     pub(super) fn name(self) -> &'static str {
         LANGUAGES[self as usize].1
+    }
+
+    /// The file that marks a project, which for a script is also where it starts.
+    pub(super) fn marker(self) -> &'static str {
+        LANGUAGES[self as usize].2
+    }
+
+    /// The language whose SDK this one uses.
+    pub(super) fn sdk(self) -> Self {
+        match self {
+            Self::TypeScript => Self::JavaScript,
+            Self::Cpp => Self::C,
+            other => other,
+        }
     }
 
     pub(super) fn of_project(dir: &Path) -> Option<Self> {
@@ -76,17 +119,7 @@ impl Language {
 
     /// Brings the project's copy of the SDK to this version.
     pub(super) fn write_sdk(self, project: &Path) -> Result<(), BuildError> {
-        let dir = project.join(SDK_FOLDER).join(self.name());
-        for (name, bytes) in kit::files(self.name()) {
-            let filled = name.ends_with(".in").then(|| {
-                String::from_utf8_lossy(bytes).replace("{{version}}", env!("CARGO_PKG_VERSION"))
-            });
-            write_if_changed(
-                &real_path(&dir, name),
-                filled.as_ref().map_or(bytes, |text| text.as_bytes()),
-            )?;
-        }
-        Ok(())
+        write_kit(self.sdk().name(), project)
     }
 
     /// Makes a working project in a folder that is new or empty, and whose name is the plugin's.

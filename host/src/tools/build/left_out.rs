@@ -10,8 +10,8 @@ use super::{
     package::{ASSETS_FOLDER, CONFIG_FILE, MANIFEST_FILE},
 };
 
-/// `built` has the language and the canonical folder of each plugin.
-pub(super) fn warn(root: &Path, built: &[(Language, PathBuf)], log: Log<'_>) {
+/// `built` has the language, if it has an SDK, and the canonical folder of each plugin.
+pub(super) fn warn(root: &Path, built: &[(Option<Language>, PathBuf)], log: Log<'_>) {
     let whole = fs::canonicalize(root).unwrap_or_default();
     for path in files::authored(&whole)
         .filter(|it| !it.iter().skip(whole.iter().count()).any(|part| part == ASSETS_FOLDER))
@@ -29,13 +29,15 @@ pub(super) fn warn(root: &Path, built: &[(Language, PathBuf)], log: Log<'_>) {
             ));
         }
         let Some(language) = Language::of_marker(&path) else { continue };
+        let is_same_sdk =
+            |other: Option<Language>| other.map(Language::sdk) == Some(language.sdk());
         let is_library = language == Language::Rust
             && !fs::read_to_string(&path).is_ok_and(|it| it.contains("cdylib"));
         // A module of a script may well be called `plugin`, and a C build warns for itself.
         let is_module = language != Language::Rust
-            && built.iter().any(|it| it.0 == language && dir.starts_with(&it.1))
+            && built.iter().any(|it| is_same_sdk(it.0) && dir.starts_with(&it.1))
             && ![MANIFEST_FILE, CONFIG_FILE].iter().any(|it| dir.join(it).exists());
-        if !is_library && !is_module && !built.iter().any(|it| it.0 == language && it.1 == dir) {
+        if !is_library && !is_module && !built.iter().any(|it| is_same_sdk(it.0) && it.1 == dir) {
             log(&format!(
                 "warning: the plugin of `{}` is left out; build its folder by itself, or put it directly in a folder of projects",
                 shown.display()

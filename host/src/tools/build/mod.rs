@@ -2,14 +2,20 @@
 
 mod binary;
 mod c;
+mod clang;
 mod compiled;
 mod files;
+mod go;
 mod image;
 mod javascript;
 mod language;
 mod left_out;
+mod lua;
+mod module;
 mod output;
 mod package;
+mod pip;
+mod prebuilt;
 mod python;
 mod python_glue;
 mod record;
@@ -17,6 +23,7 @@ mod rust;
 mod sources;
 mod toolchain;
 mod tools;
+mod unwind;
 
 use std::{
     collections::BTreeMap,
@@ -26,7 +33,7 @@ use std::{
 
 pub use language::{Language, wit};
 pub use output::Built;
-use package::Package;
+use package::{Code, Package};
 #[doc(hidden)]
 pub use sources::Sources;
 use toolchain::Toolchain;
@@ -74,6 +81,23 @@ fn plugin_name(dir: &Path) -> Result<String, BuildError> {
         .map_err(|why| BuildError::Failed(format!("{why}, since it is named after its folder")))
 }
 
+/// Builds a project that is not in Rust. With no `language`, its own compiler has run already.
+fn build_one(
+    language: Option<Language>,
+    dir: &Path,
+    name: &str,
+    log: Log<'_>,
+) -> Result<Code, BuildError> {
+    let Some(language) = language else { return prebuilt::build(dir, name) };
+    language.write_sdk(dir)?;
+    match language.sdk() {
+        Language::C => c::build(language, dir, name, log),
+        Language::Lua => lua::build(dir, name, log),
+        Language::Python => python::build(dir, name, log),
+        _ => javascript::build(language, dir, name, log),
+    }
+}
+
 /// One plugin project, or a folder of them.
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -84,7 +108,8 @@ pub struct Project {
 
 impl Project {
     /// `dir` is a project in any [`Language`], or holds folders that are. In Rust every `cdylib` is a
-    /// plugin, named after its package. Any other is named after its folder.
+    /// plugin, named after its package. Any other is named after its folder. For any other language,
+    /// a project is a folder with the `plugin.wasm` that its compiler made.
     pub fn new(dir: impl Into<PathBuf>) -> Self {
         Self { dir: dir.into(), toolchain: None, target_dir: None }
     }
@@ -114,7 +139,7 @@ impl Project {
             (BTreeMap::new(), Vec::new(), Vec::new(), None);
         let canonical = |dir: &Path| fs::canonicalize(dir).map_err(BuildError::io("find", dir));
         for (language, dir) in self.members()? {
-            let built = if language == Language::Rust {
+            let built = if language == Some(Language::Rust) {
                 let toolchain = match (&mut toolchain, &self.toolchain) {
                     (Some(found), _) => found,
                     (unknown, Some(dir)) => unknown.insert(Toolchain::at(dir)?),
@@ -123,13 +148,7 @@ impl Project {
                 rust::build(&dir, toolchain, self.target_dir.as_deref(), log)?
             } else {
                 let name = plugin_name(&dir)?;
-                language.write_sdk(&dir)?;
-                let build = match language {
-                    Language::C => c::build,
-                    Language::Python => python::build,
-                    _ => javascript::build,
-                };
-                let code = build(&dir, &name, log)?;
+                let code = build_one(language, &dir, &name, log)?;
                 vec![(name, dir, code)]
             };
             for (name, dir, mut code) in built {
@@ -157,14 +176,17 @@ impl Project {
         Built::new(packages, self.dir.clone(), carries_assets, inputs)
     }
 
-    fn members(&self) -> Result<Vec<(Language, PathBuf)>, BuildError> {
+    fn members(&self) -> Result<Vec<(Option<Language>, PathBuf)>, BuildError> {
         let shown = self.dir.display();
         if !self.dir.is_dir() {
             return Err(BuildError::Failed(format!(
                 "there is no folder `{shown}`; give the folder of a plugin project, or make one with `tickwright new`"
             )));
         }
-        let project = |dir: PathBuf| Some((Language::of_project(&dir)?, dir));
+        let project = |dir: PathBuf| {
+            let language = Language::of_project(&dir);
+            (language.is_some() || prebuilt::is_project(&dir)).then_some((language, dir))
+        };
         let own = project(self.dir.clone());
         let children =
             fs::read_dir(&self.dir).map_err(BuildError::io("read", &self.dir))?.flatten();
@@ -174,13 +196,14 @@ impl Project {
             .collect();
         // A cargo workspace builds its own Rust members, and can have plugins in other languages beside them.
         found.retain(|(language, _)| {
-            own.as_ref().is_none_or(|(own, _)| *own == Language::Rust && language != own)
+            own.as_ref().is_none_or(|(own, _)| *own == Some(Language::Rust) && language != own)
         });
         found.sort_by(|a, b| a.1.cmp(&b.1));
         found.splice(..0, own);
         if found.is_empty() {
             return Err(BuildError::Failed(format!(
-                "`{shown}` holds no plugin project; it needs a Cargo.toml, plugin.c, plugin.py or plugin.js, or folders that have one"
+                "`{shown}` holds no plugin project; it needs one of {}, or a plugin.toml with a plugin.wasm, or folders that have one",
+                language::markers()
             )));
         }
         Ok(found)

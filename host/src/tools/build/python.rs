@@ -10,11 +10,11 @@ use std::{
 use walkdir::WalkDir;
 
 use super::{
-    BuildError, Language, Log, files,
+    BuildError, Log, files,
     image::{self, Program, image_wit},
     language::SDK_FOLDER,
     package::{ASSETS_FOLDER, Code},
-    python_glue, tools,
+    pip, python_glue, tools,
 };
 use crate::{
     plugins::wasm::stacks::{Interpreter, PYTHON_FOLDERS, SourceMap},
@@ -24,31 +24,6 @@ use crate::{
 /// Where a project's own packages are installed.
 pub(super) const VENVS: [&str; 2] = [".venv", "venv"];
 const VERSION: &str = "0.25.1";
-const SCRIPTS: &str = if cfg!(windows) { "Scripts" } else { "bin" };
-
-fn install(venv: &Path, log: Log<'_>) -> Result<(), BuildError> {
-    let python = tools::find(
-        &["python3", "python"],
-        &["-c", "import ensurepip, sys; sys.exit(sys.version_info < (3, 9))"],
-    );
-    let python = python.ok_or_else(|| {
-        BuildError::MissingTool(
-            "there is no Python 3.9 or later with pip; run `sudo apt install python3 python3-venv`"
-                .to_owned(),
-        )
-    })?;
-    let doing = format!("Installing componentize-py {VERSION}");
-    let mut pip = Command::new(venv.join(SCRIPTS).join("python"));
-    pip.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check"])
-        .arg(format!("componentize-py=={VERSION}"));
-    let installed = tools::run(
-        Command::new(python).args(["-m", "venv"]).arg(venv),
-        "Making a Python environment",
-        log,
-    )
-    .and_then(|_| tools::run(&mut pip, &doing, log));
-    installed.map(drop).map_err(tools::explain(log, format!("pip could not install componentize-py {VERSION}; see the errors above, and try again with a network")))
-}
 
 /// The folders of installed packages: the project's own, or else the system's.
 fn site_packages(dir: &Path) -> Vec<PathBuf> {
@@ -89,7 +64,7 @@ fn extension_modules(dir: &Path) -> Result<String, BuildError> {
 
 /// `linked` has the project's folder and those of its packages, or nothing.
 fn make_image(scratch: &Path, linked: &[PathBuf], log: Log<'_>) -> Result<Vec<u8>, BuildError> {
-    let venv = tools::installed(&format!("componentize-py-{VERSION}"), |venv| install(venv, log))?;
+    let programs = pip::installed("componentize-py", VERSION, log)?;
     // That version never frees a `list<u8>` that it passes to the host. It does free a list of an alias.
     let respelt = image_wit()
         .replace(": list<u8>", ": list<byte>")
@@ -103,7 +78,7 @@ fn make_image(scratch: &Path, linked: &[PathBuf], log: Log<'_>) -> Result<Vec<u8
     // The tool mounts these folders by their numbers, and a load does the same.
     let mut folders = if linked.is_empty() { vec![empty] } else { linked.to_vec() };
     folders.insert(1, scratch.join(SDK_FOLDER).join("python"));
-    let mut command = Command::new(venv.join(SCRIPTS).join("componentize-py"));
+    let mut command = Command::new(programs.join("componentize-py"));
     command.env_remove("VIRTUAL_ENV").args(["--quiet", "-d"]).arg(package).args([
         "-w",
         "plugin",
@@ -128,8 +103,9 @@ pub(super) fn build(dir: &Path, name: &str, log: Log<'_>) -> Result<Code, BuildE
         [dir.to_owned()].into_iter().chain(packages.iter().cloned()).collect();
     let linked = if modules.is_empty() { &[][..] } else { &searched };
     let inputs = format!("{VERSION}\n{modules}");
-    let image =
-        image::find_or_make(Language::Python, inputs.as_bytes(), |it| make_image(it, linked, log))?;
+    let image = image::find_or_make("python", &["python"], inputs.as_bytes(), |it| {
+        make_image(it, linked, log)
+    })?;
 
     log(&format!("   Compiling {name}"));
     let mounts = [PYTHON_FOLDERS[0].to_owned()]

@@ -7,7 +7,7 @@ use std::{
     time::SystemTime,
 };
 
-use super::{Built, files, python::VENVS};
+use super::{Built, Language, files, python::VENVS};
 
 const MAX_SOURCES: usize = 100_000;
 
@@ -38,8 +38,10 @@ impl Sources {
         let mut paths: Vec<PathBuf> =
             self.folders.iter().flat_map(|it| files::authored(it)).take(MAX_SOURCES).collect();
         // An installer changes its folder, which matters most after a build that lacked a package.
-        let scripts =
-            paths.iter().filter(|it| it.ends_with("plugin.js") || it.ends_with("plugin.py"));
+        let scripts = paths.iter().filter(|it| {
+            Language::of_marker(it)
+                .is_some_and(|it| matches!(it.sdk(), Language::JavaScript | Language::Python))
+        });
         let installed = |script: &PathBuf| {
             ["node_modules", VENVS[0], VENVS[1]].map(|it| script.with_file_name(it))
         };

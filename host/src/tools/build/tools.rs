@@ -6,8 +6,10 @@ use std::{
     process::{Command, Stdio},
 };
 
-use super::{BuildError, Log, cache_dir};
-use crate::util::progress::with_progress;
+use sha2::{Digest, Sha256};
+
+use super::{BuildError, Log, cache_dir, language::write_kit};
+use crate::util::{kit, progress::with_progress};
 
 /// The first of these programs that answers `arguments` well.
 pub(super) fn find<'a>(programs: &[&'a str], arguments: &[&str]) -> Option<&'a str> {
@@ -27,11 +29,20 @@ pub(super) struct Said {
 
 /// If the command fails, the error is what it wrote to standard error.
 pub(super) fn run(command: &mut Command, doing: &str, log: Log<'_>) -> Result<Said, String> {
+    announced(doing, log, || run_quietly(command))
+}
+
+/// Does some work, and says what it is, at first and while it lasts.
+pub(super) fn announced<T>(doing: &str, log: Log<'_>, work: impl FnOnce() -> T) -> T {
     let (verb, rest) = doing.split_once(' ').unwrap_or((doing, ""));
     log(&format!("{verb:>12} {rest}"));
-    let tell = |seconds| log(&format!("{verb:>12} {rest}: {seconds} s so far"));
-    let output = with_progress(tell, || command.stdin(Stdio::null()).output());
-    let output = output
+    with_progress(|seconds| log(&format!("{verb:>12} {rest}: {seconds} s so far")), work)
+}
+
+pub(super) fn run_quietly(command: &mut Command) -> Result<Said, String> {
+    let output = command
+        .stdin(Stdio::null())
+        .output()
         .map_err(|error| format!("cannot run {}: {error}", command.get_program().display()))?;
     let [stdout, stderr] =
         [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it).into_owned());
@@ -59,6 +70,33 @@ pub(super) fn installed(
         }
     }
     Ok(dir)
+}
+
+pub(super) fn scratch_dir() -> Result<tempfile::TempDir, BuildError> {
+    tempfile::tempdir().map_err(BuildError::io("write to", &std::env::temp_dir()))
+}
+
+/// The folder of something that is made from these folders of the kit, and from `inputs`. The first
+/// time, `make` gets a scratch project that has them, and the folder to fill.
+pub(super) fn made_from_kits(
+    name: &str,
+    kits: &[&str],
+    inputs: &[u8],
+    make: impl FnOnce(&Path, &Path) -> Result<(), BuildError>,
+) -> Result<PathBuf, BuildError> {
+    let mut hash = Sha256::new().chain_update(env!("CARGO_PKG_VERSION")).chain_update(inputs);
+    for (file, bytes) in kits.iter().flat_map(|it| kit::files(it)) {
+        hash.update(file);
+        hash.update(Sha256::digest(bytes));
+    }
+    installed(&format!("{name}-{}", hex::encode(&hash.finalize()[..8])), |dir| {
+        let scratch = scratch_dir()?;
+        for kit in kits {
+            write_kit(kit, scratch.path())?;
+        }
+        fs::create_dir_all(dir).map_err(BuildError::io("write", dir))?;
+        make(scratch.path(), dir)
+    })
 }
 
 /// Passes a tool's words on to the log, and gives this error.

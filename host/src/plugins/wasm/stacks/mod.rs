@@ -5,6 +5,7 @@
 //! guest nothing and cannot change what it does.
 
 mod cpython;
+mod lua;
 mod memory;
 mod quickjs;
 
@@ -29,6 +30,8 @@ pub(crate) enum Interpreter {
     CPython,
     #[serde(rename = "componentize-qjs-0.5")]
     QuickJs,
+    #[serde(rename = "lua-5.4")]
+    Lua,
 }
 
 #[cfg_attr(not(feature = "build"), allow(dead_code, reason = "only a build looks for it"))]
@@ -38,6 +41,7 @@ impl Interpreter {
         match self {
             Self::CPython => cpython::find_root(Memory(memory)),
             Self::QuickJs => quickjs::find_root(Memory(memory)),
+            Self::Lua => lua::find_root(Memory(memory)),
         }
     }
 }
@@ -79,12 +83,15 @@ impl SourceMap {
                     (self.name(file), line)
                 }
                 Interpreter::QuickJs => return None,
+                // Lua marks the chunks that are files so.
+                Interpreter::Lua => (file.strip_prefix('@')?, line),
             };
             Some(frame_at(&function, file, line))
         };
         let frames = match interpreter {
             Interpreter::CPython => cpython::frames(Memory(memory), root),
             Interpreter::QuickJs => quickjs::frames(Memory(memory), root),
+            Interpreter::Lua => lua::frames(Memory(memory), root),
         };
         frames.into_iter().filter_map(place).collect()
     }

@@ -2,11 +2,11 @@
 
 mod clocks;
 mod filesystem;
+mod network;
 mod random;
-mod sockets;
 mod streams;
 
-pub(super) use sockets::deny_the_rest;
+pub(super) use network::deny_the_rest;
 use wasmtime::{
     Result,
     component::{HasData, HasSelf, Linker, ResourceTable},

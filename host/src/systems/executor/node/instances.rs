@@ -28,7 +28,7 @@ pub(super) struct Instances {
 
 impl Instances {
     pub(super) fn new(system: &System, count: usize) -> Result<Self, Failure> {
-        let runners = system.declared.instantiate(count, &system.config.limits)?;
+        let runners = system.declared.instantiate(count, &system.config)?;
         Ok(Self { runners: runners.into_iter().map(Some).collect(), ..Self::default() })
     }
 
@@ -62,7 +62,7 @@ impl Instances {
         self.replacements = Some(Replacements::Ordered(background.make(move || {
             // The old ones go first, as they count against the plugin's memory.
             drop(old);
-            system.declared.instantiate(count, &system.config.limits)
+            system.declared.instantiate(count, &system.config)
         })));
     }
 

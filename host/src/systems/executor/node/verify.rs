@@ -43,7 +43,7 @@ impl Inner {
         for batch in self.transaction.batches_of(chunk) {
             if system.flags.parallel || runners.is_empty() {
                 runners.clear();
-                runners = system.declared.instantiate(1, &system.config.limits)?;
+                runners = system.declared.instantiate(1, &system.config)?;
                 *call.cpu_mark() = None;
             }
             call.begin_batch(batch);

@@ -9,7 +9,7 @@ use tickwright::build::Language;
 pub struct NewArgs {
     /// The project's folder, which also names the plugin
     pub name: PathBuf,
-    /// rust, c, python or js
+    /// rust, c, cpp, lua, python, js or ts
     #[arg(long, default_value = "rust")]
     pub lang: Language,
     /// Make a mod, with the declarations of the built game in this folder
@@ -36,7 +36,7 @@ pub struct SchemaArgs {
     /// Settings from this file, not from DIR/tickwright.toml
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// Print declarations for an SDK: rust, c, python or js
+    /// Print declarations for an SDK: rust, c, cpp, lua, python, js or ts
     #[arg(long)]
     pub lang: Option<Language>,
     /// Print the JSON on one line

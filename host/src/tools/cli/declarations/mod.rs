@@ -1,45 +1,18 @@
 //! Source code that requires a game's data, for each SDK.
 
-use std::collections::BTreeSet;
+mod lua;
+mod names;
 
 use tickwright::{FieldType, Schema, SchemaField, build::Language};
 
-/// Keywords of any of the languages, and names that their declarations use.
-const RESERVED: &str = "abstract alignas alignof and as asm assert async auto await become bool box break bytes case char class const \
-    constexpr continue crate def default defaults del do double dyn elif else enum errno except extern f32 f64 false field final finally \
-    float fn for from gen global goto i16 i32 i64 i8 if impl import in inline int is lambda let list long loop macro match mod move mut \
-    nonlocal not nullptr or override pass priv pub raise ref register restrict return self short signed sizeof static stderr stdin stdout \
-    str struct super switch trait true try type typedef typeof u16 u32 u64 u8 union unsafe unsigned unsized use virtual void volatile \
-    where while with yield Annotated Bytes Capacity Component Entity Enum Event False Field Length List None Optional Resource Self Struct Text True";
-
-/// Makes identifiers that are valid in every language, and distinct.
-struct Names(BTreeSet<String>);
-
-impl Names {
-    fn new() -> Self {
-        Self(RESERVED.split_whitespace().map(String::from).collect())
-    }
-
-    fn take(&mut self, name: &str, is_type: bool) -> String {
-        let words =
-            name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        let mut made = match is_type {
-            true => words.map(|word| word[..1].to_uppercase() + &word[1..]).collect(),
-            false => words.collect::<Vec<_>>().join("_").to_lowercase(),
-        };
-        if !made.starts_with(|c: char| c.is_ascii_alphabetic()) {
-            made.insert(0, if is_type { 'N' } else { 'n' });
-        }
-        while !self.0.insert(made.clone()) {
-            made.push('_');
-        }
-        made
-    }
-}
+use self::names::Names;
 
 /// Writes the source, with each struct and enum before its first use.
 struct Writer {
+    /// C stands for C++ here, and JavaScript for TypeScript.
     language: Language,
+    /// The very language, for its keywords.
+    dialect: Language,
     type_names: Names,
     /// The structs and enums so far, so that fields of one type get one.
     named: Vec<(FieldType, String)>,
@@ -130,7 +103,7 @@ impl Writer {
     }
 
     fn variants<'a>(&self, variants: impl Iterator<Item = &'a str>) -> String {
-        let mut names = Names::new();
+        let mut names = Names::new(self.dialect);
         let spell = |shared: &str| match self.language {
             Language::Rust => {
                 let is_word =
@@ -152,7 +125,7 @@ impl Writer {
     }
 
     fn members<'a>(&mut self, members: impl Iterator<Item = Member<'a>>, owner: &str) -> String {
-        let (mut names, mut text) = (Names::new(), String::new());
+        let (mut names, mut text) = (Names::new(self.dialect), String::new());
         for Member { shared, ty, is_indexed } in members {
             let (member, ty) =
                 (names.take(shared, false), self.spell(ty, &format!("{owner}.{shared}")));
@@ -228,8 +201,23 @@ impl<'a> Member<'a> {
     }
 }
 
-pub fn declarations(language: Language, schemas: &[Schema], remarks: &[String]) -> String {
+pub fn declarations(dialect: Language, schemas: &[Schema], remarks: &[String]) -> String {
+    let (language, marker) = match dialect {
+        Language::Cpp => (Language::C, "//"),
+        Language::TypeScript => (Language::JavaScript, "//"),
+        Language::Python => (dialect, "#"),
+        Language::Lua => (dialect, "--"),
+        _ => (dialect, "//"),
+    };
+    let remarks = ["Made by `tickwright schema`. Keep the names and fields that you need."]
+        .into_iter()
+        .chain(remarks.iter().map(String::as_str));
+    let heading = remarks.map(|remark| format!("{marker} {remark}")).collect::<Vec<_>>().join("\n");
+    if language == Language::Lua {
+        return format!("{heading}\n\n{}", lua::module(schemas));
+    }
     const NUMBERS: &str = "f32, f64, i8, i16, i32, i64, u8, u16, u32, u64";
+    let row = if dialect == Language::TypeScript { ", type Row" } else { "" };
     let preamble = match language {
         Language::Rust => "#![allow(dead_code)]\n\nuse tickwright_sdk::prelude::*;".to_owned(),
         Language::C => "#pragma once\n\n#include <tickwright.h>".to_owned(),
@@ -237,20 +225,23 @@ pub fn declarations(language: Language, schemas: &[Schema], remarks: &[String]) 
             "from enum import Enum\nfrom typing import Annotated\n\nfrom tickwright import Capacity, Component, Entity, Event, Length, Resource, Struct, field\nfrom tickwright import {NUMBERS}"
         ),
         _ => format!(
-            "import {{ array, bool, bytes, component, entity, enumeration, event, field, list, option, resource, string, struct }} from \"tickwright\";\nimport {{ {NUMBERS} }} from \"tickwright\";"
+            "import {{ array, bool, bytes, component, entity, enumeration, event, field, list, option, resource, string, struct }} from \"tickwright\";\nimport {{ {NUMBERS}{row} }} from \"tickwright\";"
         ),
     };
-    let marker = if language == Language::Python { "#" } else { "//" };
-    let remarks = ["Made by `tickwright schema`. Keep the names and fields that you need."]
-        .into_iter()
-        .chain(remarks.iter().map(String::as_str));
-    let heading = remarks.map(|remark| format!("{marker} {remark}")).collect::<Vec<_>>().join("\n");
-    let mut type_names = Names::new();
+    let mut type_names = Names::new(dialect);
     let idents: Vec<String> = schemas.iter().map(|it| type_names.take(&it.name, true)).collect();
-    let mut writer =
-        Writer { language, type_names, named: Vec::new(), blocks: vec![heading, preamble] };
+    let mut writer = Writer {
+        language,
+        dialect,
+        type_names,
+        named: Vec::new(),
+        blocks: vec![heading, preamble],
+    };
     for (schema, ident) in schemas.iter().zip(&idents) {
         writer.declare(schema, ident);
+        if dialect == Language::TypeScript {
+            writer.blocks.push(format!("export type {ident} = Row<typeof {ident}>;"));
+        }
     }
     writer.blocks.join("\n\n")
 }
