@@ -158,6 +158,22 @@ fn sources_in_src_are_compiled_once_and_all_that_is_left_out_is_named() {
 }
 
 #[test]
+fn cpp_in_a_c_project_is_compiled_if_it_uses_the_sdk() {
+    let system = |name: &str| {
+        format!("#include <tickwright.h>\nTW_SYSTEM({name}) {{ tw_log(TW_INFO, \"ran\"); }}\n")
+    };
+    let Some(dir) =
+        workspace(&[("it/plugin.c", &system("go")), ("it/extra.cpp", &system("extra"))])
+    else {
+        return;
+    };
+    if try_build(&dir.path().join("it")).is_some() {
+        assert!(!build(&dir, "it").contains("warning"));
+        assert_eq!(["it/go", "it/extra"].map(|it| said(&dir, it)), ["ran"; 2]);
+    }
+}
+
+#[test]
 #[cfg(unix)]
 fn editors_locks_and_backups_are_passed_over_and_any_other_broken_link_is_named() {
     let litter = [

@@ -27,6 +27,21 @@ fn the_configuration_page_shows_every_setting_at_its_default() {
 }
 
 #[test]
+fn each_sdks_page_spells_every_row_of_the_shared_tables() {
+    let labels = |page: &str| {
+        let text = fs::read_to_string(repository().join("docs").join(page)).unwrap();
+        let tables = ["| Type |", "| Option |", "| Use |", "| Any system |"].map(|heading| {
+            let table = text.split("\n\n").find(|it| it.starts_with(heading)).expect(page);
+            table.lines().map(|it| it.split('|').nth(1).unwrap().to_owned()).collect::<Vec<_>>()
+        });
+        tables.concat()
+    };
+    for page in ["rust.md", "c.md", "lua.md", "javascript.md", "python.md"] {
+        assert_eq!(labels(page), labels("plugins.md"), "{page}");
+    }
+}
+
+#[test]
 fn every_link_in_the_manual_leads_somewhere() {
     let pages = fs::read_dir(repository().join("docs")).unwrap().map(|it| it.unwrap().path());
     let pages = pages.filter(|it| it.extension().unwrap() == "md");

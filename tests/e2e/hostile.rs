@@ -84,7 +84,11 @@ fn relaxed_simd_gives_the_same_on_every_processor() {
 #[test]
 fn imports_that_could_not_be_served_are_refused_at_load() {
     for (import, complaint) in [
-        (r#"(import "wasi:http/types@0.2.0" (instance))"#, "it imports `wasi:http/types@0.2.0`"),
+        (r#"(import "wasi:nn/graph@0.2.0" (instance))"#, "it imports `wasi:nn/graph@0.2.0`"),
+        (
+            r#"(import "wasi:http/types@0.2.0" (instance (export "gulp" (func (param "a" string) (param "b" string)))))"#,
+            "`wasi:http/types#gulp`, which is not in WASI 0.2",
+        ),
         (r#"(import "wasi:cli/exit@0.3.0" (instance))"#, "it imports `wasi:cli/exit@0.3.0`"),
         (
             r#"(import "wasi:cli/exit@0.2.0" (instance (export "gulp" (func (param "all" (list u8))))))"#,

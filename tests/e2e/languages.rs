@@ -1,4 +1,4 @@
-//! The SDKs for C, Python and JavaScript, held to Rust's.
+//! The SDKs for other languages, held to Rust's.
 
 use std::fs;
 
@@ -103,7 +103,7 @@ fn has_breadth(language: &str) {
         }));
     }
     // JavaScript's bindings would cap a number at the largest signed one.
-    assert!(language != "js" || tags.contains(&u32::MAX), "{tags:?}");
+    assert!(!["js", "lua"].contains(&language) || tags.contains(&u32::MAX), "{tags:?}");
     assert!(resource(&host, "breadth.result")["passed"].as_u64() > Some(30));
 }
 
@@ -157,10 +157,12 @@ fn makes_projects(language: &str, (file, declarations, import): (&str, &str, &st
         .split("```")
         .skip(1)
         .step_by(2)
-        .find_map(|block| block.strip_prefix(language))
+        .find_map(|block| block.strip_prefix(if language == "ts" { "js" } else { language }))
         .unwrap();
     fs::write(project.join(file), example).unwrap();
-    try_build(&project).unwrap();
+    let built = try_build(&project).unwrap();
+    let example = builder(&[], "").configure(|it| it.wasm.cache_dir = Some(cache_dir()));
+    run(&mut example.plugin("my-mod", &built.plugins()["my-mod"][..]).build().unwrap(), 3);
 }
 
 macro_rules! languages {
@@ -191,6 +193,7 @@ macro_rules! languages {
 
 languages! {
     c: "plugin.c", "game.h", "c.md", "#include \"game.h\"\nTW_SYSTEM(peek, TW_READ(ColonyDiary, diaries), TW_READ(GuildItem, items), TW_INDEX(GuildHero, team, teams)) { (void)diaries; (void)items; (void)teams; }";
+    lua: "plugin.lua", "game.lua", "lua.md", "local game = require('game')\ntw.system('peek', { uses = { tw.query(game.ColonyDiary, game.GuildItem), tw.index(game.GuildHero, 'team') }, run = function() end })";
     python: "plugin.py", "game.py", "python.md", "from typing import Annotated\nfrom tickwright import By, Index\nfrom game import ColonyDiary, GuildHero, GuildItem\n@system\ndef peek(diaries: Query[tuple[ColonyDiary, GuildItem]], teams: Annotated[Index[GuildHero], By(\"team\")]) -> None:\n    pass";
     js: "plugin.js", "game.js", "javascript.md", "import { index } from \"tickwright\";\nimport { ColonyDiary, GuildHero, GuildItem } from \"./game.js\";\nsystem(\"peek\", { uses: { diaries: query(ColonyDiary, GuildItem), teams: index(GuildHero, \"team\") }, run() {} });";
 }
@@ -200,11 +203,74 @@ fn rust_makes_a_project_that_mods_a_game_from_its_schema() {
     makes_projects("rust", ("src/lib.rs", "src/game.rs", "mod game;"), "tutorial.md");
 }
 
+mod ts {
+    use super::*;
+
+    #[test]
+    fn gives_rusts_digest_takes_over_from_it_live_and_names_a_failing_line() {
+        conforms("ts", "plugin.ts");
+    }
+
+    #[test]
+    fn makes_a_project_that_mods_a_game_from_its_schema() {
+        let import = "import { GuildItem } from './game.ts';\nconst seal = (item: GuildItem) => item.seal;\nsystem('peek', { uses: { items: query(GuildItem) }, run: ({ items }) => items.forEach(seal) });";
+        makes_projects("ts", ("plugin.ts", "game.ts", import), "javascript.md");
+    }
+
+    #[test]
+    fn follows_its_config_and_shows_the_lines_of_its_own_files() {
+        let project = repository().join("tests/languages/ts/features");
+        let Some(mut host) = host_of(&project, "") else { return };
+        let at = |file, text| place_of(&project, file, text);
+        assert_eq!(
+            next_fault(&mut host).backtrace,
+            [
+                format!("open ({})", at("rules/chest.ts", "too full")),
+                format!("plunder ({})", at("plugin.ts", ".open(10)")),
+                format!("run ({})", at("plugin.ts", "plunder({")),
+            ]
+        );
+    }
+}
+
+mod cpp {
+    use super::*;
+
+    #[test]
+    fn gives_rusts_digest_with_sets_indexes_children_timers_and_hooks() {
+        keeps_a_guild("cpp");
+    }
+
+    #[test]
+    fn makes_a_project_that_mods_a_game_from_its_schema() {
+        let import = "#include \"game.h\"\nTW_SYSTEM(peek, TW_READ(ColonyDiary, diaries), TW_READ(GuildItem, items), TW_INDEX(GuildHero, team, teams)) {}";
+        makes_projects("cpp", ("plugin.cpp", "game.h", import), "c.md");
+    }
+
+    #[test]
+    fn allocates_for_100_000_ticks_with_flat_memory_and_what_would_throw_is_a_fault() {
+        let project = repository().join("tests/languages/cpp/market");
+        let Some(mut host) = host_of(&project, "") else { return };
+        assert_memory_is_flat(&mut host);
+        let ledger = resource(&host, "market.ledger");
+        assert_eq!([&ledger["ticks"], &ledger["pears"]], [100_000, 10]);
+        assert_contains(ledger["cheapest"].as_str().unwrap(), " plum=");
+
+        let fault = next_fault(&mut host_of(&project, "plugins.market.overreach = true").unwrap());
+        assert_contains(&fault.message, "out_of_range");
+        let place = place_of(&project, "plugin.cpp", "WARES.at(3)");
+        assert!(fault.backtrace.contains(&format!("tw_system_report ({place})")), "{fault}");
+    }
+}
+
 #[test]
 fn a_missing_compiler_gives_the_command_that_installs_it() {
     let dir = TempDir::new().unwrap();
     for (language, remedy) in [
         ("c", "apt install clang-19"),
+        ("cpp", "libc++-19-dev-wasm32"),
+        ("lua", "apt install python3"),
+        ("ts", "apt install nodejs"),
         ("python", "apt install python3"),
         ("js", "apt install nodejs"),
     ] {

@@ -31,6 +31,7 @@ mod layering;
 mod libraries;
 mod limited;
 mod lookups;
+mod lua;
 mod manifests;
 mod mistakes;
 mod modding;
@@ -42,6 +43,7 @@ mod probation;
 mod profiles;
 mod quarantine;
 #[cfg(unix)]
+mod raw_interface;
 mod released;
 mod reopening;
 mod replay;

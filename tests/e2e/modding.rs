@@ -27,13 +27,6 @@ fn edit(path: &Path, old: &str, new: &str) {
     fs::write(path, text.replace(old, new)).unwrap();
 }
 
-/// The code blocks of a page of the manual that are in this language.
-fn blocks(page: &str, language: &str) -> Vec<String> {
-    let page = fs::read_to_string(repository().join("docs").join(page)).unwrap();
-    let all = page.split("```").skip(1).step_by(2).filter_map(|it| it.split_once('\n'));
-    all.filter(|it| it.0.split(',').next() == Some(language)).map(|it| it.1.to_owned()).collect()
-}
-
 fn next_of(server: &mut Server, event: &str, plugin: &str) -> Value {
     server.wait(|it| it["event"] == event && it["plugin"] == plugin)
 }
@@ -148,7 +141,7 @@ fn a_new_mod_in_each_language_runs_limited_in_the_test_host() {
         tickwright(&[&"new", &dir.path().join("combat"), &"--game", &game]).error(),
         "the game has a plugin",
     );
-    for language in ["c", "python", "js"] {
+    for language in ["c", "cpp", "lua", "python", "js", "ts"] {
         let project = dir.path().join(language);
         assert_eq!(
             tickwright(&[&"new", &project, &"--lang", &language, &"--game", &game]).status,

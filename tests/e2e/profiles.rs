@@ -164,8 +164,70 @@ fn a_javascript_fault_shows_the_authors_stack() {
 }
 
 #[test]
+fn a_lua_fault_shows_the_authors_stack_and_pcall_swallows_no_limit() {
+    let project = project("lua/faults");
+    let at = |name: &str, file, text| format!("{name} ({})", place_of(&project, file, text));
+    let in_plugin = |text| at("anonymous", "plugin.lua", text);
+    let (unlock, rusted) =
+        (&*at("helpers.unlock", "helpers.lua", "rusted"), "the lock is rusted at helpers.lua:4");
+    let (stubbornly, overflow) = (&*at("stubbornly", "plugin.lua", "xpcall("), "ran out of stack");
+    shows_the_authors_stack(
+        "lua",
+        "run",
+        &[
+            ("error", rusted, &[unlock, &in_plugin("  helpers.unlock()")]),
+            (
+                "wrapped",
+                rusted,
+                &[unlock, &in_plugin("wrap(helpers.unlock)"), &in_plugin("  end)()")],
+            ),
+            ("resumed", rusted, &[unlock, &in_plugin("coroutine.resume")]),
+            ("object", "the lid is stuck at plugin.lua:", &[&in_plugin("the lid")]),
+            (
+                "endless",
+                "endless loop",
+                &[&at("helpers.spin", "helpers.lua", "turns + 1"), stubbornly],
+            ),
+            (
+                "recursion",
+                overflow,
+                &[&*at("helpers.descend", "helpers.lua", "1 + helpers.descend"); 20],
+            ),
+            ("recursion_in_c", overflow, &[&*at("__index", "plugin.lua", ":upper()"); 20]),
+            (
+                "recursion_of_coroutines",
+                overflow,
+                &[&*at("helpers.nest", "helpers.lua", "wrap("); 20],
+            ),
+            (
+                "memory",
+                "MiB of memory",
+                &[&at("helpers.hoard", "helpers.lua", ":rep("), stubbornly],
+            ),
+            (
+                "one_block",
+                "more memory than WebAssembly can address",
+                &[&in_plugin(":read("), stubbornly],
+            ),
+            (
+                "misfit",
+                "faults.chest.coins must be a whole number from 0 to 255, not -1 at plugin.lua:",
+                &[],
+            ),
+            ("lost_write", "faults.chest.coins was changed, though it is only read", &[]),
+            ("dot", "call it with a colon", &[&in_plugin("chests.each")]),
+            ("dot_on_a_string", "call it with a colon", &[&in_plugin(".with(")]),
+            ("longer_column", "coins must stay a table, with an item for each entity", &[]),
+            ("replaced_event", "a hook cannot add, replace or remove events", &[]),
+        ],
+    );
+}
+
+#[test]
 fn a_profile_of_a_script_shows_its_own_functions() {
-    for (language, setting, system) in [("python", "fault", "profile"), ("js", "run", "profiled")] {
+    for (language, setting, system) in
+        [("python", "fault", "profile"), ("js", "run", "profiled"), ("lua", "run", "profiled")]
+    {
         let config = format!("limits.call_ms = 1000\nplugins.faults.{setting} = '{system}'");
         let Some((_dir, server)) = serve(&project(&format!("{language}/faults")), &config) else {
             continue;

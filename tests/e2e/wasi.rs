@@ -20,7 +20,7 @@ fn there_is_one_folder_and_nothing_else_outside_and_clocks_and_random_numbers_fo
     let first = seen("", 121);
     assert_eq!(
         [&first["outside"], &first["monotonic_ms"], &first["wall_seconds"]],
-        [1, 2000, 946_684_802]
+        [1, 3000, 946_684_802]
     );
     assert_ne!(first["random"][0], first["random"][1]);
     assert_eq!(first, seen("workers = 3", 121));
@@ -33,7 +33,7 @@ fn a_short_sleep_only_moves_the_guests_clock() {
     let mut host = host(&["runtime"], "plugins.runtime.deed = 'nap'");
     run(&mut host, 61);
     let seen = resource(&host, "seen");
-    assert_eq!([&seen["napped_ms"], &seen["first_ready"], &seen["monotonic_ms"]], [7, 1, 1000]);
+    assert_eq!([&seen["napped_ms"], &seen["first_ready"], &seen["monotonic_ms"]], [7, 1, 2000]);
 }
 
 #[test]

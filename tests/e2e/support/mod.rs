@@ -54,6 +54,32 @@ pub fn try_build(project: &Path) -> Option<Built> {
     }
 }
 
+/// A host of a project's plugins. `None` if this machine lacks the language's tools.
+pub fn host_of(project: &Path, config: &str) -> Option<Host> {
+    let mut builder = builder(&[], config).configure(|it| it.wasm.cache_dir = Some(cache_dir()));
+    for (name, wasm) in try_build(project)?.plugins() {
+        builder = builder.plugin(name, &wasm[..]);
+    }
+    Some(builder.build().unwrap())
+}
+
+/// Runs 100,000 ticks, over the last half of which no guest's memory may grow.
+#[track_caller]
+pub fn assert_memory_is_flat(host: &mut Host) {
+    let [half, whole] = [(); 2].map(|()| {
+        run(host, 50_000);
+        host.report().systems.iter().map(|it| it.memory).sum::<u64>()
+    });
+    assert!(half > 0 && half == whole, "from {half} to {whole} bytes");
+}
+
+/// The code blocks of a page of the manual that are in this language.
+pub fn blocks(page: &str, language: &str) -> Vec<String> {
+    let page = std::fs::read_to_string(repository().join("docs").join(page)).unwrap();
+    let all = page.split("```").skip(1).step_by(2).filter_map(|it| it.split_once('\n'));
+    all.filter(|it| it.0.split(',').next() == Some(language)).map(|it| it.1.to_owned()).collect()
+}
+
 /// Writes each file, with the folders that it is in.
 pub fn write_files(dir: &Path, files: &[(&str, &str)]) {
     for (path, text) in files {

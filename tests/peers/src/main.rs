@@ -37,14 +37,13 @@ use anyhow::{Context, Result, ensure};
 
 type Measurement = fn() -> Result<()>;
 
-const MEASUREMENTS: [(&str, Measurement); 10] = [
+const MEASUREMENTS: [(&str, Measurement); 9] = [
     ("million", capacity::million),
     ("idle", capacity::idle),
     ("reload", reload::measure),
     ("schedule", schedule::measure),
     ("players", players::measure),
     ("state", state::measure),
-    ("languages", languages::measure),
     ("compile", languages::compile),
     ("soak", soak::soak),
     ("lookups", lookups::measure),
@@ -55,6 +54,7 @@ fn main() -> Result<()> {
     let mut words: Vec<&str> = arguments.iter().map(String::as_str).collect();
     match &words[..] {
         ["demo", arguments @ ..] => return demo::measure(arguments),
+        ["languages", arguments @ ..] => return languages::measure(arguments),
         ["saves", arguments @ ..] => return saves::measure(arguments),
         ["turnover", arguments @ ..] => return turnover::measure(arguments),
         _ => {}
@@ -80,7 +80,7 @@ fn main() -> Result<()> {
     let chosen = table::select(&rows, &words).with_context(|| {
         format!(
             "give ratios' names or their beginnings, `variants` or `all`, with or without `--json`; \
-             or one of `demo OLD NEW SYSTEMS`, `saves OLD NEW`, `turnover [SPAWNS]`, {}",
+             or one of `demo OLD NEW SYSTEMS`, `languages [GO]`, `saves BINARY [GO]`, `turnover [SPAWNS]`, {}",
             MEASUREMENTS.map(|it| it.0).join(", ")
         )
     })?;

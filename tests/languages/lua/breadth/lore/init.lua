@@ -1,0 +1,1 @@
+return { kings = require("lore.kings"), name = ... }

@@ -1,0 +1,1 @@
+return { "Ann", "Bob" }
