@@ -18,13 +18,15 @@ const CPP_PACKAGES: &str = " libc++-19-dev-wasm32 libc++abi-19-dev-wasm32";
 const ZIG: (&str, &str) = ("ziglang", "0.15.2");
 const TARGET: &str = "--target=wasm32-wasi";
 const CODE_FLAGS: [&str; 4] = ["-O2", "-msimd128", "-mbulk-memory", "-mnontrapping-fptoint"];
-const LINK_FLAGS: [&str; 2] = ["-mexec-model=reactor", "-Wl,--stack-first,-z,stack-size=1048576"];
+const LINK_FLAGS: [&str; 2] = ["-mexec-model=reactor", "-Wl,-z,stack-size=1048576"];
+/// An overflow of the stack then traps, instead of overwriting data.
+const STACK_FIRST: &str = "-Wl,--stack-first";
 const CPP_LIBRARIES: [&str; 2] = ["-lc++", "-lc++abi"];
 
 pub(super) struct Clang {
     program: OsString,
-    /// What comes before clang's own arguments.
-    leading: &'static [&'static str],
+    /// Whether `program` is a Python that has Zig.
+    is_zig: bool,
     needs_cpp: bool,
 }
 
@@ -41,7 +43,7 @@ impl Clang {
         let chosen = std::env::var(OVERRIDE_VARIABLE).ok().filter(|it| !it.is_empty());
         let programs = chosen.as_deref().map_or(PROGRAMS.to_vec(), |program| vec![program]);
         let mut clangs =
-            programs.into_iter().map(|it| Self { program: it.into(), leading: &[], needs_cpp });
+            programs.into_iter().map(|it| Self { program: it.into(), is_zig: false, needs_cpp });
         // Linking nothing shows that the linker and the libraries are there too.
         let links = |clang: &Self| {
             let mut probe = clang.linker(&scratch.path().join("probe.wasm"));
@@ -59,7 +61,7 @@ impl Clang {
     pub(super) fn find_or_install(log: Log<'_>) -> Result<Self, BuildError> {
         Self::find(false).or_else(|_| {
             let program = pip::installed(ZIG.0, ZIG.1, log)?.join("python").into();
-            Ok(Self { program, leading: &["-m", "ziglang", "cc"], needs_cpp: false })
+            Ok(Self { program, is_zig: true, needs_cpp: false })
         })
     }
 
@@ -70,7 +72,10 @@ impl Clang {
 
     pub(super) fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(self.leading).arg(TARGET);
+        if self.is_zig {
+            command.args(["-m", ZIG.0, "cc"]);
+        }
+        command.arg(TARGET);
         command
     }
 
@@ -78,6 +83,8 @@ impl Clang {
     fn linker(&self, out: &Path) -> Command {
         let mut command = self.command();
         command.args(LINK_FLAGS).arg("-o").arg(out);
+        // Zig always puts the stack first, and refuses the flag.
+        command.args((!self.is_zig).then_some(STACK_FIRST));
         command.args(CPP_LIBRARIES.iter().filter(|_| self.needs_cpp));
         command
     }
