@@ -149,7 +149,7 @@ fn sources_in_src_are_compiled_once_and_all_that_is_left_out_is_named() {
         .filter(|it| it.starts_with("warning"))
         .map(|it| it.split('`').nth(1).unwrap())
         .collect();
-    let expected = ["extra.cpp", "vendor/example.c", "tools/other/plugin.js", "tools/plugin.toml"];
+    let expected = ["vendor/example.c", "extra.cpp", "tools/other/plugin.js", "tools/plugin.toml"];
     assert_eq!(
         named.iter().map(Path::new).collect::<Vec<_>>(),
         expected.map(|it| dir.path().join("it").join(it))

@@ -120,7 +120,8 @@ fn rows_that_are_kept_stay_whole_while_errors_and_garbage_leave_memory_flat() {
     let dir = looking(&[("plugin.lua", source)]);
     let Some(mut host) = host_of(&dir.path().join("it"), "") else { return };
     assert_memory_is_flat(&mut host);
-    assert_eq!(column(&host, "tag", "age"), [100_000; 3]);
+    // They are spawned at the end of the first tick.
+    assert_eq!(column(&host, "tag", "age"), [99_999; 3]);
 }
 
 #[test]

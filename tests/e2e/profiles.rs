@@ -225,14 +225,17 @@ fn a_lua_fault_shows_the_authors_stack_and_pcall_swallows_no_limit() {
 
 #[test]
 fn a_profile_of_a_script_shows_its_own_functions() {
-    for (language, setting, system) in
-        [("python", "fault", "profile"), ("js", "run", "profiled"), ("lua", "run", "profiled")]
-    {
+    for (language, setting, system, names) in [
+        ("python", "fault", "profile", ["slow", "quick"]),
+        ("js", "run", "profiled", ["slow", "quick"]),
+        ("lua", "run", "profiled", ["helpers.slow", "helpers.quick"]),
+    ] {
         let config = format!("limits.call_ms = 1000\nplugins.faults.{setting} = '{system}'");
         let Some((_dir, server)) = serve(&project(&format!("{language}/faults")), &config) else {
             continue;
         };
         let taken = profile(&server, &format!("faults/{system}"));
-        assert!(share(&taken, "name", "slow") > 3.0 * share(&taken, "name", "quick"), "{taken}");
+        let [slow, quick] = names.map(|it| share(&taken, "name", it));
+        assert!(slow > 3.0 * quick, "{taken}");
     }
 }
