@@ -21,13 +21,23 @@ void twl_push_entry(lua_State *L, const char *name) {
 }
 
 void twl_defer_debt(lua_State *L, l_mem debt) {
-    deferred_debt += G(L)->GCdebt - debt;
-    luaE_setdebt(G(L), debt);
+    // As much again is allowed for what comes with a batch: its ids, and its bytes in and out.
+    l_mem allocated = G(L)->GCdebt - debt;
+    deferred_debt += 2 * allocated;
+    luaE_setdebt(G(L), debt - allocated);
 }
 
 static void pay_deferred_debt(lua_State *L) {
-    luaE_setdebt(G(L), G(L)->GCdebt + deferred_debt);
+    global_State *g = G(L);
+    luaE_setdebt(g, g->GCdebt + deferred_debt);
     deferred_debt = 0;
+    // A large batch doubles the heap, for which Lua would mark all that is old too. With no debt
+    // it collects only the young, and that is enough unless the heap is still doubled.
+    if (g->GCdebt > 0 && gcrunning(g) && g->gckind == KGC_GEN && g->lastatomic == 0) {
+        luaE_setdebt(g, 0);
+        luaC_step(L);
+        if (gettotalbytes(g) / 2 > g->GCestimate) luaE_setdebt(g, 1);
+    }
     luaC_checkGC(L);
 }
 
