@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use serde_bytes::ByteBuf;
 use wasmparser::{Parser, Payload};
 
+use super::interface::MEMORY_EXPORT;
 use crate::{plugins::code_cache::CodeCache, util::digest::Digest};
 
 /// By a hash of each function and of the compiler's settings.
@@ -22,15 +23,22 @@ pub(super) struct FunctionCache {
 }
 
 impl FunctionCache {
-    /// `None` unless the component has shared libraries, as only an interpreter's has.
+    /// `None` unless the component holds an interpreter: as a shared library, or as Lua's one
+    /// module, which exports its memory.
     pub(super) fn open(cache: &CodeCache, component: &[u8], settings: u64) -> Option<Self> {
-        let (mut is_shared, mut largest) = (false, 0..0);
+        let (mut is_interpreter, mut largest) = (false, 0..0);
         for payload in Parser::new(0).parse_all(component) {
             match payload.ok()? {
-                Payload::ModuleSection { .. } => is_shared = false,
-                Payload::CustomSection(section) if section.name() == "dylink.0" => is_shared = true,
+                Payload::ModuleSection { .. } => is_interpreter = false,
+                Payload::CustomSection(section) if section.name() == "dylink.0" => {
+                    is_interpreter = true
+                }
+                Payload::ExportSection(exports) => {
+                    is_interpreter |=
+                        exports.into_iter().flatten().any(|it| it.name == MEMORY_EXPORT)
+                }
                 Payload::CodeSectionStart { range, .. }
-                    if is_shared && range.len() > largest.len() =>
+                    if is_interpreter && range.len() > largest.len() =>
                 {
                     largest = range
                 }
@@ -64,5 +72,37 @@ impl wasmtime::CacheStore for FunctionCache {
     fn insert(&self, key: &[u8], code: Vec<u8>) -> bool {
         self.compiled.lock().insert(ByteBuf::from(key), code.into());
         true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::WasmSettings;
+
+    #[test]
+    fn only_an_interpreters_functions_are_kept_and_other_data_finds_them_compiled() {
+        let dir = tempfile::tempdir().unwrap();
+        let settings =
+            WasmSettings { cache_dir: Some(dir.path().join("cache")), ..WasmSettings::default() };
+        let cache = CodeCache::open(&settings).unwrap();
+        let count_compiled = |items: &str, data: &str| {
+            let module = format!(r#"{items} (memory 1) (data (i32.const 0) "{data}")"#);
+            let component = wat::parse_str(format!("(component (core module {module}))")).unwrap();
+            let functions = std::sync::Arc::new(FunctionCache::open(&cache, &component, 0)?);
+            let mut config = wasmtime::Config::new();
+            config.enable_incremental_compilation(functions.clone()).unwrap();
+            wasmtime::Engine::new(&config).unwrap().precompile_component(&component).unwrap();
+            functions.save(&cache);
+            Some(functions.compiled.lock().len())
+        };
+        assert_eq!(count_compiled(r#"(func (export "run"))"#, "first"), None);
+        for items in [
+            "(@dylink.0) (func (result i32) i32.const 1)".to_owned(),
+            format!(r#"(func (export "{MEMORY_EXPORT}") (result i32) i32.const 2)"#),
+        ] {
+            assert!(count_compiled(&items, "first") > Some(0), "{items}");
+            assert_eq!(count_compiled(&items, "second"), Some(0), "{items}");
+        }
     }
 }
