@@ -31,8 +31,10 @@ static void pay_deferred_debt(lua_State *L) {
     global_State *g = G(L);
     luaE_setdebt(g, g->GCdebt + deferred_debt);
     deferred_debt = 0;
-    // A large batch doubles the heap, for which Lua would mark all that is old too. With no debt
-    // it collects only the young, and that is enough unless the heap is still doubled.
+    // A large batch doubles the heap, so Lua would start a major collection, which marks every
+    // object. A step with no debt is a minor one, of young objects only, and that frees a batch.
+    // If the heap is still doubled, a byte of debt lets the check below start the major one.
+    // `lastatomic` is set while Lua has fallen back to full collections, and is left to them.
     if (g->GCdebt > 0 && gcrunning(g) && g->gckind == KGC_GEN && g->lastatomic == 0) {
         luaE_setdebt(g, 0);
         luaC_step(L);

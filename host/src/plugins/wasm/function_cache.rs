@@ -24,7 +24,7 @@ pub(super) struct FunctionCache {
 
 impl FunctionCache {
     /// `None` unless the component holds an interpreter: as a shared library, or as Lua's one
-    /// module, which exports its memory.
+    /// module, which is known by its [`MEMORY_EXPORT`].
     pub(super) fn open(cache: &CodeCache, component: &[u8], settings: u64) -> Option<Self> {
         let (mut is_interpreter, mut largest) = (false, 0..0);
         for payload in Parser::new(0).parse_all(component) {
