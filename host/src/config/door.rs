@@ -22,10 +22,10 @@ pub struct DoorSettings {
     pub handshake_ms: u32,
     /// Connections that have yet to show a ticket, 1,024 by default. One more closes the oldest.
     pub handshakes: u32,
-    /// A client that answers no ping for this long loses its seat, 15,000 by default.
+    /// A client that answers no ping for this long is taken to be gone, 15,000 by default.
     pub silence_ms: u32,
     /// A client that keeps sending faster is disconnected, 120 by default. It can save up four
-    /// seconds' worth.
+    /// seconds' worth, and all that it could have sent during a stall.
     pub inputs_per_second: u32,
     /// Messages that can wait for one client, 1,024 by default. Beyond that it is disconnected.
     pub outgoing_kb: u32,
@@ -35,6 +35,10 @@ pub struct DoorSettings {
     pub view_cells: f64,
     /// Entities in one client's view, 4,096 by default. Its own come first, and then the nearest.
     pub view_entities: u32,
+    /// The budget for each client's view, 30,000 by default, or 0 for none. Protocol 1 has none.
+    pub bytes_per_second: u32,
+    /// How long a seat is held for a client whose connection broke, 20 by default.
+    pub resume_seconds: u32,
     /// How long the ticket of a transfer is good for, 10 by default.
     pub transfer_seconds: u32,
     /// The period of the heartbeat, 2,000 by default.
@@ -61,6 +65,8 @@ impl Default for DoorSettings {
             frame_divisor: 1,
             view_cells: 4.0,
             view_entities: 4096,
+            bytes_per_second: 30_000,
+            resume_seconds: 20,
             transfer_seconds: 10,
             heartbeat_ms: 2000,
             drain_deadline_seconds: 600,

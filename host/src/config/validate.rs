@@ -108,6 +108,7 @@ impl Config {
             door.frame_divisor in 1..=1000;
             door.view_cells in 0.01..=1e6;
             door.view_entities in 1..=1 << 20;
+            door.resume_seconds in 0..=3600;
             door.transfer_seconds in 1..=self.door.longest_ticket_seconds;
             door.heartbeat_ms in 10..=3_600_000;
             door.drain_deadline_seconds in 0..=1 << 25;
@@ -138,6 +139,12 @@ impl Config {
         }
         if !self.space.axes.is_empty() {
             within("the number of space.axes", self.space.axes.len(), 2..=3)?;
+        }
+        if (1..1000).contains(&self.door.bytes_per_second) {
+            let budget = self.door.bytes_per_second;
+            return Err(format!(
+                "`door.bytes_per_second` is {budget}; it must be at least 1000, or 0 for no budget"
+            ));
         }
         self.check_sandbox()?;
         self.check_addresses()?;

@@ -258,6 +258,7 @@ impl HostBuilder {
             report: TickReport::default(),
             on_critical_overload: None,
             revision: 0,
+            shown_at: None,
         })
     }
 }

@@ -8,7 +8,7 @@ mod replay;
 mod restore;
 mod tick;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 pub use builder::{HostBuilder, StartError};
 pub use directory::Directory;
@@ -48,6 +48,8 @@ pub struct Host {
     on_critical_overload: Option<Callback>,
     /// Counts deploys and switches, after which the state is worth saving soon.
     revision: u64,
+    /// When the last tick began, or players were last sent a frame without one.
+    shown_at: Option<Duration>,
 }
 
 crate::util::text::debug_by_name!(Host);
@@ -118,6 +120,12 @@ impl Host {
             version: release.artifacts.builds[file.plugin].version(),
         };
         release.artifacts.files().map(loaded).collect()
+    }
+
+    /// The fields, commands and messages that clients are told of, as JSON.
+    #[doc(hidden)]
+    pub fn client_schema(&self) -> serde_json::Value {
+        self.simulation.release().replication.to_json()
     }
 
     /// What each plugin holds, against its limits, by name.

@@ -6,7 +6,10 @@ use serde_json::json;
 
 use super::{Host, directory::Completion};
 use crate::{
-    data::schema::{Entity, builtin},
+    data::{
+        replication::SceneTime,
+        schema::{Entity, builtin},
+    },
     services::answer_to,
     simulation::{
         Applied, Changes, Incoming, Input, LevelChange, TickConditions, TickInput, TickOutput,
@@ -15,7 +18,7 @@ use crate::{
     systems::{
         api::Ask,
         executor::{SystemReport, Timing},
-        release::Deploy,
+        release::{Deploy, Release},
     },
     timing::{
         clock::TickSlot,
@@ -44,6 +47,7 @@ impl Host {
         let input =
             TickInput { incoming: self.gather(), conditions: conditions.clone(), started_at };
         let tick = self.ticks();
+        self.shown_at = Some(started_at);
 
         let TickOutput {
             applied,
@@ -85,11 +89,33 @@ impl Host {
         staging.wait().map(drop)
     }
 
-    /// Lets staged deploys go live without a tick, as a frozen server needs. Gives what no
-    /// report has told of yet.
+    /// Lets staged deploys go live without a tick, as a frozen server needs, and sends players a
+    /// frame if they have had none for a while. Gives what no report has told of yet.
     pub fn idle(&mut self) -> Changes {
+        let changes = self.take_changes();
+        self.send_frozen_frame(self.interval());
+        changes
+    }
+
+    /// [`Self::idle`] without the frame.
+    pub(crate) fn take_changes(&mut self) -> Changes {
         self.apply_waiting();
         self.deploys.take_changes()
+    }
+
+    /// Sends players a frame if one is due while no tick runs, and gives when the next will be.
+    pub(crate) fn send_frozen_frame(&mut self, interval: Duration) -> Duration {
+        let (now, period) =
+            (self.clock().now(), SceneTime::frozen_period(interval, &self.config().door));
+        if self.shown_at.is_none_or(|it| now >= it + period) {
+            self.shown_at = Some(now);
+            if let Some(frame) =
+                self.simulation.frozen_output(interval, self.load_state().multiplier)
+            {
+                self.door.send(frame);
+            }
+        }
+        self.shown_at.unwrap_or(now) + period
     }
 
     /// The time between ticks at the configured rate.
@@ -106,7 +132,7 @@ impl Host {
         }
         let from_door = self
             .door
-            .take_inputs(self.simulation.is_congested(), || self.simulation.room_for_input());
+            .take_inputs(self.simulation.is_congested(), |it| self.simulation.room_for_input(it));
         incoming.extend(from_door.into_iter().map(Incoming::Input));
         for completion in self.directory.take_due() {
             match completion {
@@ -160,7 +186,8 @@ impl Host {
                 Applied::Deploy(outcome) => {
                     if let Ok(installed) = &outcome.result {
                         self.revision += 1;
-                        self.door.set_config(installed.release.artifacts.config.clone());
+                        let Release { artifacts, replication, .. } = &*installed.release;
+                        self.door.reconfigure(artifacts.config.clone(), &replication.commands);
                     }
                     self.deploys.on_deploy(*outcome, self.simulation.release());
                 }

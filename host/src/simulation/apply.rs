@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Applied, Departure, Incoming, Input, Join, OpenAsk, Simulation, acks::QueuedInput};
+use super::{Applied, Departure, Incoming, Input, Join, OpenAsk, Simulation};
 use crate::{
     data::{
-        schema::{DataId, DataKind, Entity, builtin},
+        schema::{DataId, DataKind, Entity, SENDER_FIELD, builtin, encode_field},
         world::Location,
     },
     systems::executor::exclusive,
@@ -52,6 +52,13 @@ impl Simulation {
             Input::FromPlayer { player, sequence, data } => {
                 self.player_input(*player, *sequence, data)
             }
+            Input::Command { player, sequence, name, fields } => {
+                self.command(*player, *sequence, name, fields)?
+            }
+            Input::ConnectionChanged { player, connected } => {
+                let fields = [("connected", &[u8::from(*connected)][..])];
+                self.queue_player_event(builtin::CONNECTION_CHANGED, *player, &fields);
+            }
             Input::TransferFailed { player, reason } => {
                 self.queue_player_event(
                     builtin::TRANSFER_FAILED,
@@ -76,9 +83,12 @@ impl Simulation {
     fn queue_event(&mut self, event: DataId, row: &[u8]) -> u64 {
         let queue = exclusive(&mut self.world).queue_mut(event);
         queue.inject(row);
+        let number = queue.end() - 1;
+        self.copy_messages(event, number..number + 1, false);
         // The queue is trimmed now as well as after the tick, since a frozen host may not tick for long.
+        let queue = exclusive(&mut self.world).queue_mut(event);
         self.dropped_events += queue.trim(&self.release.artifacts.config);
-        queue.end() - 1
+        number
     }
 
     /// Queues one of the host's own events, if the world has its name, and gives its number.
@@ -129,16 +139,45 @@ impl Simulation {
     }
 
     fn player_input(&mut self, player: u32, sequence: u32, data: &[u8]) {
-        let fields: &Fields<'_> = &[("sequence", &sequence.to_le_bytes()), ("data", data)];
-        let dropped_before = self.dropped_events;
-        if let Some(event) = self.queue_player_event(builtin::INPUT, player, fields) {
-            let limit = self.config().events.queue_length as usize;
-            self.acks.push(QueuedInput { event, player, sequence }, limit);
+        let Some(event) = self.release.catalog.id(builtin::INPUT) else { return };
+        let row = self.release.catalog.layout(event).assemble(&[
+            ("player", &Entity::of_player(player).0.to_le_bytes()),
+            ("sequence", &sequence.to_le_bytes()),
+            ("data", data),
+        ]);
+        self.queue_input(event, &row, player, sequence);
+    }
+
+    /// The door has checked the command, but perhaps against an earlier deploy.
+    fn command(
+        &mut self,
+        player: u32,
+        sequence: u32,
+        name: &str,
+        fields: &Value,
+    ) -> Result<(), String> {
+        let command = self.release.replication.command(name).ok_or("it is no command any more")?;
+        let layout = self.release.catalog.layout(command.data);
+        let mut row = layout.defaults.clone();
+        for (name, value) in fields.as_object().into_iter().flatten() {
+            let stored = layout.field(name).map(|it| &it.name);
+            if let Some(field) = command.fields.iter().find(|it| Some(&it.name) == stored) {
+                encode_field(&field.ty, value, &mut row[field.span.clone()])?;
+            }
         }
-        if self.dropped_events > dropped_before
-            && let Some(input) = self.release.catalog.id(builtin::INPUT)
-        {
-            self.acks.forget_before(self.world.queue(input).oldest());
+        let sender = layout.field(SENDER_FIELD).ok_or("it has no field for its sender")?;
+        row[sender.span()].copy_from_slice(&Entity::of_player(player).0.to_le_bytes());
+        self.queue_input(self.release.bindings.first_queue(command.data), &row, player, sequence);
+        Ok(())
+    }
+
+    fn queue_input(&mut self, queue: DataId, row: &[u8], player: u32, sequence: u32) {
+        let dropped_before = self.dropped_events;
+        let event = self.queue_event(queue, row);
+        let limit = self.config().events.queue_length as usize;
+        self.acks.push((queue, event), player, sequence, limit);
+        if self.dropped_events > dropped_before {
+            self.acks.forget_before(queue, self.world.queue(queue).oldest());
         }
     }
 

@@ -1,6 +1,6 @@
 //! All that goes into a tick.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 
@@ -58,6 +58,18 @@ pub(crate) enum Input {
         player: u32,
         sequence: u32,
         data: Vec<u8>,
+    },
+    /// An event that a player's client sent, with an object of its fields.
+    Command {
+        player: u32,
+        sequence: u32,
+        name: Arc<str>,
+        fields: Value,
+    },
+    /// A player's connection has broken and their seat is held, or they have resumed it.
+    ConnectionChanged {
+        player: u32,
+        connected: bool,
     },
     TransferFailed {
         player: u32,

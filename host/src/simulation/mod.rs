@@ -11,6 +11,7 @@ mod deploy_report;
 mod input;
 mod migrate;
 mod output;
+mod players;
 mod queue;
 mod report;
 mod state;
@@ -29,6 +30,7 @@ pub(crate) use deploy::StagedDeploy;
 pub use deploy_report::{Changes, Deployed, Loaded, Rollback};
 pub(crate) use input::{Incoming, Input, Join, TickConditions, TickInput};
 pub(crate) use output::{Applied, DeployOutcome, Installed, TickOutput, ToPlayers};
+pub(crate) use players::Room;
 pub(crate) use queue::InputQueue;
 pub use report::{LevelChange, TickReport, Track};
 pub(crate) use state::{Departure, OpenAsk, Roster, State};
@@ -38,7 +40,7 @@ pub(crate) use validate::validate;
 use self::acks::InputAcks;
 use crate::{
     config::Config,
-    data::{schema::builtin, world::World},
+    data::{replication::Message, schema::builtin, world::World},
     systems::{api::Moment, executor::Executor, release::Release},
     timing::clock::Clock,
 };
@@ -54,6 +56,8 @@ pub(crate) struct Simulation {
     executor: Executor,
     state: State,
     acks: InputAcks,
+    /// The events for clients since they were last sent anything.
+    messages: Vec<Message>,
     /// Events that inputs have pushed out of full queues since the last tick.
     dropped_events: u64,
 }
@@ -72,6 +76,7 @@ impl Simulation {
             executor,
             state,
             acks: InputAcks::default(),
+            messages: Vec::new(),
             dropped_events: 0,
         }
     }

@@ -7,7 +7,7 @@ use std::{
 
 use super::{Deployed, Input};
 use crate::{
-    data::replication::Scene,
+    data::replication::{Message, Scene},
     systems::{
         api::{Ask, Fault, SentMail},
         executor::{Diagnosis, TimingOutcome},
@@ -62,12 +62,15 @@ pub(crate) struct Installed {
 }
 
 pub(crate) struct ToPlayers {
+    /// They go out before the mail.
+    pub messages: Vec<Message>,
     /// In plan order.
     pub mail: Vec<SentMail>,
     /// The id of the last player whose join the world has seen.
     pub last_joined: u32,
-    /// `None` in a tick that sends no frames.
+    /// `None` in a tick that sends neither frames nor `messages`.
     pub scene: Option<Scene>,
+    pub is_frame: bool,
     /// By player, the sequence of the last input that was processed since the previous scene.
     pub acks: BTreeMap<u32, u32>,
 }

@@ -1,15 +1,12 @@
 //! One tick, stage by stage.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use super::{
-    OpenAsk, Simulation, TickConditions, TickInput, TickOutput, TickReport, ToPlayers, Track,
-};
+use super::{OpenAsk, Simulation, TickConditions, TickInput, TickOutput, TickReport, Track};
 use crate::{
     data::{
-        replication::Scene,
+        replication::SceneTime,
         schema::{DataId, Entity, builtin},
-        world::QueueSize,
     },
     systems::{
         api::{Ask, Mail, Moment, SentMail},
@@ -64,6 +61,7 @@ impl Simulation {
         self.lap(&mut lap_start);
 
         // 4. Their commands.
+        self.copy_emitted_messages();
         let mut results = self.settle(&conditions, report);
         if !cells_time.is_zero() {
             self.executor.charge_cells(cells_time, interval, &mut results);
@@ -74,7 +72,11 @@ impl Simulation {
 
         // 5. What players are sent.
         self.advance_acks(&results.skipped_events);
-        let to_players = self.player_output(mail, &conditions);
+        self.state.uptime = self.state.uptime.saturating_add(real_time);
+        let (tick, uptime) = (self.state.tick, self.state.uptime);
+        let time =
+            SceneTime { tick, uptime, multiplier: load.multiplier, interval, is_frozen: false };
+        let to_players = self.player_output(mail, time);
         report.tracks[Track::Replication as usize] = self.lap(&mut lap_start);
 
         let duration = lap_start.saturating_sub(started_at);
@@ -91,7 +93,6 @@ impl Simulation {
         self.refill_shares(&sample, load.level);
         self.state.tick += 1;
         self.state.simulated_ns = self.state.simulated_ns.saturating_add(moment.tick_ns());
-        self.state.uptime = self.state.uptime.saturating_add(real_time);
 
         TickOutput {
             applied,
@@ -158,34 +159,6 @@ impl Simulation {
         }
     }
 
-    fn player_output(
-        &mut self,
-        mail: Vec<SentMail>,
-        conditions: &TickConditions,
-    ) -> Option<ToPlayers> {
-        if self.state.roster.present.is_empty() {
-            self.acks.take();
-            return None;
-        }
-        let (tick, settings) = (self.state.tick, &self.release.artifacts.config.door);
-        let (mut scene, mut acks) = (None, BTreeMap::new());
-        if tick.is_multiple_of(settings.frame_divisor.into()) {
-            let (schema, multiplier) = (&self.release.replication, conditions.load.multiplier);
-            scene = Some(Scene::of(
-                &self.world,
-                schema,
-                settings,
-                tick,
-                multiplier,
-                conditions.interval,
-            ));
-            acks = self.acks.take();
-        } else if mail.is_empty() {
-            return None;
-        }
-        Some(ToPlayers { mail, last_joined: self.state.roster.last_id, scene, acks })
-    }
-
     /// The places of the trusted systems among an event's consumers, each with whether it is working.
     pub(super) fn trusted_consumers(
         &self,
@@ -198,34 +171,6 @@ impl Simulation {
             .enumerate()
             .filter(|(_, it)| bindings.systems[**it].declared.sandbox.is_none());
         trusted.map(|(consumer, &system)| (consumer, self.executor.is_working(system)))
-    }
-
-    /// An input counts as processed once each trusted consumer that is working has had it. While
-    /// none of them works, none does.
-    fn advance_acks(&mut self, skipped: &[(DataId, u64)]) {
-        if !self.acks.has_queued() {
-            return;
-        }
-        let Some(event) = self.release.catalog.id(builtin::INPUT) else { return };
-        let mut skipped: Vec<u64> =
-            skipped.iter().filter(|it| it.0 == event).map(|it| it.1).collect();
-        skipped.sort_unstable();
-        self.acks.forget(&skipped);
-        let queue = self.world.queue(event);
-        let working = self.trusted_consumers(event).filter(|it| it.1).map(|it| queue.cursor(it.0));
-        let is_unused = self.trusted_consumers(event).next().is_none();
-        if let Some(reached) = working.min().or(is_unused.then(|| queue.end())) {
-            self.acks.advance_to(reached);
-        }
-    }
-
-    /// How much input the next tick can take, and drop none before the quickest trusted consumer
-    /// has had it. With none that works, there is nothing to wait for.
-    pub(crate) fn room_for_input(&self) -> Option<QueueSize> {
-        let event = self.release.catalog.id(builtin::INPUT)?;
-        let queue = self.world.queue(event);
-        let working = self.trusted_consumers(event).filter(|it| it.1).map(|it| it.0);
-        Some(queue.room_for(working.max_by_key(|&it| queue.cursor(it))?, self.config()))
     }
 
     /// Limited plugins get what the others leave, and next to nothing while the shard is degraded.

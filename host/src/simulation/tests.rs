@@ -162,7 +162,10 @@ fn players_get_mail_in_every_tick_and_a_scene_with_their_acks_in_some() {
     assert!(sent.last_joined == 4 && sent.scene.is_none() && sent.acks.is_empty());
 
     let sent = game.step([]).to_players.unwrap();
-    assert_eq!((sent.scene.unwrap().tick, sent.acks, sent.mail.len()), (2, [(4, 9)].into(), 0));
+    assert_eq!(
+        (sent.scene.unwrap().time.tick, sent.acks, sent.mail.len()),
+        (2, [(4, 9)].into(), 0)
+    );
     assert!(game.step([]).to_players.is_none());
 
     assert!(

@@ -39,7 +39,9 @@ impl Simulation {
             timers.sort_unstable();
             timers.truncate(self.room_for_timers(event));
             let queue = self.release.bindings.first_queue(event);
+            let first = self.world.queue(queue).end();
             exclusive(&mut self.world).fire_timers(event, &timers, queue);
+            self.copy_messages(queue, first..self.world.queue(queue).end(), false);
         }
     }
 

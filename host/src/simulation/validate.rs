@@ -36,8 +36,13 @@ fn run(
 ) -> Result<(), Rejection> {
     let (Artifacts { config, assets, .. }, mut world) = (artifacts, Arc::new(World::default()));
     let (plan, ordered) = schedule::plan(vec![validator.clone()], config, &mut Offsets::default())?;
-    let context =
-        BindContext { catalog: world.catalog(), config, assets, owned: &Default::default() };
+    let context = BindContext {
+        catalog: world.catalog(),
+        config,
+        assets,
+        owned: &Default::default(),
+        replication: &Default::default(),
+    };
     let graph =
         Graph::new(environment, &plan.into(), &Bindings::of(&ordered, &context)?, |_| true)?;
     let mut executor = Executor::new(environment.clone(), SystemStates::default())

@@ -24,10 +24,20 @@ pub(crate) const CHILD_OF: &str = "tickwright.child-of";
 /// Makes an entity a timer, which has a row of its event as well.
 pub(crate) const TIMER: &str = "tickwright.timer";
 
+/// Puts the player who owns an entity in a group. Any entity can stand for a group.
+pub(crate) const IN_GROUP: &str = "tickwright.in-group";
+/// Hides an entity and its children from all players but its owner and one group.
+pub(crate) const VISIBLE_ONLY_TO: &str = "tickwright.visible-only-to";
+/// Shows an entity and its children to one group, at any distance.
+pub(crate) const ALWAYS_VISIBLE_TO: &str = "tickwright.always-visible-to";
+/// The components that decide what is hidden from whom.
+pub(crate) const VISIBILITY: [&str; 3] = [IN_GROUP, VISIBLE_ONLY_TO, ALWAYS_VISIBLE_TO];
+
 pub(crate) const ASSET_CHANGED: &str = "tickwright.asset-changed";
 pub(crate) const JOINED: &str = "tickwright.player-joined";
 pub(crate) const LEFT: &str = "tickwright.player-left";
 pub(crate) const INPUT: &str = "tickwright.player-input";
+pub(crate) const CONNECTION_CHANGED: &str = "tickwright.connection-changed";
 pub(crate) const TRANSFER_FAILED: &str = "tickwright.transfer-failed";
 pub(crate) const DRAIN_STARTED: &str = "tickwright.drain-started";
 /// The event that answers an ask. Each plugin has a queue of its own for it, under [`answers_of`].
@@ -69,6 +79,10 @@ pub(crate) fn views() -> Vec<View> {
         View::component(CHILD_OF).define("parent", Entity::NONE).index("parent"),
         View::component(TIMER).define("due_ns", 0u64),
         View::event(ASSET_CHANGED).define_as("name", text(1024)),
+        View::component(IN_GROUP).define("group", Entity::NONE),
+        View::component(VISIBLE_ONLY_TO).define("group", Entity::NONE),
+        View::component(ALWAYS_VISIBLE_TO).define("group", Entity::NONE),
+        about_a_player(CONNECTION_CHANGED).define("connected", false),
     ]
 }
 

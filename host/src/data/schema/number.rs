@@ -29,7 +29,7 @@ impl Scalar {
 }
 
 /// Reads an `f32` or an `f64`.
-pub(super) fn read_float(bytes: &[u8]) -> f64 {
+pub(crate) fn read_float(bytes: &[u8]) -> f64 {
     match bytes.len() {
         4 => bytemuck::pod_read_unaligned::<f32>(bytes).into(),
         _ => bytemuck::pod_read_unaligned(bytes),

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt, ops::Range};
 
 use serde::{Deserialize, Serialize};
 
-use super::{FieldType, FieldValue, field_type::round_up};
+use super::{FieldType, FieldValue, ReplicationOptions, field_type::round_up};
 use crate::util::text::check_name;
 
 pub(crate) const MAX_FIELDS: usize = 256;
@@ -49,26 +49,6 @@ impl fmt::Display for DataKind {
             Self::Event => "event",
             Self::Settings => "settings table",
         })
-    }
-}
-
-/// Which players are sent a field. Each includes those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Audience {
-    /// No client.
-    Nobody,
-    /// The player who owns the entity.
-    Owner,
-    /// Players who own an observer near the entity.
-    Nearby,
-    /// Every player.
-    Everybody,
-}
-
-impl fmt::Display for Audience {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
     }
 }
 
@@ -140,8 +120,7 @@ pub struct View {
     /// Whether some other view has to define the name.
     pub(crate) requires_name: bool,
     pub(crate) renames: Vec<Rename>,
-    /// By field. The empty name stands for the rest, or for the tag.
-    pub(crate) audiences: BTreeMap<String, Audience>,
+    pub(crate) replication: ReplicationOptions,
     /// The indexed fields, each with whether it is unique.
     pub(crate) indexes: BTreeMap<String, bool>,
     pub(crate) hooks: Option<HookPolicy>,
@@ -156,7 +135,7 @@ impl View {
             fields: Vec::new(),
             requires_name: false,
             renames: Vec::new(),
-            audiences: BTreeMap::new(),
+            replication: ReplicationOptions::default(),
             indexes: BTreeMap::new(),
             hooks: None,
         }
@@ -220,13 +199,6 @@ impl View {
         self
     }
 
-    /// Sends a field to clients. An empty name stands for all of this view's fields, or for the tag.
-    #[must_use]
-    pub fn replicate(mut self, name: &str, audience: Audience) -> Self {
-        self.audiences.insert(name.to_owned(), audience);
-        self
-    }
-
     /// Keeps a component's entities in the order of this field, for [`SystemSpec::index`](crate::SystemSpec::index).
     #[must_use]
     pub fn index(mut self, name: &str) -> Self {
@@ -253,7 +225,7 @@ impl View {
         let mut view = Self {
             requires_name: true,
             renames: Vec::new(),
-            audiences: BTreeMap::new(),
+            replication: ReplicationOptions::default(),
             indexes: BTreeMap::new(),
             hooks: None,
             ..self.clone()
@@ -323,7 +295,7 @@ impl View {
             }
             field.default_value().map_err(|why| format!("field `{name}`: {why}"))?;
         }
-        self.validate_audiences()?;
+        self.validate_replication()?;
         self.validate_indexes()?;
         self.validate_hooks()?;
         self.validate_renames()
@@ -362,29 +334,6 @@ impl View {
             )),
             _ => Ok(()),
         }
-    }
-
-    fn validate_audiences(&self) -> Result<(), String> {
-        for (name, audience) in &self.audiences {
-            if !name.is_empty() && self.fields.iter().all(|field| field.name != *name) {
-                check_name("field", name)?;
-                return Err(format!("it replicates `{name}`, which is not one of its fields"));
-            }
-            match (self.kind, audience) {
-                (DataKind::Component, _)
-                | (DataKind::Resource, Audience::Nobody | Audience::Everybody) => {}
-                (DataKind::Resource, _) => {
-                    return Err(
-                        "it has no owner or place, so replicate it to `everybody`".to_owned()
-                    );
-                }
-                _ => {
-                    return Err("only components and resources replicate; send a message instead"
-                        .to_owned());
-                }
-            }
-        }
-        Ok(())
     }
 
     fn validate_renames(&self) -> Result<(), String> {

@@ -12,7 +12,7 @@ use super::{CommandCounts, CommandSource, World, commands::NewRow, editor::Edito
 use crate::data::schema::{DataId, Entity, Key};
 
 /// The most ancestors that an entity may have.
-pub(super) const MAX_DEPTH: u8 = 16;
+pub(crate) const MAX_DEPTH: u8 = 16;
 
 #[derive(Default)]
 pub(super) struct Hierarchy {
@@ -99,6 +99,11 @@ impl World {
     pub(super) fn is_inherited(&self, component: DataId) -> bool {
         !self.hierarchy.is_empty()
             && self.builtin.is_some_and(|it| component == it.owner || component == it.in_realm)
+    }
+
+    /// An entity and then its ancestors, nearest first.
+    pub(crate) fn line_of(&self, entity: Entity) -> impl Iterator<Item = Entity> {
+        std::iter::successors(Some(entity), |&it| self.hierarchy.parent_of(it))
     }
 
     /// In id order.

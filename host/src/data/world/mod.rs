@@ -49,6 +49,7 @@ pub(crate) use events::{EventBatch, EventQueue, QueueCursor, QueueSize};
 use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 pub(crate) use frozen::{FrozenWorld, NewPage, WorldState};
+pub(crate) use hierarchy::MAX_DEPTH;
 pub(crate) use ids::{IdLane, IdRange};
 pub(crate) use index::FieldIndex;
 pub use inspect::{Schema, SchemaField};

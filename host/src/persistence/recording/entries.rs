@@ -73,6 +73,8 @@ pub(crate) enum SavedInput {
     Join { id: u32, key: String, role: String, epoch: u32, data: String },
     Leave { id: u32, reason: String },
     Play { id: u32, sequence: u32, data: ByteBuf },
+    Command { id: u32, sequence: u32, name: Arc<str>, fields: Value },
+    ConnectionChanged { id: u32, connected: bool },
     TransferFailed { id: u32, reason: String },
     Drain { seconds: u32 },
     Answer { ask: u64, status: u16, failure: String, body: ByteBuf },
@@ -92,6 +94,12 @@ impl From<Input> for SavedInput {
             Input::Leave { player, reason } => Self::Leave { id: player, reason },
             Input::FromPlayer { player, sequence, data } => {
                 Self::Play { id: player, sequence, data: data.into() }
+            }
+            Input::Command { player, sequence, name, fields } => {
+                Self::Command { id: player, sequence, name, fields }
+            }
+            Input::ConnectionChanged { player, connected } => {
+                Self::ConnectionChanged { id: player, connected }
             }
             Input::TransferFailed { player, reason } => Self::TransferFailed { id: player, reason },
             Input::Drain { seconds } => Self::Drain { seconds },
@@ -118,6 +126,12 @@ impl From<SavedInput> for Input {
             SavedInput::Leave { id, reason } => Self::Leave { player: id, reason },
             SavedInput::Play { id, sequence, data } => {
                 Self::FromPlayer { player: id, sequence, data: data.into_vec() }
+            }
+            SavedInput::Command { id, sequence, name, fields } => {
+                Self::Command { player: id, sequence, name, fields }
+            }
+            SavedInput::ConnectionChanged { id, connected } => {
+                Self::ConnectionChanged { player: id, connected }
             }
             SavedInput::TransferFailed { id, reason } => {
                 Self::TransferFailed { player: id, reason }

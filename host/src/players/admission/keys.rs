@@ -26,7 +26,7 @@ struct Key {
 pub struct Keys(Arc<[Key]>);
 
 /// 256 bits from the operating system, as text.
-pub(super) fn random_text() -> Zeroizing<String> {
+pub(in crate::players) fn random_text() -> Zeroizing<String> {
     let mut bytes = Zeroizing::new([0; 32]);
     getrandom::fill(&mut *bytes).expect("the operating system gives random bytes");
     BASE64.encode(*bytes).into()

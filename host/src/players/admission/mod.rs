@@ -6,6 +6,7 @@ mod refusal;
 mod ticket;
 
 pub(crate) use gate::{Gate, UsedTickets};
+pub(super) use keys::random_text;
 pub use keys::{KeyError, Keys};
 pub use refusal::{Flaw, Refusal};
 #[cfg(feature = "net")]

@@ -41,6 +41,10 @@ pub enum Refusal {
     TooManyTickets,
     /// The game has yet to consume too many joins and leaves. Clients are told `full`.
     Backlog,
+    /// The first message is JSON, but asks for no protocol that is spoken here.
+    Protocol,
+    /// The seat that it would resume is gone, or is not its own.
+    NoSeat,
 }
 
 impl Refusal {
@@ -61,9 +65,11 @@ impl Refusal {
         Self::Full,
         Self::TooManyTickets,
         Self::Backlog,
+        Self::Protocol,
+        Self::NoSeat,
     ];
 
-    /// One of the five words that a client is told.
+    /// The word that a client is told.
     pub fn reason(self) -> &'static str {
         match self {
             Self::NoTicket => "no-ticket",
@@ -71,6 +77,8 @@ impl Refusal {
             Self::Draining => "draining",
             Self::AlreadyHere => "already-here",
             Self::Full | Self::TooManyTickets | Self::Backlog => "full",
+            Self::Protocol => "protocol",
+            Self::NoSeat => "no-seat",
         }
     }
 
@@ -88,7 +96,12 @@ impl Refusal {
             Self::BadTicket(Flaw::Reused) => "reused",
             Self::TooManyTickets => "tickets",
             Self::Backlog => "backlog",
-            Self::NoTicket | Self::Draining | Self::AlreadyHere | Self::Full => return None,
+            Self::NoTicket
+            | Self::Draining
+            | Self::AlreadyHere
+            | Self::Full
+            | Self::Protocol
+            | Self::NoSeat => return None,
         })
     }
 }

@@ -1,20 +1,35 @@
 //! Seats players, and carries what passes between them and the tick. It knows no transport.
 
+mod allowance;
+mod commands;
 mod connection;
+mod delivery;
 mod dispatcher;
+mod greeting;
 mod inputs;
+mod link;
+mod receive;
+mod seats;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-pub use connection::{Connection, Outgoing};
-use parking_lot::Mutex;
+pub use connection::Connection;
+pub use link::Outgoing;
+use parking_lot::{Mutex, MutexGuard};
+#[cfg(feature = "net")]
+pub(crate) use receive::MAX_REPORT_BYTES;
+use serde_json::json;
 
-use self::{connection::Link, dispatcher::Dispatcher, inputs::Inputs};
+use self::{
+    dispatcher::Dispatcher,
+    link::Protocol,
+    seats::{Seat, State},
+};
 use crate::{
     config::Config,
-    data::{schema::Entity, world::QueueSize},
-    players::admission::{Gate, Keys, Refusal, Ticket, UsedTickets},
-    simulation::{Input, Join},
+    data::{replication::ClientEvent, schema::Entity},
+    players::admission::{Keys, Refusal, Ticket, UsedTickets},
+    simulation::{Input, Join, Room},
     timing::clock::Clock,
 };
 
@@ -35,6 +50,8 @@ pub struct Player {
     pub epoch: u32,
     /// Whether a system has marked them as holding up a drain.
     pub blocked: bool,
+    /// False while their seat is held for them, after their connection broke.
+    pub connected: bool,
 }
 
 impl Player {
@@ -56,6 +73,8 @@ pub struct DoorStats {
     pub draining: bool,
     /// How many players have been admitted.
     pub admitted: u64,
+    /// How many have come back to a seat that was held.
+    pub resumed: u64,
     /// How often each refusal was given.
     pub refusals: BTreeMap<Refusal, u64>,
     /// How many have left, by reason.
@@ -66,52 +85,6 @@ pub struct DoorStats {
     pub dropped_messages: u64,
     /// The bytes of all frames and messages so far.
     pub sent_bytes: u64,
-}
-
-struct Seat {
-    player: Player,
-    link: Arc<Link>,
-    /// When the ticket of a transfer that is under way can no longer be used.
-    transfer_ends: Option<Duration>,
-}
-
-struct State {
-    config: Arc<Config>,
-    keys: Keys,
-    gate: Gate,
-    seats: BTreeMap<u32, Seat>,
-    last_id: u32,
-    inputs: Inputs,
-    stats: DoorStats,
-    /// The earliest `transfer_ends`.
-    next_transfer_end: Option<Duration>,
-}
-
-impl State {
-    /// Frees a seat, and says whether it was taken. The client is sent `last_message` after all that waits for it.
-    fn unseat(&mut self, id: u32, reason: &'static str, last_message: Outgoing) -> bool {
-        let Some(Seat { player, link, .. }) = self.seats.remove(&id) else { return false };
-        link.close(last_message);
-        self.gate.vacate(&player.key);
-        self.stats.blocked -= usize::from(player.blocked);
-        *self.stats.leaves.entry(reason).or_default() += 1;
-        self.inputs.push(Input::Leave { player: id, reason: reason.to_owned() });
-        true
-    }
-
-    fn disconnect(&mut self, id: u32, reason: &'static str) {
-        self.unseat(id, reason, Outgoing::Closed(reason));
-    }
-
-    fn expire_transfers(&mut self, now: Duration) {
-        for (&id, seat) in &mut self.seats {
-            if seat.transfer_ends.take_if(|end| *end <= now).is_some() {
-                self.inputs
-                    .push(Input::TransferFailed { player: id, reason: "timed-out".to_owned() });
-            }
-        }
-        self.next_transfer_end = self.seats.values().filter_map(|seat| seat.transfer_ends).min();
-    }
 }
 
 struct Shared {
@@ -133,20 +106,8 @@ impl Door {
         last_id: u32,
         used: UsedTickets,
     ) -> Self {
-        let gate = Gate::new(used);
-        let (seats, inputs, stats) = Default::default();
-        let state = State {
-            config,
-            keys: Keys::random(),
-            gate,
-            seats,
-            last_id,
-            inputs,
-            stats,
-            next_transfer_end: None,
-        };
         Self(Arc::new(Shared {
-            state: Mutex::new(state),
+            state: Mutex::new(State::new(config, last_id, used)),
             clock,
             dispatcher: Dispatcher::default(),
         }))
@@ -172,42 +133,44 @@ impl Door {
 
     /// Seats the holder of a token. Systems hear of it in the next tick.
     pub fn admit(&self, token: &str) -> Result<Connection, Refusal> {
+        let (state, id) = self.seat(token, Protocol::First)?;
+        let Seat { player, link, .. } = &state.seats[&id];
+        Ok(Connection::new(self.clone(), player.clone(), link.clone(), 0))
+    }
+
+    /// Gives the new seat's id, with the lock still held so that the seat stays.
+    fn seat(
+        &self,
+        token: &str,
+        protocol: Protocol,
+    ) -> Result<(MutexGuard<'_, State>, u32), Refusal> {
         let (keys, config, now) = {
             let state = self.0.state.lock();
             (state.keys.clone(), state.config.clone(), self.0.clock.utc())
         };
         let verified = Ticket::verify(token, &keys, &config.door, now);
-        let state = &mut *self.0.state.lock();
+        let mut state = self.0.state.lock();
         state.gate.congested |=
             state.inputs.roster_changes() >= MAX_ROSTER_CHANGES || state.last_id == u32::MAX;
         let seated = verified.and_then(|ticket| {
             state.gate.admit(&ticket, &config.door, now.as_secs()).map(|()| ticket)
         });
-        let ticket = seated
-            .inspect_err(|&refusal| *state.stats.refusals.entry(refusal).or_default() += 1)?;
+        let ticket = seated.map_err(|refusal| state.refuse(refusal))?;
 
         state.last_id += 1;
         state.stats.admitted += 1;
         let (id, data, Ticket { key, role, epoch, .. }) =
             (state.last_id, ticket.data_text(), ticket);
-        state.inputs.push(Input::Join(Join {
-            player: id,
-            key: key.clone(),
-            role: role.clone(),
-            epoch,
-            data,
-        }));
-        let (player, link) =
-            (Player { id, key, role, epoch, blocked: false }, Arc::new(Link::default()));
-        state
-            .seats
-            .insert(id, Seat { player: player.clone(), link: link.clone(), transfer_ends: None });
-        Ok(Connection::new(self.clone(), player, link))
+        let join = Join { player: id, key: key.clone(), role: role.clone(), epoch, data };
+        state.inputs.push(Input::Join(join));
+        let player = Player { id, key, role, epoch, blocked: false, connected: true };
+        state.seats.insert(id, Seat::new(player, protocol, &config.door, self.0.clock.now()));
+        Ok((state, id))
     }
 
     /// Disconnects a player with a last message, and says whether they were there.
     pub fn kick(&self, id: u32, message: &str) -> bool {
-        self.0.state.lock().unseat(id, "kicked", Outgoing::Kicked(message.to_owned()))
+        self.0.state.lock().unseat(id, "kicked", Some(message))
     }
 
     /// Admits nobody from now on, and tells the systems. It disconnects nobody.
@@ -248,8 +211,16 @@ impl Door {
         self.0.state.lock().config.clone()
     }
 
-    pub(crate) fn set_config(&self, config: Arc<Config>) {
-        self.0.state.lock().config = config;
+    /// Follows a deploy.
+    pub(crate) fn reconfigure(&self, config: Arc<Config>, commands: &[ClientEvent]) {
+        let state = &mut *self.0.state.lock();
+        state.config = config;
+        if state.commands.update(commands) {
+            let notice = json!({"commands": state.commands.listing}).to_string();
+            for seat in state.seats.values().filter(|it| it.link.protocol == Protocol::Second) {
+                seat.link.tell(&notice);
+            }
+        }
     }
 
     /// Takes the joins and leaves that wait, and the inputs that there is `room` for. With
@@ -257,14 +228,17 @@ impl Door {
     pub(crate) fn take_inputs(
         &self,
         congested: bool,
-        room: impl FnOnce() -> Option<QueueSize>,
+        room: impl Fn(Option<&str>) -> Option<Room>,
     ) -> Vec<Input> {
         let state = &mut *self.0.state.lock();
         if state.next_transfer_end.is_some_and(|end| end <= self.0.clock.now()) {
             state.expire_transfers(self.0.clock.now());
         }
+        if state.holds_checked_at.is_some() {
+            state.expire_holds(self.0.clock.now());
+        }
         state.gate.congested = congested;
-        if state.inputs.is_empty() { Vec::new() } else { state.inputs.take(room()) }
+        if state.inputs.is_empty() { Vec::new() } else { state.inputs.take(room) }
     }
 
     /// Whether nobody is here, and no tick has yet to hear of anything.

@@ -1,128 +1,171 @@
-//! Which entities of a scene each player sees.
+//! Which entities of a scene each player sees, and how much each matters to them.
 
 use foldhash::HashMap;
 
-use super::survey::Survey;
+use super::{
+    families::Families,
+    survey::{Survey, cells_around, rows_of},
+    viewpoints::{Viewpoint, squared_distance},
+};
 use crate::data::{
     replication::Scene,
     schema::{Audience, Entity},
-    world::{Cell, Columns, Location, Point},
+    world::Location,
 };
 
-/// Observers of one player that count.
-const MAX_OBSERVERS: usize = 8;
 /// In a crowd, a view is chosen from this many times its size.
 const CROWD_FACTOR: usize = 8;
+
+// What a frame of waiting adds to a priority. Within the view it is the view's radius over the distance,
+// since an error looks that much larger.
+const OWNED_WEIGHT: f32 = 256.0;
+const BESIDE_WEIGHT: f32 = 64.0;
+const RESOURCE_WEIGHT: f32 = 16.0;
+const DISTANT_WEIGHT: f32 = 4.0;
+/// What is within this part of the radius is beside its observer.
+const BESIDE: f32 = 1.0 / 8.0;
 
 /// The row of an entity with replicated fields. `None` stands for the resources.
 pub(super) type Subject = Option<Location>;
 
-/// A subject, and the narrowest audience that a player is in for it.
+/// A subject, and an audience that a player is in for it.
 #[derive(Clone, Copy)]
 pub(super) struct Visible {
     pub subject: Subject,
     pub audience: Audience,
-    squared_distance: f32,
+    pub weight: f32,
+    /// The lowest stay in a view that is too full. For those nearby it is the distance, in radii.
+    rank: f32,
 }
 
 #[derive(Default)]
 pub(super) struct Interest {
     survey: Survey,
-    /// The subjects with fields for everybody, up to the size of a view.
-    public: Vec<Subject>,
-    /// By player, each observer's realm and position.
-    observers: HashMap<u32, Vec<(Entity, Point)>>,
-}
-
-fn entity_in(columns: &Columns, at: Location) -> Option<Entity> {
-    columns.row(at).map(bytemuck::pod_read_unaligned)
-}
-
-fn rows_of(scene: &Scene, page: u32) -> impl Iterator<Item = (Location, Entity)> {
-    (0..)
-        .zip(&**scene.pages[page as usize].ids)
-        .map(move |(row, &id)| (Location { page, row }, Entity(id)))
+    families: Families,
+    /// The entities with fields for everybody that nothing hides, up to the size of a view.
+    public: Vec<Location>,
+    /// The other such entities, by one of the groups that a player must be in.
+    public_in_groups: HashMap<Entity, Vec<Location>>,
+    /// What each group sees at any distance, once a player has needed it in this scene.
+    shown: HashMap<Entity, Vec<Location>>,
+    has_resources: bool,
 }
 
 impl Interest {
     pub(super) fn index(&mut self, scene: &Scene) {
         self.survey.update(scene);
-        let resources = scene.schema.parts.iter().any(|part| part.is_resource).then_some(None);
-        let rows = self.survey.public_pages().flat_map(|page| rows_of(scene, page));
+        self.families.update(scene);
+        self.has_resources = scene.schema.parts.iter().any(|part| part.is_resource);
+        self.shown.clear();
         self.public.clear();
-        self.public.extend(
-            resources.into_iter().chain(rows.map(|(at, _)| Some(at))).take(scene.most_entities),
-        );
-
-        self.observers.clear();
-        let Some(grid) = &scene.schema.grid else { return };
-        let pages =
-            (0..scene.pages.len() as u32).filter(|&page| scene.observers.page(page).is_some());
-        for (at, entity) in pages.flat_map(|page| rows_of(scene, page)) {
-            let owner = entity.player_id().or_else(|| entity_in(&scene.owners, at)?.player_id());
-            let point = scene.positions.row(at).and_then(|row| grid.read(row));
-            if let Some((owner, point)) = owner.zip(point) {
-                let observers = self.observers.entry(owner).or_default();
-                if observers.len() < MAX_OBSERVERS {
-                    observers.push((entity_in(&scene.realms, at).unwrap_or_default(), point));
+        self.public_in_groups.clear();
+        for page in self.survey.public_pages() {
+            let room = scene.most_entities - self.public.len();
+            let rows = rows_of(scene, page).take(if self.families.can_hide(page) {
+                usize::MAX
+            } else {
+                room
+            });
+            for (at, _) in rows {
+                let list = match self.families.required_groups(at).next() {
+                    Some(group) => self.public_in_groups.entry(group).or_default(),
+                    None => &mut self.public,
+                };
+                if list.len() < scene.most_entities {
+                    list.push(at);
                 }
             }
         }
     }
 
-    /// Fills `seen` with what one player sees, each subject once.
-    pub(super) fn visible_to(&self, scene: &Scene, player: u32, seen: &mut Vec<Visible>) {
+    /// Fills `seen` with what one player sees. A subject may be there again, with a wider audience.
+    pub(super) fn visible_to(
+        &mut self,
+        scene: &Scene,
+        player: u32,
+        from: &Viewpoint,
+        seen: &mut Vec<Visible>,
+    ) {
+        let Self { survey, families, public, public_in_groups, shown, has_resources } = self;
         let most = scene.most_entities;
+        let may_see =
+            |&at: &Location| families.required_groups(at).all(|it| from.is_in(player, it));
+        let visible =
+            |at, audience, weight, rank| Visible { subject: Some(at), audience, weight, rank };
         seen.clear();
-        self.add_nearby(scene, player, seen);
-        let owned = self.survey.owned.get(&player).into_iter().flatten().take(most);
-        seen.extend(owned.map(|&at| Visible {
-            subject: Some(at),
-            audience: Audience::Owner,
-            squared_distance: -1.0,
-        }));
-        // A few things for everybody, such as a scoreboard, outrank a crowd. A crowd of them does not.
-        let squared_distance = if self.public.len() <= most / 4 { -0.5 } else { f32::INFINITY };
-        seen.extend(self.public.iter().map(|&subject| Visible {
-            subject,
-            audience: Audience::Everybody,
-            squared_distance,
-        }));
 
-        let key = |it: &Visible| {
-            it.subject.map_or(0, |at| u64::from(at.page + 1) << 16 | u64::from(at.row))
-        };
-        seen.sort_unstable_by_key(|it| key(it) << 8 | it.audience as u64);
-        seen.dedup_by_key(|it| it.subject);
-        if seen.len() > most {
-            let rank = |it: &Visible| if it.subject.is_none() { -2.0 } else { it.squared_distance };
-            seen.select_nth_unstable_by(most, |a, b| {
-                rank(a).total_cmp(&rank(b)).then(a.subject.cmp(&b.subject))
-            });
-            seen.truncate(most);
-        }
-    }
+        let owned = survey.owned.get(&player).into_iter().flatten().take(most);
+        seen.extend(owned.map(|&at| visible(at, Audience::Owner, OWNED_WEIGHT, -1.0)));
 
-    fn add_nearby(&self, scene: &Scene, player: u32, seen: &mut Vec<Visible>) {
-        const STEPS: [(i32, i32); 9] =
-            [(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1)];
-        let Some(grid) = &self.survey.grid else { return };
-        for &(realm, observer) in self.observers.get(&player).into_iter().flatten() {
-            let home = grid.cell(realm.0, observer);
-            let cells = STEPS.iter().filter_map(|&(x, y)| {
-                Some(Cell { x: home.x.checked_add(x)?, y: home.y.checked_add(y)?, ..home })
-            });
-            let around = cells.flat_map(|cell| self.survey.nearby.members_of(cell));
-            for (member, point) in around.take(CROWD_FACTOR * scene.most_entities) {
-                let squared: f64 = (0..3).map(|axis| (point[axis] - observer[axis]).powi(2)).sum();
-                if squared <= scene.radius * scene.radius {
-                    seen.push(Visible {
-                        subject: Some(member.at()),
-                        audience: Audience::Nearby,
-                        squared_distance: squared as f32,
-                    });
+        for (grid, &(realm, observer)) in
+            from.observers.iter().filter_map(|it| Some((survey.grid.as_ref()?, it)))
+        {
+            let mut left = CROWD_FACTOR * most;
+            for cell in cells_around(grid.cell(realm.0, observer)) {
+                for (member, point) in survey.nearby.members_of(cell) {
+                    let squared = squared_distance(point, observer);
+                    if left == 0 {
+                        break;
+                    } else if squared > scene.radius * scene.radius {
+                        left -= 1;
+                    } else if may_see(&member.at()) {
+                        left -= 1;
+                        let distance = (squared.sqrt() / scene.radius) as f32;
+                        let weight =
+                            if distance > BESIDE { distance.recip() } else { BESIDE_WEIGHT };
+                        seen.push(visible(member.at(), Audience::Nearby, weight, distance));
+                    }
                 }
             }
         }
+
+        let first_distant = seen.len();
+        let groups = from.groups.iter().copied().chain([Entity::of_player(player)]);
+        for group in groups.clone() {
+            let all = shown.entry(group).or_insert_with(|| families.shown_to(group, most));
+            let allowed = all.iter().copied().filter(may_see);
+            seen.extend(allowed.map(|at| visible(at, Audience::Nearby, DISTANT_WEIGHT, 0.0)));
+        }
+        let in_groups = groups.filter_map(|it| public_in_groups.get(&it)).flatten();
+        let for_everybody = in_groups.copied().filter(may_see).chain(public.iter().copied());
+        seen.extend(for_everybody.map(|at| visible(at, Audience::Everybody, DISTANT_WEIGHT, 0.0)));
+        // A few distant things, such as a scoreboard, outrank a crowd. A crowd of them does not.
+        let distant = &mut seen[first_distant..];
+        let rank = if distant.len() <= most / 4 { -0.5 } else { f32::INFINITY };
+        for it in distant {
+            it.rank = rank;
+        }
+
+        if *has_resources {
+            seen.push(Visible {
+                subject: None,
+                audience: Audience::Everybody,
+                weight: RESOURCE_WEIGHT,
+                rank: -2.0,
+            });
+        }
+        if seen.len() > most {
+            keep_foremost(seen, most);
+        }
+    }
+}
+
+fn keep_foremost(seen: &mut Vec<Visible>, most: usize) {
+    let key =
+        |it: &Visible| it.subject.map_or(0, |at| u64::from(at.page + 1) << 16 | u64::from(at.row));
+    seen.sort_unstable_by_key(|it| key(it) << 8 | it.audience as u64);
+    seen.dedup_by(|later, first| {
+        let is_same = later.subject == first.subject;
+        if is_same {
+            (first.weight, first.rank) =
+                (first.weight.max(later.weight), first.rank.min(later.rank));
+        }
+        is_same
+    });
+    if seen.len() > most {
+        seen.select_nth_unstable_by(most, |a, b| {
+            a.rank.total_cmp(&b.rank).then(a.subject.cmp(&b.subject))
+        });
+        seen.truncate(most);
     }
 }

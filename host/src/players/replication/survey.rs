@@ -8,8 +8,8 @@ use crate::data::{
     replication::{ReplicationSchema, Scene},
     schema::{Audience, Entity},
     world::{
-        Columns, Generation, Grid, Location, NO_MARKS, PageMarks, Point, RowRange, SpatialIndex,
-        mark_differences, mark_row, marked_rows,
+        Cell, Columns, Generation, Grid, Location, NO_MARKS, PageMarks, Point, RowRange,
+        SpatialIndex, mark_differences, mark_row, marked_rows,
     },
 };
 
@@ -70,6 +70,26 @@ pub(super) struct Survey {
     pub nearby: SpatialIndex,
     /// By player.
     pub owned: HashMap<u32, BTreeSet<Location>>,
+}
+
+/// The one field of a component of the host's.
+pub(super) fn entity_in(columns: &Columns, at: Location) -> Option<Entity> {
+    columns.row(at).map(bytemuck::pod_read_unaligned)
+}
+
+pub(super) fn rows_of(scene: &Scene, page: u32) -> impl Iterator<Item = (Location, Entity)> {
+    (0..)
+        .zip(&**scene.pages[page as usize].ids)
+        .map(move |(row, &id)| (Location { page, row }, Entity(id)))
+}
+
+/// A cell, and then its neighbours.
+pub(super) fn cells_around(home: Cell) -> impl Iterator<Item = Cell> {
+    const STEPS: [(i32, i32); 9] =
+        [(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1)];
+    STEPS.iter().filter_map(move |&(x, y)| {
+        Some(Cell { x: home.x.checked_add(x)?, y: home.y.checked_add(y)?, ..home })
+    })
 }
 
 fn has(audiences: u8, audience: Audience) -> bool {

@@ -36,6 +36,7 @@ wit_enum!(WitRealmRate => RealmRate { Follow = "follow", Full = "full" });
 pub(super) fn define(linker: &mut Linker<Guest>) -> Result<()> {
     let mut declarations = linker.instance(&interface("declarations"))?;
     define_view(&mut declarations)?;
+    define_replication(&mut declarations)?;
     define_options(&mut declarations)?;
     define_accesses(&mut declarations)
 }
@@ -96,19 +97,6 @@ fn define_view(it: &mut LinkerInstance<'_, Guest>) -> Result<()> {
     )?;
     function(
         it,
-        "[method]view.replicate",
-        |draft, (view, name, audience): (ViewHandle, String, WitAudience)| {
-            draft.weigh(name.len())?;
-            let audiences = &mut draft.view_mut(&view).audiences;
-            if audiences.len() > MAX_FIELDS {
-                return Err(excess("more audiences than a view can have fields; drop some").into());
-            }
-            audiences.insert(clip(&name).to_owned(), audience.into());
-            Ok(())
-        },
-    )?;
-    function(
-        it,
         "[method]view.index",
         |draft, (view, name, unique): (ViewHandle, String, bool)| {
             draft.weigh(name.len())?;
@@ -134,6 +122,48 @@ fn define_view(it: &mut LinkerInstance<'_, Guest>) -> Result<()> {
     )?;
     function(it, "[method]view.require-name", |draft, (view,): (ViewHandle,)| {
         draft.view_mut(&view).requires_name = true;
+        Ok(())
+    })
+}
+
+fn define_replication(it: &mut LinkerInstance<'_, Guest>) -> Result<()> {
+    function(
+        it,
+        "[method]view.replicate",
+        |draft, (view, name, audience): (ViewHandle, String, WitAudience)| {
+            draft.weigh(name.len())?;
+            let audiences = &mut draft.view_mut(&view).replication.audiences;
+            if audiences.len() > MAX_FIELDS {
+                return Err(excess("more audiences than a view can have fields; drop some").into());
+            }
+            audiences.insert(clip(&name).to_owned(), audience.into());
+            Ok(())
+        },
+    )?;
+    function(
+        it,
+        "[method]view.precision",
+        |draft, (view, name, step): (ViewHandle, String, f64)| {
+            draft.weigh(name.len())?;
+            let precisions = &mut draft.view_mut(&view).replication.precisions;
+            if precisions.len() > MAX_FIELDS {
+                return Err(excess("more precisions than a view can have fields; drop some").into());
+            }
+            precisions.insert(clip(&name).to_owned(), step);
+            Ok(())
+        },
+    )?;
+    function(it, "[method]view.importance", |draft, (view, importance): (ViewHandle, f64)| {
+        draft.view_mut(&view).replication.importance = Some(importance);
+        Ok(())
+    })?;
+    function(it, "[method]view.about", |draft, (view, name): (ViewHandle, String)| {
+        draft.weigh(name.len())?;
+        draft.view_mut(&view).replication.about = Some(clip(&name).to_owned());
+        Ok(())
+    })?;
+    function(it, "[method]view.from-clients", |draft, (view,): (ViewHandle,)| {
+        draft.view_mut(&view).replication.is_command = true;
         Ok(())
     })
 }

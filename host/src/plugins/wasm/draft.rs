@@ -100,10 +100,13 @@ impl Draft {
             let values = view.fields.iter().map(|field| {
                 field.name.len() + field.ty.text_len() + field.default.as_ref().map_or(0, Vec::len)
             });
+            let options = &view.replication;
             self.weigh(
                 view.row_bytes.min(1 << 20)
                     + view.name.len()
-                    + (view.audiences.len() + view.indexes.len()) * 3 * ITEM_WEIGHT
+                    + (options.audiences.len() + options.precisions.len() + view.indexes.len())
+                        * 3
+                        * ITEM_WEIGHT
                     + view
                         .renames
                         .iter()

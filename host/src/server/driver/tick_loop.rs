@@ -154,7 +154,7 @@ impl Driver {
             }
 
             let Self { host, pacer, orders, .. } = self;
-            let next_due = pacer.run_due(&*clock, |slot| {
+            let mut next_due = pacer.run_due(&*clock, |slot| {
                 host.tick_in(slot);
                 host.flush_recording(slot.sprinting);
                 let report = host.report();
@@ -165,6 +165,10 @@ impl Driver {
                     slot.make_last();
                 }
             });
+            if pacer.is_frozen() {
+                next_due = next_due
+                    .min(host.send_frozen_frame(Duration::from_secs_f64(pacer.rate().recip())));
+            }
             if ticks > 0 && orders.is_empty() {
                 clock.sleep_until(next_due.min(self.next_heartbeat()), self.pacer.sleep_lead());
             }
@@ -226,7 +230,7 @@ impl Driver {
     /// Lets in the inputs and deploys that have come since the last tick.
     fn catch_up(&mut self, observe: Observer<'_>) {
         self.announce_ended_sprint(observe);
-        let changes = self.host.idle();
+        let changes = self.host.take_changes();
         announce(&self.host, self.host.ticks(), &changes.deploys, &changes.rejections, observe);
         if self.pacer.is_frozen() {
             self.host.flush_recording(false);

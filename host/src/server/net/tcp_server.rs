@@ -1,20 +1,18 @@
 //! A listening socket, with a runtime of its own.
 
-use std::{collections::BTreeMap, io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
-use parking_lot::Mutex;
 use tokio::{
     net::{TcpListener, TcpSocket, TcpStream},
-    runtime::{Builder, Runtime},
-    sync::{OwnedSemaphorePermit, Semaphore, oneshot},
+    runtime::{Builder, EnterGuard, Runtime},
+    sync::{OwnedSemaphorePermit, Semaphore},
 };
+
+use super::lobby::{Eviction, Lobby, LobbyPlace};
 
 /// What the system buffers for a client. Any more, and a slow one would be sent stale frames.
 const SEND_BUFFER_BYTES: u32 = 128 << 10;
 const BACKLOG: u32 = 4096;
-
-/// Connections that have yet to prove themselves, oldest first, each with the way to evict it.
-type Lobby = Arc<Mutex<BTreeMap<u64, oneshot::Sender<()>>>>;
 
 /// How many connections a server holds.
 pub(super) struct Room<F> {
@@ -26,28 +24,20 @@ pub(super) struct Room<F> {
 /// A connection's place, which it keeps until this is dropped. It begins in the lobby.
 pub(super) struct Place {
     _permit: OwnedSemaphorePermit,
-    lobby: Lobby,
-    number: u64,
+    in_lobby: LobbyPlace,
 }
 
 impl Place {
     /// From now on the connection is not closed to make room for another.
     pub(super) fn leave_lobby(&self) {
-        self.lobby.lock().remove(&self.number);
-    }
-}
-
-impl Drop for Place {
-    fn drop(&mut self) {
-        self.leave_lobby();
+        self.in_lobby.leave();
     }
 }
 
 pub(super) struct Arrival {
     pub stream: TcpStream,
     pub place: Place,
-    /// Completes with a value if the connection must close to make room for a newer one.
-    pub eviction: oneshot::Receiver<()>,
+    pub eviction: Eviction,
 }
 
 #[derive(Debug)]
@@ -80,36 +70,26 @@ impl TcpServer {
         let bound = listener.local_addr()?;
         runtime.spawn(async move {
             let (places, lobby) = (Arc::new(Semaphore::new(room.connections)), Lobby::default());
-            for number in 0.. {
+            loop {
                 let Ok((stream, _)) = listener.accept().await else {
                     // Most likely there are no descriptors left, until somebody leaves.
                     tokio::time::sleep(Duration::from_millis(20)).await;
                     continue;
                 };
                 _ = stream.set_nodelay(true);
-                make_room(&lobby, (room.lobby)(), places.available_permits() == 0);
+                lobby.make_room((room.lobby)(), places.available_permits() == 0);
                 let Ok(_permit) = places.clone().acquire_owned().await else { return };
-                let (evict, eviction) = oneshot::channel();
-                lobby.lock().insert(number, evict);
-                serve(Arrival {
-                    stream,
-                    place: Place { _permit, lobby: lobby.clone(), number },
-                    eviction,
-                });
+                let (in_lobby, eviction) = lobby.enter();
+                serve(Arrival { stream, place: Place { _permit, in_lobby }, eviction });
             }
         });
         server.address = bound;
         Ok(server)
     }
-}
 
-/// The oldest goes, so that those who never speak cannot keep out one who would.
-fn make_room(lobby: &Lobby, most: usize, is_full: bool) {
-    let mut waiting = lobby.lock();
-    for _ in 0..(waiting.len() + 1).saturating_sub(most).max(is_full.into()) {
-        if let Some((_, evict)) = waiting.pop_first() {
-            _ = evict.send(());
-        }
+    /// While the guard lives, tasks are spawned on this server's runtime.
+    pub(super) fn enter(&self) -> Option<EnterGuard<'_>> {
+        self.runtime.as_ref().map(Runtime::enter)
     }
 }
 

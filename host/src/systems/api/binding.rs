@@ -6,14 +6,17 @@ use super::{
     Assets, Declared, Mode, Quota, System, Usage,
     selection::Query,
     spec::Access,
-    system::{BoundHook, BoundIndex, BoundPort, Consumption, Emission, EventWiring, IndexId},
+    system::{
+        BoundHook, BoundIndex, BoundPort, Consumption, Emission, EventWiring, IndexId, Reach,
+    },
 };
 use crate::{
     config::{Config, Rules},
     data::{
+        replication::ReplicationSchema,
         schema::{
-            Catalog, DataId, Entity, FieldValue, KeyReader, Layout, Projection, View, builtin,
-            derived, encode_field,
+            Audience, Catalog, DataId, Entity, FieldValue, KeyReader, Layout, Projection,
+            SENDER_FIELD, View, builtin, derived, encode_field,
         },
         world::{Buffer, Grid, IndexKey, Part, Shape, SpaceNeeds},
     },
@@ -30,6 +33,7 @@ pub(crate) struct BindContext<'a> {
     pub assets: &'a Arc<Assets>,
     /// Each plugin's own components, sorted.
     pub owned: &'a BTreeMap<Arc<str>, Arc<[DataId]>>,
+    pub replication: &'a ReplicationSchema,
 }
 
 /// All systems of a plan, and what they ask of the world between them.
@@ -74,11 +78,8 @@ impl Bindings {
         self.queues_of(event).next().unwrap_or(event)
     }
 
-    fn bind(
-        &mut self,
-        declared: &Declared,
-        &BindContext { catalog, config, assets, owned }: &BindContext<'_>,
-    ) -> Result<(), Rejection> {
+    fn bind(&mut self, declared: &Declared, context: &BindContext<'_>) -> Result<(), Rejection> {
+        let &BindContext { catalog, config, assets, owned, replication } = context;
         if declared.spec.uses_space() && self.space.grid.is_none() {
             let grid = Grid::new(&config.space, catalog).map_err(|why| {
                 declared.refuse(format_args!("it uses cells or distances, but {why}"))
@@ -105,6 +106,7 @@ impl Bindings {
             indexes: Vec::new(),
             altered_indexes: Vec::new(),
             confined_links: confined_links(declared, catalog, config),
+            confined_visibility: confined_visibility(declared, catalog),
             settings: Vec::new(),
             answers: catalog.id(&builtin::answers_of(&declared.plugin)),
             searches: Vec::new(),
@@ -128,12 +130,13 @@ impl Bindings {
                 set: (is_set || access.set.is_some()).then(|| sets - 1),
                 is_aliased: false,
                 sees_own_writes: false,
+                reach: reach_of(access, declared, replication),
             };
             if access.usage == Usage::Settings {
                 port.slot = system.settings.len();
                 system.settings.push(settings_row(&access.views[0], declared, config)?);
             } else {
-                self.wire(&mut system, &mut port, catalog).map_err(|why| declared.refuse(why))?;
+                self.wire(&mut system, &mut port, context).map_err(|why| declared.refuse(why))?;
             }
             note_altered_indexes(&port, catalog, &mut system.altered_indexes);
             system.ports.push(port);
@@ -150,7 +153,9 @@ impl Bindings {
         }
         // Counted last, so that a system that consumes its own events is not among its earlier producers.
         for &Emission { queue, .. } in &system.emits {
-            self.events.entry(queue).or_default().producers += 1;
+            let wiring = self.events.entry(queue).or_default();
+            wiring.limited_producers.extend(declared.sandbox.map(|_| wiring.producers));
+            wiring.producers += 1;
         }
         let query = |set| Query::new(&declared.spec, &system.ports, set, catalog);
         system.query = declared.spec.has_query().then(|| query(None));
@@ -165,16 +170,18 @@ impl Bindings {
         system: &mut System,
         port: &BoundPort,
         limit: u32,
-        catalog: &Catalog,
+        &BindContext { catalog, replication, .. }: &BindContext<'_>,
     ) -> usize {
         let (event, projection) = (port.data(), port.projection());
         let wiring = self.events.entry(event).or_default();
         let limit = if limit == 0 { system.config.events.per_run } else { limit };
         let view = &system.declared.spec.accesses[system.ports.len()].views[0];
         let (rules, layout) = (system.config.rules, catalog.layout(event));
+        let is_command = replication.command(&view.name).is_some();
         let is_from_player = match rules {
             Rules::Present => {
-                [builtin::INPUT, builtin::JOINED, builtin::LEFT].contains(&&*view.name)
+                is_command
+                    || [builtin::INPUT, builtin::JOINED, builtin::LEFT].contains(&&*view.name)
             }
             Rules::Format1 => {
                 view.name == builtin::INPUT && view.fields.iter().any(|it| it.name == "player")
@@ -183,9 +190,11 @@ impl Bindings {
         let entities = layout.fields.iter().filter(|it| {
             it.ty == Entity::field_type() && (is_from_player || rules == Rules::Present)
         });
+        // A client chooses a command's other entities, and could name somebody else to be blamed.
+        let sender = layout.field(SENDER_FIELD).filter(|_| is_command);
         system.consumes.push(Consumption {
             is_from_player,
-            entities_at: entities.map(|it| it.offset).collect(),
+            entities_at: sender.into_iter().chain(entities).map(|it| it.offset).collect(),
             port: system.ports.len(),
             consumer: wiring.consumers.len(),
             event,
@@ -217,13 +226,13 @@ impl Bindings {
         &mut self,
         system: &mut System,
         port: &mut BoundPort,
-        catalog: &Catalog,
+        context: &BindContext<'_>,
     ) -> Result<(), String> {
-        let spec = system.declared.spec.clone();
+        let (spec, catalog) = (system.declared.spec.clone(), context.catalog);
         let views = &spec.accesses[system.ports.len()].views;
         match port.usage {
             Usage::Consume { limit } | Usage::Removed { limit } => {
-                port.slot = self.consume(system, port, limit, catalog);
+                port.slot = self.consume(system, port, limit, context);
             }
             Usage::Emit => {
                 port.slot = self.produce(system, port.data(), self.first_queue(port.data()))
@@ -240,7 +249,7 @@ impl Bindings {
                 })?;
                 let next = self.queues_of(event).skip_while(|&it| it != port.data()).nth(1);
                 let emission = self.produce(system, event, next.unwrap_or(event));
-                port.slot = self.consume(system, port, u32::MAX, catalog);
+                port.slot = self.consume(system, port, u32::MAX, context);
                 system.hooks.push(BoundHook { consumption: port.slot, emission, policy });
             }
             Usage::Index { field } => {
@@ -318,6 +327,25 @@ fn confined_links(system: &Declared, catalog: &Catalog, config: &Config) -> Opti
     let links =
         system.spec.uses().any(|(usage, view)| usage.alters() && view.name == builtin::CHILD_OF);
     catalog.id(builtin::CHILD_OF).filter(|_| links && !terms.is_granted(builtin::CHILD_OF))
+}
+
+fn confined_visibility(system: &Declared, catalog: &Catalog) -> Option<[DataId; 3]> {
+    let alters = system
+        .spec
+        .uses()
+        .any(|(usage, it)| usage.alters() && builtin::VISIBILITY.contains(&&*it.name));
+    let [groups, only, always] = builtin::VISIBILITY.map(|name| catalog.id(name));
+    Some([groups?, only?, always?]).filter(|_| alters && system.sandbox.is_some())
+}
+
+fn reach_of(access: &Access, system: &Declared, replication: &ReplicationSchema) -> Option<Reach> {
+    let name = &access.views.first()?.name;
+    Some(match replication.messages.iter().find(|it| *it.event.name == *name)?.audience {
+        Audience::Everybody => Reach::AllPlayers,
+        // All players may be in one place, which only a trusted plugin is not charged for.
+        Audience::Nearby if system.sandbox.is_some() => Reach::AllPlayers,
+        _ => Reach::OnePlayer,
+    })
 }
 
 /// Where `item` is in the list. It is added if it is not there.

@@ -25,6 +25,8 @@ pub(crate) struct BoundPort {
     pub is_aliased: bool,
     /// Whether it reads, by id or by distance, data that the system writes by id.
     pub sees_own_writes: bool,
+    /// `None` unless its event is a message to clients.
+    pub reach: Option<Reach>,
 }
 
 impl BoundPort {
@@ -66,6 +68,13 @@ impl Consumption {
     }
 }
 
+/// How many players a message counts for, against its sender's limit.
+#[derive(Clone, Copy)]
+pub(crate) enum Reach {
+    OnePlayer,
+    AllPlayers,
+}
+
 /// A kind of event that a system sends.
 pub(crate) struct Emission {
     pub event: DataId,
@@ -102,6 +111,8 @@ pub(crate) struct BoundIndex {
 #[derive(Default)]
 pub(crate) struct EventWiring {
     pub producers: usize,
+    /// The places among those of limited systems.
+    pub limited_producers: Vec<usize>,
     pub consumers: Vec<Arc<str>>,
     /// The consumers' places in the plan.
     pub places: Vec<usize>,
@@ -123,6 +134,8 @@ pub(crate) struct System {
     pub altered_indexes: Vec<IndexId>,
     /// `tickwright.child-of`, if it is limited and may use that only among its own entities.
     pub confined_links: Option<DataId>,
+    /// The components of `builtin::VISIBILITY`, if it is limited and has commands for any.
+    pub confined_visibility: Option<[DataId; 3]>,
     pub settings: Vec<Buffer>,
     /// The queue of its plugin's answers, if any system of the plugin consumes them.
     pub answers: Option<DataId>,

@@ -223,6 +223,11 @@ impl SystemSpec {
                     "it gives `{name}` hooks or a unique field, but that data is the host's; drop that"
                 ));
             }
+            if *kind == DataKind::Event && view.replication != Default::default() {
+                return Err(format!(
+                    "it would have `{name}` cross the wire, but that event is the host's; use one of its own"
+                ));
+            }
             if name == builtin::PLAYER && usage.alters() {
                 return Err(format!(
                     "it changes `{name}`, which only the host may; use a component of its own"
@@ -234,7 +239,9 @@ impl SystemSpec {
                 ));
             }
         }
-        if matches!(usage, Usage::Resource { private: true, .. }) && !view.audiences.is_empty() {
+        if matches!(usage, Usage::Resource { private: true, .. })
+            && view.replication != Default::default()
+        {
             return Err(format!(
                 "it replicates `{name}`, which is private; make it a shared resource"
             ));

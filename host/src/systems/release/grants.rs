@@ -1,12 +1,15 @@
 //! What the config must grant a plugin, and what no grant gives.
 
-use std::{collections::BTreeMap, fmt::Write};
+use std::{collections::BTreeMap, fmt::Write, sync::Arc};
 
 use super::{Artifacts, NATIVE_PLUGIN, ownership::Owners};
 use crate::{
     config::{Config, LimitedPlugin, Manifest},
-    data::schema::{Catalog, builtin},
-    systems::api::{Declared, Usage},
+    data::{
+        replication::ReplicationSchema,
+        schema::{Catalog, DataKind, View, builtin},
+    },
+    systems::api::{Declared, Mode, Usage},
     util::{
         rejection::Rejection,
         text::{closest, printable, suggest},
@@ -59,6 +62,7 @@ pub(super) fn check(
             system,
             terms_of(&system.plugin),
             config,
+            owners,
             all.entry(&system.plugin).or_default(),
         )?;
     }
@@ -117,11 +121,19 @@ fn add_outside<'a>(
     system: &'a Declared,
     terms: Option<&LimitedPlugin>,
     config: &Config,
+    owners: &Owners,
     missing: &mut Missing<'a>,
 ) -> Result<(), Rejection> {
     let plugin = &*system.plugin;
     for access in &system.spec.accesses {
-        match access.usage {
+        let is_message = |view: &Arc<View>| {
+            view.kind == DataKind::Event
+                && view.replication.receivers().next().is_some()
+                && owners.names.get(&view.name) == Some(&system.plugin)
+        };
+        let usage =
+            if access.views.iter().any(is_message) { Usage::Messages } else { access.usage };
+        match usage {
             Usage::Door if terms.is_some() => return Err(system.refuse(
                 "its plugin is limited, so it cannot kick, block or transfer players; send an event to a trusted one",
             )),
@@ -226,7 +238,15 @@ fn toml_list<'a>(items: impl Iterator<Item = &'a str>) -> toml::Value {
 
 /// Refuses a limited system that would make another's field unique, or set the rules for hooks on
 /// another's event. Either would decide what becomes of the game's own runs.
+/// Nor may it change who sees what.
 pub(super) fn check_constraints(system: &Declared, catalog: &Catalog) -> Result<(), Rejection> {
+    for (usage, View { name, .. }) in system.spec.uses().filter(|_| system.sandbox.is_some()) {
+        if usage.mode() == Some(Mode::Write) && builtin::VISIBILITY.contains(&&**name) {
+            return Err(system.refuse(format_args!(
+                "its plugin is limited, so it cannot write `{name}`; give that to its own entities as it spawns them"
+            )));
+        }
+    }
     for view in super::stored_views(system).filter(|_| system.sandbox.is_some()) {
         let Some(layout) = catalog.id(&view.name).map(|it| catalog.layout(it)) else { continue };
         let is_unique = |name: &str| {
@@ -240,6 +260,28 @@ pub(super) fn check_constraints(system: &Declared, catalog: &Catalog) -> Result<
         return Err(system.refuse(format_args!(
             "its plugin is limited, and would {what} `{}`, which is not its own; drop that",
             view.name
+        )));
+    }
+    Ok(())
+}
+
+/// Refuses a limited system that would open another's event to clients, in either direction.
+pub(super) fn check_client_events(
+    system: &Declared,
+    replication: &ReplicationSchema,
+) -> Result<(), Rejection> {
+    let events = super::stored_views(system).filter(|it| it.kind == DataKind::Event);
+    for View { name, replication: options, .. } in events.filter(|_| system.sandbox.is_some()) {
+        let is_message = || replication.messages.iter().any(|it| *it.event.name == *name);
+        let what = if options.is_command && replication.command(name).is_none() {
+            "let clients send"
+        } else if options.receivers().next().is_some() && !is_message() {
+            "send clients"
+        } else {
+            continue;
+        };
+        return Err(system.refuse(format_args!(
+            "its plugin is limited, and would {what} `{name}`, which is not its own; use an event of its own"
         )));
     }
     Ok(())

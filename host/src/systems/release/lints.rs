@@ -73,8 +73,9 @@ fn never_made<'a>(
     let migrations = artifacts.builds.values().flat_map(|it| &it.migrations);
     let uses = systems.iter().chain(migrations).flat_map(|it| it.spec.uses());
     let made: BTreeMap<&str, DataKind> = uses
-        .filter(|(usage, _)| {
+        .filter(|(usage, view)| {
             matches!(usage, Usage::Emit | Usage::Timer | Usage::Spawn | Usage::Insert)
+                || view.replication.is_command
         })
         .map(|(_, view)| (&*view.name, view.kind))
         .collect();

@@ -145,7 +145,8 @@ impl Release {
         config.schedule.strict = false;
         let (plan, ordered) = schedule::plan(systems, &config, &mut Offsets::default())?;
         let Artifacts { config, assets, .. } = &self.artifacts;
-        let context = BindContext { catalog: &self.catalog, config, assets, owned: &self.owned };
+        let (catalog, owned, replication) = (&self.catalog, &self.owned, &self.replication);
+        let context = BindContext { catalog, config, assets, owned, replication };
         Ok(Self { plan: Arc::new(plan), bindings: Bindings::of(&ordered, &context)?, ..self })
     }
 
@@ -248,7 +249,10 @@ impl Release {
         let owned = owners.retain_stored(&catalog);
         owners.check_reserve(&catalog, &systems, config)?;
         let declared = declared_fields(all_views());
-        let replication = replicated::schema(plugin_views, &catalog, config)?;
+        let replication = replicated::schema(plugin_views, &catalog, &owners, config)?;
+        for system in &systems {
+            grants::check_client_events(system, &replication)?;
+        }
 
         // The systems: their order, and their ports.
         let mut offsets = self.offsets.clone();
@@ -256,7 +260,13 @@ impl Release {
         plan.notes.extend(settings::check(&artifacts, &options.set_aside, &catalog)?);
         plan.notes.extend(ignored_config.iter().map(|entry| ignored_config::note(entry)));
         plan.notes.extend(lints::notes(&ordered, &artifacts, &catalog));
-        let context = BindContext { catalog: &catalog, config, assets, owned: &owned };
+        let context = BindContext {
+            catalog: &catalog,
+            config,
+            assets,
+            owned: &owned,
+            replication: &replication,
+        };
         let bindings = Bindings::of(&ordered, &context)?;
         let migrations = due
             .into_iter()

@@ -9,7 +9,7 @@ use std::{
 use super::{NATIVE_PLUGIN, derived_names, grants::MissingGrant, stored_views};
 use crate::{
     config::{Config, LimitedPlugin, Priority, Rules},
-    data::schema::{Catalog, DataId, DataKind, MAX_NAMES, View, builtin},
+    data::schema::{Catalog, DataId, DataKind, MAX_NAMES, ReplicationOptions, View, builtin},
     systems::api::{Declared, SandboxLimits, Totals, Usage},
     util::rejection::Rejection,
 };
@@ -185,8 +185,10 @@ impl Owners {
                 .find(|field| field.default.is_some() && !field_exists(name, &field.name));
             let action = match added {
                 _ if usage == Usage::Hook => "hook".to_owned(),
-                // Its runs are held to linking its own entities.
-                _ if name == builtin::CHILD_OF => continue,
+                // Its runs are held to using these on its own entities.
+                _ if name == builtin::CHILD_OF || builtin::VISIBILITY.contains(&&**name) => {
+                    continue;
+                }
                 _ if usage.alters() => "write or send".to_owned(),
                 Some(field) => format!("add the field `{}` to", field.name),
                 None => continue,
@@ -200,7 +202,7 @@ impl Owners {
 
     /// All views of stored data, with their plugins. A limited plugin has no say in the defaults or
     /// names of another's data, so its views of that only require their fields. With a grant, it
-    /// still has none in what is unique or may be hooked.
+    /// still has none in what is unique or may be hooked, or in which events cross the wire.
     pub(super) fn effective_views<'a>(
         &self,
         systems: &'a [Declared],
@@ -215,7 +217,11 @@ impl Owners {
                 && self.names.get(&view.name) != Some(&system.plugin) =>
             {
                 let indexes = view.indexes.keys().map(|name| (name.clone(), false)).collect();
-                (&*system.plugin, Cow::Owned(View { indexes, hooks: None, ..view.clone() }))
+                let mut view = View { indexes, hooks: None, ..view.clone() };
+                if view.kind == DataKind::Event {
+                    view.replication = ReplicationOptions::default();
+                }
+                (&*system.plugin, Cow::Owned(view))
             }
             true => (&*system.plugin, Cow::Borrowed(view)),
             false => (&*system.plugin, Cow::Owned(view.merely_required())),

@@ -12,7 +12,10 @@ use std::{
 
 use indicatif::{ProgressBar, ProgressStyle};
 use tracing::level_filters::LevelFilter;
+use tracing_subscriber::{filter::Targets, prelude::*};
 
+/// The libraries under the players' port, through which any client could write to the log.
+const QUIET: [&str; 2] = ["quinn", "web_transport"];
 /// Lines that can wait for each stream.
 const MAX_WAITING: usize = 8192;
 
@@ -110,6 +113,12 @@ impl Console {
             .with_target(false)
             .with_ansi(colour)
             .with_writer(move || log.clone())
+            .finish()
+            .with(
+                Targets::new()
+                    .with_default(level)
+                    .with_targets(QUIET.map(|it| (it, LevelFilter::OFF))),
+            )
             .init();
         Self { out, err }
     }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::json;
 use tickwright::{
     Driver, DriverEvent, FaultKind, KeyFile, Keys, PluginFolder, Snapshot, StateDir,
-    net::{Admin, AdminOptions, Agones, Listener},
+    net::{Admin, AdminOptions, Agones, Certificate, Listener},
 };
 
 use crate::{
@@ -65,14 +65,14 @@ pub fn admin_token(file: Option<&Path>) -> Result<Option<String>> {
 }
 
 pub fn serve(dir: &Path, options: &RunOptions, mode: &RunMode, console: &Console) -> Result<()> {
-    let agones = Agones::from_env()?;
+    let (agones, certificate) = (Agones::from_env()?, certificate(options, mode)?);
     let mut reporter = Reporter::new(console.clone(), options.json);
     let start = || start(dir, options, mode, &reporter);
     let mut driver = agones.as_ref().map_or_else(start, |agones| agones.while_starting(start))?;
     let door = driver.host().door();
     let _keys =
         options.keys.as_ref().map(|file| KeyFile::follow(file, door.clone())).transpose()?;
-    let (admin, listener) = open_ports(&mut driver, options, mode)?;
+    let (admin, listener) = open_ports(&mut driver, options, mode, certificate)?;
     if let Some(dir) = &options.record {
         driver.record(dir)?;
     }
@@ -168,10 +168,24 @@ fn start(dir: &Path, options: &RunOptions, mode: &RunMode, reporter: &Reporter) 
     Ok(driver)
 }
 
+fn certificate(options: &RunOptions, mode: &RunMode) -> Result<Option<Certificate>> {
+    let certificate = match options.tls_cert.as_ref().zip(options.tls_key.as_ref()) {
+        Some((chain, key)) => Certificate::from_files(chain, key)?,
+        None if options.self_signed || mode.is_dev => Certificate::self_signed()?,
+        None => return Ok(None),
+    };
+    ensure!(
+        options.listen.is_some() || mode.is_dev,
+        "a certificate is for the players' port; add `--listen ADDR`, or drop it"
+    );
+    Ok(Some(certificate))
+}
+
 fn open_ports(
     driver: &mut Driver,
     options: &RunOptions,
     mode: &RunMode,
+    certificate: Option<Certificate>,
 ) -> Result<(Option<Admin>, Option<Listener>)> {
     fn open<T>(
         flag: &str,
@@ -192,8 +206,12 @@ fn open_ports(
     }
     let [admin_port, play_port] = DEV_PORTS.map(|port| mode.is_dev.then_some(port));
     allow_many_sockets();
-    let listener = open("listen", options.listen, play_port, |address| {
-        Listener::bind(address, driver.host().door())
+    let door = driver.host().door();
+    let listener = open("listen", options.listen, play_port, |address| match &certificate {
+        Some(certificate) => {
+            Listener::bind_with_certificate(address, door.clone(), certificate.clone())
+        }
+        None => Listener::bind(address, door.clone()),
     })?;
     if listener.is_some() && options.keys.is_none() && mode.web.is_none() && !mode.is_dev {
         tracing::warn!(

@@ -118,6 +118,7 @@ impl Call {
             (self.run.port(port, "emit", |usage| usage == Usage::Emit)?, count as usize);
         check_length(bound, count, rows)?;
         self.run.charge_items(Meter::Events, count, bound.shape.stored_bytes())?;
+        self.charge_messages(bound.reach, count)?;
         let emitted = &mut self.output.events[bound.slot];
         emitted.count += count;
         bound.projection().append_new(count, rows, &mut emitted.bytes).map_err(invalid)

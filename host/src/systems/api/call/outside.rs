@@ -3,7 +3,7 @@
 use super::{Call, invalid};
 use crate::{
     data::schema::{Entity, builtin},
-    systems::api::{Ask, Failure, FaultKind, Mail, Usage, quota::Meter},
+    systems::api::{Ask, Failure, FaultKind, Mail, Usage, quota::Meter, system::Reach},
 };
 
 const MAX_MESSAGE_BYTES: usize = 64 << 10;
@@ -41,6 +41,20 @@ impl Call {
             None => Mail::Broadcast(message.into()),
         });
         Ok(())
+    }
+
+    /// Charges for events, if they are messages to clients.
+    pub(super) fn charge_messages(
+        &self,
+        reach: Option<Reach>,
+        count: usize,
+    ) -> Result<(), Failure> {
+        let recipients = match reach {
+            None => return Ok(()),
+            Some(Reach::OnePlayer) => 1,
+            Some(Reach::AllPlayers) => self.run.moment.players.max(1),
+        };
+        self.run.charge(Meter::Messages, (count as u64).saturating_mul(recipients as u64))
     }
 
     pub(crate) fn kick(&mut self, port: u32, player: Entity, message: &str) -> Result<(), Failure> {

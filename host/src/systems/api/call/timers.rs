@@ -27,6 +27,7 @@ impl Call {
             )));
         }
         self.run.charge_items(Meter::Commands, 1, bound.shape.stored_bytes())?;
+        self.charge_messages(bound.reach, 1)?;
         let due_ns = self.moment().simulated_ns.saturating_add((seconds * 1e9) as u64);
         let ids = self.take_ids(1)?;
 

@@ -42,6 +42,7 @@ impl Inner {
         limits::check_totals(world, system, self.index, &self.transaction, &self.account)?;
         self.backpressure.check(world, system, self.transaction.outputs())?;
         constraints::check_links(world, system, &self.transaction)?;
+        constraints::check_visibility(world, system, &self.transaction)?;
         if !system.altered_indexes.is_empty() {
             self.turn.claims = constraints::check_keys(world, &self.run, &self.transaction)?;
         }

@@ -1,8 +1,12 @@
-//! What a run's writes and commands must keep to as a whole: unique fields, and whose children are whose.
+//! What a run's writes and commands must keep to as a whole: unique fields, whose children are whose,
+//! and who sees what.
 
 use super::transaction::Transaction;
 use crate::{
-    data::world::{Claims, Effect, Position, World},
+    data::{
+        schema::Entity,
+        world::{Claims, Effect, Position, World},
+    },
     systems::api::{Failure, FaultKind, IndexId, Run, System},
 };
 
@@ -72,6 +76,40 @@ pub(super) fn check_links(
     let Some(entity) = foreign else { return Ok(()) };
     let why = format_args!(
         "it is limited, and used `tickwright.child-of` on entity {entity}, which is not its own; link only its own, or add that name to `sandbox.limited.{plugin}.grants`"
+    );
+    Err(Failure::of(FaultKind::Access, why))
+}
+
+/// Fails a limited run that could show players what the game has hidden. It may only give a visibility
+/// to entities that it is spawning, and put players in groups of its own.
+pub(super) fn check_visibility(
+    world: &World,
+    system: &System,
+    transaction: &Transaction,
+) -> Result<(), Failure> {
+    let Some(confined @ [in_group, ..]) = system.confined_visibility else { return Ok(()) };
+    let is_own = |entity: Entity| world.lane_owner(entity) == Some(&system.declared.plugin);
+    let mut refused = None;
+    for output in transaction.outputs() {
+        let check = |entity, effect: Effect<'_>| match effect {
+            Effect::Put(part, row) if confined.contains(&part.data) => {
+                let is_new = is_own(entity) && world.locate(entity).is_none();
+                if !is_new || (part.data == in_group && !is_own(bytemuck::pod_read_unaligned(row)))
+                {
+                    refused = refused.or(Some((part.data, entity)));
+                }
+            }
+            Effect::Remove(data) if confined.contains(&data) => {
+                refused = refused.or(Some((data, entity)));
+            }
+            _ => {}
+        };
+        output.commands.visit(Position::default(), |port| system.shape(port), check);
+    }
+    let Some((data, entity)) = refused else { return Ok(()) };
+    let why = format_args!(
+        "it is limited, and changed `{}` of entity {entity}; it may give that only to entities as it spawns them, and put players only in groups that it spawned",
+        world.catalog().layout(data).name
     );
     Err(Failure::of(FaultKind::Access, why))
 }

@@ -185,6 +185,15 @@ pub struct RunOptions {
     /// Let players connect here, such as 0.0.0.0:7711. Port 0 picks one
     #[arg(long, value_name = "ADDR", value_parser = address)]
     pub listen: Option<SocketAddr>,
+    /// Also take players over TLS and WebTransport, with the certificate chain in this PEM file
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    pub tls_cert: Option<PathBuf>,
+    /// The PEM file of that certificate's private key
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    pub tls_key: Option<PathBuf>,
+    /// Also take players over WebTransport, with a certificate that is made here, as `dev` does
+    #[arg(long, conflicts_with = "tls_cert")]
+    pub self_signed: bool,
     /// The name that tickets must be for
     #[arg(long, value_name = "NAME")]
     pub shard: Option<String>,
