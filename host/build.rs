@@ -16,15 +16,23 @@ fn main() -> io::Result<()> {
     #[cfg(feature = "build")]
     list(&lua_source::find(&folder("OUT_DIR")?)?, "lua-source", &mut table)?;
     list(&folder("CARGO_MANIFEST_DIR")?.join("kit"), "", &mut table)?;
-    fs::write(folder("OUT_DIR")?.join("kit.rs"), format!("&[\n{table}]"))
+    fs::write(folder("OUT_DIR")?.join("kit.rs"), format!("&[\n{table}]"))?;
+
+    let client = follow(&folder("CARGO_MANIFEST_DIR")?.join("kit/rust/client")).join("lib.rs");
+    let module = format!("#[allow(dead_code, unused_imports)]\n#[path = {client:?}]\nmod client;");
+    fs::write(folder("OUT_DIR")?.join("client.rs"), module)
 }
 
-fn list(path: &Path, name: &str, table: &mut String) -> io::Result<()> {
-    // Where git makes no links, as on Windows, each is a file that holds its target.
+/// Where git makes no links, as on Windows, each is a file that holds its target.
+fn follow(path: &Path) -> PathBuf {
     let target = fs::read_to_string(path)
         .ok()
         .filter(|text| text.starts_with("../") && !text.contains('\n'));
-    let path = target.map_or(path.to_owned(), |target| path.with_file_name(target));
+    target.map_or(path.to_owned(), |target| path.with_file_name(target))
+}
+
+fn list(path: &Path, name: &str, table: &mut String) -> io::Result<()> {
+    let path = follow(path);
     println!("cargo::rerun-if-changed={}", path.display());
     if path.is_file() {
         _ = writeln!(table, "({:?}, include_bytes!({path:?})),", name.trim_start_matches('/'));

@@ -10,6 +10,6 @@ RUN useradd --create-home --uid 1000 game
 COPY --from=build /usr/local/bin/tickwright /usr/local/bin/
 COPY --from=build /game /game
 USER 1000
-EXPOSE 7710 7711
+EXPOSE 7710 7711 7711/udp
 # With no shell in between, so that SIGTERM reaches the host and drains it.
 ENTRYPOINT ["tickwright", "run", "/game", "--listen", "0.0.0.0:7711", "--json"]

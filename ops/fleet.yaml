@@ -15,7 +15,8 @@ spec:
       ports:
         - name: play
           containerPort: 7711
-          protocol: TCP
+          # WebTransport needs the same port on UDP.
+          protocol: TCPUDP
       health:
         initialDelaySeconds: 10
         periodSeconds: 5
@@ -32,7 +33,7 @@ spec:
             - name: arena
               image: arena:latest
               # A ticket's aud is the name of the GameServer that was allocated.
-              args: ["--shard=$(SHARD)", "--keys=/secrets/keys", "--capacity=200", "--workers=2", "--admin=0.0.0.0:7710"]
+              args: ["--shard=$(SHARD)", "--keys=/secrets/keys", "--capacity=200", "--workers=2", "--self-signed", "--admin=0.0.0.0:7710"]
               env:
                 - name: SHARD
                   valueFrom:

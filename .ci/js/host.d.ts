@@ -7,6 +7,10 @@ declare module "tickwright:plugin/declarations@1.0.0" {
     renamedFrom(name: string, former: string): void;
     requireName(): void;
     replicate(name: string, audience: string): void;
+    precision(name: string, step: number): void;
+    importance(importance: number): void;
+    about(name: string): void;
+    fromClients(): void;
     index(name: string, unique: boolean): void;
     allowHooks(fallback: string, waitTicks: number): void;
   }

@@ -1,6 +1,6 @@
 // The data that the host defines.
 
-import { bytes, entity, string, u16, u32, u64 } from "./fields.js";
+import { bool, bytes, entity, string, u16, u32, u64 } from "./fields.js";
 import { component, event, field } from "./views.js";
 
 /** @type {(name: string, fields: object) => import("./views.js").View} */
@@ -16,6 +16,9 @@ export const Observer = hostComponent("observer", {});
 export const Player = hostComponent("player", { id: u32, epoch: u32, key, role: word });
 export const Owner = hostComponent("owner", { player: entity });
 export const ChildOf = hostComponent("child-of", { parent: field(entity, { index: true }) });
+export const InGroup = hostComponent("in-group", { group: entity });
+export const VisibleOnlyTo = hostComponent("visible-only-to", { group: entity });
+export const AlwaysVisibleTo = hostComponent("always-visible-to", { group: entity });
 
 export const CriticalOverload = hostEvent("critical-overload", { multiplier: u32 });
 export const PlayerJoined = hostEvent("player-joined", {
@@ -27,6 +30,7 @@ export const PlayerJoined = hostEvent("player-joined", {
 });
 export const PlayerLeft = hostEvent("player-left", { player: entity, key, reason: word });
 export const PlayerInput = hostEvent("player-input", { player: entity, sequence: u32, data: bytes(1024) });
+export const ConnectionChanged = hostEvent("connection-changed", { player: entity, connected: bool });
 export const TransferFailed = hostEvent("transfer-failed", { player: entity, reason: word });
 export const DrainStarted = hostEvent("drain-started", { seconds: u32 });
 export const AssetChanged = hostEvent("asset-changed", { name: string(1024) });

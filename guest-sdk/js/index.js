@@ -4,11 +4,14 @@
 export { optional, snapshot, write } from "./access.js";
 export { all } from "./all.js";
 export {
+  AlwaysVisibleTo,
   Answer,
   AssetChanged,
   ChildOf,
+  ConnectionChanged,
   CriticalOverload,
   DrainStarted,
+  InGroup,
   InRealm,
   Observer,
   Owner,
@@ -18,6 +21,7 @@ export {
   PlayerLeft,
   Realm,
   TransferFailed,
+  VisibleOnlyTo,
 } from "./builtin.js";
 export { assert } from "./check.js";
 export { commands, despawns, inserts, removes, spawns } from "./commands.js";

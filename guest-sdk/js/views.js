@@ -30,16 +30,28 @@ export class Field {
  * @param {unknown} options
  */
 export function field(type, options) {
-  const known = ["default", "require", "replicate", "name", "was", "index", "unique"];
+  const known = ["default", "require", "replicate", "precision", "name", "was", "index", "unique"];
   return new Field(fieldType("the type of a field", type), check.options("a field", options, known));
 }
 
 /**
  * @param {string} what
- * @param {unknown} audience
+ * @param {Record<string, unknown>} options
+ * @returns {(view: HostView, field: string) => void} Tells the host what they say of clients.
  */
-function audienceOf(what, audience) {
-  return audience === undefined ? undefined : check.choice(`\`replicate\` of ${what}`, audience, AUDIENCES);
+function describeReplication(what, { replicate, precision, importance, about, fromClients = false }) {
+  const audience = replicate === undefined ? null : check.choice(`\`replicate\` of ${what}`, replicate, AUDIENCES);
+  const step = precision === undefined ? null : check.number(`\`precision\` of ${what}`, precision);
+  const weight = importance === undefined ? null : check.number(`\`importance\` of ${what}`, importance);
+  const subject = about === undefined ? null : check.text(`\`about\` of ${what}`, about);
+  const isCommand = check.flag(`\`fromClients\` of ${what}`, fromClients);
+  return (view, field) => {
+    if (audience !== null) view.replicate(field, audience);
+    if (step !== null) view.precision(field, step);
+    if (weight !== null) view.importance(weight);
+    if (subject !== null) view.about(subject);
+    if (isCommand) view.fromClients();
+  };
 }
 
 /**
@@ -70,7 +82,7 @@ function describeField(view, key, declared, allRequired) {
     offset: 0,
     name: check.text(`\`name\` of ${what}`, options.name ?? key),
     formerNames: check.oneOrMany(options.was ?? []).map((name) => check.text(`\`was\` of ${what}`, name)),
-    audience: audienceOf(what, options.replicate),
+    replicate: describeReplication(what, options),
     isIndexed,
     isUnique,
   };
@@ -94,7 +106,7 @@ function describeHooks(event, { hooks, waitTicks }) {
 export class View {
   #fields;
   #required;
-  #audience;
+  #replicate;
   #hooks;
   /** @type {HostView | undefined} */
   #handle;
@@ -108,11 +120,16 @@ export class View {
   constructor(kind, name, fields, options) {
     this.kind = kind;
     this.name = check.text(`the name of a ${kind}`, name);
-    const known = ["require", "replicate", ...(kind === "event" ? ["hooks", "waitTicks"] : [])];
-    const { require = false, replicate, ...hooking } = check.options(name, options, known);
-    this.#hooks = describeHooks(name, hooking);
+    const ofKind = kind === "event" ? ["hooks", "waitTicks", "about", "fromClients"] : ["importance"];
+    const { require = false, ...others } = check.options(name, options, [
+      "require",
+      "replicate",
+      "precision",
+      ...ofKind,
+    ]);
+    this.#hooks = describeHooks(name, others);
     this.#required = check.flag(`\`require\` of ${name}`, require);
-    this.#audience = audienceOf(name, replicate);
+    this.#replicate = describeReplication(name, others);
     this.#fields = Object.entries(check.object(`the fields of ${name}`, fields)).map(([key, declared]) =>
       describeField(name, key, declared, require),
     );
@@ -146,13 +163,13 @@ export class View {
     if (this.#handle) return this.#handle;
     const view = new declarations.View(this.kind, this.name, this.rowBytes);
     if (this.#required) view.requireName();
-    if (this.#audience) view.replicate("", this.#audience);
+    this.#replicate(view, "");
     if (this.#hooks) view.allowHooks(this.#hooks.fallback, this.#hooks.waitTicks);
-    for (const { name, type, offset, fallback, formerNames, audience, isIndexed, isUnique } of this.#fields) {
+    for (const { name, type, offset, fallback, formerNames, replicate, isIndexed, isUnique } of this.#fields) {
       if (fallback) view.define(name, type.name, offset, fallback);
       else view.require(name, type.name, offset);
       for (const former of formerNames) view.renamedFrom(name, former);
-      if (audience) view.replicate(name, audience);
+      replicate(view, name);
       if (isIndexed) view.index(name, isUnique);
     }
     return (this.#handle = view);

@@ -13,6 +13,10 @@
     X(renamed_from, WHOLE(1), TEXT(2), TEXT(3)) \
     X(require_name, WHOLE(1)) \
     X(replicate, WHOLE(1), TEXT(2), WHOLE(3)) \
+    X(precision, WHOLE(1), TEXT(2), NUMBER(3)) \
+    X(importance, WHOLE(1), NUMBER(2)) \
+    X(about, WHOLE(1), TEXT(2)) \
+    X(from_clients, WHOLE(1)) \
     X(index_field, WHOLE(1), TEXT(2), FLAG(3)) \
     X(allow_hooks, WHOLE(1), WHOLE(2), WHOLE(3))
 

@@ -9,7 +9,7 @@ const MOST_FRAMES_AHEAD = 2;
 export class Clock {
   /** The tick that a frame would show if it came now, with a fraction. */
   tick = 0;
-  /** When the latest frame came. */
+  /** When the latest tick came. A frozen server repeats its last. */
   heardAtMs = 0;
 
   #frameTick = 0;
@@ -31,6 +31,7 @@ export class Clock {
   /** @param {number} tick @param {number} multiplier @param {number} nowMs */
   hear(tick, multiplier, nowMs) {
     if (this.#multiplier === 0) [this.tick, this.#advancedAtMs] = [tick, nowMs];
+    else if (tick === this.#frameTick) return;
     this.advance(nowMs);
     if (multiplier !== this.#multiplier) {
       this.#msPerTick = (1000 * multiplier) / this.rate;

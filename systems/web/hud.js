@@ -70,11 +70,13 @@ export function showNotice(title = "", text = "") {
 export function showState(client, scene, nowMs) {
   const { clock, camera } = scene;
   const isSilent = nowMs - clock.heardAtMs > SILENCE_MS + (1000 * clock.frameDivisor) / clock.ticksPerSecond;
-  if (isSilent) showNotice("Time stands still", "The server is frozen, or out of reach.");
+  if (!client.transport) showNotice("Reconnecting…", "Your place is kept for a while.");
+  else if (isSilent) showNotice("Time stands still", "The server is frozen, or out of reach.");
   else if (client.multiplier === 1) showNotice();
   else showNotice(`Time is slowed ×${client.multiplier}`, "The server is overloaded, so all slow down alike.");
 
   write("status", `Tick ${numbers.format(client.tick)} · ${numbers.format(client.entities.size)} in view`);
+  byId("status").dataset.transport = client.transport ?? "";
   write("place", `${Math.round(camera.x)}, ${Math.round(camera.y)}`);
   showVitals(client, scene);
   showGear(client, scene);

@@ -4,7 +4,6 @@ import { Controls } from "./controls.js";
 import { byId, showLabels, showMessage, showState } from "./hud.js";
 import { keepJoining } from "./lobby.js";
 import { Painter } from "./painter.js";
-import { HORN_INPUT } from "./rules.js";
 import { Scene } from "./scene.js";
 import { Client } from "./tickwright-client.js";
 
@@ -24,7 +23,7 @@ let isSceneStale = true;
 let hudShownAtMs = 0;
 
 function soundHorn() {
-  if (horn.disabled || !client.send(HORN_INPUT)) return;
+  if (horn.disabled || !client.command("arena.sound-horn")) return;
   showMessage("You sound the horn.");
   horn.disabled = true;
   setTimeout(() => (horn.disabled = false), HORN_REST_MS);
@@ -50,6 +49,8 @@ client.on("frame", ({ removed }) => {
   scene?.absorb(removed, performance.now());
 });
 client.on("message", ({ text }) => showMessage(text));
+// The server stops a hero whose connection breaks.
+client.on("reconnected", () => scene?.steer(controls.direction));
 client.on("transfer", ({ shard }) => showMessage(`You have crossed to ${shard}.`));
 client.on("transfer-failed", ({ shard }) => showMessage(`The way to ${shard} is shut.`));
 horn.addEventListener("click", soundHorn);

@@ -18,12 +18,6 @@ export const HERO = 2 ** 32 - 2;
 
 /** @type {Point} */
 export const STILL = Object.freeze({ x: 0, y: 0 });
-export const HORN_INPUT = [2];
-
-/** @param {Point} direction Two signed bytes. */
-export function steerInput({ x, y }) {
-  return [1, x & 255, y & 255];
-}
 
 /**
  * Where a hero gets to, as the plugins `players` and `movement` work it out.

@@ -1,13 +1,10 @@
 import { Clock } from "./clock.js";
-import { Prediction } from "./prediction.js";
-import { HASTE_FACTOR, HERO_SPEED, STILL, steerInput } from "./rules.js";
+import { Steering } from "./steering.js";
+import { HASTE_FACTOR, HERO_SPEED, STILL } from "./rules.js";
 
 /** @import { Client, Entity, Schema } from "./tickwright-client.js" */
 /** @import { ActiveEffect, Item, Point } from "./rules.js" */
 
-/** Others are shown this far in the past, so that there is nearly always a later position to head for. */
-const DELAY_FRAMES = 1.6;
-const KEPT_POSITIONS = 4;
 /** In metres. A smaller step gives no heading. */
 const LEAST_STEP = 0.01;
 const TURN_MS = 70;
@@ -20,14 +17,14 @@ export class Figure {
   hurtAtMs = -Infinity;
   /** From 0 to 1. */
   health = 1;
-  /** Ticks and positions, oldest first. @type {(Point & { tick: number })[]} */
-  #trail = [];
+  #hasMoved = false;
 
   /** @param {Entity} entity @param {Point} position */
   constructor(entity, { x, y }) {
     this.entity = entity;
     this.x = x;
     this.y = y;
+    this.noteHealth(-Infinity);
   }
 
   /** @returns {ActiveEffect[]} */
@@ -40,28 +37,19 @@ export class Figure {
     return this.effects.some((active) => active.effect === effect);
   }
 
-  /** @param {number} tick @param {Point} position @param {number} nowMs */
-  record(tick, { x, y }, nowMs) {
-    if (this.#trail.length === KEPT_POSITIONS) this.#trail.shift();
-    this.#trail.push({ tick, x, y });
+  /** @param {number} nowMs */
+  noteHealth(nowMs) {
     const health = this.entity.components["arena.health"];
     const share = health ? health.points / health.limit : 1;
-    if (share < this.health && this.#trail.length > 1) this.hurtAtMs = nowMs;
+    if (share < this.health) this.hurtAtMs = nowMs;
     this.health = share;
   }
 
-  /** @param {number} tick @param {number} agility */
-  interpolate(tick, agility) {
-    const trail = this.#trail;
-    if (trail.length < 2) return;
-    let next = 1;
-    while (next < trail.length - 1 && trail[next].tick < tick) next++;
-    const from = trail[next - 1];
-    const to = trail[next];
-    const share = Math.max(0, Math.min(1, (tick - from.tick) / (to.tick - from.tick || 1)));
-    this.x = from.x + (to.x - from.x) * share;
-    this.y = from.y + (to.y - from.y) * share;
-    this.face(to.x - from.x, to.y - from.y, trail.length === 2 ? 1 : agility);
+  /** @param {Point} position @param {number} agility */
+  moveTo({ x, y }, agility) {
+    if (x === this.x && y === this.y) return;
+    this.face(x - this.x, y - this.y, this.#hasMoved ? agility : 1);
+    [this.x, this.y, this.#hasMoved] = [x, y, true];
   }
 
   /** @param {number} x @param {number} y @param {number} agility How much of the way to turn. */
@@ -88,8 +76,8 @@ export class Scene {
   arenaRadius = Infinity;
 
   #client;
-  /** @type {Prediction | undefined} */
-  #prediction;
+  /** @type {Steering | undefined} */
+  #steering;
   #direction;
   #shownAtMs = 0;
 
@@ -103,9 +91,9 @@ export class Scene {
   /** @param {Point} direction */
   steer(direction) {
     this.#direction = direction;
-    const sequence = this.#client.send(steerInput(direction));
+    const sequence = this.#client.command("arena.steer", direction);
     this.clock.advance(performance.now());
-    if (sequence) this.#prediction?.turn(sequence, direction);
+    if (sequence) this.#steering?.turn(sequence, direction);
   }
 
   /** Empty until the hero's player has a team. @param {Entity} hero @returns {string} */
@@ -136,7 +124,7 @@ export class Scene {
       } else {
         let figure = this.figures.get(entity);
         if (!figure) this.figures.set(entity, (figure = new Figure(entity, position)));
-        figure.record(tick, position, nowMs);
+        figure.noteHealth(nowMs);
       }
     }
     this.#followBody(nowMs);
@@ -145,14 +133,14 @@ export class Scene {
   /** Moves everything to where it should be drawn. @param {number} nowMs */
   advance(nowMs) {
     this.clock.advance(nowMs);
-    const tick = this.clock.tick - DELAY_FRAMES * this.clock.frameDivisor;
     const agility = 1 - Math.exp((this.#shownAtMs - nowMs) / TURN_MS);
     this.#shownAtMs = nowMs;
     for (const figure of this.figures.values()) {
-      if (figure !== this.body) figure.interpolate(tick, agility);
+      const position = figure !== this.body && this.#client.interpolate(figure.entity, "arena.position", nowMs);
+      if (position) figure.moveTo(/** @type {Point} */ (position), agility);
     }
-    if (this.body && this.#prediction) {
-      this.camera = this.#prediction.position(nowMs);
+    if (this.body && this.#steering) {
+      this.camera = this.#steering.position(nowMs);
       Object.assign(this.body, this.camera).face(this.#direction.x, this.#direction.y, agility);
     }
   }
@@ -166,11 +154,11 @@ export class Scene {
     if (!this.body) return;
     const position = /** @type {Point} */ (this.body.entity.components["arena.position"]);
     if (this.body !== previous) {
-      this.#prediction = new Prediction(this.clock, tick, position);
+      this.#steering = new Steering(this.clock, tick, position);
       // A new body stands still until it is told otherwise.
       this.steer(this.#direction);
     }
     const speed = this.body.has("haste") ? HERO_SPEED * HASTE_FACTOR : HERO_SPEED;
-    this.#prediction?.correct({ tick, lastInput, position, speed, arenaRadius: this.arenaRadius }, nowMs);
+    this.#steering?.correct({ tick, lastInput, position, speed, arenaRadius: this.arenaRadius }, nowMs);
   }
 }

@@ -19,7 +19,7 @@ const ARMOUR = [0xc3, 0xd0, 0xd6];
  * a fifth of that, and the herd several times as much.
  */
 const SETTINGS = {
-  door: { frame_divisor: 1, handshake_ms: PATIENCE_MS, silence_ms: PATIENCE_MS },
+  door: { frame_divisor: 1, handshake_ms: PATIENCE_MS, silence_ms: PATIENCE_MS, resume_seconds: 300 },
   overload: {
     policy: "classic",
     overrun_threshold: 100,
@@ -86,7 +86,8 @@ describe("the arena", () => {
   }
 
   before(async () => {
-    server = await startServer(copyDemo(SETTINGS), ["--web", path.join(ROOT, "systems/web"), "--rate", "20"]);
+    const flags = ["--web", path.join(ROOT, "systems/web"), "--rate", "20", "--self-signed"];
+    server = await startServer(copyDemo(SETTINGS), flags);
     // A hero who fell to a rival would come back elsewhere and empty-handed.
     await server.post("/v1/disable", { system: "combat/strike" });
     browser = await launchBrowser();
@@ -105,6 +106,7 @@ describe("the arena", () => {
       }
       await shows(page, "#health", "/ 400");
       await shows(page, "#gold", /[1-9]/);
+      await page.locator("#status[data-transport=webtransport]").waitFor();
     }
     assert.equal(await ann.textContent("#labels .own"), "Ann");
     assert.equal(await ann.locator("header a").evaluate((link) => link.href), `${server.admin}/`);
@@ -216,16 +218,40 @@ describe("the arena", () => {
     await guest.close();
   });
 
-  it("moves the hero before the server has heard the input, and takes that back if it never does", async () => {
+  it("gives up the seat at once when the page is reloaded or closed", async () => {
+    const page = await open("?name=Fay", PHONE);
+    for (const leave of [() => page.reload(), () => page.close()]) {
+      await page.locator("#status[data-transport=webtransport]").waitFor();
+      const { id } = await seatOf("Fay");
+      await leave();
+      await until("the seat is given up", async () => (await seatOf("Fay"))?.id !== id);
+    }
+  });
+
+  it("plays over a WebSocket in a browser without WebTransport", async () => {
+    const page = await open("?name=Gus", PHONE);
+    await page.addInitScript(() => delete globalThis.WebTransport);
+    await page.goto(`${server.admin}/game/?name=Hal`);
+    await shows(page, "#labels .own", "Hal");
+    await page.locator("#status[data-transport=websocket]").waitFor();
+    await page.close();
+  });
+
+  it("moves the hero before the server has heard the input, and sends that again until it has", async () => {
     const start = (await heroOf("Ann"))["arena.position"];
-    const send = await ann.evaluateHandle(() => WebSocket.prototype.send);
-    await ann.evaluate(() => void (WebSocket.prototype.send = () => {}));
+    const write = await ann.evaluateHandle(() => WritableStreamDefaultWriter.prototype.write);
+    await ann.evaluate(() => void (WritableStreamDefaultWriter.prototype.write = async () => {}));
     await ann.keyboard.down("KeyS");
     await until("the page shows a step", async () => (await shownPlace(ann)).y > start.y + 1);
     assert.deepEqual((await heroOf("Ann"))["arena.position"], start);
-    await ann.evaluate((send) => void (WebSocket.prototype.send = send), send);
-    await ann.keyboard.up("KeyS");
-    await until("the step is taken back", async () => Math.abs((await shownPlace(ann)).y - start.y) < 1);
+    await ann.evaluate((write) => void (WritableStreamDefaultWriter.prototype.write = write), write);
+    await walk(
+      ann,
+      "Ann",
+      ["y", 1],
+      () => {},
+      () => ann.keyboard.up("KeyS"),
+    );
   });
 
   it("says when time stands still", async () => {

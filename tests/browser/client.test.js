@@ -1,4 +1,5 @@
-// The JavaScript client, against two real shards, and against a scripted server for what those never send.
+// The JavaScript client's own interface, against two real shards, and against a scripted server for what those
+// never send. What all clients share is in `tests/e2e/wire/clients.rs`.
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
@@ -37,7 +38,7 @@ describe("with real shards", () => {
     fs.copyFileSync(path.join(ROOT, "tests/languages/tickwright.toml"), path.join(folder, "tickwright.toml"));
     configure(folder, {
       "services.pantry": { url: `http://127.0.0.1:${pantry.address().port}` },
-      door: { handshake_ms: PATIENCE_MS, silence_ms: PATIENCE_MS },
+      door: { handshake_ms: PATIENCE_MS, silence_ms: PATIENCE_MS, resume_seconds: 2 },
       ...tables,
     });
     return startServer(folder, ["--keys", keys, "--shard", name, "--rate", "20"]);
@@ -91,9 +92,8 @@ describe("with real shards", () => {
     await until("many ants have left the view", () => count("removed") > 50);
     await west.post("/v1/tick/freeze");
     test.after(() => west.post("/v1/tick/unfreeze"));
-    // A slow client may have missed the last frame, and only another tick makes up for that.
     const { tick } = await west.post("/v1/tick/step");
-    await until("the last frame has come", () => client.tick === tick - 1);
+    await until("the last frame has come", () => client.tick >= tick - 1);
 
     assert.ok(client.entities.size > 1);
     assert.equal(client.entities.size, count("added") - count("removed"));
@@ -165,11 +165,21 @@ describe("with real shards", () => {
 });
 
 describe("with a scripted server", () => {
-  const ADMITTED = '{"admitted":{"id":1,"key":"ann"}}';
-  const hex = (text) => Buffer.from(text.replaceAll(/\s/g, ""), "hex");
-  const schema = (fields, protocol = 1) =>
-    JSON.stringify({ schema: { protocol, rate: 60, frame_divisor: 1, player: "7", fields } });
-  const LEVEL = { component: "game.level", field: "value", type: "u8" };
+  const ADMITTED = JSON.stringify({
+    admitted: { id: 1, key: "ann", protocol: 2, resume: "1.00", resume_seconds: 0, last_input: 0, commands: [] },
+  });
+  const SHUTDOWN = '{"closed":{"reason":"shutdown","message":""}}';
+  const LEVEL = { component: "game.level", field: "value", type: "u8", audience: "everybody" };
+  const schema = (fields, view = 1) =>
+    JSON.stringify({ schema: { protocol: 2, view, rate: 60, pace: 60, frame_divisor: 1, player: "7", fields } });
+
+  /** A frame of the first view, from bits in the order in which they are read. */
+  function frame(bits) {
+    const bytes = bits.replaceAll(" ", "").match(/.{1,8}/g);
+    return Buffer.from([3, 1, 1, 1, 9, 1, 0, ...bytes.map((byte) => parseInt([...byte].reverse().join(""), 2))]);
+  }
+  /** One whole record of the entity 7, up to its first field's value. */
+  const WHOLE = "010 100 10 110 1111000000000 01 1 1 1 1";
 
   /** Gives the URL of a server that calls `script` with each socket, once that has shown a ticket. */
   async function serve(test, script) {
@@ -187,105 +197,33 @@ describe("with a scripted server", () => {
   async function recite(test, messages) {
     const client = listener(test);
     const url = await serve(test, (socket) => {
-      [ADMITTED, ...messages].forEach((message) => socket.send(message));
-      socket.close(1000, "shutdown");
+      [ADMITTED, ...messages, SHUTDOWN].forEach((message) => socket.send(message));
+      socket.close();
     });
     await client.connect(url, "ticket");
     await first(client, "close");
     return client;
   }
 
-  it("decodes every type", async (test) => {
-    const samples = [
-      ["bool", "01", true],
-      ["u8", "ff", 255],
-      ["i8", "ff", -1],
-      ["u16", "01ff", 65281],
-      ["i16", "01ff", -255],
-      ["u32", "010000ff", 4278190081],
-      ["i32", "feffffff", -2],
-      ["u64", "ffffffffffffffff", 2n ** 64n - 1n],
-      ["i64", "feffffffffffffff", -2n],
-      ["f32", "0000c03f", 1.5],
-      ["f64", "00000000000004c0", -2.5],
-      ["entity", "0100000002000000", 2n ** 33n + 1n],
-      ["string<8>", "04 64c3ad61", "día"],
-      ["bytes<8>", "02 01ff", Uint8Array.of(1, 255)],
-      ["[i8; 2]", "01 ff", [1, -1]],
-      ["list<[list<u8, 3>; 2], 4>", "01 02 0506 00", [[[5, 6], []]]],
-    ];
-    const fields = samples.map(([type]) => ({ component: "game.all", field: type, type }));
-    const values = samples.map(([, bytes], index) => (index + 1).toString(16).padStart(2, "0") + bytes).join("");
-    const client = await recite(test, [
-      schema([...fields, { component: "game.tag", field: "", type: "tag" }]),
-      hex(`01 808080808001 03 ac02   01 0700000000000000 ${values} 11 00`),
-    ]);
-    assert.deepEqual([client.tick, client.multiplier, client.lastInput], [2 ** 35, 3, 300]);
-    const all = Object.fromEntries(samples.map(([type, , value]) => [type, value]));
-    assert.deepEqual({ ...client.self.components }, { "game.all": all, "game.tag": {} });
+  it("keeps a field called __proto__ as data", async (test) => {
+    const client = await recite(test, [schema([{ ...LEVEL, field: "__proto__" }]), frame(`${WHOLE} 10100000 000`)]);
+    assert.deepEqual(Object.entries(client.self.components["game.level"]), [["__proto__", 5]]);
   });
 
-  const wrapped = (holds) => ({ ...LEVEL, type: "bytes<32>", holds });
-
-  it("decodes structs, enums and options, inside each other", async (test) => {
-    const samples = [
-      ["enum{plain, wild_fire}", "01", "wild_fire"],
-      ["option<u16>", "00", null],
-      ["option<u16>", "01 0000", 0],
-      ["struct{a: u8, b: u32}", "01 02000000", { a: 1, b: 2 }],
-      ["struct{max-hp: [u8; 2], __proto__: list<u8, 2>}", "0102 01 03", { "max-hp": [1, 2], ["__proto__"]: [3] }],
-      ["[option<struct{at: struct{x: i8, y: i8}}>; 2]", "00 01 ff02", [null, { at: { x: -1, y: 2 } }]],
-      [
-        "list<struct{element: enum{plain, wild_fire}, ward: option<u16>}, 2>",
-        "02 00 00 01 01 0700",
-        [
-          { element: "plain", ward: null },
-          { element: "wild_fire", ward: 7 },
-        ],
-      ],
-    ];
-    const fields = samples.map(([holds], index) => ({ ...wrapped(holds), component: "game.rich", field: `f${index}` }));
-    const values = samples.map(([, bytes], index) => `0${index + 1} 0${hex(bytes).length} ${bytes}`).join("");
-    const client = await recite(test, [schema(fields), hex(`01 01 01 00   01 0700000000000000 ${values} 00`)]);
-    assert.deepEqual(
-      Object.values(client.self.components["game.rich"]),
-      samples.map(([, , value]) => value),
-    );
-  });
-
-  it("lets a whole record replace what its handle had, and keeps resources apart", async (test) => {
-    const client = await recite(test, [
-      schema([LEVEL, { component: "game.tag", field: "", type: "tag" }]),
-      hex("01 01 01 00   01 0000000000000000 0105 00   05 0700000000000000 0106 02 00   09 0800000000000000 02 00"),
-      hex("01 02 01 00   00 0109 00   05 0700000000000000 0107 00   09 0900000000000000 02 00"),
-    ]);
-    const [earlier, later] = client.heard.frame;
-    assert.deepEqual({ ...client.resources }, { "game.level": { value: 9 } });
-    assert.deepEqual([...client.entities.keys()], [7n, 9n]);
-    assert.equal(client.self, earlier.added[0]);
-    assert.deepEqual({ ...client.self.components }, { "game.level": { value: 7 } });
-    assert.deepEqual(later, { added: [client.entities.get(9n)], removed: [earlier.added[1]] });
-  });
-
-  it("forgets its view at a new schema, and passes over what it does not know", async (test) => {
-    const frame = hex("01 01 01 00   01 0000000000000000 0105 00   05 0700000000000000 0106 00");
-    const client = await recite(test, [schema([LEVEL]), frame, '{"weather":1}', hex("63 00"), hex(""), schema([])]);
-    assert.deepEqual([client.entities.size, Object.keys(client.resources)], [0, []]);
-    assert.equal(client.heard.frame.length, 1);
+  it("forgets its view at a new one, and passes over what it does not know", async (test) => {
+    const unknown = ['{"weather":1}', Buffer.of(99, 0), Buffer.of()];
+    const client = await recite(test, [schema([LEVEL]), ...unknown, frame(`${WHOLE} 10100000 000`), schema([], 2)]);
+    assert.deepEqual([client.entities.size, client.heard.frame.map(({ added }) => added[0].id)], [0, [7n]]);
     assert.equal(client.heard.close[0].reason, "shutdown");
   });
 
   it("leaves a server that it cannot understand", async (test) => {
     const cases = [
-      [/protocol 2/, schema([], 2)],
-      [/f16/, schema([{ ...LEVEL, type: "f16" }])],
-      [/f16/, schema([wrapped("struct{a: u8, b: option<f16>}")])],
-      [/member b has no type/, schema([wrapped("struct{a: u8, b}")])],
-      [/no variant 2/, schema([wrapped("enum{a, b}")]), hex("01 01 01 00   05 0700000000000000 010102 00")],
-      [/not 2/, schema([wrapped("option<u8>")]), hex("01 01 01 00   05 0700000000000000 01020206 00")],
-      [/middle of a record/, schema([LEVEL]), hex("01 01 01 00   05 0700")],
-      [/no field 2/, schema([LEVEL]), hex("01 01 01 00   05 0700000000000000 0206 00")],
-      [/handle 1/, schema([LEVEL]), hex("01 01 01 00   04 0106 00")],
+      [/f16/, schema([{ ...LEVEL, type: "struct{a: u8, b: option<f16>}" }])],
+      [/variant/, schema([{ ...LEVEL, type: "enum{a, b, c}" }]), frame(`${WHOLE} 11 000`)],
+      [/ends/, schema([LEVEL]), frame("010 100 10 110 111")],
+      [/handle/, schema([LEVEL]), frame("110 100 1 1 10 1 1 10100000 000")],
+      [/no listed kind/, Buffer.of(4, 0)],
     ];
     for (const [complaint, ...messages] of cases) {
       const [{ reason, message }] = (await recite(test, messages)).heard.close;
@@ -313,7 +251,7 @@ describe("with a scripted server", () => {
     it(`reports a ${event} if its shard shuts down while the other is deciding`, async (test) => {
       let origin;
       const url = await serve(test, async (socket) => {
-        origin.close(1001, "shutdown");
+        origin.send(SHUTDOWN);
         await once(origin, "close");
         socket.send(answer);
       });

@@ -19,5 +19,5 @@ export default [
       ],
     },
   },
-  { files: ["tests/browser/**"], languageOptions: { globals: globals.node } },
+  { files: ["tests/browser/**", "tests/peers/node/**"], languageOptions: { globals: globals.node } },
 ];

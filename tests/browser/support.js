@@ -120,7 +120,7 @@ export function launchBrowser() {
   const onPath = (process.env.PATH ?? "").split(path.delimiter).map((folder) => path.join(folder, "chromium"));
   const executablePath = process.env.TICKWRIGHT_CHROMIUM || onPath.find((file) => fs.existsSync(file));
   if (!executablePath) throw new Error("chromium is not on PATH; install it, or set TICKWRIGHT_CHROMIUM");
-  return chromium.launch({ executablePath, timeout: PATIENCE_MS, args: ["--disable-gpu", "--disable-quic"] });
+  return chromium.launch({ executablePath, timeout: PATIENCE_MS, args: ["--disable-gpu"] });
 }
 
 /** Opens a page in a context of its own. `page.problems` gathers its exceptions and what its CSP blocked. */

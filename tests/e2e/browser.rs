@@ -18,16 +18,23 @@ static PACKAGES: LazyLock<bool> = LazyLock::new(|| {
         .is_ok()
 });
 
-fn node_test(file: &str, needs_chromium: bool) {
-    // A browser and a stampede take all of a small machine.
-    static TURN: Mutex<()> = Mutex::new(());
+/// A browser and a stampede take all of a small machine.
+pub static TURN: Mutex<()> = Mutex::new(());
+
+/// Reports what is missing.
+pub fn has_tools(needs_chromium: bool) -> bool {
     let chromium = std::env::var_os("TICKWRIGHT_CHROMIUM").unwrap_or("chromium".into());
-    if needs_chromium && Command::new(chromium).arg("--version").output().is_err() {
-        return report_missing(
-            "there is no Chromium; run `sudo apt install chromium`, or set TICKWRIGHT_CHROMIUM",
-        );
-    } else if !*PACKAGES {
-        return report_missing("there is no npm; run `sudo apt install nodejs npm`");
+    let missing = if needs_chromium && Command::new(chromium).arg("--version").output().is_err() {
+        Some("there is no Chromium; run `sudo apt install chromium`, or set TICKWRIGHT_CHROMIUM")
+    } else {
+        (!*PACKAGES).then_some("there is no npm; run `sudo apt install nodejs npm`")
+    };
+    missing.map(report_missing).is_none()
+}
+
+fn node_test(file: &str, needs_chromium: bool) {
+    if !has_tools(needs_chromium) {
+        return;
     }
     let (demo, guests, _turn) = (demo_folder(), folder(&["conformance"], ""), TURN.lock());
     let mut node = Command::new("node");

@@ -8,7 +8,10 @@ use tickwright::{
     Assets, Connection, Deploy, Entity, Host, HostBuilder, Level, Mail, PluginFolder, VirtualClock,
 };
 
-use crate::support::*;
+use crate::support::{
+    wire::{DATAGRAMS, Wire},
+    *,
+};
 
 pub fn demo_folder() -> TempDir {
     let dir = TempDir::new().unwrap();
@@ -473,4 +476,37 @@ fn editing_a_source_under_dev_changes_the_game_and_keeps_the_world() {
         server.seen.iter().filter(|event| event.to_string().contains("enter the arena")).count(),
         1
     );
+}
+
+#[test]
+fn at_its_defaults_a_player_is_sent_under_32_kb_a_second_and_what_is_beside_the_hero_is_always_fresh()
+ {
+    let mut wire = Wire::new(arena(5000, 600, ""), 1);
+    wire.run(201);
+    wire.join("ann", DATAGRAMS);
+    wire.run(120);
+    wire.remotes[0].sent.clear();
+    let (mut checked, mut seen) = (0, 0);
+    for _ in 0..120 {
+        let frames = wire.remotes[0].frames;
+        wire.run(1);
+        let (ann, world) = (&wire.remotes[0], wire.host.world());
+        if ann.frames == frames {
+            continue;
+        }
+        let place = |value: Value| ["x", "y"].map(|it| value[it].as_f64().unwrap());
+        let distance = |a: [f64; 2], b: [f64; 2]| (a[0] - b[0]).hypot(a[1] - b[1]);
+        let hero = place(get(&wire.host, hero_of(&wire.host, &ann.connection), "arena.position"));
+        for entity in ann.view().entities() {
+            let Some(shown) = entity.component("arena.position") else { continue };
+            let truth = world.component(Entity(entity.id().0), "arena.position").map(place);
+            if let Some(truth) = truth.filter(|&it| distance(it, hero) < 25.0) {
+                assert!(distance(truth, place(json!(shown))) < 0.09, "{truth:?} {shown:?}");
+                checked += 1;
+            }
+            seen += 1;
+        }
+    }
+    let bytes = wire.remotes[0].sent_bytes();
+    assert!(bytes <= 2 * 32_000 && checked > 40 * 3 && seen > 40 * 500, "{bytes} {checked} {seen}");
 }

@@ -64,4 +64,5 @@ mod village;
 mod wasi;
 mod watching;
 mod widening;
+mod wire;
 mod world;

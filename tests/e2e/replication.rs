@@ -118,7 +118,7 @@ fn a_frame_holds_only_what_changed_and_the_last_input_that_was_processed() {
     let (ann, mut sight) = (admit(&host, "ann"), Sight::default());
     step(&mut host);
     sight.read(&ann);
-    let whole = sight.last_frame_bytes;
+    let whole = sight.frame_sizes[0];
     assert_eq!(
         [&sight.schema["protocol"], &sight.schema["rate"], &sight.schema["player"]],
         [&json!(1), &json!(60.0), &json!(id(ann.player().entity()))]
@@ -137,7 +137,7 @@ fn a_frame_holds_only_what_changed_and_the_last_input_that_was_processed() {
         frames.collect::<Vec<_>>(),
         [(0, 0), (2, 0), (2, 0), (4, 0), (4, 0), (6, 0), (6, 0), (8, 41)]
     );
-    assert!(whole > 1000 && sight.last_frame_bytes == 4);
+    assert!(whole > 1000 && sight.frame_sizes.last() == Some(&4));
 }
 
 #[test]

@@ -25,7 +25,7 @@ pub enum SendError {
     #[error("the player has no seat; send after `Event::Admitted`")]
     NotSeated,
     /// The server takes no command of this name.
-    #[error("the server takes no command `{0}`; generate the game's types again")]
+    #[error("the server takes no command `{0}`; `tickwright schema` lists those that it takes")]
     UnknownCommand(String),
     /// A field is missing, unknown, or out of its type's range.
     #[error("field `{field}` of `{command}` is missing, unknown or does not fit its type")]

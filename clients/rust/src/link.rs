@@ -105,6 +105,8 @@ impl Link {
         waker: &Arc<Notify>,
         run: impl FnOnce(Arc<Ends>, mpsc::UnboundedReceiver<Outgoing>) -> F,
     ) -> Self {
+        // Without a default, rustls panics in a game that links two providers. The game's own choice stays.
+        _ = quinn::rustls::crypto::aws_lc_rs::default_provider().install_default();
         let ((to_game, incoming), (outgoing, from_game)) =
             (mpsc::channel(MAX_WAITING), mpsc::unbounded_channel());
         let ends = Arc::new(Ends { incoming: to_game, waker: waker.clone() });

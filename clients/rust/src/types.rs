@@ -222,7 +222,10 @@ impl Type {
                 out.extend(Some(value.as_f64()? as f32).filter(|it| it.is_finite())?.to_le_bytes());
             }
             Self::Float { .. } => out.extend(value.as_f64()?.to_le_bytes()),
-            Self::Entity => out.extend(value.as_u64()?.to_le_bytes()),
+            // As text too, which is how the host's own JSON has an id.
+            Self::Entity => {
+                out.extend(value.as_u64().or_else(|| value.as_str()?.parse().ok())?.to_le_bytes())
+            }
             Self::String(capacity) => {
                 let text = value.as_str().filter(|it| it.len() <= *capacity)?;
                 write_varint(text.len() as u64, out);

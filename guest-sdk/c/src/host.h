@@ -77,6 +77,10 @@ VIEW("renamed-from")
 void tw__host_renamed_from(host_view, const char *, size_t, const char *, size_t);
 VIEW("require-name") void tw__host_require_name(host_view);
 VIEW("replicate") void tw__host_replicate(host_view, const char *, size_t, uint32_t);
+VIEW("precision") void tw__host_precision(host_view, const char *, size_t, double);
+VIEW("importance") void tw__host_importance(host_view, double);
+VIEW("about") void tw__host_about(host_view, const char *, size_t);
+VIEW("from-clients") void tw__host_from_clients(host_view);
 VIEW("index") void tw__host_index_field(host_view, const char *, size_t, bool);
 VIEW("allow-hooks") void tw__host_allow_hooks(host_view, uint32_t, uint32_t);
 

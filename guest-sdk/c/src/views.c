@@ -24,8 +24,10 @@ static bool is_zero(const char *bytes, size_t length) {
     return length == 0;
 }
 
-static void replicate(const tw__view *view, const char *field, tw_audience audience) {
+static void replicate(const tw__view *view, const char *field, tw_audience audience,
+                      double precision) {
     if (audience) tw__host_replicate(view->handle, STRING(field), audience - TW_TO_NOBODY);
+    if (precision != 0) tw__host_precision(view->handle, STRING(field), precision);
 }
 
 static void allow_hooks(const tw__view *view, tw_data_options options) {
@@ -46,7 +48,10 @@ static void allow_hooks(const tw__view *view, tw_data_options options) {
 void tw__describe_options(tw__view *view, tw_data_options options) {
     view->all_required = options.required;
     if (options.required) tw__host_require_name(view->handle);
-    replicate(view, "", options.replicate);
+    replicate(view, "", options.replicate, options.precision);
+    if (options.importance != 0) tw__host_importance(view->handle, options.importance);
+    if (options.about) tw__host_about(view->handle, STRING(options.about));
+    if (options.from_clients) tw__host_from_clients(view->handle);
     allow_hooks(view, options);
 }
 
@@ -68,7 +73,7 @@ void tw__describe_field(tw__view *view, tw__field field) {
     for (tw__string former; (former = tw__next_name(&formers)).length > 0;) {
         tw__host_renamed_from(view->handle, STRING(name), former.items, former.length);
     }
-    replicate(view, name, field.options.replicate);
+    replicate(view, name, field.options.replicate, field.options.precision);
     if (field.options.index || field.options.unique) {
         tw__host_index_field(view->handle, STRING(name), field.options.unique);
     }

@@ -37,6 +37,18 @@ TW_COMPONENT(tw_owner, "tickwright.owner", .required = true,
 TW_COMPONENT(tw_child_of, "tickwright.child-of", .required = true,
              (TW_ENTITY, parent, .index = true));
 
+/// Puts the player who owns the entity in a group. Any entity can stand for a group.
+TW_COMPONENT(tw_in_group, "tickwright.in-group", .required = true,
+             (TW_ENTITY, group));
+
+/// Hides an entity and its children from all players but its owner and one group.
+TW_COMPONENT(tw_visible_only_to, "tickwright.visible-only-to", .required = true,
+             (TW_ENTITY, group));
+
+/// Shows an entity and its children to one group, at any distance.
+TW_COMPONENT(tw_always_visible_to, "tickwright.always-visible-to", .required = true,
+             (TW_ENTITY, group));
+
 /// Sent once each time the shard enters `TW_LEVEL_PLAYER_SHEDDING`.
 TW_EVENT(tw_critical_overload, "tickwright.critical-overload", .required = true,
          (TW_U32, multiplier));
@@ -60,6 +72,11 @@ TW_EVENT(tw_player_input, "tickwright.player-input", .required = true,
          (TW_ENTITY, player),
          (TW_U32, sequence),
          (TW_BYTES(1024), data));
+
+/// A player's connection has broken and their seat is held, or they have resumed it.
+TW_EVENT(tw_connection_changed, "tickwright.connection-changed", .required = true,
+         (TW_ENTITY, player),
+         (TW_BOOL, connected));
 
 /// A `tw_transfer` came to nothing, and the player is still here.
 TW_EVENT(tw_transfer_failed, "tickwright.transfer-failed", .required = true,

@@ -28,6 +28,14 @@ typedef struct {
     tw_hook_fallback hooks;
     /// How long the event waits for a hook. It is wide so that one out of range can be refused.
     int64_t wait_ticks;
+    /// Clients get its floats as multiples of this, in fewer bytes.
+    double precision;
+    /// Entities with it are sent this many times as often, when a client's budget is short.
+    double importance;
+    /// For an event that is replicated: the entity field that decides who gets it.
+    const char *about;
+    /// Clients may send this event. The host fills in its entity field `player` with the sender.
+    bool from_clients;
 } tw_data_options;
 
 /// A field also takes `.initial`, its default, which is written as an initialiser of its type.
@@ -43,6 +51,7 @@ typedef struct {
     bool index;
     /// An index in which no two entities may have one value, other than the default.
     bool unique;
+    double precision;
 } tw_field_options;
 
 /// Data on an entity. With no fields it is a tag. It also makes the types of the parameters that
@@ -194,6 +203,7 @@ void tw__describe_field(tw__view *view, tw__field field);
         bool required;                                                                             \
         tw_audience replicate;                                                                     \
         bool index, unique;                                                                        \
+        double precision; \
         bool present;                                                                              \
     } tw__given = {.present = true, __VA_ARGS__}
 
@@ -222,7 +232,7 @@ void tw__describe_field(tw__view *view, tw__field field);
                                        sizeof tw__row->member,                                     \
                                        TW__SPELLING_OF(type),                                      \
                                        {tw__given.name, tw__given.was, tw__given.required,         \
-                                        tw__given.replicate, tw__given.index, tw__given.unique},   \
+                                        tw__given.replicate, tw__given.index, tw__given.unique, tw__given.precision},   \
                                    });                                                             \
     }
 

@@ -55,6 +55,8 @@ export interface FieldOptions<Given> {
   /** Uses a field that another view defines, so that a typo is an error and not a new field. */
   require?: boolean;
   replicate?: Audience;
+  /** Clients get its floats as multiples of this, in fewer bytes. */
+  precision?: number;
   /** Its name in the host and the config, if that is not its key. */
   name?: string;
   /** Names that it used to have. */
@@ -107,9 +109,17 @@ export interface ViewOptions {
   require?: boolean;
   /** Sends all of this view's fields, or the tag, to clients. A resource can go to `everybody` only. */
   replicate?: Audience;
+  /** Clients get its floats as multiples of this, in fewer bytes. */
+  precision?: number;
+  /** Entities with it are sent this many times as often, when a client's budget is short. */
+  importance?: number;
 }
 
-export interface EventOptions extends Pick<ViewOptions, "require"> {
+export interface EventOptions extends Omit<ViewOptions, "importance"> {
+  /** For an event that is replicated: the field whose entity's owner, place and visibility decide who gets it. */
+  about?: string;
+  /** Clients may send it. The host fills in its entity field `player` with the sender. */
+  fromClients?: boolean;
   /** Lets systems hook the event. One that a hook misses goes on with `pass`, and is lost with `drop`. */
   hooks?: "pass" | "drop";
   /** How long an event first waits for a hook that is skipped or faulty. The default is 0. */
@@ -142,6 +152,12 @@ export const Player: Component<{ id: Count; epoch: Count; key: Text; role: Text 
 export const Owner: Component<{ player: Id }>;
 /** Makes an entity a child, which is despawned with its parent and has its parent's owner and realm. */
 export const ChildOf: Component<{ parent: Id }>;
+/** Puts the player who owns the entity in a group. Any entity can stand for a group. */
+export const InGroup: Component<{ group: Id }>;
+/** Hides an entity and its children from all players but its owner and one group. */
+export const VisibleOnlyTo: Component<{ group: Id }>;
+/** Shows an entity and its children to one group, at any distance. */
+export const AlwaysVisibleTo: Component<{ group: Id }>;
 
 /** Sent each time the shard enters `player-shedding`. */
 export const CriticalOverload: Event<{ multiplier: Count }>;
@@ -151,6 +167,8 @@ export const PlayerJoined: Event<{ player: Id; epoch: Count; key: Text; role: Te
 export const PlayerLeft: Event<{ player: Id; key: Text; reason: Text }>;
 /** A message from a client. Trust nothing in its data. */
 export const PlayerInput: Event<{ player: Id; sequence: Count; data: Bytes }>;
+/** A player's connection has broken and their seat is held, or they have resumed it. */
+export const ConnectionChanged: Event<{ player: Id; connected: FieldType<boolean> }>;
 /** A transfer came to nothing, and the player is still here. */
 export const TransferFailed: Event<{ player: Id; reason: Text }>;
 /** Nobody else will be admitted. `seconds` is the time until the deadline. */

@@ -4,6 +4,7 @@ local types = require("tickwright.types")
 local views = require("tickwright.views")
 
 local entity, key, word = types.entity, types.string(128), types.string(32)
+local bool = types.scalar("bool", 1)
 local u16, u32, u64 = types.scalar("u16", 2), types.scalar("u32", 4), types.scalar("u64", 8)
 
 ---@param kind string
@@ -61,6 +62,27 @@ builtin.Owner = of_host("component", "owner", { player = entity })
 ---@type tw.View<tw.ChildOf>
 builtin.ChildOf = of_host("component", "child-of", { parent = types.field(entity, { index = true }) })
 
+---@class tw.InGroup
+---@field group tw.Entity
+
+---Puts the player who owns the entity in a group. Any entity can stand for a group.
+---@type tw.View<tw.InGroup>
+builtin.InGroup = of_host("component", "in-group", { group = entity })
+
+---@class tw.VisibleOnlyTo
+---@field group tw.Entity
+
+---Hides an entity and its children from all players but its owner and one group.
+---@type tw.View<tw.VisibleOnlyTo>
+builtin.VisibleOnlyTo = of_host("component", "visible-only-to", { group = entity })
+
+---@class tw.AlwaysVisibleTo
+---@field group tw.Entity
+
+---Shows an entity and its children to one group, at any distance.
+---@type tw.View<tw.AlwaysVisibleTo>
+builtin.AlwaysVisibleTo = of_host("component", "always-visible-to", { group = entity })
+
 ---@class tw.CriticalOverload
 ---@field multiplier integer
 
@@ -102,6 +124,14 @@ builtin.PlayerLeft = of_host("event", "player-left", { player = entity, key = ke
 ---A message from a client. Trust nothing in its data.
 ---@type tw.View<tw.PlayerInput>
 builtin.PlayerInput = of_host("event", "player-input", { player = entity, sequence = u32, data = types.bytes(1024) })
+
+---@class tw.ConnectionChanged
+---@field player tw.Entity
+---@field connected boolean
+
+---A player's connection has broken and their seat is held, or they have resumed it.
+---@type tw.View<tw.ConnectionChanged>
+builtin.ConnectionChanged = of_host("event", "connection-changed", { player = entity, connected = bool })
 
 ---@class tw.TransferFailed
 ---@field player tw.Entity

@@ -13,6 +13,7 @@ local native = require("tickwright.native")
 ---@field default? any Without one, the default is zero, empty, nil or the first variant.
 ---@field require? boolean Uses a field that another view defines, so that a typo is an error and not a new field.
 ---@field replicate? tw.Audience
+---@field precision? number Clients get its floats as multiples of this, in fewer bytes.
 ---@field name? string Its name in the host and the config, if that is not its key.
 ---@field was? string|string[] Names that it used to have.
 ---@field index? boolean Lets `tw.index` find a component's entities by this field.
@@ -48,7 +49,7 @@ local types = {}
 
 local MAX_BYTES = 1 << 20
 local LENGTH_BYTES = 4
-local FIELD_OPTIONS = { default = 1, require = 1, replicate = 1, name = 1, was = 1, index = 1, unique = 1 }
+local FIELD_OPTIONS = { default = 1, require = 1, replicate = 1, precision = 1, name = 1, was = 1, index = 1, unique = 1 }
 
 ---@param bytes integer
 ---@param alignment integer

@@ -9,10 +9,14 @@ local types = require("tickwright.types")
 ---@class tw.ViewOptions
 ---@field require? boolean Demands that another view defines the name, and each field that has no default here.
 ---@field replicate? tw.Audience Sends all of this view's fields, or the tag, to clients.
+---@field precision? number Clients get its floats as multiples of this, in fewer bytes.
+---@field importance? number Entities with it are sent this many times as often, when a client's budget is short.
 
 ---@class tw.EventOptions: tw.ViewOptions
 ---@field hooks? "pass"|"drop" Lets systems hook the event, and says what becomes of one that a hook misses.
 ---@field wait_ticks? integer How long an event first waits for a hook that is skipped or faulty.
+---@field about? string For an event that is replicated: the entity field that decides who gets it.
+---@field from_clients? boolean Clients may send it. The host fills in its entity field `player` with the sender.
 
 ---The fields of some named data that this plugin sees. Calling it makes a row, with defaults for what is left out.
 ---@class tw.View<T>
@@ -39,8 +43,15 @@ local KINDS = { "component", "resource", "event", "settings" }
 local AUDIENCES = { "nobody", "owner", "nearby", "everybody" }
 local HOOK_FALLBACKS = { "pass", "drop" }
 
-local DATA_OPTIONS = { require = 1, replicate = 1 }
-local EVENT_OPTIONS = { require = 1, replicate = 1, hooks = 1, wait_ticks = 1 }
+local DATA_OPTIONS = { require = 1, replicate = 1, precision = 1, importance = 1 }
+local EVENT_OPTIONS = { require = 1, replicate = 1, precision = 1, hooks = 1, wait_ticks = 1, about = 1, from_clients = 1 }
+local PLAIN_OPTIONS = {
+  { "require", check.flag },
+  { "precision", check.number },
+  { "importance", check.number },
+  { "about", check.text },
+  { "from_clients", check.flag },
+}
 
 ---@param view tw.View<any>
 ---@param row? table
@@ -52,8 +63,11 @@ end
 ---@param what string
 ---@param options table<string, any>
 local function check_sharing(what, options)
-  if options.require ~= nil then
-    check.flag("`require` of " .. what, options.require)
+  for _, option in ipairs(PLAIN_OPTIONS) do
+    local key, check_value = option[1], option[2]
+    if options[key] ~= nil then
+      check_value(("`%s` of %s"):format(key, what), options[key])
+    end
   end
   if options.replicate ~= nil then
     check.choice("`replicate` of " .. what, options.replicate, AUDIENCES)
@@ -116,12 +130,25 @@ function views.new(kind, name, fields, options)
   return setmetatable(view, View --[[@as table]])
 end
 
+---Tells the host what the options of a view, or of its field `name`, say of clients.
 ---@param handle integer
 ---@param name string
----@param audience? tw.Audience
-local function replicate(handle, name, audience)
-  if audience then
-    native.host_replicate(handle, name, check.choice(name, audience, AUDIENCES))
+---@param options table<string, any>
+local function replicate(handle, name, options)
+  if options.replicate then
+    native.host_replicate(handle, name, check.choice(name, options.replicate, AUDIENCES))
+  end
+  if options.precision then
+    native.host_precision(handle, name, options.precision)
+  end
+  if options.importance then
+    native.host_importance(handle, options.importance)
+  end
+  if options.about then
+    native.host_about(handle, options.about)
+  end
+  if options.from_clients then
+    native.host_from_clients(handle)
   end
 end
 
@@ -139,7 +166,7 @@ local function declare_field(view, member)
   for _, former in ipairs(check.one_or_many(name, options.was)) do
     native.host_renamed_from(handle, name, former)
   end
-  replicate(handle, name, options.replicate)
+  replicate(handle, name, options)
   if options.index or options.unique then
     native.host_index_field(handle, name, options.unique)
   end
@@ -158,7 +185,7 @@ function views.declare(view)
   if options.require then
     native.host_require_name(handle)
   end
-  replicate(handle, "", options.replicate)
+  replicate(handle, "", options)
   if options.hooks then
     native.host_allow_hooks(handle, check.choice(view.name, options.hooks, HOOK_FALLBACKS), options.wait_ticks or 0)
   end

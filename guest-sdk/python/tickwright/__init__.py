@@ -18,11 +18,14 @@ a separate one, on each worker if it is parallel.
 from . import assets, log
 from ._all import All
 from ._builtin import (
+    AlwaysVisibleTo,
     Answer,
     AssetChanged,
     ChildOf,
+    ConnectionChanged,
     CriticalOverload,
     DrainStarted,
+    InGroup,
     InRealm,
     Observer,
     Owner,
@@ -32,6 +35,7 @@ from ._builtin import (
     PlayerLeft,
     Realm,
     TransferFailed,
+    VisibleOnlyTo,
 )
 from ._columns import Changed, With, Without
 from ._commands import Commands, Despawner, Inserter, Remover, Spawner
@@ -72,6 +76,7 @@ from ._timers import Timers
 __all__ = [
     "NOBODY",
     "All",
+    "AlwaysVisibleTo",
     "Answer",
     "Asker",
     "AssetChanged",
@@ -83,6 +88,7 @@ __all__ = [
     "Chunk",
     "Commands",
     "Component",
+    "ConnectionChanged",
     "CriticalOverload",
     "Despawner",
     "Door",
@@ -92,6 +98,7 @@ __all__ = [
     "Event",
     "Events",
     "Hook",
+    "InGroup",
     "InRealm",
     "Index",
     "Inserter",
@@ -125,6 +132,7 @@ __all__ = [
     "Tick",
     "Timers",
     "TransferFailed",
+    "VisibleOnlyTo",
     "With",
     "Without",
     "assets",

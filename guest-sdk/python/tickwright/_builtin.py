@@ -57,6 +57,24 @@ class ChildOf(Component, name="tickwright.child-of", require=True):
     parent: Entity = field(index=True)
 
 
+class InGroup(Component, name="tickwright.in-group", require=True):
+    """Puts the player who owns the entity in a group. Any entity can stand for a group."""
+
+    group: Entity
+
+
+class VisibleOnlyTo(Component, name="tickwright.visible-only-to", require=True):
+    """Hides an entity and its children from all players but its owner and one group."""
+
+    group: Entity
+
+
+class AlwaysVisibleTo(Component, name="tickwright.always-visible-to", require=True):
+    """Shows an entity and its children to one group, at any distance."""
+
+    group: Entity
+
+
 class CriticalOverload(Event, name="tickwright.critical-overload", require=True):
     """Sent once each time the shard enters `Level.PLAYER_SHEDDING`."""
 
@@ -91,6 +109,13 @@ class PlayerInput(Event, name="tickwright.player-input", require=True):
     sequence: u32
     """The client's own number for it."""
     data: Annotated[bytes, Capacity(1024)]
+
+
+class ConnectionChanged(Event, name="tickwright.connection-changed", require=True):
+    """A player's connection has broken and their seat is held, or they have resumed it."""
+
+    player: Entity
+    connected: bool
 
 
 class TransferFailed(Event, name="tickwright.transfer-failed", require=True):

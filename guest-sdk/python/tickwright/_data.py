@@ -5,9 +5,10 @@ from typing import Any, ClassVar, Literal, Self, dataclass_transform, get_type_h
 
 from ._checks import choice, text, unsigned
 from ._field_hints import field_types
-from ._field_options import Audience, audience_of, field, options_of, shared_name
+from ._field_options import field, options_of, shared_name
 from ._hints import Hint
 from ._host import declarations
+from ._replication import Audience, Replication
 from ._rows import Codec
 
 type _Hooks = tuple[declarations.HookFallback, int]
@@ -23,14 +24,14 @@ class Layout(Codec):
         annotations: dict[str, Any],
         name: str,
         require: bool,
-        replicate: Audience | None,
+        replication: Replication,
         hooks: _Hooks | None,
     ) -> None:
         super().__init__(cls, field_types(cls, annotations))
         self._kind = cls._kind
         self._name = name
         self._require = require
-        self._audience = audience_of(replicate)
+        self._replication = replication
         self._hooks = hooks
         self._fields = dataclasses.fields(cls)
         self._defaults = {each.name: self._encode_default(each) for each in self._fields}
@@ -54,8 +55,7 @@ class Layout(Codec):
         view = declarations.View(self._kind, self._name, self.row_bytes)
         if self._require:
             view.require_name()
-        if self._audience is not None:
-            view.replicate("", self._audience)
+        self._replication.declare(view, "")
         if self._hooks is not None:
             view.allow_hooks(*self._hooks)
         for each in self._fields:
@@ -68,8 +68,7 @@ class Layout(Codec):
                 view.define(name, spelling, offset, list(default))
             for former in options.was:
                 view.renamed_from(name, former)
-            if options.audience is not None:
-                view.replicate(name, options.audience)
+            options.replication.declare(view, name)
             if options.index:
                 view.index(name, options.unique)
         return view
@@ -100,6 +99,10 @@ class _DataType(type):
         name: str | None = None,
         require: bool = False,
         replicate: Audience | None = None,
+        precision: float | None = None,
+        importance: float | None = None,
+        about: str | None = None,
+        from_clients: bool = False,
         hooks: Literal["pass", "drop"] | None = None,
         wait_ticks: int | None = None,
         kw_only: bool = False,
@@ -115,7 +118,8 @@ class _DataType(type):
         annotations = get_type_hints(plain, include_extras=True)
         made: type[Data] = dataclasses.dataclass(slots=True, kw_only=kw_only)(plain)
         allowed = _hooks(made, hooks, wait_ticks)
-        made._layout = Layout(made, annotations, name, require, replicate, allowed)
+        replication = Replication(replicate, precision, importance, about, from_clients)
+        made._layout = Layout(made, annotations, name, require, replication, allowed)
         return made
 
 
@@ -126,6 +130,8 @@ class Data(metaclass=_DataType):
         name: What plugins share it by.
         require: Some other view defines the name, and each field that has no default here.
         replicate: Which players are sent all of its fields.
+        precision: Clients get its floats as multiples of this, in fewer bytes.
+        importance: Entities with it are sent this many times as often, when a budget is short.
         kw_only: As for a dataclass.
     """
 
@@ -161,6 +167,8 @@ class Event(Data):
         hooks: Lets systems take a `Hook` of it. One that a hook has not had in time goes on with
             `"pass"`, and is cancelled with `"drop"`.
         wait_ticks: How long it waits for a hook. The default is 0.
+        about: With `replicate`, the entity field that decides which clients get it.
+        from_clients: Clients may send it. The host fills in its field `player` with the sender.
     """
 
     __slots__ = ()

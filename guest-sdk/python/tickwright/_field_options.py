@@ -2,12 +2,10 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, overload
+from typing import Any, overload
 
-from ._checks import choice, names, text
-from ._host import declarations
-
-type Audience = Literal["nobody", "owner", "nearby", "everybody"]
+from ._checks import names, text
+from ._replication import Audience, Replication
 
 
 @dataclasses.dataclass(frozen=True)
@@ -15,7 +13,7 @@ class FieldOptions:
     name: str | None = None
     require: bool = False
     was: tuple[str, ...] = ()
-    audience: declarations.Audience | None = None
+    replication: Replication = dataclasses.field(default_factory=Replication)
     index: bool = False
     unique: bool = False
 
@@ -30,10 +28,6 @@ def shared_name(of: dataclasses.Field[Any]) -> str:
     return of.name if name is None else name
 
 
-def audience_of(replicate: Audience | None) -> declarations.Audience | None:
-    return None if replicate is None else choice(declarations.Audience, replicate, "`replicate`")
-
-
 @overload
 def field[T](
     *,
@@ -41,6 +35,7 @@ def field[T](
     name: str = ...,
     was: str | Iterable[str] = ...,
     replicate: Audience = ...,
+    precision: float = ...,
     index: bool = ...,
     unique: bool = ...,
 ) -> T: ...
@@ -51,6 +46,7 @@ def field[T](
     name: str = ...,
     was: str | Iterable[str] = ...,
     replicate: Audience = ...,
+    precision: float = ...,
     index: bool = ...,
     unique: bool = ...,
 ) -> T: ...
@@ -61,6 +57,7 @@ def field(
     name: str = ...,
     was: str | Iterable[str] = ...,
     replicate: Audience = ...,
+    precision: float = ...,
     index: bool = ...,
     unique: bool = ...,
 ) -> Any: ...
@@ -72,6 +69,7 @@ def field(
     name: str | None = None,
     was: str | Iterable[str] = (),
     replicate: Audience | None = None,
+    precision: float | None = None,
     index: bool = False,
     unique: bool = False,
 ) -> Any:
@@ -84,6 +82,7 @@ def field(
         name: What the host calls it, if not by the attribute's name.
         was: Names that it had before.
         replicate: Which players are sent it.
+        precision: Clients get its floats as multiples of this, in fewer bytes.
         index: Lets an `Index` search by this field of a component.
         unique: The same, and no two entities may have one value there, other than the default.
     """
@@ -91,8 +90,8 @@ def field(
         raise TypeError("a required field takes its default from whoever defines it")
     if name is not None:
         text(name, "`name`")
-    formers, audience = tuple(names(was, "`was`")), audience_of(replicate)
-    options = FieldOptions(name, require, formers, audience, bool(index or unique), bool(unique))
+    formers, replication = tuple(names(was, "`was`")), Replication(replicate, precision)
+    options = FieldOptions(name, require, formers, replication, bool(index or unique), bool(unique))
     return dataclasses.field(
         default=default, default_factory=default_factory, metadata={FieldOptions: options}
     )

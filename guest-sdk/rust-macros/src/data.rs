@@ -27,7 +27,7 @@ pub(crate) fn derive(input: &DeriveInput, kind: &str) -> Result<TokenStream> {
     }
 
     let (mut name, mut required) = ((kind == "Settings").then(|| attribute.clone()), false);
-    let (mut replication, mut fallback, mut wait_ticks) = (None, None, None::<Expr>);
+    let (mut replication, mut fallback, mut wait_ticks) = (Vec::new(), None, None::<Expr>);
     for attr in input.attrs.iter().filter(|attr| attr.path().is_ident(&attribute)) {
         attr.parse_nested_meta(|meta| {
             if meta.path.is_ident("name") {
@@ -35,7 +35,17 @@ pub(crate) fn derive(input: &DeriveInput, kind: &str) -> Result<TokenStream> {
             } else if meta.path.is_ident("require") {
                 required = true;
             } else if meta.path.is_ident("replicate") {
-                replication = Some(replicate("", &meta.value()?.parse()?)?);
+                replication.push(replicate("", &meta.value()?.parse()?)?);
+            } else if meta.path.is_ident("precision") {
+                replication.push(precision("", &meta.value()?.parse()?));
+            } else if kind != "Event" && meta.path.is_ident("importance") {
+                let importance: Expr = meta.value()?.parse()?;
+                replication.push(quote!(view.importance(f64::from(#importance));));
+            } else if kind == "Event" && meta.path.is_ident("about") {
+                let field: LitStr = meta.value()?.parse()?;
+                replication.push(quote!(view.about(#field);));
+            } else if kind == "Event" && meta.path.is_ident("from_clients") {
+                replication.push(quote!(view.from_clients();));
             } else if kind == "Event" && meta.path.is_ident("hooks") {
                 fallback =
                     Some(choice("HookFallback", &["pass", "drop"], &meta.value()?.parse()?)?);
@@ -43,10 +53,13 @@ pub(crate) fn derive(input: &DeriveInput, kind: &str) -> Result<TokenStream> {
                 wait_ticks = Some(meta.value()?.parse()?);
             } else if kind == "Event" {
                 return Err(meta.error(
-                    "expected `name = \"…\"`, `require`, `hooks = \"…\"` or `wait_ticks = …`",
+                    "expected `name = \"…\"`, `require`, `hooks = \"…\"`, `wait_ticks = …`, `from_clients`, \
+                     `replicate = \"…\"`, `about = \"…\"` or `precision = …`",
                 ));
             } else {
-                return Err(meta.error("expected `name = \"…\"`, `require` or `replicate = \"…\"`"));
+                return Err(meta.error(
+"expected `name = \"…\"`, `require`, `replicate = \"…\"`, `precision = …` or `importance = …`",
+));
             }
             Ok(())
         })?;
@@ -85,7 +98,7 @@ pub(crate) fn derive(input: &DeriveInput, kind: &str) -> Result<TokenStream> {
                 let view = ::tickwright_sdk::__private::view::<Self>(
                     ::tickwright_sdk::__private::DataKind::#kind, #name, #required,
                 );
-                #replication
+                #(#replication)*
                 #hooks
                 #(#descriptions)*
                 view
@@ -142,15 +155,18 @@ fn expand_field(field: &syn::Field, all_required: bool) -> Result<ExpandedField<
     );
     let (mut name, mut default, mut required) = (ident.unraw().to_string(), None::<Expr>, false);
     let (mut formers, mut audience) = (Vec::<LitStr>::new(), None::<LitStr>);
-    let (mut is_indexed, mut is_unique) = (false, false);
+    let (mut is_indexed, mut is_unique, mut step) = (false, false, None::<Expr>);
     for attr in field.attrs.iter().filter(|attr| attr.path().is_ident("field")) {
         attr.parse_nested_meta(|meta| {
             if meta.path.is_ident("name") {
                 name = meta.value()?.parse::<LitStr>()?.value();
             } else if meta.path.is_ident("was") {
                 formers.push(meta.value()?.parse()?);
-            } else if meta.path.is_ident("replicate") { audience = Some(meta.value()?.parse()?);
-} else if meta.path.is_ident("default") {
+            } else if meta.path.is_ident("replicate") {
+                audience = Some(meta.value()?.parse()?);
+            } else if meta.path.is_ident("precision") {
+                step = Some(meta.value()?.parse()?);
+            } else if meta.path.is_ident("default") {
                 default = Some(meta.value()?.parse()?);
             } else if meta.path.is_ident("require") {
                 required = true;
@@ -159,8 +175,10 @@ fn expand_field(field: &syn::Field, all_required: bool) -> Result<ExpandedField<
             } else if meta.path.is_ident("unique") {
                 (is_indexed, is_unique) = (true, true);
             } else {
-                return Err(meta
-                    .error("expected `default = …`, `require`, `index`, `unique`, `replicate = \"…\"`, `name = \"…\"` or `was = \"…\"`"));
+                return Err(meta.error(
+                    "expected `default = …`, `require`, `index`, `unique`, `replicate = \"…\"`, \
+                     `precision = …`, `name = \"…\"` or `was = \"…\"`",
+                ));
             }
             Ok(())
         })?;
@@ -189,13 +207,18 @@ fn expand_field(field: &syn::Field, all_required: bool) -> Result<ExpandedField<
         |value| quote!(#value),
     );
     let replication = audience.map(|audience| replicate(&name, &audience)).transpose()?;
+    let precision = step.map(|step| precision(&name, &step));
     let index = is_indexed.then(|| quote!(view.index(#name, #is_unique);));
     let description =
-        quote!(#description #(view.renamed_from(#name, #formers);)* #replication #index);
+        quote!(#description #(view.renamed_from(#name, #formers);)* #replication #precision #index);
     Ok(ExpandedField { ident, ty, name, description, default: quote!(#ident: #value), is_indexed })
 }
 
 fn replicate(field: &str, audience: &LitStr) -> Result<TokenStream> {
     let audience = choice("Audience", &["nobody", "owner", "nearby", "everybody"], audience)?;
     Ok(quote!(view.replicate(#field, #audience);))
+}
+
+fn precision(field: &str, step: &Expr) -> TokenStream {
+    quote!(view.precision(#field, f64::from(#step));)
 }

@@ -57,6 +57,30 @@ pub struct ChildOf {
     pub parent: Entity,
 }
 
+/// Puts the player who owns the entity in a group. Any entity can stand for a group.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[component(name = "tickwright.in-group", require)]
+pub struct InGroup {
+    /// The entity that stands for the group. A player is always in that of their own entity.
+    pub group: Entity,
+}
+
+/// Hides an entity and its children from all players but its owner and one group.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[component(name = "tickwright.visible-only-to", require)]
+pub struct VisibleOnlyTo {
+    /// The entity that stands for the group. A player is always in that of their own entity.
+    pub group: Entity,
+}
+
+/// Shows an entity and its children to one group, at any distance.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[component(name = "tickwright.always-visible-to", require)]
+pub struct AlwaysVisibleTo {
+    /// The entity that stands for the group. A player is always in that of their own entity.
+    pub group: Entity,
+}
+
 /// A deploy or a restart has added, altered or removed an asset.
 #[derive(Event, Clone, Copy, Debug)]
 #[event(name = "tickwright.asset-changed", require)]

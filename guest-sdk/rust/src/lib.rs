@@ -100,7 +100,10 @@ pub mod bindings {
 
 use bindings::tickwright::plugin as host;
 pub use bounded::{Bytes, List, Text, TooLong};
-pub use builtin::{AssetChanged, ChildOf, CriticalOverload, InRealm, Observer, Realm};
+pub use builtin::{
+    AlwaysVisibleTo, AssetChanged, ChildOf, CriticalOverload, InGroup, InRealm, Observer, Realm,
+    VisibleOnlyTo,
+};
 pub use commands::{Bundle, Commands, Despawner, Inserter, Remover, Spawned, Spawner};
 pub use data::{Component, Data, Entity, Event, Field, Resource, Settings};
 pub use events::{Emitter, Events};
@@ -112,8 +115,8 @@ pub use lookup::{Found, Lookup};
 pub use nearby::{Nearby, Neighbour, Neighbourhoods};
 pub use optional::Optional;
 pub use players::{
-    Door, DrainStarted, Messenger, Owner, Player, PlayerInput, PlayerJoined, PlayerLeft,
-    TransferFailed,
+    ConnectionChanged, Door, DrainStarted, Messenger, Owner, Player, PlayerInput, PlayerJoined,
+    PlayerLeft, TransferFailed,
 };
 pub use plugin::Param;
 pub use query::{Access, All, AllRows, Changed, Fetch, Filter, Query, Snapshot, With, Without};
@@ -128,13 +131,13 @@ pub use timers::Timers;
 /// All that most plugins need.
 pub mod prelude {
     pub use crate::{
-        All, Answer, Asker, AssetChanged, Bytes, Changed, ChildOf, Children, Chunk, Commands,
-        Component, Config, CriticalOverload, Data, Despawner, Door, DrainStarted, Emitter, Entity,
-        Event, Events, Field, Hook, InRealm, Index, Inserter, Level, List, Lookup, Messenger,
-        Nearby, Neighbour, Observer, Optional, Owner, Player, PlayerInput, PlayerJoined,
-        PlayerLeft, Query, Random, Realm, Removed, Remover, Res, ResMut, ResSnapshot, Resource,
-        Service, Settings, Snapshot, Spawner, State, Text, Tick, Timers, TransferFailed, With,
-        Without, assets, log, plugin, system,
+        All, AlwaysVisibleTo, Answer, Asker, AssetChanged, Bytes, Changed, ChildOf, Children,
+        Chunk, Commands, Component, Config, ConnectionChanged, CriticalOverload, Data, Despawner,
+        Door, DrainStarted, Emitter, Entity, Event, Events, Field, Hook, InGroup, InRealm, Index,
+        Inserter, Level, List, Lookup, Messenger, Nearby, Neighbour, Observer, Optional, Owner,
+        Player, PlayerInput, PlayerJoined, PlayerLeft, Query, Random, Realm, Removed, Remover, Res,
+        ResMut, ResSnapshot, Resource, Service, Settings, Snapshot, Spawner, State, Text, Tick,
+        Timers, TransferFailed, VisibleOnlyTo, With, Without, assets, log, plugin, system,
     };
 }
 

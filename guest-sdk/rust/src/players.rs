@@ -79,6 +79,18 @@ pub struct PlayerInput {
     pub data: Bytes<1024>,
 }
 
+/// A player's connection has broken and their seat is held, or they have resumed it.
+#[derive(Event, Clone, Copy, Debug)]
+#[event(name = "tickwright.connection-changed", require)]
+#[non_exhaustive]
+#[repr(C)]
+pub struct ConnectionChanged {
+    /// The player's entity.
+    pub player: Entity,
+    /// Whether they are back. If they stay away, [`PlayerLeft`] follows.
+    pub connected: bool,
+}
+
 /// A [`Door::transfer`] came to nothing, and the player is still here.
 #[derive(Event, Clone, Copy, Debug)]
 #[event(name = "tickwright.transfer-failed", require)]

@@ -217,6 +217,18 @@ impl Game {
         self.request(&json!({"input": {"player": id(player), "data": data.as_ref()}}));
     }
 
+    /// Queues a command, as the player's client would send it.
+    #[track_caller]
+    pub fn command(&mut self, player: Entity, name: &str, fields: Value) {
+        self.request(&json!({"command": {"player": id(player), "name": name, "fields": fields}}));
+    }
+
+    /// What a player has been sent: components by entity id, and resources under `"0"`.
+    #[track_caller]
+    pub fn view(&mut self, player: Entity) -> Value {
+        self.request(&json!({"view": id(player)}))
+    }
+
     /// Disconnects a player.
     #[track_caller]
     pub fn leave(&mut self, player: Entity) {

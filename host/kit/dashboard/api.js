@@ -46,7 +46,8 @@
  * @typedef {{ event: string, seq: number, utc_ms: number, tick?: number, [field: string]: any }} HostEvent
  *
  * @typedef {{
- *   id: number, key: string, role: string, epoch: number, blocked: boolean, entity: string | null,
+ *   id: number, key: string, role: string, epoch: number, blocked: boolean, connected: boolean,
+ *   entity: string | null,
  * }} Player
  * @typedef {{
  *   players: Player[], refusals: { reason: string, detail: string | null, count: number }[],

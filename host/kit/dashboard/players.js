@@ -59,7 +59,10 @@ function createSeat({ id, key, role, epoch, entity }) {
     blocking,
     html("td", "actions", kick),
   );
-  return { element, update: (/** @type {Player} */ player) => setText(blocking, player.blocked ? "blocks" : "") };
+  /** @param {Player} player */
+  const update = ({ blocked, connected }) =>
+    setText(blocking, [blocked && "blocks a drain", !connected && "seat held"].filter(Boolean).join(", "));
+  return { element, update };
 }
 
 /**

@@ -8,7 +8,7 @@ const SPARKS_PER_DEATH: usize = 6;
 const MOST_BURSTS_PER_TICK: usize = 16;
 
 #[derive(Component)]
-#[component(name = "arena.spark", replicate = "nearby")]
+#[component(name = "arena.spark", replicate = "nearby", precision = 0.05)]
 struct Spark {
     seconds_left: f32,
 }

@@ -10,7 +10,7 @@ pub const SPECTATOR: &str = "spectator";
 
 /// Metres from the middle of the arena.
 #[derive(Component, Clone, Copy)]
-#[component(name = "arena.position", replicate = "nearby")]
+#[component(name = "arena.position", replicate = "nearby", precision = 0.125)]
 pub struct Position {
     pub x: f32,
     pub y: f32,
@@ -80,7 +80,7 @@ impl Creature {
 }
 
 #[derive(Component)]
-#[component(name = "arena.health", replicate = "nearby")]
+#[component(name = "arena.health", replicate = "nearby", precision = 1)]
 pub struct Health {
     pub points: f32,
     pub limit: f32,
@@ -122,7 +122,7 @@ pub struct Died {
 
 /// A creature that a player steers.
 #[derive(Component)]
-#[component(name = "arena.hero", replicate = "everybody")]
+#[component(name = "arena.hero", replicate = "everybody", importance = 8)]
 pub struct Hero {
     pub player: Entity,
     pub name: Text<24>,

@@ -1,6 +1,6 @@
 //! Gives each player a hero to steer, or a spectator a camera.
 //!
-//! An input is `[1, x, y]`, a direction in two signed bytes, or `[2]`, which sounds the horn.
+//! A client of protocol 1 has no commands. It sends `[1, x, y]` for [`Steer`], and `[2]` for [`SoundHorn`].
 
 use arena::{
     Bounds, Creature, Died, Effect, Effects, Health, Hero, Horn, Position, SPECTATOR, Stamina,
@@ -17,6 +17,21 @@ const HASTE_FACTOR: f32 = 1.5;
 struct Seat {
     /// Their hero or camera.
     body: Entity,
+}
+
+/// The direction that a player wants to go in. With none, they stand still.
+#[derive(Event)]
+#[event(name = "arena.steer", from_clients)]
+struct Steer {
+    player: Entity,
+    x: i8,
+    y: i8,
+}
+
+#[derive(Event)]
+#[event(name = "arena.sound-horn", from_clients)]
+struct SoundHorn {
+    player: Entity,
 }
 
 type Camera = (Position, Velocity, Owner, Observer);
@@ -51,24 +66,38 @@ fn embody(
     }
 }
 
-/// A client can send anything, so what is not understood is passed over.
+/// A hero whose connection has broken stops, so as not to run on blind.
 #[system(priority = "critical", phase = "move", before = "pace")]
 fn obey(
+    steers: Events<Steer>,
+    calls: Events<SoundHorn>,
     inputs: Events<PlayerInput>,
+    changes: Events<ConnectionChanged>,
     seats: Lookup<&Seat>,
     mut velocities: Lookup<&mut Velocity>,
     mut horns: Emitter<Horn>,
 ) {
+    let mut steer = |player: Entity, x: i8, y: i8| {
+        let body = seats.get(player).map_or(Entity::NONE, |seat| seat.body);
+        velocities
+            .set(body, &Position::CENTRE.heading(Position { x: x.into(), y: y.into() }, SPEED));
+    };
+    for &Steer { player, x, y } in &steers {
+        steer(player, x, y);
+    }
+    for _ in &calls {
+        horns.emit(Horn);
+    }
+    // Raw input can be anything, so what is not understood is passed over.
     for input in &inputs {
         match input.data[..] {
-            [1, x, y] => {
-                let towards = Position { x: (x as i8).into(), y: (y as i8).into() };
-                let body = seats.get(input.player).map_or(Entity::NONE, |seat| seat.body);
-                velocities.set(body, &Position::CENTRE.heading(towards, SPEED));
-            }
+            [1, x, y] => steer(input.player, x as i8, y as i8),
             [2] => horns.emit(Horn),
             _ => {}
         }
+    }
+    for broken in changes.iter().filter(|change| !change.connected) {
+        steer(broken.player, 0, 0);
     }
 }
 

@@ -11,7 +11,7 @@ const FADE_PER_SECOND: f32 = 0.5;
 const LURE: f32 = 20.0;
 
 #[derive(Component)]
-#[component(name = "arena.scent", replicate = "nearby")]
+#[component(name = "arena.scent", replicate = "nearby", precision = 0.05, importance = 0.25)]
 struct Scent {
     strength: f32,
 }

@@ -1,4 +1,4 @@
-//! A client written from `docs/protocol.md` alone.
+//! A client written from `docs/protocol-1.md` alone.
 
 use std::{
     collections::BTreeMap,
@@ -30,7 +30,7 @@ pub struct Sight {
     pub tick: u64,
     pub multiplier: u64,
     pub last_input: u64,
-    pub last_frame_bytes: usize,
+    pub frame_sizes: Vec<usize>,
     pub messages: Vec<String>,
     by_handle: BTreeMap<u64, (u64, Value)>,
 }
@@ -87,7 +87,7 @@ impl Sight {
     fn take_frame(&mut self, frame: &[u8]) {
         let bytes = &mut &frame[1..];
         [self.tick, self.multiplier, self.last_input] = [(); 3].map(|()| varint(bytes));
-        self.last_frame_bytes = frame.len();
+        self.frame_sizes.push(frame.len());
         while !bytes.is_empty() {
             let (handle, kind) = Some(varint(bytes)).map(|it| (it >> 2, it & 3)).unwrap();
             if kind == 2 {

@@ -6,6 +6,7 @@ mod process;
 mod text_guest;
 pub mod things;
 pub mod town;
+pub mod wire;
 
 use std::{
     path::{Path, PathBuf},

@@ -1,4 +1,4 @@
-//! All that a client can send to the players' port: its request, its ticket and its frames.
+//! All that a client can send to the players' port: its request, its ticket, and its frames or reports.
 
 #![no_main]
 
@@ -11,19 +11,24 @@ use std::{
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
-use tickwright::{Host, Keys, SystemSpec, View, net::Listener};
+use tickwright::{Entity, Host, Keys, SystemSpec, View, net::Listener};
 
 const SECRET: &str = "0123456789abcdef0123456789abcdef";
 const UPGRADE: &str = "GET /play HTTP/1.1\r\nHost: here\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\
     Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\nSec-WebSocket-Version: 13\r\n\r\n";
 const TEXT: u8 = 0x81;
+const BINARY: u8 = 0x82;
 
 static SERVER: LazyLock<(Mutex<Host>, Listener)> = LazyLock::new(|| {
     let mut spec = SystemSpec::new("listen");
     for event in ["player-input", "player-joined", "player-left"] {
         spec.consumes(View::event(format!("tickwright.{event}")).require_name(), None);
     }
-    let config = "workers = 1\ndoor.used_tickets = 16_000_000".parse().unwrap();
+    let fields = "struct{a: list<option<f32>, 3>, b: string<8>, c: enum{x, y}}".parse().unwrap();
+    let order = View::event("order").define("player", Entity::NONE).define_as("fields", fields);
+    spec.consumes(order.from_clients(), None);
+    let config =
+        "workers = 1\ndoor = { used_tickets = 16_000_000, resume_seconds = 0 }".parse().unwrap();
     let host = Host::builder().config(config).system(spec.native(|_| Ok(()))).build().unwrap();
     host.door().set_keys(Keys::parse(format!("k {SECRET}").as_bytes()).unwrap());
     let listener = Listener::bind((Ipv4Addr::LOCALHOST, 0).into(), host.door()).unwrap();
@@ -37,6 +42,10 @@ struct Input<'a> {
     in_header: Option<&'a str>,
     in_claims: Option<(u8, &'a str)>,
     in_token: Option<(u16, u8)>,
+    /// Asks for protocol 2, with these members added to the notice.
+    in_hello: Option<&'a str>,
+    /// Inputs in sound reports, each with its command's number.
+    inputs: Vec<(u8, &'a [u8])>,
     /// Each with its first byte.
     frames: Vec<(u8, &'a [u8])>,
     rest: &'a [u8],
@@ -83,8 +92,15 @@ libfuzzer_sys::fuzz_target!(|input: Input<'_>| {
             fuzz::set_byte(bytes, at, byte);
         }
     }
-    let frames: Vec<u8> =
-        input.frames.iter().flat_map(|&(first, payload)| frame(first, payload)).collect();
+    let mut frames = Vec::new();
+    if let Some(more) = input.in_hello {
+        token = [br#"{"protocol":2,"ticket":""#, &token[..], b"\"", more.as_bytes(), b"}"].concat();
+        for (sequence, &(number, bytes)) in (1..128).zip(&input.inputs) {
+            let report = [&[1][..], &[0; 10], &[sequence, number % 3, bytes.len() as u8], bytes];
+            frames.extend(frame(BINARY, &report.concat()));
+        }
+    }
+    frames.extend(input.frames.iter().flat_map(|&(first, payload)| frame(first, payload)));
 
     // The server may close at any point, so errors say nothing.
     let mut client = TcpStream::connect(listener.address()).unwrap();

@@ -32,6 +32,7 @@ mod support;
 mod table;
 mod turn;
 mod turnover;
+mod wire;
 
 use anyhow::{Context, Result, ensure};
 
@@ -57,6 +58,7 @@ fn main() -> Result<()> {
         ["languages", arguments @ ..] => return languages::measure(arguments),
         ["saves", arguments @ ..] => return saves::measure(arguments),
         ["turnover", arguments @ ..] => return turnover::measure(arguments),
+        ["wire", arguments @ ..] => return wire::measure(arguments),
         _ => {}
     }
     if let Some((name, measure)) = MEASUREMENTS.iter().find(|it| words.contains(&it.0)) {
@@ -80,7 +82,7 @@ fn main() -> Result<()> {
     let chosen = table::select(&rows, &words).with_context(|| {
         format!(
             "give ratios' names or their beginnings, `variants` or `all`, with or without `--json`; \
-             or one of `demo OLD NEW SYSTEMS`, `languages [GO]`, `saves BINARY [GO]`, `turnover [SPAWNS]`, {}",
+             or one of `demo OLD NEW SYSTEMS`, `languages [GO]`, `saves BINARY [GO]`, `turnover [SPAWNS]`, `wire BINARY [PART]`, {}",
             MEASUREMENTS.map(|it| it.0).join(", ")
         )
     })?;

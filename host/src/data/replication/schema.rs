@@ -148,9 +148,11 @@ impl ReplicationSchema {
     /// All that a client can be sent or send, for generating its types.
     pub(crate) fn to_json(&self) -> Value {
         let names = self.parts.iter().filter(|it| it.is_resource).map(|it| &it.name);
+        let weighed = self.parts.iter().filter_map(|it| Some((&it.name, it.importance?)));
         json!({
             "fields": self.listing,
             "resources": names.collect::<Vec<_>>(),
+            "importances": weighed.collect::<Value>(),
             "commands": self.commands.iter().map(ClientEvent::listed).collect::<Value>(),
             "messages": self.message_listing,
         })

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 /// The seconds' worth that a client can save up while it keeps sending.
 pub(super) const BURST_SECONDS: f64 = 4.0;
+const LEAST_STALL: Duration = Duration::from_secs(1);
 
 /// A token bucket that also takes all that was earned in one silence. What a stalled link held back
 /// then arrives together and is no flood, while the rate over any longer time stays bounded.
 pub(super) struct Allowance {
     left: f64,
     heard_at: Duration,
-    /// The most that a silence has earned.
+    /// The most that a stall has earned.
     pub most_held_back: f64,
 }
 
@@ -21,10 +22,13 @@ impl Allowance {
 
     /// Notes that something has come from the client.
     pub(super) fn hear(&mut self, now: Duration, rate: f64) {
-        let earned = now.saturating_sub(self.heard_at).as_secs_f64() * rate;
+        let silence = now.saturating_sub(self.heard_at);
+        let earned = silence.as_secs_f64() * rate;
         self.left = self.left.max(self.left.min(BURST_SECONDS * rate) + earned);
         self.heard_at = self.heard_at.max(now);
-        self.most_held_back = self.most_held_back.max(earned);
+        if silence >= LEAST_STALL {
+            self.most_held_back = self.most_held_back.max(earned);
+        }
     }
 
     /// False for a flood.

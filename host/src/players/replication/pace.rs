@@ -1,7 +1,7 @@
 //! How many bytes a client gets in a frame: its budget, or less if its link is slower.
 //!
-//! A queue anywhere on the way shows as reports that come later than the quickest did. The rate falls
-//! while they do and rises while they do not, so the queue stays short and a lost packet costs no rate.
+//! A queue anywhere on the way shows as reports that come later than the quickest did. The rate then
+//! falls below what the link delivers, and otherwise rises. So the queue stays short, and a loss costs no rate.
 
 use std::{collections::VecDeque, time::Duration};
 
@@ -14,8 +14,11 @@ const MAX_FRAME_BYTES: f64 = (4 << 20) as f64;
 const TOLERATED_DELAY: Duration = Duration::from_millis(50);
 /// The delay from which nothing more is sent.
 const MAX_DELAY: Duration = Duration::from_millis(300);
-const HALVING_TIME: Duration = Duration::from_millis(250);
-const DOUBLING_TIME: Duration = Duration::from_millis(1500);
+/// The rate falls far enough to empty a queue in about this time.
+const DRAINING_TIME: Duration = Duration::from_secs(1);
+/// What the link delivers is measured over at least this time.
+const DELIVERY_WINDOW: Duration = Duration::from_millis(400);
+const DOUBLING_TIME: Duration = Duration::from_secs(2);
 /// Until the link has shown its limit.
 const FIRST_DOUBLING_TIME: Duration = Duration::from_millis(200);
 
@@ -32,6 +35,13 @@ pub(super) struct FrameTime {
     pub elapsed: Duration,
 }
 
+/// A moment, and all the bytes that had been sent, or had arrived, by then.
+#[derive(Clone, Copy)]
+struct Progress {
+    at: Duration,
+    bytes: u64,
+}
+
 pub(super) struct Pace {
     rate: f64,
     /// What may be sent. It is below 0 after a frame that ran over.
@@ -40,7 +50,10 @@ pub(super) struct Pace {
     /// Whether the last frame had to leave something out.
     was_short: bool,
     /// The packets that have asked for a report and had none, each with when it was sent.
-    awaited: VecDeque<(u64, Duration)>,
+    awaited: VecDeque<(u64, Progress)>,
+    sent_bytes: u64,
+    /// The latest reports.
+    delivered: VecDeque<Progress>,
     last_round_trip: Duration,
     /// In this period of the memory, and in the one before.
     quickest: [Option<Duration>; 2],
@@ -55,6 +68,8 @@ impl Default for Pace {
             has_fallen: false,
             was_short: false,
             awaited: VecDeque::new(),
+            sent_bytes: 0,
+            delivered: VecDeque::new(),
             last_round_trip: Duration::ZERO,
             quickest: [None; 2],
             period_start: Duration::ZERO,
@@ -71,18 +86,18 @@ impl Pace {
         reported: u64,
     ) -> Option<usize> {
         let has_news = self.take_reports(time.now, reported);
-        let waited = self.awaited.front().map_or(Duration::ZERO, |it| time.now - it.1);
+        let waited = self.awaited.front().map_or(Duration::ZERO, |it| time.now - it.1.at);
         let quickest = self.quickest.into_iter().flatten().min().unwrap_or(ASSUMED_ROUND_TRIP);
         let delay = |round_trip: Duration| round_trip.saturating_sub(quickest + time.elapsed);
         let is_stalled = delay(waited) > MAX_DELAY;
         let doubled = |period: Duration| time.elapsed.div_duration_f64(period).min(1.0).exp2();
-        if delay(waited.max(self.last_round_trip)) > TOLERATED_DELAY {
-            // Silence says nothing of a link's speed.
-            if has_news || !is_stalled {
-                self.rate /= doubled(HALVING_TIME);
+        let queued = delay(self.last_round_trip);
+        if queued > TOLERATED_DELAY {
+            if let Some(delivered) = self.delivery_rate().filter(|_| has_news) {
+                let share = 1.0 - queued.div_duration_f64(DRAINING_TIME).min(0.5);
+                (self.rate, self.has_fallen) = (self.rate.min(delivered * share), true);
             }
-            self.has_fallen = true;
-        } else if self.was_short {
+        } else if self.was_short && delay(waited) <= TOLERATED_DELAY {
             self.rate *= doubled(if self.has_fallen { DOUBLING_TIME } else { FIRST_DOUBLING_TIME });
         }
         let seconds = time.elapsed.as_secs_f64();
@@ -95,8 +110,12 @@ impl Pace {
 
     fn take_reports(&mut self, now: Duration, reported: u64) -> bool {
         let answered = self.awaited.partition_point(|it| it.0 <= reported);
-        let Some((_, sent_at)) = self.awaited.drain(..answered).next_back() else { return false };
-        self.last_round_trip = now - sent_at;
+        let Some((_, sent)) = self.awaited.drain(..answered).next_back() else { return false };
+        self.last_round_trip = now - sent.at;
+        self.delivered.push_back(Progress { at: now, bytes: sent.bytes });
+        while self.delivered.get(1).is_some_and(|it| now - it.at >= DELIVERY_WINDOW) {
+            self.delivered.pop_front();
+        }
         if now - self.period_start > ROUND_TRIP_MEMORY {
             (self.quickest, self.period_start) = ([None, self.quickest[0]], now);
         }
@@ -104,12 +123,20 @@ impl Pace {
         true
     }
 
+    /// In bytes a second. It is the link's speed while there is a queue.
+    fn delivery_rate(&self) -> Option<f64> {
+        let (first, last) = (self.delivered.front()?, self.delivered.back()?);
+        (last.at > first.at)
+            .then(|| (last.bytes - first.bytes) as f64 / (last.at - first.at).as_secs_f64())
+    }
+
     pub(super) fn note_frame(&mut self, bytes: usize, was_short: bool) {
+        self.sent_bytes += bytes as u64;
         self.credit -= bytes as f64;
         self.was_short = was_short;
     }
 
     pub(super) fn await_report(&mut self, packet: u64, now: Duration) {
-        self.awaited.push_back((packet, now));
+        self.awaited.push_back((packet, Progress { at: now, bytes: self.sent_bytes }));
     }
 }

@@ -172,6 +172,7 @@ impl Sender {
 
         let wants_report = self.datagram_bytes.is_some()
             || self.asked_at.is_none_or(|it| now - it >= STREAM_REPORT_PERIOD);
+        self.pace.note_frame(packets.iter().map(Vec::len).sum(), is_short);
         if wants_report {
             self.asked_at = Some(now);
             self.pace.await_report(self.last_packet, now);
@@ -179,7 +180,6 @@ impl Sender {
         if let Some(last) = packets.last_mut() {
             last[1] |= ENDS_FRAME | if wants_report { WANTS_REPORT } else { 0 };
         }
-        self.pace.note_frame(packets.iter().map(Vec::len).sum(), is_short);
         packets
     }
 

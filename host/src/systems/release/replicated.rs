@@ -57,6 +57,8 @@ impl<'a, T: Copy + PartialEq + Display> Choice<'a, T> {
 struct FieldChoices<'a> {
     audience: Choice<'a, Audience>,
     precision: Choice<'a, f64>,
+    /// Whether that was said of this field, and not only of the whole.
+    has_own_precision: bool,
     is_from_clients: bool,
 }
 
@@ -96,6 +98,7 @@ impl<'a> Choices<'a> {
             choices.audience.hear(options.audience_of(field), plugin, subject)?;
             let subject = format_args!("field `{field}` of `{name}` has a precision of");
             choices.precision.hear(precision, plugin, subject)?;
+            choices.has_own_precision |= options.precisions.contains_key(field);
             choices.is_from_clients |= options.is_command && field != SENDER_FIELD;
         }
         let subject = format_args!("`{name}` has an importance of");
@@ -108,6 +111,25 @@ impl<'a> Choices<'a> {
             self.commanded_by = self.commanded_by.or(options.is_command.then_some(plugin));
         }
         Ok(())
+    }
+
+    /// Refuses a precision or an importance that would have no effect.
+    fn check_use(&self, name: &str) -> Result<(), Rejection> {
+        let is_sent = |it: &FieldChoices<'_>| it.receivers().is_some();
+        let mut unsent = self.fields.iter().filter(|it| !is_sent(it.1));
+        let (plugin, what) = match (self.importance.0, unsent.find(|it| it.1.has_own_precision)) {
+            (_, Some((field, FieldChoices { precision: Choice(Some((_, plugin))), .. }))) => {
+                (*plugin, format!("field `{field}` of `{name}` has a precision"))
+            }
+            _ if self.fields.values().any(is_sent) => return Ok(()),
+            (Some((_, plugin)), _) => (plugin, format!("`{name}` has an importance")),
+            _ => match self.fields.values().find_map(|it| it.precision.0) {
+                Some((_, plugin)) => (plugin, format!("`{name}` has a precision")),
+                None => return Ok(()),
+            },
+        };
+        let why = format_args!("{what}, but goes to no client; replicate it, or drop that");
+        Err(Rejection::of_plugin(plugin, why))
     }
 
     /// A plugin that sends something of it to those nearby.
@@ -193,6 +215,7 @@ pub(super) fn schema<'a>(
             }),
             (None, None) => parts.extend(choices.part(data, layout, owners)),
         }
+        choices.check_use(name)?;
     }
     let schema = ReplicationSchema::new(parts, commands, messages, grid);
     if config.rules == Rules::Present {

@@ -2,7 +2,9 @@
 
 mod accounts;
 mod args;
+mod bots;
 mod check;
+mod client_types;
 mod compiler;
 mod console;
 mod ctl;
@@ -20,7 +22,11 @@ mod simulate;
 mod snapshot;
 mod table;
 mod test_host;
+mod test_player;
 mod ticket;
+
+// The crate `tickwright-client`, as a module, so that no registry has to hold it.
+include!(concat!(env!("OUT_DIR"), "/client.rs"));
 
 use std::process::ExitCode;
 
@@ -44,6 +50,7 @@ fn main() -> ExitCode {
         Command::Simulate(args) => simulate::simulate(args, &console),
         Command::Ticket(command) => ticket::ticket(command, &console),
         Command::Ctl(args) => ctl::ctl(args, &console),
+        Command::Bots(args) => bots::bots(args, &console),
         Command::Schema(args) => schema::schema(args, &console),
         Command::Snapshot(args) => snapshot::snapshot(args, &console),
         Command::Replay(args) => replay::replay(args, &console),

@@ -65,6 +65,7 @@ impl Reporter {
         host: &Host,
         admin: Option<SocketAddr>,
         listen: Option<SocketAddr>,
+        has_webtransport: bool,
         has_web_client: bool,
     ) {
         match host.plan().systems.len() {
@@ -73,6 +74,9 @@ impl Reporter {
         }
         if let Some(address) = listen {
             tracing::info!("players connect to ws://{address}/play");
+            if has_webtransport {
+                tracing::info!("that port also takes TLS, and WebTransport on UDP");
+            }
         }
         if let Some(address) = admin {
             tracing::info!("the dashboard is at http://{address}/");

@@ -72,6 +72,7 @@ pub fn serve(dir: &Path, options: &RunOptions, mode: &RunMode, console: &Console
     let door = driver.host().door();
     let _keys =
         options.keys.as_ref().map(|file| KeyFile::follow(file, door.clone())).transpose()?;
+    let has_certificate = certificate.is_some();
     let (admin, listener) = open_ports(&mut driver, options, mode, certificate)?;
     if let Some(dir) = &options.record {
         driver.record(dir)?;
@@ -84,6 +85,7 @@ pub fn serve(dir: &Path, options: &RunOptions, mode: &RunMode, console: &Console
         driver.host(),
         admin.as_ref().map(Admin::address),
         listener.as_ref().map(Listener::address),
+        has_certificate,
         mode.web.is_some(),
     );
     if let Some(agones) = &agones {
@@ -232,7 +234,7 @@ fn open_ports(
 }
 
 /// The usual soft limit of 1,024 descriptors is less than a full shard needs.
-fn allow_many_sockets() {
+pub fn allow_many_sockets() {
     #[cfg(unix)]
     {
         use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};

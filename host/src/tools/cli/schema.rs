@@ -9,6 +9,7 @@ use tickwright::{DataKind, Host, PluginFolder, Schema, build::Language};
 use crate::{
     accounts::ensure_none_is_left_out,
     args::{SchemaArgs, use_cache},
+    client_types::client_types,
     compiler,
     console::Console,
     declarations::declarations,
@@ -61,6 +62,10 @@ pub fn schema(args: &SchemaArgs, console: &Console) -> Result<()> {
         console.print(source(&host, language));
         return Ok(());
     }
+    if let Some(language) = args.client {
+        console.print(client_types(language, host.client_schema())?);
+        return Ok(());
+    }
     let schemas = schemas(&host);
     let of_kind = |kind| {
         schemas
@@ -74,7 +79,7 @@ pub fn schema(args: &SchemaArgs, console: &Console) -> Result<()> {
     };
     let all = json!({
         "components": of_kind(DataKind::Component), "resources": of_kind(DataKind::Resource), "events": of_kind(DataKind::Event),
-        "phases": host.config().schedule.phases, "systems": host.plan().to_json()["systems"],
+        "phases": host.config().schedule.phases, "systems": host.plan().to_json()["systems"], "clients": host.client_schema(),
     });
     console.print(if args.json { all.to_string() } else { format!("{all:#}") });
     Ok(())

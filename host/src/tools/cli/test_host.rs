@@ -5,15 +5,14 @@ use std::{collections::BTreeMap, io, time::Duration};
 use anyhow::{Context, Result, anyhow};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tickwright::{
-    Config, Connection, Entity, Host, Mail, Outcome, PluginFolder, Reply, VirtualClock,
-};
+use tickwright::{Clock, Config, Entity, Host, Mail, Outcome, PluginFolder, Reply, VirtualClock};
 
 use crate::{
     accounts::ensure_none_is_left_out,
     args::{TestHostArgs, use_cache},
     compiler,
     console::Console,
+    test_player::TestPlayer,
 };
 
 /// Ids travel as text, since they use more bits than a JavaScript number has.
@@ -61,6 +60,13 @@ enum Request {
         player: Id,
         data: Payload,
     },
+    Command {
+        player: Id,
+        name: String,
+        #[serde(default)]
+        fields: Value,
+    },
+    View(Id),
     Leave(Id),
     Drain(()),
     Answer {
@@ -89,8 +95,7 @@ impl Payload {
 struct TestHost {
     host: Host,
     clock: VirtualClock,
-    /// Each player's connection, and the sequence of their last input.
-    players: BTreeMap<Entity, (Connection, u32)>,
+    players: BTreeMap<Entity, TestPlayer>,
 }
 
 pub fn test_host(args: &TestHostArgs, console: &Console) -> Result<()> {
@@ -142,9 +147,9 @@ pub fn test_host(args: &TestHostArgs, console: &Console) -> Result<()> {
 
 impl TestHost {
     fn obey(&mut self, request: Request) -> Result<Value> {
-        let (host, door) = (self.host.inbox(), self.host.door());
+        let (host, door, now) = (self.host.inbox(), self.host.door(), self.clock.now());
         match request {
-            Request::Tick(count) => return Ok(self.tick(count)),
+            Request::Tick(count) => return self.tick(count),
             Request::Spawn(components) => {
                 return Ok(self.host.spawn(&components)?.to_string().into());
             }
@@ -175,16 +180,19 @@ impl TestHost {
                 let mut ticket = door.ticket_for(key);
                 ticket.role = role;
                 ticket.data = data;
-                let connection = door.admit(&door.sign(&ticket))?;
-                let player = connection.player().entity();
-                self.players.insert(player, (connection, 0));
-                return Ok(player.to_string().into());
+                let player = TestPlayer::join(&door, &door.sign(&ticket), now)?;
+                let entity = player.entity();
+                self.players.insert(entity, player);
+                return Ok(entity.to_string().into());
             }
-            Request::Input { player: Id(player), data } => {
-                let (connection, sequence) =
-                    self.players.get_mut(&Entity(player)).context("there is no such player")?;
-                *sequence += 1;
-                connection.input(*sequence, &data.into_bytes());
+            Request::Input { player, data } => self.player(player)?.input(&data.into_bytes(), now),
+            Request::Command { player, name, fields } => {
+                self.player(player)?.command(&name, &fields, now)?
+            }
+            Request::View(Id(player)) => {
+                let player =
+                    self.players.get(&Entity(player)).context("there is no such player")?;
+                return Ok(player.view(self.host.world()));
             }
             Request::Leave(Id(player)) => {
                 drop(self.players.remove(&Entity(player)).context("there is no such player")?)
@@ -200,6 +208,10 @@ impl TestHost {
         Ok(Value::Null)
     }
 
+    fn player(&mut self, Id(id): Id) -> Result<&mut TestPlayer> {
+        self.players.get_mut(&Entity(id)).context("there is no such player")
+    }
+
     /// A misspelt name must not pass for an empty one.
     fn known(&self, name: &str) -> Result<&tickwright::World> {
         let names: Vec<String> =
@@ -208,7 +220,7 @@ impl TestHost {
         if names.iter().any(|it| it == name) { Ok(self.host.world()) } else { Err(unknown()) }
     }
 
-    fn tick(&mut self, count: u32) -> Value {
+    fn tick(&mut self, count: u32) -> Result<Value> {
         let (mut systems, mut faults, mut mail) =
             (BTreeMap::<_, (u64, u64)>::new(), Vec::new(), Vec::new());
         for _ in 0..count {
@@ -221,8 +233,8 @@ impl TestHost {
             faults.extend(report.faults.iter().map(|fault| json!(fault)));
             mail.extend(report.mail.iter().map(mail_json));
             self.host.door().flush();
-            for (connection, _) in self.players.values() {
-                while connection.try_next().is_some() {}
+            for player in self.players.values_mut() {
+                mail.extend(player.receive(self.clock.now())?);
             }
             self.clock.advance(Duration::from_secs_f64(1.0 / self.host.config().tick.rate));
         }
@@ -230,7 +242,9 @@ impl TestHost {
             .into_iter()
             .map(|(name, (runs, fuel))| (name.to_string(), json!({"runs": runs, "fuel": fuel})))
             .collect();
-        json!({"tick": self.host.ticks(), "level": self.host.load_state().level, "systems": systems, "faults": faults, "mail": mail})
+        Ok(
+            json!({"tick": self.host.ticks(), "level": self.host.load_state().level, "systems": systems, "faults": faults, "mail": mail}),
+        )
     }
 }
 

@@ -140,6 +140,11 @@ fn add_shard(families: &mut Families, shard: &Shard) {
         ("players_capacity", "Seats.", shard.door.config().door.capacity.into()),
         ("players_blocked", "Players who hold up a drain.", door.blocked as f64),
         ("admissions_total", "Players who were admitted.", door.admitted as f64),
+        (
+            "resumptions_total",
+            "Times that a player came back to a seat that was held.",
+            door.resumed as f64,
+        ),
         ("sent_bytes_total", "Frames and messages to clients.", door.sent_bytes as f64),
         (
             "inputs_dropped_total",

@@ -138,7 +138,8 @@ pub(super) fn history(shard: &Shard, _: &ApiRequest) -> ApiResult {
 pub(super) fn players(shard: &Shard, _: &ApiRequest) -> ApiResult {
     let (players, stats) = (shard.door.players(), shard.door.stats());
     let players = players.iter().map(|it| json!({
-        "id": it.id, "key": it.key, "role": it.role, "epoch": it.epoch, "blocked": it.blocked, "entity": it.entity().to_string(),
+        "id": it.id, "key": it.key, "role": it.role, "epoch": it.epoch, "blocked": it.blocked, "connected": it.connected,
+        "entity": it.entity().to_string(),
     }));
     let refusals = stats
         .refusals

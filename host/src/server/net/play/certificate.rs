@@ -14,7 +14,7 @@ use tokio_rustls::{
     TlsAcceptor,
     rustls::{
         ServerConfig,
-        crypto::{CryptoProvider, ring},
+        crypto::{CryptoProvider, aws_lc_rs},
         pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
         server::{ClientHello, ResolvesServerCert},
         sign::CertifiedKey,
@@ -107,10 +107,9 @@ impl Certificate {
     }
 }
 
-/// The embedder's, if it has set one, which may have post-quantum key exchange.
-#[allow(deprecated, reason = "the other provider needs a long build of C")]
+/// The embedder's, if it has set one.
 fn provider() -> Arc<CryptoProvider> {
-    CryptoProvider::get_default().cloned().unwrap_or_else(|| ring::default_provider().into())
+    CryptoProvider::get_default().cloned().unwrap_or_else(|| aws_lc_rs::default_provider().into())
 }
 
 impl Resolver {

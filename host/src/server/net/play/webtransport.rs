@@ -125,7 +125,8 @@ async fn handshake(incoming: Incoming, port: &Port) -> Option<(Peer, Connection)
     let closer = Closer(incoming.await.ok()?);
     let request = Request::accept(closer.0.clone()).await.ok()?;
     if request.url.path() != PATH {
-        _ = request.reject(StatusCode::NOT_FOUND).await;
+        // `reject` would close the control stream, which a client takes as an error before it reads the status.
+        let _answered = request.respond(StatusCode::NOT_FOUND).await;
         _ = time::timeout(CLOSE_TIMEOUT, closer.0.closed()).await;
         return None;
     }

@@ -8,8 +8,8 @@ use std::{
 use clap::{Args, Parser, Subcommand};
 use tickwright::{Config, RATE_RANGE, build::Project};
 pub use tools::{
-    CtlArgs, InspectArgs, IssueArgs, NewArgs, ReplayArgs, SchemaArgs, SnapshotArgs, TicketCommand,
-    Verb, WitArgs,
+    BotsArgs, ClientLanguage, CtlArgs, InspectArgs, IssueArgs, NewArgs, ReplayArgs, SchemaArgs,
+    SnapshotArgs, TicketCommand, Verb, WitArgs,
 };
 use tracing::level_filters::LevelFilter;
 
@@ -45,6 +45,8 @@ pub enum Command {
     Ticket(TicketCommand),
     /// Watch and steer a running host
     Ctl(CtlArgs),
+    /// Load a shard with players, and report what they would feel
+    Bots(BotsArgs),
     /// Print a game's data, phases and systems, to mod it without its source
     Schema(SchemaArgs),
     /// Print what a snapshot holds, as JSON

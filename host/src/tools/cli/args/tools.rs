@@ -39,9 +39,66 @@ pub struct SchemaArgs {
     /// Print declarations for an SDK: rust, c, cpp, lua, python, js or ts
     #[arg(long)]
     pub lang: Option<Language>,
+    /// Print a client's types for what is replicated, and for the commands and messages
+    #[arg(long, value_name = "LANG", conflicts_with_all = ["lang", "json"])]
+    pub client: Option<ClientLanguage>,
     /// Print the JSON on one line
     #[arg(long, conflicts_with = "lang")]
     pub json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum ClientLanguage {
+    Ts,
+    Rust,
+    Csharp,
+}
+
+#[derive(Args)]
+pub struct BotsArgs {
+    /// The shard's address, such as ws://127.0.0.1:7711/play
+    #[arg(long, value_parser = websocket_url)]
+    pub url: String,
+    /// The key file, to sign the bots' tickets with
+    #[arg(long, value_name = "FILE")]
+    pub keys: PathBuf,
+    /// How many bots
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    pub count: u32,
+    /// The shard's name
+    #[arg(long, value_name = "NAME", default_value = "main")]
+    pub shard: String,
+    /// How long to measure, once all have joined
+    #[arg(long, value_name = "N", default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..))]
+    pub seconds: u32,
+    /// How often each bot sends input
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(..=1000))]
+    pub inputs_per_second: u32,
+    /// A command to send, such as 'arena.steer={"x":1,"y":0}'. Of several, a bot picks one each second [default: empty raw input]
+    #[arg(long, value_name = "NAME[=JSON]", value_parser = command)]
+    pub command: Vec<(String, serde_json::Value)>,
+    /// Stay on the WebSocket, even if the shard offers WebTransport
+    #[arg(long)]
+    pub websocket_only: bool,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+fn websocket_url(text: &str) -> Result<String, String> {
+    let is_sound = url::Url::parse(text).is_ok_and(|it| ["ws", "wss"].contains(&it.scheme()));
+    is_sound
+        .then(|| text.to_owned())
+        .ok_or_else(|| "give one such as ws://127.0.0.1:7711/play".to_owned())
+}
+
+fn command(text: &str) -> Result<(String, serde_json::Value), String> {
+    let (name, fields) = text.split_once('=').unwrap_or((text, "{}"));
+    let fields = serde_json::from_str::<serde_json::Map<_, _>>(fields);
+    Ok((
+        name.to_owned(),
+        fields.map_err(|why| format!("its fields are no JSON object: {why}"))?.into(),
+    ))
 }
 
 #[derive(Args)]

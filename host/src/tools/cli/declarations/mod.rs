@@ -5,7 +5,7 @@ mod names;
 
 use tickwright::{FieldType, Schema, SchemaField, build::Language};
 
-use self::names::Names;
+pub use self::names::Names;
 
 /// Writes the source, with each struct and enum before its first use.
 struct Writer {

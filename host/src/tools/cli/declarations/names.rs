@@ -28,7 +28,12 @@ impl Names {
             Language::TypeScript => "Row",
             _ => "",
         };
-        Self(RESERVED.split_whitespace().chain(own.split_whitespace()).map(String::from).collect())
+        Self::reserving(&format!("{RESERVED} {own}"))
+    }
+
+    /// `taken` has words with spaces between them.
+    pub fn reserving(taken: &str) -> Self {
+        Self(taken.split_whitespace().map(String::from).collect())
     }
 
     pub fn take(&mut self, name: &str, is_type: bool) -> String {

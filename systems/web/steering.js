@@ -1,7 +1,9 @@
 import { STILL, walk } from "./rules.js";
+import { Prediction } from "./tickwright-client.js";
 
 /** @import { Point } from "./rules.js" */
 /** @import { Clock } from "./clock.js" */
+/** @typedef {{ tick: number, position: Point, direction: Point }} Walk */
 
 /** How soon a wrong guess is smoothed away. */
 const FORGIVE_MS = 140;
@@ -13,12 +15,14 @@ const MOST_LEAD_SECONDS = 0.4;
  * Shows the player's body where their input will have taken it: the server's latest position, walked on through
  * the turns that the server has yet to process. There is one for each body.
  */
-export class Prediction {
+export class Steering {
   #clock;
   /** As of the latest frame. */
   #known;
-  /** @type {{ sequence: number, direction: Point, sentTick: number }[]} */
-  #unprocessed = [];
+  /** The client's count moves on before `correct` has the position that goes with it. */
+  #processed = { lastInput: 0 };
+  /** @type {Prediction<{ direction: Point, sentTick: number }>} */
+  #turns = new Prediction(this.#processed);
   /** From sending an input to its effect. */
   #leadTicks = 1;
   #leadSamples = 0;
@@ -35,7 +39,7 @@ export class Prediction {
 
   /** @param {number} sequence @param {Point} direction */
   turn(sequence, direction) {
-    this.#unprocessed.push({ sequence, direction, sentTick: this.#clock.tick });
+    this.#turns.add(sequence, { direction, sentTick: this.#clock.tick });
   }
 
   /**
@@ -45,8 +49,8 @@ export class Prediction {
   correct({ tick, lastInput, position, speed, arenaRadius }, nowMs) {
     const shown = this.position(nowMs);
     let { direction } = this.#known;
-    while (this.#unprocessed[0]?.sequence <= lastInput) {
-      const [turn] = this.#unprocessed.splice(0, 1);
+    this.#processed.lastInput = lastInput;
+    for (const turn of this.#turns.confirm()) {
       // It took effect somewhere between this frame and the one before.
       const lead = (tick + this.#known.tick) / 2 - turn.sentTick;
       const bounded = Math.max(0, Math.min(lead, MOST_LEAD_SECONDS * this.#clock.rate));
@@ -69,18 +73,16 @@ export class Prediction {
   }
 
   #guess() {
-    let { tick, position, direction } = this.#known;
-    /** @param {number} clockTick */
-    const walkUntil = (clockTick) => {
-      const ticks = Math.max(0, clockTick + this.#leadTicks - tick);
-      position = walk(position, direction, (this.#speed * ticks) / this.#clock.rate, this.#arenaRadius);
-      tick += ticks;
+    const { rate, tick } = this.#clock;
+    const walkUntil = (/** @type {Walk} */ from, /** @type {number} */ clockTick) => {
+      const ticks = Math.max(0, clockTick + this.#leadTicks - from.tick);
+      const position = walk(from.position, from.direction, (this.#speed * ticks) / rate, this.#arenaRadius);
+      return { ...from, position, tick: from.tick + ticks };
     };
-    for (const turn of this.#unprocessed) {
-      walkUntil(turn.sentTick);
-      direction = turn.direction;
-    }
-    walkUntil(this.#clock.tick);
-    return position;
+    const turned = this.#turns.replay(this.#known, (from, { direction, sentTick }) => ({
+      ...walkUntil(from, sentTick),
+      direction,
+    }));
+    return walkUntil(turned, tick).position;
   }
 }
