@@ -36,7 +36,7 @@
 
 // The host compiles these files as a module of its own, so they name each other through `super`.
 mod bits;
-mod client;
+mod connection;
 mod entity;
 mod event;
 mod inputs;
@@ -49,7 +49,7 @@ mod types;
 mod value;
 mod view;
 
-pub use client::{Client, Options, Transport};
+pub use connection::{Client, Options, Transport};
 pub use entity::{Component, Entity, Resource};
 pub use event::{Event, Message, TypedMessage};
 pub use inputs::{Command, SendError};

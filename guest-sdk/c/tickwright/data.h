@@ -203,7 +203,7 @@ void tw__describe_field(tw__view *view, tw__field field);
         bool required;                                                                             \
         tw_audience replicate;                                                                     \
         bool index, unique;                                                                        \
-        double precision; \
+        double precision;                                                                          \
         bool present;                                                                              \
     } tw__given = {.present = true, __VA_ARGS__}
 
@@ -226,14 +226,15 @@ void tw__describe_field(tw__view *view, tw__field field);
 #define TW__DESCRIBE_(type, member, ...)                                                           \
     {                                                                                              \
         TW__GIVEN(member, __VA_ARGS__);                                                            \
-        tw__describe_field(tw__of, (tw__field){                                                    \
-                                       #member,                                                    \
-                                       offsetof(__typeof__(*tw__row), member),                     \
-                                       sizeof tw__row->member,                                     \
-                                       TW__SPELLING_OF(type),                                      \
-                                       {tw__given.name, tw__given.was, tw__given.required,         \
-                                        tw__given.replicate, tw__given.index, tw__given.unique, tw__given.precision},   \
-                                   });                                                             \
+        tw__describe_field(                                                                        \
+            tw__of, (tw__field){                                                                   \
+                        #member,                                                                   \
+                        offsetof(__typeof__(*tw__row), member),                                    \
+                        sizeof tw__row->member,                                                    \
+                        TW__SPELLING_OF(type),                                                     \
+                        {tw__given.name, tw__given.was, tw__given.required, tw__given.replicate,   \
+                         tw__given.index, tw__given.unique, tw__given.precision},                  \
+                    });                                                                            \
     }
 
 #endif

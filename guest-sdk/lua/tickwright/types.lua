@@ -49,7 +49,8 @@ local types = {}
 
 local MAX_BYTES = 1 << 20
 local LENGTH_BYTES = 4
-local FIELD_OPTIONS = { default = 1, require = 1, replicate = 1, precision = 1, name = 1, was = 1, index = 1, unique = 1 }
+local FIELD_OPTIONS =
+  { default = 1, require = 1, replicate = 1, precision = 1, name = 1, was = 1, index = 1, unique = 1 }
 
 ---@param bytes integer
 ---@param alignment integer

@@ -44,7 +44,8 @@ local AUDIENCES = { "nobody", "owner", "nearby", "everybody" }
 local HOOK_FALLBACKS = { "pass", "drop" }
 
 local DATA_OPTIONS = { require = 1, replicate = 1, precision = 1, importance = 1 }
-local EVENT_OPTIONS = { require = 1, replicate = 1, precision = 1, hooks = 1, wait_ticks = 1, about = 1, from_clients = 1 }
+local EVENT_OPTIONS =
+  { require = 1, replicate = 1, precision = 1, hooks = 1, wait_ticks = 1, about = 1, from_clients = 1 }
 local PLAIN_OPTIONS = {
   { "require", check.flag },
   { "precision", check.number },

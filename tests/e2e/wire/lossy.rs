@@ -287,7 +287,7 @@ fn play(seed: u64) {
                 _ => {}
             }
         }
-        if tick == 100 && seed % 2 == 0 {
+        if tick == 100 && seed.is_multiple_of(2) {
             wire.host.deploy(&Deploy::new().plugin("spy", variant("spy", "painter"))).unwrap();
         }
         step(&mut wire);

@@ -1,7 +1,7 @@
 //! Stands between clients and a server, on TCP and UDP, so that a test can break their connections.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, hash_map::Entry},
     net::SocketAddr,
     sync::{
         Arc,
@@ -105,10 +105,10 @@ async fn relay_udp(
         if state.blocks_udp.load(Relaxed) {
             state.blocked_datagrams.fetch_add(1, Relaxed);
             continue;
-        } else if !clients.contains_key(&client) {
+        } else if let Entry::Vacant(entry) = clients.entry(client) {
             cut.mark_unchanged();
             let far = Arc::new(UdpSocket::bind("127.0.0.1:0").await.unwrap());
-            clients.insert(client, (far.clone(), cut.clone()));
+            entry.insert((far.clone(), cut.clone()));
             let (near, cut, mut buffer) = (near.clone(), cut.clone(), [0; 2048]);
             tokio::spawn(async move {
                 while let (Ok(length), Ok(false)) = (far.recv(&mut buffer).await, cut.has_changed())

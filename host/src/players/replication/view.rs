@@ -194,7 +194,7 @@ impl View {
             self.entries.push(None);
             self.entries.len() as u32 - 1
         });
-        let entry = self.entries[handle as usize].get_or_insert_with(|| Entry {
+        let entry = self.entries[handle as usize].get_or_insert(Entry {
             slot: seen.slot,
             audience: seen.audience,
             is_limited: seen.is_limited,

@@ -230,7 +230,7 @@ fn check_listings(schema: &ReplicationSchema, owners: &Owners) -> Result<(), Rej
     let of_part = |it: &'_ Part| -> Value { it.first_listing().collect() };
     let fields =
         schema.parts.iter().filter_map(|it| Some((it.limited_owner.as_ref()?, of_part(it))));
-    let listings: [(&str, Vec<(&Arc<str>, Value)>); 3] = [
+    let listings: [(&str, Vec<_>); 3] = [
         ("limited plugins' replicated fields", fields.collect()),
         ("the commands", schema.commands.iter().filter_map(of_event).collect()),
         ("the messages", schema.messages.iter().filter_map(|it| of_event(&it.event)).collect()),
