@@ -159,4 +159,5 @@ pub mod __private {
 #[doc = include_str!("../../../docs/recipes.md")]
 #[doc = include_str!("../../../docs/reloading.md")]
 #[doc = include_str!("../../../docs/players.md")]
+#[doc = include_str!("../../../docs/replication.md")]
 struct ManualExamples;
