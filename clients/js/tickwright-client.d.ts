@@ -109,12 +109,14 @@ export class Client<G extends Game = AnyGame> {
   /** Listens for a typed message. Gives a function that removes the listener. */
   onMessage<Name extends keyof G["messages"]>(name: Name, listener: (fields: G["messages"][Name]) => void): () => void;
 
-  /** Shows the ticket at a `ws://` or `wss://` address. Rejects with a `ConnectError` unless it is admitted. */
+  /** Shows the ticket at a `ws://` or `wss://` address. Rejects with a `ConnectError` unless it is admitted.
+   * The view fills with the first frames after that. */
   connect(url: string, ticket: string): Promise<Player>;
   /** Leaves, or gives up connecting. The last view stays readable. */
   close(): void;
 
-  /** Gives its sequence number, or 0 if there is no seat or 8,192 inputs wait. Throws if a field does not fit. */
+  /** Gives its sequence number, or 0 if there is no seat or 8,192 inputs wait. A field that is left out has
+   * its default, and one that does not fit throws. */
   command<Name extends keyof G["commands"]>(name: Name, fields?: G["commands"][Name]): number;
   /** The same for raw bytes. A string goes as UTF-8. */
   send(input: string | ArrayLike<number>): number;

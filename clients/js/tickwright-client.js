@@ -78,6 +78,9 @@ function concat(parts) {
   }
   return joined;
 }
+function fromHex(hex) {
+  return Array.from(hex.match(/../g) ?? [], (digits) => parseInt(digits, 16));
+}
 
 // clients/js/src/inputs.js
 var MAX_INPUT_BYTES = 1024;
@@ -126,6 +129,8 @@ var BUFFERED_DATAGRAMS = 256;
 var Link = class {
   /** The most in a datagram, or 0 without any. */
   datagramBytes = 0;
+  /** Why it broke. Browsers do not say. */
+  failure = "";
   startedAtMs = performance.now();
   onOpen = () => {
   };
@@ -174,8 +179,8 @@ var Link = class {
 function openWebSocket(Socket, url) {
   const [link, socket] = [new Link("websocket"), new Socket(url)];
   socket.binaryType = "arraybuffer";
-  socket.onerror = () => {
-  };
+  socket.onerror = (event) => void (link.failure = /** @type {ErrorEvent} */
+  event.message ?? "");
   socket.onopen = () => link.onOpen();
   socket.onmessage = ({ data }) => link.deliver(typeof data === "string" ? utf8.encoder.encode(data) : new Uint8Array(data));
   socket.onclose = () => link.deliver(null);
@@ -185,7 +190,7 @@ function openWebSocket(Socket, url) {
 }
 function openWebTransport(Transport, url, certificateHash) {
   const { protocol, hostname, port, pathname } = new URL(url, globalThis.location?.href);
-  const value = Uint8Array.from(certificateHash?.match(/../g) ?? [], (digits) => parseInt(digits, 16));
+  const value = Uint8Array.from(fromHex(certificateHash ?? ""));
   const options = certificateHash ? { serverCertificateHashes: [{ algorithm: "sha-256", value }] } : {};
   const address = `https://${hostname}:${port || (/^(ws|http):/.test(protocol) ? 80 : 443)}${pathname}`;
   const [link, transport] = [new Link("webtransport"), new Transport(address, options)];
@@ -333,7 +338,7 @@ function option({ zero, read, write, blend }) {
     blend: blend && ((from, to, share) => from === null || to === null ? from : blend(from, to, share))
   };
 }
-function struct(members) {
+function struct(members, defaults) {
   const build = (valueOf) => Object.fromEntries(members.map(([name, type]) => [name, valueOf(type, name)]));
   return {
     zero: build(({ zero }) => zero),
@@ -341,8 +346,13 @@ function struct(members) {
     write(value) {
       demand(typeof value === "object" && value !== null, "an object");
       const unknown = Object.keys(value).find((key) => members.every(([name]) => name !== key));
-      if (unknown !== void 0) throw new TypeError(`it has no field \`${unknown}\``);
-      return members.flatMap(([name, { write }]) => {
+      if (unknown !== void 0) {
+        throw new TypeError(
+          `it has no field \`${unknown}\`; it has ${members.map(([name]) => name).join(", ") || "none"}`
+        );
+      }
+      return members.flatMap(([name, { write }], place) => {
+        if (defaults && !Object.hasOwn(value, name)) return defaults[place];
         try {
           return write(value[name]);
         } catch (error) {
@@ -727,7 +737,11 @@ var Session = class {
   }
   /** @param {Listed[]} listed */
   #listCommands(listed) {
-    this.commands = new Map(listed.map((it) => [it.name, { number: it.number, type: struct(fieldsOf(it)) }]));
+    const typeOf = (it) => struct(
+      fieldsOf(it),
+      it.fields.map((field) => fromHex(field.default ?? ""))
+    );
+    this.commands = new Map(listed.map((it) => [it.name, { number: it.number, type: typeOf(it) }]));
   }
   /**
    * Throws if the message makes no sense.
@@ -814,6 +828,7 @@ var Session = class {
 var SILENT_SECONDS = 5;
 var RETRY_MS = 1e3;
 var RESEND_MS = 50;
+var UNREACHABLE = "check that the shard runs, and that the address has its players' port and ends in /play";
 var PROVEN_MS = 6e4;
 var ConnectError = class extends Error {
   /** @param {string} reason @param {string} [detail] */
@@ -983,7 +998,7 @@ var Client = class {
     const opened = link;
     opened.onOpen = () => opened.send(utf8.encoder.encode(JSON.stringify({ protocol: 2, ...hello() })), true);
     opened.listen((message) => {
-      if (!message) return fail("unreachable");
+      if (!message) return fail("unreachable", opened.failure || UNREACHABLE);
       if (!isNotice(message)) return;
       const answer = parseObject(message);
       if (!answer.admitted?.resume) return fail(answer.refused ?? "protocol", answer.detail);

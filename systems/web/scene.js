@@ -117,7 +117,7 @@ export class Scene {
       if (hero) this.heroes.push(entity);
       if (!position) {
         this.figures.delete(entity);
-        // An item with no position is near nobody, so only its owner is sent it.
+        // An item with no position is carried, and only its owner is sent it.
         if (item) this.carried.push(/** @type {Item} */ (item));
       } else if (scent) {
         this.scents.push({ x: position.x, y: position.y, strength: scent.strength });

@@ -76,6 +76,8 @@ export function puppet({ Client, Prediction }, options, print) {
       });
     },
     walk: ([steps]) => prediction.add(client.command("echo.walk", { type: "wild_fire", steps: +steps }), 2 * +steps),
+    // @ts-expect-error: As a client from before the command had its field `steps`.
+    stroll: () => client.command("echo.walk", { type: "plain" }),
     predict() {
       const steps = client.self?.components["echo.walker"]?.steps ?? 0;
       tell("predicted", [steps, prediction.replay(steps, (sum, more) => sum + more)]);

@@ -104,6 +104,9 @@ internal static class Puppet
                 var walk = new EchoWalk { Type = EchoKeptSampleRunesElement.WildFire, Steps = byte.Parse(words[1], CultureInfo.InvariantCulture) };
                 Prediction.Add(Client.Send(walk), 2 * walk.Steps);
                 break;
+            case "stroll":
+                Client.Send("echo.walk", new Fields { ["type"] = "plain" });
+                break;
             case "predict":
                 long steps = view.Self.Get<EchoWalker>().Steps;
                 Tell("predicted", new[] { steps, Prediction.Replay(view, steps, (sum, more) => sum + more) });

@@ -27,17 +27,23 @@ namespace Tickwright
     /// <summary>A member of a struct, or a field.</summary>
     internal sealed class Member
     {
-        public Member(string name, FieldType type)
+        public Member(string name, FieldType type, string defaultInHex = null)
         {
             Name = name;
             Type = type;
+            if (defaultInHex == null) return;
+            Default = new byte[defaultInHex.Length / 2];
+            for (var at = 0; at < Default.Length; at++) Default[at] = Convert.ToByte(defaultInHex.Substring(2 * at, 2), 16);
         }
 
         public string Name { get; }
         public FieldType Type { get; }
+        /// <summary>In a command, the bytes for a value that is left out.</summary>
+        public byte[] Default { get; }
 
         /// <summary>A field as the server lists it.</summary>
-        public static Member Of(Fields listed) => new Member(listed.Text("field"), FieldType.Of(listed));
+        public static Member Of(Fields listed) =>
+            new Member(listed.Text("field"), FieldType.Of(listed), (string)listed.Get("default"));
     }
 
     internal sealed class StructType : FieldType
@@ -64,16 +70,18 @@ namespace Tickwright
         {
             var fields = value as Fields ?? throw new ArgumentException("it must be Fields");
             var unknown = fields.Keys.FirstOrDefault(key => members.All(it => it.Name != key));
-            if (unknown != null) throw new ArgumentException($"it has no field `{unknown}`");
+            if (unknown != null)
+                throw new ArgumentException($"it has no field `{unknown}`; it has {string.Join(", ", members.Select(it => it.Name))}");
             foreach (var member in members)
             {
                 try
                 {
-                    member.Type.Write(fields.Get(member.Name), bytes);
+                    if (member.Default != null && !fields.ContainsKey(member.Name)) bytes.AddRange(member.Default);
+                    else member.Type.Write(fields.Get(member.Name), bytes);
                 }
                 catch (ArgumentException error)
                 {
-                    throw new ArgumentException($"in `{member.Name}`, {error.Message}");
+                    throw new ArgumentException($"in `{member.Name}`, {error.Message}{(fields.Get(member.Name) == null ? ", and it is null" : "")}");
                 }
             }
         }

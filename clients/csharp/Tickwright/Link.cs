@@ -78,7 +78,7 @@ namespace Tickwright
             }
             catch (Exception error)
             {
-                why = error.Message;
+                why = error.GetBaseException().Message + "; check that the shard runs, and that the address ends in /play";
             }
             incoming.Enqueue(new Incoming { Failure = why });
         }

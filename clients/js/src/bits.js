@@ -93,3 +93,8 @@ export function concat(parts) {
   }
   return joined;
 }
+
+/** @param {string} hex */
+export function fromHex(hex) {
+  return Array.from(hex.match(/../g) ?? [], (digits) => parseInt(digits, 16));
+}

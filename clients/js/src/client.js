@@ -15,6 +15,7 @@ const SILENT_SECONDS = 5;
 /** From one try at resuming to the next. There is a try for each second that a seat is held. */
 const RETRY_MS = 1000;
 const RESEND_MS = 50;
+const UNREACHABLE = "check that the shard runs, and that the address has its players' port and ends in /play";
 /** WebTransport that breaks sooner than this is not tried again on that shard. */
 const PROVEN_MS = 60_000;
 
@@ -202,7 +203,7 @@ export class Client {
     const opened = link;
     opened.onOpen = () => opened.send(utf8.encoder.encode(JSON.stringify({ protocol: 2, ...hello() })), true);
     opened.listen((message) => {
-      if (!message) return fail("unreachable");
+      if (!message) return fail("unreachable", opened.failure || UNREACHABLE);
       // A datagram can overtake the answer, and then counts as lost.
       if (!isNotice(message)) return;
       const answer = parseObject(message);

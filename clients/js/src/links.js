@@ -1,6 +1,6 @@
 // One connection, of either transport.
 
-import { concat, littleEndian, utf8 } from "./bits.js";
+import { concat, fromHex, littleEndian, utf8 } from "./bits.js";
 
 /** The codes that a connection is closed with. */
 export const [LEAVING, TRANSFERRED, RESUMING] = [1000, 4001, 4002];
@@ -10,6 +10,8 @@ const BUFFERED_DATAGRAMS = 256;
 export class Link {
   /** The most in a datagram, or 0 without any. */
   datagramBytes = 0;
+  /** Why it broke. Browsers do not say. */
+  failure = "";
   startedAtMs = performance.now();
   onOpen = () => {};
   /** Null stands for the end. @type {(message: Uint8Array | null) => void} */
@@ -63,7 +65,7 @@ export function openWebSocket(Socket, url) {
   const [link, socket] = [new Link("websocket"), new Socket(url)];
   socket.binaryType = "arraybuffer";
   // A close follows each error, and Node throws an error that has no listener.
-  socket.onerror = () => {};
+  socket.onerror = (event) => void (link.failure = /** @type {ErrorEvent} */ (event).message ?? "");
   socket.onopen = () => link.onOpen();
   socket.onmessage = ({ data }) =>
     link.deliver(typeof data === "string" ? utf8.encoder.encode(data) : new Uint8Array(data));
@@ -81,7 +83,7 @@ export function openWebSocket(Socket, url) {
  */
 export function openWebTransport(Transport, url, certificateHash) {
   const { protocol, hostname, port, pathname } = new URL(url, globalThis.location?.href);
-  const value = Uint8Array.from(certificateHash?.match(/../g) ?? [], (digits) => parseInt(digits, 16));
+  const value = Uint8Array.from(fromHex(certificateHash ?? ""));
   const options = certificateHash ? { serverCertificateHashes: [{ algorithm: "sha-256", value }] } : {};
   const address = `https://${hostname}:${port || (/^(ws|http):/.test(protocol) ? 80 : 443)}${pathname}`;
   const [link, transport] = [new Link("webtransport"), new Transport(address, options)];

@@ -1,6 +1,6 @@
 // The protocol for one seat, with no sockets.
 
-import { Reader, concat, littleEndian, utf8, varint } from "./bits.js";
+import { Reader, concat, fromHex, littleEndian, utf8, varint } from "./bits.js";
 import { Inputs } from "./inputs.js";
 import { parseType, struct } from "./types.js";
 import { View } from "./view.js";
@@ -8,7 +8,8 @@ import { View } from "./view.js";
 /** @import { Entity, Schema } from "../tickwright-client.js" */
 /** @import { Type } from "./types.js" */
 
-/** @typedef {{ name: string, number: number, fields: { field: string, type: string, precision?: number }[] }} Listed */
+/** @typedef {{ field: string, type: string, precision?: number, default?: string }} ListedField */
+/** @typedef {{ name: string, number: number, fields: ListedField[] }} Listed */
 /**
  * @typedef {object} Admission
  * @property {number} id
@@ -86,7 +87,13 @@ export class Session {
 
   /** @param {Listed[]} listed */
   #listCommands(listed) {
-    this.commands = new Map(listed.map((it) => [it.name, { number: it.number, type: struct(fieldsOf(it)) }]));
+    /** @param {Listed} it */
+    const typeOf = (it) =>
+      struct(
+        fieldsOf(it),
+        it.fields.map((field) => fromHex(field.default ?? "")),
+      );
+    this.commands = new Map(listed.map((it) => [it.name, { number: it.number, type: typeOf(it) }]));
   }
 
   /**

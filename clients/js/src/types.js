@@ -124,8 +124,8 @@ function option({ zero, read, write, blend }) {
   };
 }
 
-/** @param {[string, Type][]} members @returns {Type} */
-export function struct(members) {
+/** @param {[string, Type][]} members @param {number[][]} [defaults] By member, the bytes for one that is left out. @returns {Type} */
+export function struct(members, defaults) {
   /** @param {(type: Type, name: string) => unknown} valueOf */
   const build = (valueOf) => Object.fromEntries(members.map(([name, type]) => [name, valueOf(type, name)]));
   return {
@@ -134,8 +134,13 @@ export function struct(members) {
     write(value) {
       demand(typeof value === "object" && value !== null, "an object");
       const unknown = Object.keys(value).find((key) => members.every(([name]) => name !== key));
-      if (unknown !== undefined) throw new TypeError(`it has no field \`${unknown}\``);
-      return members.flatMap(([name, { write }]) => {
+      if (unknown !== undefined) {
+        throw new TypeError(
+          `it has no field \`${unknown}\`; it has ${members.map(([name]) => name).join(", ") || "none"}`,
+        );
+      }
+      return members.flatMap(([name, { write }], place) => {
+        if (defaults && !Object.hasOwn(value, name)) return defaults[place];
         try {
           return write(value[name]);
         } catch (error) {

@@ -27,13 +27,15 @@ pub enum SendError {
     /// The server takes no command of this name.
     #[error("the server takes no command `{0}`; `tickwright schema` lists those that it takes")]
     UnknownCommand(String),
-    /// A field is missing, unknown, or out of its type's range.
-    #[error("field `{field}` of `{command}` is missing, unknown or does not fit its type")]
+    /// A field is unknown, or its value does not fit its type.
+    #[error("field `{field}` of `{command}` {problem}")]
     BadField {
         /// The command's name.
         command: String,
         /// The field's name.
         field: String,
+        /// What is wrong with it.
+        problem: String,
     },
     /// It takes over 1,024 bytes.
     #[error("an input has at most {MAX_INPUT_BYTES} bytes; send less")]
@@ -44,17 +46,24 @@ pub enum SendError {
 }
 
 pub(super) fn encode(command: &Named, fields: &Json) -> Result<Vec<u8>, SendError> {
-    let bad = |field: &str| SendError::BadField {
+    let bad = |field: &str, problem: String| SendError::BadField {
         command: command.name.to_string(),
         field: field.to_owned(),
+        problem,
     };
     let mut given = fields.as_object().into_iter().flat_map(|it| it.keys());
     if let Some(unknown) = given.find(|&name| command.fields.iter().all(|it| *it.name != **name)) {
-        return Err(bad(unknown));
+        let names: Vec<&str> = command.fields.iter().map(|it| &*it.name).collect();
+        return Err(bad(unknown, format!("is not among its fields, {names:?}")));
     }
     let mut bytes = Vec::new();
     for field in &command.fields {
-        field.ty.write(&fields[&*field.name], &mut bytes).ok_or_else(|| bad(&field.name))?;
+        let Some(value) = fields.get(&*field.name) else {
+            bytes.extend(&field.default);
+            continue;
+        };
+        let misfit = || bad(&field.name, format!("must fit the type {}", field.type_name));
+        field.ty.write(value, &mut bytes).ok_or_else(misfit)?;
     }
     Ok(bytes)
 }

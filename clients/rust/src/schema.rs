@@ -47,6 +47,8 @@ struct ListedField {
     #[serde(default)]
     audience: String,
     precision: Option<f64>,
+    #[serde(default)]
+    default: String,
 }
 
 #[derive(Deserialize)]
@@ -62,6 +64,10 @@ pub(super) struct Field {
     pub name: Arc<str>,
     pub ty: Type,
     pub precision: Option<f64>,
+    /// The type as the server spells it.
+    pub type_name: Arc<str>,
+    /// In a command, the bytes for a value that is left out.
+    pub default: Vec<u8>,
     /// 0 for the owner, 1 for those nearby, 2 for everybody.
     pub audience: u64,
 }
@@ -81,7 +87,10 @@ fn named(name: &str, number: u64, fields: &[ListedField]) -> Result<Named> {
             .ok_or_else(|| ProtocolError::new(format!("the type {} is unknown", it.ty)))?;
         let audience = ["nearby", "everybody"].iter().position(|&name| name == it.audience);
         let audience = audience.map_or(0, |place| place as u64 + 1);
-        Ok(Field { name: it.field.as_str().into(), ty, precision: it.precision, audience })
+        let default =
+            hex::decode(&it.default).map_err(|_| ProtocolError::new("a default is not in hex"))?;
+        let [name, type_name] = [&it.field, &it.ty].map(|it| it.as_str().into());
+        Ok(Field { name, ty, precision: it.precision, type_name, default, audience })
     };
     let fields = fields.iter().filter(|it| it.ty != "tag").map(field).collect::<Result<_>>()?;
     Ok(Named { name: name.into(), number, fields })

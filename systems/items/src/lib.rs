@@ -78,7 +78,7 @@ fn pick_up(
     children: Children,
     mut enchants: Emitter<Enchant>,
     mut timers: Timers<Expired>,
-    mut commands: Commands<(ChildOf, Position, OnGround)>,
+    mut commands: Commands<(ChildOf, VisibleOnlyTo, Position, OnGround)>,
 ) {
     let heroes: Vec<Entity> = heroes.iter().collect();
     // An item lies there until the end of the tick, and two heroes may reach it.
@@ -93,7 +93,9 @@ fn pick_up(
                 commands.despawn(found.entity);
             } else if carried < MOST_CARRIED {
                 commands.remove::<(Position, OnGround)>(found.entity);
-                commands.insert(found.entity, ChildOf { parent: hero });
+                // Nobody is in the hero's group, so only its player learns what it carries.
+                let secret = VisibleOnlyTo { group: hero };
+                commands.insert(found.entity, (ChildOf { parent: hero }, secret));
                 carried += 1;
             } else {
                 continue;

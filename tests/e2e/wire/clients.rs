@@ -240,6 +240,9 @@ impl Suite {
             (sample.int, sample.spare) = (7, Some(sample.runes.remove(0)));
         }
         assert!(self.witness.untaken.iter().all(|it| it[0] != "said"));
+        // A field that is left out has its default.
+        self.puppet.order("stroll");
+        self.puppet.sees(|it| it["entities"][&me]["echo.walker"]["steps"] == 5);
         self.leave("fay");
     }
 

@@ -87,13 +87,15 @@ fn the_client_refuses_what_the_server_would() {
         fields.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
         fields
     };
-    for (extra, field) in [
-        (json!({"dx": 1e60}), "dx"),
-        (json!({"hide": null}), "hide"),
-        (json!({"player": 1}), "player"),
+    for (extra, why) in [
+        (json!({"dx": 1e60}), "field `dx` of `tavern.step` must fit the type f32"),
+        (json!({"hide": null}), "field `hide` of `tavern.step` must fit the type bool"),
+        (json!({"player": 1}), r#"is not among its fields, ["dx", "hide", "join", "show"]"#),
     ] {
-        let refusal = SendError::BadField { command: "tavern.step".into(), field: field.into() };
-        assert_eq!(session.send_named("tavern.step", &step(extra)), Err(refusal));
+        assert_contains(
+            &session.send_named("tavern.step", &step(extra)).unwrap_err().to_string(),
+            why,
+        );
     }
     assert_eq!(
         session.send_named("tavern.heard", &json!({})),

@@ -97,9 +97,10 @@ fn expected(host: &Host, players: &[Entity]) -> Vec<BTreeMap<u64, Value>> {
                     .filter_map(move |it| named(it, component, "group"))
                     .map(|it| groups.contains(&it))
             };
+            let place = line.clone().find(|it| it.get("tavern.spot").is_some()).unwrap_or(has);
             let is_near = own().filter(|it| it.get("tickwright.observer").is_some()).any(|eye| {
                 let gap = |axis| {
-                    Some(eye["tavern.spot"][axis].as_f64()? - has["tavern.spot"][axis].as_f64()?)
+                    Some(eye["tavern.spot"][axis].as_f64()? - place["tavern.spot"][axis].as_f64()?)
                 };
                 gap("x").zip(gap("y")).is_some_and(|(x, y)| x * x + y * y <= 1e4)
             });
@@ -185,7 +186,7 @@ fn change_something(
             let names = builtin
                 .map(|it| format!("tickwright.{it}"))
                 .into_iter()
-                .chain(["card", "bag", "lit"].map(String::from));
+                .chain(["card", "bag", "lit", "tavern.spot"].map(String::from));
             _ = wire.host.set_component(
                 anything,
                 &random.choice(names.collect::<Vec<_>>()).unwrap(),

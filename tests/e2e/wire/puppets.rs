@@ -175,6 +175,7 @@ impl RustPuppet {
                     2 * u32::from(steps),
                 );
             }
+            "stroll" => _ = client.send_named("echo.walk", &json!({"type": "plain"})).unwrap(),
             "predict" => {
                 let EchoWalker { steps, .. } = view.own().unwrap().get().unwrap();
                 _ = self.tell.send(json!([

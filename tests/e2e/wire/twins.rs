@@ -136,7 +136,7 @@ fn in_native_systems() {
 fn a_test_host_sends_commands_and_shows_what_each_player_is_sent() {
     const ANN: &str = "18446462598732840961";
     const BOB: &str = "18446462598732840962";
-    let step = |hide: bool| json!({"command": {"player": ANN, "name": "tavern.step", "fields": {"dx": 1.1, "join": "0", "hide": hide, "show": false}}});
+    let step = |hide: bool| json!({"command": {"player": ANN, "name": "tavern.step", "fields": {"dx": 1.1, "join": "0", "hide": hide}}});
     let (tick, unknown) =
         (json!({"tick": 2}), json!({"command": {"player": ANN, "name": "tavern.fly"}}));
     let [ann, bob] = ["ann", "bob"].map(|key| json!({"join": {"key": key}}));

@@ -148,3 +148,29 @@ fn a_limited_plugin_can_hide_its_own_entities_and_its_messages_obey_the_games_vi
     assert_eq!(wire.remotes[0].take_messages(), [tip(bob), tip(ann)]);
     assert_eq!(wire.remotes[1].take_messages(), [tip(bob)]);
 }
+
+#[test]
+fn a_child_with_no_position_is_where_its_parent_is() {
+    let sword = View::component("sword").replicate("", Audience::Nearby);
+    let mut wire = Wire::new(tavern("").system(declare("swords", vec![sword], vec![])), 1);
+    wire.join("ann", PERFECT);
+    let knight = wire.spawn(json!({"tavern.spot": {"x": 99}}));
+    let mut child_of = |parent: Entity, mut components: serde_json::Value| {
+        components["tickwright.child-of"] = json!({"parent": id(parent)});
+        wire.spawn(components)
+    };
+    let belt = child_of(knight, json!({}));
+    let (sheathed, thrown) = (
+        child_of(belt, json!({"sword": {}})),
+        child_of(knight, json!({"sword": {}, "tavern.spot": {"x": 150}})),
+    );
+    let hidden = child_of(knight, json!({"sword": {}, "tickwright.visible-only-to": {}}));
+    wire.run(3);
+    assert_eq!(
+        sees(&wire, 0, &[knight, belt, sheathed, thrown, hidden]),
+        [true, false, true, false, false]
+    );
+    wire.set(knight, "tavern.spot", json!({"x": 101}));
+    wire.run(3);
+    assert_eq!(sees(&wire, 0, &[knight, sheathed]), [false; 2]);
+}

@@ -32,8 +32,8 @@ for (let now = before.at, draws = 0; now < before.at + 1000 * SECONDS; now = per
     if (last?.speed === undefined) continue;
     const ring = rings[RINGS.findIndex((edge) => distance(place, hero) < edge)];
     ring.draws += 1;
-    // A step that is half a metre longer or shorter than the last is about two pixels.
-    ring.jumps += Math.abs(speed - last.speed) * (DRAW_MS / 1000) > 0.5;
+    // A step that is 0.2 metres longer or shorter than the last is off by about a pixel of the page.
+    ring.jumps += Math.abs(speed - last.speed) * (DRAW_MS / 1000) > 0.2;
   }
   await sleep(DRAW_MS);
 }

@@ -17,6 +17,8 @@ pub(crate) struct EventField {
     /// In a stored row.
     pub span: Range<usize>,
     pub precision: Option<f64>,
+    /// For a command, what a client sends if it has no value, so that an older one goes on working.
+    pub default: Option<Vec<u8>>,
 }
 
 /// An event, with the fields of it that cross the wire.
@@ -30,9 +32,17 @@ pub(crate) struct ClientEvent {
 impl ClientEvent {
     /// As clients are told of it.
     pub(crate) fn listed(&self) -> Value {
-        let field = |EventField { name, ty, precision, .. }: &EventField| match precision {
-            Some(step) => json!({"field": name, "type": ty.to_string(), "precision": step}),
-            None => json!({"field": name, "type": ty.to_string()}),
+        let field = |EventField { name, ty, precision, default, .. }: &EventField| {
+            let mut listed = json!({"field": name, "type": ty.to_string()});
+            if let Some(step) = precision {
+                listed["precision"] = json!(step);
+            }
+            if let Some(stored) = default {
+                let mut bytes = Vec::new();
+                super::plain::write_value(ty, stored, &mut bytes);
+                listed["default"] = hex::encode(bytes).into();
+            }
+            listed
         };
         json!({"name": self.name, "fields": self.fields.iter().map(field).collect::<Value>()})
     }
@@ -66,7 +76,10 @@ impl Subject {
         let mut subject = Self {
             owner: entity.player_id().or_else(|| named(builtin::OWNER, at)?.player_id()),
             realm: named(builtin::IN_REALM, at).unwrap_or_default(),
-            point: grid.and_then(|grid| grid.read(world.columns(grid.position).row(at)?)),
+            point: grid.and_then(|grid| {
+                let positions = world.columns(grid.position);
+                grid.read(world.line_of(entity).find_map(|it| positions.row(world.locate(it)?))?)
+            }),
             ..Self::default()
         };
         for at in world.line_of(entity).filter_map(|it| world.locate(it)) {

@@ -3,6 +3,7 @@
 //! The tick thread only shares pages with a [`Scene`]. Turning it into frames is for `players`.
 
 mod events;
+pub(crate) mod plain;
 mod scene;
 mod schema;
 

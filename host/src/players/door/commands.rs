@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::Value;
 
-use crate::{data::replication::ClientEvent, players::replication::read_value};
+use crate::data::replication::{ClientEvent, plain::read_value};
 
 /// The changes of the commands through which an old number is still understood.
 const KEPT_CHANGES: u64 = 16;

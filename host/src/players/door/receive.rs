@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::{Seat, State, allowance::BURST_SECONDS, commands, inputs::PlayerInput};
 use crate::{
-    data::{schema::builtin::INPUT_BYTES, world::QueueSize},
-    players::replication::{Ack, read_varint},
+    data::{replication::plain::read_varint, schema::builtin::INPUT_BYTES, world::QueueSize},
+    players::replication::Ack,
 };
 
 const REPORT: u8 = 1;

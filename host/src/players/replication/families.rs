@@ -27,7 +27,7 @@ struct FollowedPage {
     nodes: Vec<Node>,
 }
 
-/// It follows the pages that change, and costs nothing until an entity has a visibility.
+/// It follows the pages that change, and costs nothing until an entity has a visibility or is carried.
 #[derive(Default)]
 pub(super) struct Families {
     generation: Option<Generation>,
@@ -45,7 +45,7 @@ fn paired_with(pairs: &BTreeSet<(Entity, Entity)>, first: Entity) -> impl Iterat
 }
 
 impl Families {
-    pub(super) fn update(&mut self, scene: &Scene) {
+    pub(super) fn update(&mut self, scene: &Scene, has_carried: bool) {
         if self.generation != Some(scene.generation) || self.pages.len() > scene.pages.len() {
             *self = Self { generation: Some(scene.generation), ..Self::default() };
         }
@@ -53,6 +53,7 @@ impl Families {
         let (pages, has) =
             (0..scene.pages.len() as u32, |it: &Columns, page| it.page(page).is_some());
         if self.pages.is_empty()
+            && !has_carried
             && !pages.clone().any(|page| columns[..2].iter().any(|it| has(it, page)))
         {
             return;
@@ -111,6 +112,19 @@ impl Families {
         let own = self.pages.get(at.page as usize).and_then(|it| it.nodes.get(usize::from(at.row)));
         let line = std::iter::successors(own, |it| self.nodes.get(&it.parent?));
         line.take(usize::from(MAX_DEPTH) + 1).filter_map(|it| it.only_to)
+    }
+
+    /// At most `most` of the descendants that have no position but that of `carrier`.
+    pub(super) fn carried_by(&self, scene: &Scene, carrier: Entity, most: usize) -> Vec<Location> {
+        let (mut found, mut next, mut parent) = (Vec::<&Node>::new(), 0, Some(carrier));
+        while let Some(entity) = parent {
+            let children = paired_with(&self.children, entity).filter_map(|it| self.nodes.get(&it));
+            let carried = children.filter(|it| scene.positions.page(it.at.page).is_none());
+            found.extend(carried.take(most - found.len()));
+            parent = found.get(next).map(|it| it.entity);
+            next += 1;
+        }
+        found.iter().map(|it| it.at).collect()
     }
 
     /// At most `most` of the entities that a group sees at any distance.

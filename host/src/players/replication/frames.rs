@@ -2,12 +2,12 @@
 
 use super::{
     bits::BitWriter,
-    plain::{write_value, write_varint, write_wrapped_value},
     shapes::ShapeField,
     versions::{Version, Versions},
     view::{Needs, Sent, View},
 };
 use crate::data::replication::SceneTime;
+use crate::data::replication::plain::{write_value, write_varint, write_wrapped_value};
 
 const FRAME: u8 = 1;
 /// The most that stock clients take in a message.

@@ -48,13 +48,17 @@ pub(super) struct Interest {
     public_in_groups: HashMap<Entity, Vec<Location>>,
     /// What each group sees at any distance, once a player has needed it in this scene.
     shown: HashMap<Entity, Vec<Location>>,
+    /// The children with no position that are seen with an entity. `None` while there are none at all.
+    carried: Option<HashMap<Entity, Vec<Location>>>,
     has_resources: bool,
 }
 
 impl Interest {
     pub(super) fn index(&mut self, scene: &Scene) {
         self.survey.update(scene);
-        self.families.update(scene);
+        let has_carried = (0..scene.pages.len() as u32).any(|it| self.survey.is_carried(scene, it));
+        self.families.update(scene, has_carried);
+        self.carried = has_carried.then(HashMap::default);
         self.has_resources = scene.schema.parts.iter().any(|part| part.is_resource);
         self.shown.clear();
         self.public.clear();
@@ -86,7 +90,8 @@ impl Interest {
         from: &Viewpoint,
         seen: &mut Vec<Visible>,
     ) {
-        let Self { survey, families, public, public_in_groups, shown, has_resources } = self;
+        let Self { survey, families, public, public_in_groups, shown, carried, has_resources } =
+            self;
         let most = scene.most_entities;
         let may_see =
             |&at: &Location| families.required_groups(at).all(|it| from.is_in(player, it));
@@ -97,6 +102,7 @@ impl Interest {
         let owned = survey.owned.get(&player).into_iter().flatten().take(most);
         seen.extend(owned.map(|&at| visible(at, Audience::Owner, OWNED_WEIGHT, -1.0)));
 
+        let first_nearby = seen.len();
         for (grid, &(realm, observer)) in
             from.observers.iter().filter_map(|it| Some((survey.grid.as_ref()?, it)))
         {
@@ -116,6 +122,22 @@ impl Interest {
                         seen.push(visible(member.at(), Audience::Nearby, weight, distance));
                     }
                 }
+            }
+        }
+
+        if let Some(carried) = carried {
+            let mut left = CROWD_FACTOR * most;
+            for place in first_nearby..seen.len() {
+                let carrier @ Visible { subject: Some(at), .. } = seen[place] else { continue };
+                let entity = Entity(scene.pages[at.page as usize].ids[usize::from(at.row)]);
+                let all = carried.entry(entity).or_insert_with(|| {
+                    let mut all = families.carried_by(scene, entity, most);
+                    all.retain(|it| survey.is_carried(scene, it.page));
+                    all
+                });
+                let allowed = all.iter().copied().take(left).filter(may_see);
+                seen.extend(allowed.map(|at| Visible { subject: Some(at), ..carrier }));
+                left = left.saturating_sub(all.len());
             }
         }
 

@@ -10,7 +10,6 @@ mod frames;
 mod interest;
 mod pace;
 mod packets;
-mod plain;
 mod records;
 mod shapes;
 mod survey;
@@ -22,7 +21,6 @@ use std::time::Duration;
 
 pub(super) use frames::MAX_MESSAGE_BYTES;
 pub(super) use packets::{Ack, LEAST_DATAGRAM_BYTES};
-pub(super) use plain::{read_value, read_varint};
 
 use self::{
     bits::BitWriter,
@@ -37,7 +35,7 @@ use self::{
 };
 use crate::{
     config::DoorSettings,
-    data::replication::{Message, Scene, SceneTime},
+    data::replication::{Message, Scene, SceneTime, plain},
 };
 
 const TYPED_MESSAGE: u8 = 4;

@@ -102,7 +102,8 @@ impl Pace {
         }
         let seconds = time.elapsed.as_secs_f64();
         let most = if budget == 0 { MAX_FRAME_BYTES / seconds } else { budget.into() };
-        self.rate = self.rate.max(LEAST_RATE).min(most);
+        // The highest budget turns pacing off, for a test whose players must have all at once.
+        self.rate = if budget == u32::MAX { most } else { self.rate.max(LEAST_RATE).min(most) };
         // Nothing is saved up, since a burst is a queue too.
         self.credit = self.credit.min(0.0) + (self.rate * seconds).min(MAX_FRAME_BYTES);
         (!is_stalled && self.credit >= 1.0).then_some(self.credit as usize)

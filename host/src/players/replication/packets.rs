@@ -8,12 +8,12 @@ use std::{collections::VecDeque, time::Duration};
 use super::{
     bits::{BitWriter, number_len},
     pace::{FrameTime, Pace},
-    plain::write_varint,
     records::{Chooser, Content, Kind, Record},
     versions::Versions,
     view::{Needs, Sent, Terms, View},
 };
 use crate::data::replication::SceneTime;
+use crate::data::replication::plain::write_varint;
 
 const PING: u8 = 0;
 const PACKET: u8 = 3;

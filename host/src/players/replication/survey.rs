@@ -129,6 +129,13 @@ impl Survey {
             .map(|(page, _)| page)
     }
 
+    /// Whether a page's entities have fields for those nearby, and a parent in place of a position.
+    pub(super) fn is_carried(&self, scene: &Scene, page: u32) -> bool {
+        has(self.pages[page as usize].audiences, Audience::Nearby)
+            && scene.positions.page(page).is_none()
+            && scene.parents.page(page).is_some()
+    }
+
     fn update_owned(&mut self, page: u32, changed: &PageMarks) {
         let SurveyedPage { ids, owners, players, .. } = &mut self.pages[page as usize];
         for row in marked_rows(changed) {

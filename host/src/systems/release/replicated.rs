@@ -170,7 +170,9 @@ impl<'a> Choices<'a> {
         let field = |(name, choices): (&&str, &FieldChoices<'_>)| {
             let stored = layout.field(name).filter(|_| is_sent(choices))?;
             let (name, ty) = (stored.name.clone(), stored.ty.clone());
-            Some(EventField { name, ty, span: stored.span(), precision: choices.precision.value() })
+            let default = self.commanded_by.map(|_| layout.defaults[stored.span()].to_vec());
+            let precision = choices.precision.value();
+            Some(EventField { name, ty, span: stored.span(), precision, default })
         };
         let fields = self.fields.iter().filter_map(field).collect();
         ClientEvent { data, name: layout.name.as_str().into(), fields }

@@ -21,10 +21,12 @@ use crate::{
 struct Id(u64);
 
 impl TryFrom<String> for Id {
-    type Error = std::num::ParseIntError;
+    type Error = String;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        text.parse().map(Self)
+        text.parse()
+            .map(Self)
+            .map_err(|_| format!("{text:?} is no id; give one from an earlier answer"))
     }
 }
 
@@ -121,6 +123,8 @@ pub fn test_host(args: &TestHostArgs, console: &Console) -> Result<()> {
         }
         // A parallel system's own fuel depends on which worker's instance takes which batch.
         settings.workers.get_or_insert(1);
+        // Otherwise what is not in a view could be hidden, or only late.
+        settings.door.bytes_per_second = u32::MAX;
         use_cache(settings);
     })?;
     let clock = VirtualClock::default();

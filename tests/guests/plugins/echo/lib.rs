@@ -54,6 +54,7 @@ struct Walk {
     player: Entity,
     #[field(name = "type")]
     gait: Element,
+    #[field(default = 5)]
     steps: u8,
 }
 

@@ -49,7 +49,7 @@ pub(super) fn dashboard(_: &Shard, request: &ApiRequest) -> ApiResult {
 
 fn web(shard: &Shard) -> Result<&(std::path::PathBuf, std::net::SocketAddr), ApiError> {
     shard.web.as_ref().ok_or_else(|| {
-        ApiError::unknown("this host serves no web client; use `tickwright dev`, or `--web DIR`")
+        ApiError::unknown("this host serves no web client; start `tickwright dev` on a project that has a `web` folder, or use `--web DIR`")
     })
 }
 

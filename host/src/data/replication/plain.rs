@@ -25,7 +25,7 @@ pub(crate) fn read_varint(bytes: &mut &[u8]) -> Option<u64> {
 }
 
 /// A stored value without its padding and unused room.
-pub(super) fn write_value(ty: &FieldType, stored: &[u8], out: &mut Vec<u8>) {
+pub(crate) fn write_value(ty: &FieldType, stored: &[u8], out: &mut Vec<u8>) {
     match ty {
         FieldType::Scalar(_) | FieldType::Enum(_) => out.extend_from_slice(stored),
         FieldType::Option(inner) => {
@@ -48,7 +48,7 @@ pub(super) fn write_value(ty: &FieldType, stored: &[u8], out: &mut Vec<u8>) {
 }
 
 /// A value after a count of its bytes.
-pub(super) fn write_wrapped_value(ty: &FieldType, stored: &[u8], out: &mut Vec<u8>) {
+pub(crate) fn write_wrapped_value(ty: &FieldType, stored: &[u8], out: &mut Vec<u8>) {
     let start = out.len();
     write_value(ty, stored, out);
     let end = out.len();
