@@ -30,11 +30,13 @@ pub struct Options {
     pub timeout: Duration,
     /// Whether to move to WebTransport if the server offers it. It does by default.
     pub webtransport: bool,
+    /// Leaves the view empty. The server cannot tell, so a bot can load it at a fraction of the cost.
+    pub(crate) skips_records: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { timeout: Duration::from_secs(10), webtransport: true }
+        Self { timeout: Duration::from_secs(10), webtransport: true, skips_records: false }
     }
 }
 
@@ -323,6 +325,7 @@ impl Client {
 
     fn start_join(&mut self, url: String, ticket: &str, shard: Option<String>) {
         let mut session = Session::default();
+        session.skips_records = self.options.skips_records;
         let attempt = Attempt::websocket(&url, session.hello(ticket), &self.waker);
         self.join = Some(Join { attempt, session, url, shard });
     }

@@ -119,6 +119,7 @@ pub struct Session {
     received: u64,
     parts: Vec<u8>,
     records: u64,
+    pub(super) skips_records: bool,
 
     inputs: Inputs,
     /// The game's sequence number of the input before this seat's first.
@@ -268,7 +269,9 @@ impl Session {
         if flags & HAS_PROCESSED_INPUT != 0 {
             self.view.last_input = self.earlier_inputs.saturating_add(reader.varint()? as u32);
         }
-        self.records += self.view.read_runs(reader)?;
+        if !self.skips_records {
+            self.records += self.view.read_runs(reader)?;
+        }
         if flags & ENDS_FRAME != 0 {
             self.events.push_back(self.view.end_frame());
         }

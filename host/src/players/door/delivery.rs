@@ -24,6 +24,8 @@ use crate::{
 };
 
 const RAW_MESSAGE: u8 = 2;
+/// The clients whose frames are handed over together. Waking the sockets' thread for each costs as much as its frame.
+const BATCH_CLIENTS: usize = 64;
 
 /// What a client is told of the frames to come.
 #[derive(Clone, Copy, PartialEq)]
@@ -147,6 +149,12 @@ impl Delivery {
             frame_divisor: settings.frame_divisor,
         };
         let size = |frames: &[Vec<u8>]| frames.iter().map(Vec::len).sum::<usize>() as u64;
+        let mut batch = Vec::with_capacity(BATCH_CLIENTS);
+        let hand_over = |batch: &mut Vec<(Arc<Link>, u32, _)>| {
+            for (link, generation, packets) in batch.drain(..) {
+                link.send_packets(generation, packets);
+            }
+        };
         for client in self.clients.values_mut() {
             if client.link.protocol == Protocol::First {
                 if !client.link.wants_frame() {
@@ -180,8 +188,12 @@ impl Delivery {
             let packets =
                 replicator.packets(scene, client.to, &mut client.viewer, settings.bytes_per_second);
             self.sent_bytes += size(&packets);
-            client.link.send_packets(generation, packets);
+            batch.push((client.link.clone(), generation, packets));
+            if batch.len() == BATCH_CLIENTS {
+                hand_over(&mut batch);
+            }
         }
+        hand_over(&mut batch);
     }
 
     fn send_message(&mut self, message: &Message, config: &Config) {

@@ -36,7 +36,7 @@ impl BitWriter {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn word(&mut self, value: u64, count: usize) {
         let (word, filled) = (self.rest | value << self.rest_bits, self.rest_bits + count);
         let end = self.bytes.len() + filled / 8;
@@ -51,18 +51,25 @@ impl BitWriter {
     }
 
     /// An exponential Golomb code. With order 0, `value` must be below `u64::MAX`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn number(&mut self, value: u64, order: usize) {
         let zeros = ((value >> order) + 1).ilog2() as usize;
-        self.bits(1 << zeros, zeros + 1);
-        self.bits(value - (((1 << zeros) - 1) << order), zeros + order);
+        let (rest, count) = (value - (((1 << zeros) - 1) << order), 2 * zeros + 1 + order);
+        if count <= WORD_BITS {
+            self.word((rest << 1 | 1) << zeros, count);
+        } else {
+            self.bits(1 << zeros, zeros + 1);
+            self.bits(rest, zeros + order);
+        }
     }
 
     pub(super) fn bytes(&mut self, bytes: &[u8]) {
-        for chunk in bytes.chunks(WORD_BITS / 8) {
-            let mut word = [0; 8];
-            word[..chunk.len()].copy_from_slice(chunk);
-            self.word(u64::from_le_bytes(word), 8 * chunk.len());
+        let (words, odd) = bytes.as_chunks();
+        for &word in words {
+            self.word(u32::from_le_bytes(word).into(), 32);
+        }
+        for &byte in odd {
+            self.word(byte.into(), 8);
         }
     }
 
@@ -76,6 +83,11 @@ impl BitWriter {
                 self.word(bytes.get(whole).map_or(0, |&it| it.into()), odd);
             }
         }
+    }
+
+    pub(super) fn append_all(&mut self, other: &Self) {
+        self.bytes(&other.bytes);
+        self.word(other.rest, other.rest_bits);
     }
 
     /// Fills up the last byte with zeros.

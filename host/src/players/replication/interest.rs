@@ -102,7 +102,7 @@ impl Interest {
         let owned = survey.owned.get(&player).into_iter().flatten().take(most);
         seen.extend(owned.map(|&at| visible(at, Audience::Owner, OWNED_WEIGHT, -1.0)));
 
-        let first_nearby = seen.len();
+        let (first_nearby, per_square) = (seen.len(), scene.radius.powi(-2));
         for (grid, &(realm, observer)) in
             from.observers.iter().filter_map(|it| Some((survey.grid.as_ref()?, it)))
         {
@@ -116,7 +116,7 @@ impl Interest {
                         left -= 1;
                     } else if may_see(&member.at()) {
                         left -= 1;
-                        let distance = (squared.sqrt() / scene.radius) as f32;
+                        let distance = ((squared * per_square) as f32).sqrt();
                         let weight =
                             if distance > BESIDE { distance.recip() } else { BESIDE_WEIGHT };
                         seen.push(visible(member.at(), Audience::Nearby, weight, distance));

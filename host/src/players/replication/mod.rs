@@ -28,7 +28,7 @@ use self::{
     interest::{Interest, Visible},
     pace::FrameTime,
     packets::{Header, Sender},
-    records::Record,
+    records::{Record, UsualRun},
     versions::Versions,
     view::{Needs, Terms, View},
     viewpoints::Viewpoints,
@@ -87,6 +87,7 @@ pub(super) struct Replicator {
     visible: Vec<Visible>,
     needs: Needs,
     records: Vec<Record>,
+    usual: UsualRun,
 }
 
 impl Replicator {
@@ -162,7 +163,7 @@ impl Replicator {
             Header { view: self.versions.view, time: scene.time, received_input, processed_input };
         viewer.sender.frame(
             (&mut viewer.view, &mut self.versions),
-            (&mut self.needs, &mut self.records),
+            (&mut self.needs, &mut self.records, &mut self.usual),
             header,
             (bytes, self.time.now),
         )

@@ -137,6 +137,11 @@ impl Pace {
         self.was_short = was_short;
     }
 
+    /// Whether the link has taken all that it was given, and at once.
+    pub(super) fn is_at_ease(&self) -> bool {
+        !self.has_fallen && !self.was_short && self.delivered.len() > 1
+    }
+
     pub(super) fn await_report(&mut self, packet: u64, now: Duration) {
         self.awaited.push_back((packet, Progress { at: now, bytes: self.sent_bytes }));
     }

@@ -8,7 +8,7 @@ use std::{collections::VecDeque, time::Duration};
 use super::{
     bits::{BitWriter, number_len},
     pace::{FrameTime, Pace},
-    records::{Chooser, Content, Kind, Record},
+    records::{Chooser, Content, Kind, Record, Run, UsualRun},
     versions::Versions,
     view::{Needs, Sent, Terms, View},
 };
@@ -26,10 +26,15 @@ const WINDOW: u64 = 64;
 /// Room for the longest record or piece, with the headers.
 pub(crate) const LEAST_DATAGRAM_BYTES: usize = 640;
 const DATAGRAM_PIECE_BYTES: usize = 480;
+const PACKET_HEADER_BITS: usize = 8 * 48;
+/// Room for a run's header, and for the end of the packet.
+const HEADER_BITS: usize = 160;
 const STREAM_PACKET_BYTES: usize = 64 << 10;
 const STREAM_PIECE_BYTES: usize = 16 << 10;
 /// A stream loses nothing, so its reports serve only to measure delay.
 const STREAM_REPORT_PERIOD: Duration = Duration::from_millis(100);
+/// While there is no sign of any. A report costs the server about as much as a frame.
+const EASY_REPORT_PERIOD: Duration = Duration::from_millis(400);
 
 /// Which packets a client has applied.
 #[derive(Clone, Copy, Debug, Default)]
@@ -139,7 +144,7 @@ impl Sender {
     pub(super) fn frame(
         &mut self,
         (view, versions): (&mut View, &mut Versions),
-        (needs, records): (&mut Needs, &mut Vec<Record>),
+        (needs, records, usual): (&mut Needs, &mut Vec<Record>, &mut UsualRun),
         header: Header,
         (bytes, now): (usize, Duration),
     ) -> Vec<Vec<u8>> {
@@ -147,19 +152,26 @@ impl Sender {
             Some(_) => (self.reported, DATAGRAM_PIECE_BYTES),
             None => (self.last_packet, STREAM_PIECE_BYTES),
         };
+        usual.most_bits = self.packet_bits() - 2 * HEADER_BITS - PACKET_HEADER_BITS;
         let last_serial = &mut self.last_serial;
-        let mut chooser = Chooser { view, versions, records, settled, piece_bytes, last_serial };
+        let mut chooser =
+            Chooser { view, versions, records, usual, settled, piece_bytes, last_serial };
         let is_short = chooser.choose(needs, bytes);
         records.sort_by_key(|it| (it.run, it.handle));
 
         let (mut packets, mut rest) = (Vec::new(), records.drain(..));
-        while packets.is_empty() || (rest.len() > 0 && self.has_room()) {
+        while packets.is_empty()
+            || ((rest.len() > 0 || !usual.handles.is_empty()) && self.has_room())
+        {
             self.last_packet += 1;
             let mut out = self.begin_packet(header, packets.is_empty(), bytes);
             while let count @ 1.. = self.write_run(rest.as_slice(), &mut out) {
                 for record in rest.by_ref().take(count) {
                     self.note_sent(view, record);
                 }
+            }
+            if rest.len() == 0 && out.len() + HEADER_BITS + usual.bits.len() <= self.packet_bits() {
+                self.write_usual_run(usual, (view, versions), &mut out);
             }
             out.bits(0, 3);
             packets.push(out.into_bytes());
@@ -170,9 +182,10 @@ impl Sender {
             }
         }
 
-        let wants_report = self.datagram_bytes.is_some()
-            || self.asked_at.is_none_or(|it| now - it >= STREAM_REPORT_PERIOD);
         self.pace.note_frame(packets.iter().map(Vec::len).sum(), is_short);
+        let period = if self.pace.is_at_ease() { EASY_REPORT_PERIOD } else { STREAM_REPORT_PERIOD };
+        let wants_report =
+            self.datagram_bytes.is_some() || self.asked_at.is_none_or(|it| now - it >= period);
         if wants_report {
             self.asked_at = Some(now);
             self.pace.await_report(self.last_packet, now);
@@ -181,6 +194,10 @@ impl Sender {
             last[1] |= ENDS_FRAME | if wants_report { WANTS_REPORT } else { 0 };
         }
         packets
+    }
+
+    fn packet_bits(&self) -> usize {
+        8 * self.datagram_bytes.unwrap_or(STREAM_PACKET_BYTES)
     }
 
     fn has_room(&self) -> bool {
@@ -201,10 +218,8 @@ impl Sender {
 
     /// Writes as many of the first records as share a run and fit the packet, and gives their count.
     fn write_run(&self, records: &[Record], out: &mut BitWriter) -> usize {
-        /// Room for a run's header, and for the end of the packet.
-        const HEADER_BITS: usize = 160;
         let Some(Record { run, .. }) = records.first() else { return 0 };
-        let limit = 8 * self.datagram_bytes.unwrap_or(STREAM_PACKET_BYTES);
+        let limit = self.packet_bits();
         let (mut end, mut next) = (out.len() + HEADER_BITS, 0);
         // Two pieces of one handle need a run each, as handles rise within one.
         let fitting = records.iter().take_while(|it| {
@@ -218,12 +233,7 @@ impl Sender {
         if count == 0 {
             return 0;
         }
-        out.bits(run.kind as u64, 3);
-        out.number(count as u64 - 1, 2);
-        if run.kind == Kind::Change {
-            out.number(if run.base_in == 0 { 0 } else { self.last_packet - run.base_in }, 0);
-            out.number(run.rest.into(), 0);
-        }
+        self.begin_run(*run, count, out);
         next = 0;
         for record in &records[..count] {
             out.number((record.handle - next).into(), 1);
@@ -231,6 +241,40 @@ impl Sender {
             next = record.handle + 1;
         }
         count
+    }
+
+    fn begin_run(&self, run: Run, count: usize, out: &mut BitWriter) {
+        out.bits(run.kind as u64, 3);
+        out.number(count as u64 - 1, 2);
+        if run.kind == Kind::Change {
+            out.number(if run.base_in == 0 { 0 } else { self.last_packet - run.base_in }, 0);
+            out.number(run.rest.into(), 0);
+        }
+    }
+
+    fn write_usual_run(
+        &mut self,
+        usual: &mut UsualRun,
+        (view, versions): (&mut View, &Versions),
+        out: &mut BitWriter,
+    ) {
+        let (Some(run), packet) = (usual.run.take(), self.last_packet) else { return };
+        self.begin_run(run, usual.handles.len(), out);
+        out.append_all(&usual.bits);
+        for handle in usual.handles.drain(..) {
+            let Some(entry) = view.get(handle) else { continue };
+            let version = versions.version(entry.slot, entry.audience).clone();
+            entry.note_sent(Sent::Version(entry.version), packet);
+            if self.datagram_bytes.is_some() {
+                self.unreported.push_back(Unreported {
+                    packet,
+                    handle,
+                    content: Content::Version(version),
+                });
+            } else {
+                (entry.base, entry.base_in) = (Some(version), packet);
+            }
+        }
     }
 
     #[inline]

@@ -56,11 +56,32 @@ pub(super) struct Record {
     pub content: Content,
 }
 
+/// The run that most of a frame is: others' entities that change in every frame, from one base. It is
+/// written as it is chosen, which costs a third of what a [`Record`] for each does.
+#[derive(Default)]
+pub(super) struct UsualRun {
+    /// `None` while it is empty.
+    pub run: Option<Run>,
+    pub handles: Vec<u32>,
+    pub bits: BitWriter,
+    /// So that it fits one packet.
+    pub most_bits: usize,
+}
+
+impl UsualRun {
+    fn clear(&mut self) {
+        self.run = None;
+        self.handles.clear();
+        self.bits.clear();
+    }
+}
+
 /// Fills one frame.
 pub(super) struct Chooser<'a> {
     pub view: &'a mut View,
     pub versions: &'a mut Versions,
     pub records: &'a mut Vec<Record>,
+    pub usual: &'a mut UsualRun,
     /// The fate of each packet up to this one is known.
     pub settled: u64,
     pub piece_bytes: usize,
@@ -76,6 +97,7 @@ impl Chooser<'_> {
             bits: Bits::EMPTY,
             content: Content::Removal,
         };
+        self.usual.clear();
         self.records.extend(needs.removals.iter().map(removal));
         let (removals, all) = (self.records.len(), 8 * bytes);
         let room = all.saturating_sub(removals * 2 * RECORD_OVERHEAD_BITS).max(1);
@@ -83,17 +105,41 @@ impl Chooser<'_> {
             return false;
         }
         self.records.truncate(removals);
+        self.usual.clear();
         self.take_by_priority(needs, room)
     }
 
     /// The usual case, which needs no sorting.
     fn take_all(&mut self, needs: &Needs, mut room: usize) -> bool {
         needs.updates.iter().all(|&(handle, _)| {
-            let Some(record) = self.short_record(handle) else { return false };
-            let bits = record.bits.len() + RECORD_OVERHEAD_BITS;
-            self.records.push(record);
-            room.checked_sub(bits).map(|left| room = left).is_some()
+            let bits = self.take_usual(handle).or_else(|| {
+                let record = self.short_record(handle)?;
+                Some(self.take(handle, Some(record), 1).0)
+            });
+            bits.and_then(|bits| room.checked_sub(bits)).map(|left| room = left).is_some()
         })
+    }
+
+    /// Adds a record to the usual run, if it belongs there and is written already. Gives the bits that it took.
+    #[inline]
+    fn take_usual(&mut self, handle: u32) -> Option<usize> {
+        let entry = self
+            .view
+            .get(handle)
+            .filter(|it| it.pieces.is_none() && !it.is_owned && it.rest == 0)?;
+        let (word, len) =
+            self.versions.known_word((entry.slot, entry.audience), entry.base.as_ref()?)?;
+        let base_in = if entry.sent_in > self.settled { entry.base_in } else { 0 };
+        let UsualRun { run, handles, bits, most_bits } = &mut *self.usual;
+        if bits.len() + len >= *most_bits
+            || run.get_or_insert(Run { base_in, ..Run::of(Kind::Change) }).base_in != base_in
+        {
+            return None;
+        }
+        bits.number((handle - handles.last().map_or(0, |it| it + 1)).into(), 1);
+        bits.bits(word, len);
+        handles.push(handle);
+        Some(len + RECORD_OVERHEAD_BITS)
     }
 
     /// Long records and limited plugins' data have only a part of the frame while the game's short

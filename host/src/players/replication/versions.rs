@@ -60,25 +60,28 @@ struct Present {
 /// One section of one entity.
 #[derive(Default)]
 struct Slot {
-    /// The last pass over a view that holds it, or 0 if it is free, and its handle there.
-    pass: u64,
-    handle: u32,
     section: u32,
     entity: Entity,
     /// By audience.
     present: [Present; 3],
 }
 
+/// The last pass over a view that holds a slot, or 0 if it is free, and its handle there. These are
+/// apart from the slots, as every pass goes through them.
+#[derive(Clone, Copy, Default)]
+struct Holder {
+    pass: u64,
+    handle: u32,
+}
+
 /// A section that a player sees.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Seen {
     pub slot: u32,
     pub audience: Audience,
     pub version: u64,
     pub importance: f32,
     pub is_limited: bool,
-    /// Under which the view of the present pass holds it.
-    pub handle: Option<u32>,
 }
 
 #[derive(Default)]
@@ -94,6 +97,8 @@ pub(super) struct Versions {
     first_pass_of_scene: u64,
     last_id: u64,
     slots: Vec<Slot>,
+    /// By slot.
+    holders: Vec<Holder>,
     free: Vec<u32>,
     by_key: HashMap<(Entity, u32), u32>,
     shapes: Shapes,
@@ -103,6 +108,8 @@ pub(super) struct Versions {
     rows: RowTable<Option<u32>>,
     resources: Option<u32>,
     row_slots: Vec<u32>,
+    /// For this scene: what the last visit to a row found and for which audience, if that was one section of the game's.
+    visited: RowTable<Option<(Audience, Seen)>>,
     gathered: Vec<u8>,
     writer: BitWriter,
 }
@@ -117,11 +124,11 @@ impl Versions {
         let has_moved = self.generation.replace(scene.generation) != Some(scene.generation);
         self.basis += u64::from(has_moved || !is_same);
         self.schema = scene.schema.clone();
-        for (number, slot) in (0..).zip(&mut self.slots) {
-            if (1..self.first_pass_of_scene).contains(&slot.pass) {
+        for ((number, slot), holder) in (0..).zip(&mut self.slots).zip(&mut self.holders) {
+            if (1..self.first_pass_of_scene).contains(&holder.pass) {
                 self.by_key.remove(&(slot.entity, slot.section));
                 self.free.push(number);
-                *slot = Slot::default();
+                (*slot, *holder) = Default::default();
             }
         }
         self.scene += 1;
@@ -130,6 +137,7 @@ impl Versions {
         self.pages.clear();
         self.pages.resize_with(scene.pages.len() + 1, || None);
         self.rows.clear();
+        self.visited.clear();
         self.resources = None;
         self.row_slots.clear();
     }
@@ -141,20 +149,36 @@ impl Versions {
 
     #[inline]
     pub(super) fn hold(&mut self, slot: u32, handle: u32) {
-        let slot = &mut self.slots[slot as usize];
-        (slot.pass, slot.handle) = (self.pass, handle);
+        self.holders[slot as usize] = Holder { pass: self.pass, handle };
     }
 
-    /// Brings a subject's sections up to date and gives each to `see`, which answers with its handle.
-    /// A section that `is_wanted` declines is not read.
+    /// Brings a subject's sections up to date and gives each to `see`, with its handle if the view of
+    /// the present pass holds it. `see` answers with its handle. A section that `is_wanted` declines is not read.
     #[inline]
     pub(super) fn visit(
         &mut self,
         scene: &Scene,
         (subject, audience): (Subject, Audience),
         is_whole: bool,
+        is_wanted: impl FnMut(&Shape) -> bool,
+        mut see: impl FnMut(Seen, Option<u32>) -> u32,
+    ) {
+        match subject.filter(|_| !is_whole).and_then(|at| self.visited.get(at)) {
+            Some((visited_for, seen)) if visited_for == audience => {
+                self.holders[seen.slot as usize].pass_to(self.pass, seen, &mut see)
+            }
+            _ => self.visit_afresh(scene, (subject, audience), is_whole, is_wanted, see),
+        }
+    }
+
+    #[inline(never)]
+    fn visit_afresh(
+        &mut self,
+        scene: &Scene,
+        (subject, audience): (Subject, Audience),
+        is_whole: bool,
         mut is_wanted: impl FnMut(&Shape) -> bool,
-        mut see: impl FnMut(Seen) -> u32,
+        mut see: impl FnMut(Seen, Option<u32>) -> u32,
     ) {
         let Self { slots, pages, shapes, row_slots, .. } = self;
         let page = pages[subject.map_or(0, |at| at.page as usize + 1)]
@@ -182,6 +206,7 @@ impl Versions {
                 *number = *self.by_key.entry((entity, section)).or_insert_with(|| {
                     let number = self.free.pop().unwrap_or(slots.len() as u32);
                     slots.resize_with(slots.len().max(number as usize + 1), Slot::default);
+                    self.holders.resize(slots.len(), Holder::default());
                     slots[number as usize] = Slot { entity, section, ..Slot::default() };
                     number
                 });
@@ -203,7 +228,7 @@ impl Versions {
                     }
                 }
             }
-            slot.handle = see(Seen {
+            let seen = Seen {
                 slot: *number,
                 audience: shape.audience,
                 version: present.id,
@@ -213,9 +238,11 @@ impl Versions {
                     page.importance
                 },
                 is_limited: section.is_limited,
-                handle: (slot.pass == self.pass).then_some(slot.handle),
-            });
-            slot.pass = self.pass;
+            };
+            self.holders[*number as usize].pass_to(self.pass, seen, &mut see);
+            if let Some(at) = subject.filter(|_| count == 2 && !is_whole && !section.is_limited) {
+                self.visited.set(at, Some((audience, seen)));
+            }
         }
     }
 
@@ -224,6 +251,20 @@ impl Versions {
     pub(super) fn version(&self, slot: u32, audience: Audience) -> &Rc<Version> {
         let present = &self.slots[slot as usize].present[place_of(audience)];
         present.version.as_ref().expect("a visit has made it")
+    }
+
+    /// The record from `base` to the present version, if another client has needed it and it fits a word.
+    #[inline]
+    pub(super) fn known_word(
+        &self,
+        (slot, audience): (u32, Audience),
+        base: &Version,
+    ) -> Option<(u64, usize)> {
+        let records = &self.slots[slot as usize].present[place_of(audience)].records;
+        match records.iter().find(|it| it.0 == base.id)? {
+            &(_, Some(Bits::Short { word, len })) => Some((word, len.into())),
+            _ => None,
+        }
     }
 
     /// The record that leads from `base` to the present version, or `None` if it is over `limit` bits.
@@ -253,6 +294,13 @@ impl Versions {
             None => records.push((key, bits.clone())),
         }
         bits
+    }
+}
+
+impl Holder {
+    #[inline(always)]
+    fn pass_to(&mut self, pass: u64, seen: Seen, see: &mut impl FnMut(Seen, Option<u32>) -> u32) {
+        *self = Self { pass, handle: see(seen, (self.pass == pass).then_some(self.handle)) };
     }
 }
 

@@ -160,7 +160,7 @@ impl View {
             limited_bytes <= MAX_LIMITED_BYTES
         };
         for it in visible {
-            let see = |seen| self.see(it, seen, terms.next_packet);
+            let see = |seen, handle| self.see(it, (seen, handle), terms.next_packet);
             versions.visit(scene, (it.subject, it.audience), terms.is_whole, &mut has_room, see);
         }
 
@@ -188,13 +188,36 @@ impl View {
     }
 
     /// Gives the section's handle. One that is seen again in a pass keeps its first audience, which is the narrowest.
-    #[inline]
-    fn see(&mut self, visible: &Visible, seen: Seen, next_packet: u64) -> u32 {
-        let handle = seen.handle.or_else(|| self.free.pop()).unwrap_or_else(|| {
+    #[inline(always)]
+    fn see(
+        &mut self,
+        visible: &Visible,
+        (seen, handle): (Seen, Option<u32>),
+        next_packet: u64,
+    ) -> u32 {
+        let handle = handle.unwrap_or_else(|| self.add(seen, next_packet));
+        let Some(entry) = self.get(handle) else { return handle };
+        if entry.weight == 0.0 {
+            let holds_hidden_fields = |it: &Pieces| it.version.shape.audience < seen.audience;
+            if std::mem::take(&mut entry.is_leaving)
+                || entry.pieces.as_deref().is_some_and(holds_hidden_fields)
+            {
+                entry.start_over(next_packet);
+            }
+            entry.is_owned = visible.audience == Audience::Owner && !seen.is_limited;
+            (entry.audience, entry.version) = (seen.audience, seen.version);
+        }
+        entry.weight = entry.weight.max(visible.weight * seen.importance);
+        handle
+    }
+
+    #[cold]
+    fn add(&mut self, seen: Seen, next_packet: u64) -> u32 {
+        let handle = self.free.pop().unwrap_or_else(|| {
             self.entries.push(None);
             self.entries.len() as u32 - 1
         });
-        let entry = self.entries[handle as usize].get_or_insert(Entry {
+        self.entries[handle as usize] = Some(Entry {
             slot: seen.slot,
             audience: seen.audience,
             is_limited: seen.is_limited,
@@ -211,17 +234,6 @@ impl View {
             since: next_packet,
             pieces: None,
         });
-        if entry.weight == 0.0 {
-            let holds_hidden_fields = |it: &Pieces| it.version.shape.audience < seen.audience;
-            if std::mem::take(&mut entry.is_leaving)
-                || entry.pieces.as_deref().is_some_and(holds_hidden_fields)
-            {
-                entry.start_over(next_packet);
-            }
-            entry.is_owned = visible.audience == Audience::Owner && !seen.is_limited;
-            (entry.audience, entry.version) = (seen.audience, seen.version);
-        }
-        entry.weight = entry.weight.max(visible.weight * seen.importance);
         handle
     }
 }

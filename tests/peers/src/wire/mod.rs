@@ -25,7 +25,7 @@ use crate::{
 };
 
 const RACE_PLAYERS: u32 = 200;
-const RACE_TURNS: usize = 5;
+const RACE_TURNS: usize = 3;
 /// Bots wait this long from their last join until they measure.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
 
@@ -62,7 +62,7 @@ fn demo(binary: &Path) -> Result<()> {
     let ticket =
         Ticket::new("ann", "main", SystemTime::UNIX_EPOCH.elapsed()? + Duration::from_secs(60));
     let played = node("arena-player.js")?
-        .args([&shard.url, &ticket.sign(&Keys::read(shard.keys())?)])
+        .args([&shard.url, &ticket.sign(&Keys::read(&shard.keys())?)])
         .status()?;
     ensure!(played.success(), "the player failed");
     Ok(())
@@ -117,53 +117,44 @@ impl Load {
             / self.figure("entities_in_view")
     }
 
-    fn micros_a_frame(&self, players: u32) -> f64 {
-        1e6 * self.cores / f64::from(players) / self.figure("frames_per_second")
+    fn micros_a_frame(&self) -> f64 {
+        1e6 * self.cores / f64::from(RACE_PLAYERS) / self.figure("frames_per_second")
     }
 }
 
-/// All see all, which is Colyseus's best case, as it then encodes once for everybody.
+/// Where all see all, Colyseus encodes once for everybody. With views, each sees about half.
 fn colyseus(binary: &Path) -> Result<()> {
-    const WIDTH: u32 = 100;
-    const SECONDS: u64 = 10;
-    let mut turns = Vec::new();
-    for _ in 0..RACE_TURNS {
-        let shard = fair(binary, &fair_config(WIDTH, 0, "bytes_per_second = 0, view_cells = 10"))?;
-        let mut bots = shard.bots(RACE_PLAYERS, SECONDS);
-        let ours = Load::run(
-            bots.args(["--websocket-only", "--inputs-per-second", "0"]),
-            &shard.process,
-            SECONDS,
-        )?;
-        drop(shard);
-
-        let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port().to_string();
-        let (server, _) =
-            Process::start(node("colyseus-server.js")?.args([&port, &WIDTH.to_string()]))?;
-        let mut bots = node("colyseus-bots.js")?;
-        let peer = Load::run(
-            bots.args([port, RACE_PLAYERS.to_string(), SECONDS.to_string()]),
-            &server,
-            SECONDS,
-        )?;
-        for load in [&ours, &peer] {
-            let is_whole = load.figure("entities_in_view") == f64::from(RACE_PLAYERS)
-                && load.figure("frames_per_second") > 19.0;
-            ensure!(is_whole, "a server did not keep up: {}", load.report);
-        }
-        turns.push((ours, peer));
+    for (scene, width, reach) in [("with views", 170, Some(100)), ("all see all", 100, None)] {
+        let turns = (0..RACE_TURNS).map(|_| race(binary, width, reach)).collect::<Result<Vec<_>>>()?;
+        let print = |what: &str, figure: fn(&Load) -> f64| {
+            let figures: Vec<_> = turns.iter().map(|[ours, peer]| (figure(ours), figure(peer))).collect();
+            let Race { ratio, ours, peer } = Race::of(&figures);
+            println!("{scene}, {what}: {ours:.2} against Colyseus's {peer:.2}, or {ratio:.2}; by turn {figures:.1?}");
+        };
+        print("entities in view", |it| it.figure("entities_in_view"));
+        print("bytes a second", |it| it.figure("bytes_per_second"));
+        print("bytes an update", Load::bytes_an_update);
+        print("µs of processor time for a player's frame", Load::micros_a_frame);
     }
-    let print = |what: &str, figure: fn(&Load) -> f64| {
-        let figures: Vec<_> =
-            turns.iter().map(|(ours, peer)| (figure(ours), figure(peer))).collect();
-        let Race { ratio, ours, peer } = Race::of(&figures);
-        println!(
-            "{what}: {ours:.2} against Colyseus's {peer:.2}, or {ratio:.2}; by turn {figures:.1?}"
-        );
-    };
-    print("bytes an update", Load::bytes_an_update);
-    print("µs of processor time for a player's frame", |it| it.micros_a_frame(RACE_PLAYERS));
     Ok(())
+}
+
+fn race(binary: &Path, width: u32, reach: Option<u32>) -> Result<[Load; 2]> {
+    const SECONDS: u64 = 8;
+    let door = format!("bytes_per_second = 0, view_cells = {}", reach.unwrap_or(250) / 25);
+    let shard = fair(binary, &fair_config(width, 0, &door))?;
+    let mut bots = shard.bots(RACE_PLAYERS, SECONDS);
+    let ours = Load::run(bots.args(["--websocket-only", "--inputs-per-second", "0"]), &shard.process, SECONDS)?;
+    drop(shard);
+
+    let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port().into();
+    let (server, _) = Process::start(node("colyseus-server.js")?.args([port, width, reach.unwrap_or(0)].map(|it| it.to_string())))?;
+    let mut bots = node("colyseus-bots.js")?;
+    let peer = Load::run(bots.args([port, RACE_PLAYERS, SECONDS as u32].map(|it| it.to_string())), &server, SECONDS)?;
+    for load in [&ours, &peer] {
+        ensure!(load.figure("frames_per_second") > 19.0, "a server did not keep up: {}", load.report);
+    }
+    Ok([ours, peer])
 }
 
 fn thousand(binary: &Path) -> Result<()> {

@@ -21,6 +21,8 @@ use crate::{
 };
 
 const TICKET_LIFE: Duration = Duration::from_secs(60);
+/// One bot in this many keeps a view. Were all to, their machine would be the limit long before the shard.
+const VIEWING_SHARE: u32 = 16;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Phase {
@@ -63,7 +65,10 @@ impl Script {
         Client::connect_with(
             &self.url,
             &Ticket::new(key, &self.shard, expiry).sign(&self.keys),
-            self.options.clone(),
+            Options {
+                skips_records: !number.is_multiple_of(VIEWING_SHARE),
+                ..self.options.clone()
+            },
         )
     }
 
@@ -139,7 +144,9 @@ pub(super) async fn play(
     tally.finish(Visit {
         frames,
         bytes: bytes_before.map_or(0, |before| client.received_bytes() - before),
-        entities: client.view().entities().count() as u64,
+        entities: number
+            .is_multiple_of(VIEWING_SHARE)
+            .then(|| client.view().entities().count() as u64),
         is_on_webtransport: client.transport() == Some(Transport::WebTransport),
     });
     client.close().await;

@@ -47,7 +47,8 @@ impl Times {
 pub(super) struct Visit {
     pub frames: u64,
     pub bytes: u64,
-    pub entities: u64,
+    /// `None` for a bot that keeps no view.
+    pub entities: Option<u64>,
     pub is_on_webtransport: bool,
 }
 
@@ -117,6 +118,7 @@ impl Tally {
         let per_second =
             |amount: f64| if measured.is_zero() { 0.0 } else { amount / measured.as_secs_f64() };
         let tenths = |amount: f64| (amount * 10.0).round() / 10.0;
+        let views: Vec<u64> = visits.iter().filter_map(|it| it.entities).collect();
         let least_frames = visits.iter().map(|it| it.frames).min().unwrap_or_default();
         json!({
             "count": count, "joined": joined, "failures": failures, "reconnections": reconnections,
@@ -125,7 +127,7 @@ impl Tally {
             "frames_per_second": tenths(per_second(mean(|it| it.frames))),
             "least_frames_per_second": tenths(per_second(least_frames as f64)),
             "bytes_per_second": per_second(mean(|it| it.bytes)).round() as u64,
-            "entities_in_view": mean(|it| it.entities).round() as u64,
+            "entities_in_view": views.iter().sum::<u64>() / views.len().max(1) as u64,
             "first_frame_ms": self.first_frame.spread(), "frame_gap_ms": self.frame_gap.spread(),
             "input_delay_ms": self.input_delay.spread(), "own_lateness_ms": self.own_lateness.spread(),
         })
