@@ -40,7 +40,7 @@ impl BitWriter {
     fn word(&mut self, value: u64, count: usize) {
         let (word, filled) = (self.rest | value << self.rest_bits, self.rest_bits + count);
         let end = self.bytes.len() + filled / 8;
-        self.bytes.extend(word.to_le_bytes());
+        self.bytes.extend_from_slice(&word.to_le_bytes());
         self.bytes.truncate(end);
         (self.rest, self.rest_bits) = (word >> (filled / 8 * 8), filled % 8);
     }

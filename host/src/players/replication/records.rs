@@ -127,8 +127,11 @@ impl Chooser<'_> {
             .view
             .get(handle)
             .filter(|it| it.pieces.is_none() && !it.is_owned && it.rest == 0)?;
-        let (word, len) =
-            self.versions.known_word((entry.slot, entry.audience), entry.base.as_ref()?)?;
+        let (word, len) = self.versions.known_word(
+            (entry.slot, entry.audience),
+            entry.base.as_ref()?.id,
+            entry.version,
+        )?;
         let base_in = if entry.sent_in > self.settled { entry.base_in } else { 0 };
         let UsualRun { run, handles, bits, most_bits } = &mut *self.usual;
         if bits.len() + len >= *most_bits

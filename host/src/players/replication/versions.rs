@@ -74,6 +74,16 @@ struct Holder {
     handle: u32,
 }
 
+/// The last record of one word that a slot gave. The next client mostly needs the same, and finds it
+/// here without following the slot's pointers.
+#[derive(Clone, Copy, Default)]
+struct LastWord {
+    base: u64,
+    version: u64,
+    word: u64,
+    len: u8,
+}
+
 /// A section that a player sees.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Seen {
@@ -99,6 +109,7 @@ pub(super) struct Versions {
     slots: Vec<Slot>,
     /// By slot.
     holders: Vec<Holder>,
+    last_words: Vec<LastWord>,
     free: Vec<u32>,
     by_key: HashMap<(Entity, u32), u32>,
     shapes: Shapes,
@@ -207,6 +218,7 @@ impl Versions {
                     let number = self.free.pop().unwrap_or(slots.len() as u32);
                     slots.resize_with(slots.len().max(number as usize + 1), Slot::default);
                     self.holders.resize(slots.len(), Holder::default());
+                    self.last_words.resize(slots.len(), LastWord::default());
                     slots[number as usize] = Slot { entity, section, ..Slot::default() };
                     number
                 });
@@ -253,18 +265,24 @@ impl Versions {
         present.version.as_ref().expect("a visit has made it")
     }
 
-    /// The record from `base` to the present version, if another client has needed it and it fits a word.
+    /// The record from `base` to the present `version`, if another client has needed it and it fits a word.
     #[inline]
     pub(super) fn known_word(
-        &self,
+        &mut self,
         (slot, audience): (u32, Audience),
-        base: &Version,
+        base: u64,
+        version: u64,
     ) -> Option<(u64, usize)> {
-        let records = &self.slots[slot as usize].present[place_of(audience)].records;
-        match records.iter().find(|it| it.0 == base.id)? {
-            &(_, Some(Bits::Short { word, len })) => Some((word, len.into())),
-            _ => None,
+        let last = &mut self.last_words[slot as usize];
+        if (last.base, last.version) != (base, version) {
+            let records = &self.slots[slot as usize].present[place_of(audience)].records;
+            let &(_, Some(Bits::Short { word, len })) = records.iter().find(|it| it.0 == base)?
+            else {
+                return None;
+            };
+            *last = LastWord { base, version, word, len };
         }
+        Some((last.word, last.len.into()))
     }
 
     /// The record that leads from `base` to the present version, or `None` if it is over `limit` bits.

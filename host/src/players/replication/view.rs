@@ -160,8 +160,14 @@ impl View {
             limited_bytes <= MAX_LIMITED_BYTES
         };
         for it in visible {
-            let see = |seen, handle| self.see(it, (seen, handle), terms.next_packet);
-            versions.visit(scene, (it.subject, it.audience), terms.is_whole, &mut has_room, see);
+            versions.visit(
+                scene,
+                (it.subject, it.audience),
+                terms.is_whole,
+                &mut has_room,
+                #[inline(always)]
+                |seen, handle| self.see(it, (seen, handle), terms.next_packet),
+            );
         }
 
         needs.removals.clear();

@@ -125,11 +125,15 @@ impl Load {
 /// Where all see all, Colyseus encodes once for everybody. With views, each sees about half.
 fn colyseus(binary: &Path) -> Result<()> {
     for (scene, width, reach) in [("with views", 170, Some(100)), ("all see all", 100, None)] {
-        let turns = (0..RACE_TURNS).map(|_| race(binary, width, reach)).collect::<Result<Vec<_>>>()?;
+        let turns =
+            (0..RACE_TURNS).map(|_| race(binary, width, reach)).collect::<Result<Vec<_>>>()?;
         let print = |what: &str, figure: fn(&Load) -> f64| {
-            let figures: Vec<_> = turns.iter().map(|[ours, peer]| (figure(ours), figure(peer))).collect();
+            let figures: Vec<_> =
+                turns.iter().map(|[ours, peer]| (figure(ours), figure(peer))).collect();
             let Race { ratio, ours, peer } = Race::of(&figures);
-            println!("{scene}, {what}: {ours:.2} against Colyseus's {peer:.2}, or {ratio:.2}; by turn {figures:.1?}");
+            println!(
+                "{scene}, {what}: {ours:.2} against Colyseus's {peer:.2}, or {ratio:.2}; by turn {figures:.1?}"
+            );
         };
         print("entities in view", |it| it.figure("entities_in_view"));
         print("bytes a second", |it| it.figure("bytes_per_second"));
@@ -144,15 +148,30 @@ fn race(binary: &Path, width: u32, reach: Option<u32>) -> Result<[Load; 2]> {
     let door = format!("bytes_per_second = 0, view_cells = {}", reach.unwrap_or(250) / 25);
     let shard = fair(binary, &fair_config(width, 0, &door))?;
     let mut bots = shard.bots(RACE_PLAYERS, SECONDS);
-    let ours = Load::run(bots.args(["--websocket-only", "--inputs-per-second", "0"]), &shard.process, SECONDS)?;
+    let ours = Load::run(
+        bots.args(["--websocket-only", "--inputs-per-second", "0"]),
+        &shard.process,
+        SECONDS,
+    )?;
     drop(shard);
 
     let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port().into();
-    let (server, _) = Process::start(node("colyseus-server.js")?.args([port, width, reach.unwrap_or(0)].map(|it| it.to_string())))?;
+    let (server, _) = Process::start(
+        node("colyseus-server.js")?
+            .args([port, width, reach.unwrap_or(0)].map(|it| it.to_string())),
+    )?;
     let mut bots = node("colyseus-bots.js")?;
-    let peer = Load::run(bots.args([port, RACE_PLAYERS, SECONDS as u32].map(|it| it.to_string())), &server, SECONDS)?;
+    let peer = Load::run(
+        bots.args([port, RACE_PLAYERS, SECONDS as u32].map(|it| it.to_string())),
+        &server,
+        SECONDS,
+    )?;
     for load in [&ours, &peer] {
-        ensure!(load.figure("frames_per_second") > 19.0, "a server did not keep up: {}", load.report);
+        ensure!(
+            load.figure("frames_per_second") > 19.0,
+            "a server did not keep up: {}",
+            load.report
+        );
     }
     Ok([ours, peer])
 }
