@@ -219,13 +219,16 @@ describe("the arena", () => {
   });
 
   it("gives up the seat at once when the page is reloaded or closed", async () => {
-    const page = await open("?name=Fay", PHONE);
+    // Closing a page that has a context of its own would end that too, which is like a browser that crashes.
+    const context = await browser.newContext(PHONE);
+    const page = await openPage(context, `${server.admin}/game/?name=Fay`);
     for (const leave of [() => page.reload(), () => page.close()]) {
       await page.locator("#status[data-transport=webtransport]").waitFor();
       const { id } = await seatOf("Fay");
       await leave();
       await until("the seat is given up", async () => (await seatOf("Fay"))?.id !== id);
     }
+    await context.close();
   });
 
   it("plays over a WebSocket in a browser without WebTransport", async () => {

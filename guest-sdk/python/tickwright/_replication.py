@@ -24,6 +24,9 @@ class Replication:
         self._about = None if about is None else text(about, "`about`")
         self._from_clients = from_clients
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Replication) and vars(self) == vars(other)
+
     def declare(self, view: declarations.View, field: str) -> None:
         """An empty name stands for the whole class."""
         if self._audience is not None:

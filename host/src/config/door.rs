@@ -2,6 +2,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::limits::is;
+
+const BYTES_PER_SECOND: u32 = 30_000;
+const RESUME_SECONDS: u32 = 20;
+
 /// The `[door]` table: who is admitted, what a client may cost, and what it is sent.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -36,8 +41,10 @@ pub struct DoorSettings {
     /// Entities in one client's view, 4,096 by default. Its own come first, and then the nearest.
     pub view_entities: u32,
     /// The budget for each client's view, 30,000 by default, or 0 for none. Protocol 1 has none.
+    #[serde(skip_serializing_if = "is::<BYTES_PER_SECOND>")]
     pub bytes_per_second: u32,
     /// How long a seat is held for a client whose connection broke, 20 by default.
+    #[serde(skip_serializing_if = "is::<RESUME_SECONDS>")]
     pub resume_seconds: u32,
     /// How long the ticket of a transfer is good for, 10 by default.
     pub transfer_seconds: u32,
@@ -65,8 +72,8 @@ impl Default for DoorSettings {
             frame_divisor: 1,
             view_cells: 4.0,
             view_entities: 4096,
-            bytes_per_second: 30_000,
-            resume_seconds: 20,
+            bytes_per_second: BYTES_PER_SECOND,
+            resume_seconds: RESUME_SECONDS,
             transfer_seconds: 10,
             heartbeat_ms: 2000,
             drain_deadline_seconds: 600,

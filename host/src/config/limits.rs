@@ -11,7 +11,7 @@ const COMPILE_MB: u32 = 4096;
 const COMPILE_SECONDS: u32 = 600;
 
 /// Snapshots hold fingerprints of configs, so a later setting is left out while it has its default.
-fn is<const DEFAULT: u32>(value: &u32) -> bool {
+pub(super) fn is<const DEFAULT: u32>(value: &u32) -> bool {
     *value == DEFAULT
 }
 

@@ -18,7 +18,7 @@ end
 function helpers.hoard()
   local all = {}
   for count = 1, math.huge do
-    all[count] = ("x"):rep(1 << 16) .. count
+    all[count] = ("xxxxxxxx"):rep(1 << 13) .. count
   end
   return all
 end
