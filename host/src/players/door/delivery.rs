@@ -24,7 +24,7 @@ use crate::{
 };
 
 const RAW_MESSAGE: u8 = 2;
-/// The clients whose frames are handed over together. Waking the sockets' thread for each costs as much as its frame.
+/// The clients whose frames are handed over together, so that the sockets' thread is not woken for each.
 const BATCH_CLIENTS: usize = 64;
 
 /// What a client is told of the frames to come.

@@ -6,8 +6,10 @@ use super::{
     versions::{Version, Versions},
     view::{Needs, Sent, View},
 };
-use crate::data::replication::SceneTime;
-use crate::data::replication::plain::{write_value, write_varint, write_wrapped_value};
+use crate::data::replication::{
+    SceneTime,
+    plain::{write_value, write_varint, write_wrapped_value},
+};
 
 const FRAME: u8 = 1;
 /// The most that stock clients take in a message.

@@ -138,7 +138,7 @@ impl Pace {
     }
 
     /// Whether the link has taken all that it was given, and at once.
-    pub(super) fn is_at_ease(&self) -> bool {
+    pub(super) fn is_uncongested(&self) -> bool {
         !self.has_fallen && !self.was_short && self.delivered.len() > 1
     }
 

@@ -12,8 +12,7 @@ use super::{
     versions::Versions,
     view::{Needs, Sent, Terms, View},
 };
-use crate::data::replication::SceneTime;
-use crate::data::replication::plain::write_varint;
+use crate::data::replication::{SceneTime, plain::write_varint};
 
 const PING: u8 = 0;
 const PACKET: u8 = 3;
@@ -33,8 +32,8 @@ const STREAM_PACKET_BYTES: usize = 64 << 10;
 const STREAM_PIECE_BYTES: usize = 16 << 10;
 /// A stream loses nothing, so its reports serve only to measure delay.
 const STREAM_REPORT_PERIOD: Duration = Duration::from_millis(100);
-/// While there is no sign of any. A report costs the server about as much as a frame.
-const EASY_REPORT_PERIOD: Duration = Duration::from_millis(400);
+/// A stream that shows no delay is asked less often, since each report is a read for the server.
+const UNCONGESTED_REPORT_PERIOD: Duration = Duration::from_millis(400);
 
 /// Which packets a client has applied.
 #[derive(Clone, Copy, Debug, Default)]
@@ -183,7 +182,11 @@ impl Sender {
         }
 
         self.pace.note_frame(packets.iter().map(Vec::len).sum(), is_short);
-        let period = if self.pace.is_at_ease() { EASY_REPORT_PERIOD } else { STREAM_REPORT_PERIOD };
+        let period = if self.pace.is_uncongested() {
+            UNCONGESTED_REPORT_PERIOD
+        } else {
+            STREAM_REPORT_PERIOD
+        };
         let wants_report =
             self.datagram_bytes.is_some() || self.asked_at.is_none_or(|it| now - it >= period);
         if wants_report {

@@ -57,7 +57,7 @@ pub(super) struct Record {
 }
 
 /// The run that most of a frame is: others' entities that change in every frame, from one base. It is
-/// written as it is chosen, which costs a third of what a [`Record`] for each does.
+/// written as it is chosen, which spares making and sorting a [`Record`] for each.
 #[derive(Default)]
 pub(super) struct UsualRun {
     /// `None` while it is empty.
@@ -132,7 +132,7 @@ impl Chooser<'_> {
             entry.base.as_ref()?.id,
             entry.version,
         )?;
-        let base_in = if entry.sent_in > self.settled { entry.base_in } else { 0 };
+        let base_in = entry.base_packet(self.settled);
         let UsualRun { run, handles, bits, most_bits } = &mut *self.usual;
         if bits.len() + len >= *most_bits
             || run.get_or_insert(Run { base_in, ..Run::of(Kind::Change) }).base_in != base_in
@@ -201,7 +201,7 @@ impl Chooser<'_> {
         )?;
         let mut run = Run { is_of_others: !entry.is_owned, ..Run::of(Kind::Whole) };
         if base.is_some() {
-            let base_in = if entry.sent_in > self.settled { entry.base_in } else { 0 };
+            let base_in = entry.base_packet(self.settled);
             run = Run { kind: Kind::Change, base_in, rest: entry.rest, ..run };
         }
         Some(Record { run, handle, bits, content: Content::Version(version) })

@@ -68,6 +68,13 @@ impl Entry {
         self.base.as_deref().filter(|it| version.can_follow(it))
     }
 
+    /// The packet that brought its base, or 0 if that is the client's newest version. The fate of each
+    /// packet up to `settled` is known.
+    #[inline]
+    pub(super) fn base_packet(&self, settled: u64) -> u64 {
+        if self.sent_in > settled { self.base_in } else { 0 }
+    }
+
     #[inline]
     pub(super) fn note_sent(&mut self, sent: Sent, packet: u64) {
         (self.sent, self.sent_in, self.priority, self.rest) = (sent, packet, 0.0, 0);

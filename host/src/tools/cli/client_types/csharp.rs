@@ -47,10 +47,9 @@ fn class(name: &str, members: &[Member], data: Option<&Data>, names: &TypeNames)
     let types = names.nested.iter().map(|it| &*it.1).chain([name, RESERVED]);
     let mut taken = Names::reserving(&types.collect::<Vec<_>>().join(" "));
     let [mut declared, mut reads, mut writes] = [const { String::new() }; 3];
-    for Member { name: shared, ty, may_be_missing } in members {
+    for it in members {
+        let (shared, ty) = (&it.name, &it.nullable_type());
         let member = taken.take(shared, true);
-        let is_wrapped = *may_be_missing && !matches!(ty, FieldType::Option(_));
-        let ty = &if is_wrapped { FieldType::Option(ty.clone().into()) } else { ty.clone() };
         declared += &format!("    public {} {member};\n", spell(ty, names));
         reads += &format!(
             "        {member} = {};\n",

@@ -58,6 +58,14 @@ struct Member {
     may_be_missing: bool,
 }
 
+impl Member {
+    /// Its type in a language that has a missing field as an option with no value.
+    fn nullable_type(&self) -> FieldType {
+        let is_wrapped = self.may_be_missing && !matches!(self.ty, FieldType::Option(_));
+        if is_wrapped { FieldType::Option(self.ty.clone().into()) } else { self.ty.clone() }
+    }
+}
+
 struct Data {
     kind: Kind,
     name: String,

@@ -35,11 +35,9 @@ pub(super) fn blocks(all: &[Data]) -> Vec<String> {
 
 fn structure(name: &str, members: &[Member], names: &TypeNames) -> String {
     let mut taken = Names::reserving(KEYWORDS);
-    let line = |Member { name: shared, ty, may_be_missing }: &Member| {
-        let (name, mut spelt) = (taken.take(shared, false), spell(ty, names));
-        if *may_be_missing && !matches!(ty, FieldType::Option(_)) {
-            spelt = format!("Option<{spelt}>");
-        }
+    let line = |member: &Member| {
+        let shared = &member.name;
+        let (name, spelt) = (taken.take(shared, false), spell(&member.nullable_type(), names));
         let rename = if name == *shared {
             String::new()
         } else {
