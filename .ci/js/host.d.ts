@@ -11,6 +11,8 @@ declare module "tickwright:plugin/declarations@1.0.0" {
     importance(importance: number): void;
     about(name: string): void;
     fromClients(): void;
+    persist(): void;
+    durable(): void;
     index(name: string, unique: boolean): void;
     allowHooks(fallback: string, waitTicks: number): void;
   }

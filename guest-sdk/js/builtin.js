@@ -19,6 +19,7 @@ export const ChildOf = hostComponent("child-of", { parent: field(entity, { index
 export const InGroup = hostComponent("in-group", { group: entity });
 export const VisibleOnlyTo = hostComponent("visible-only-to", { group: entity });
 export const AlwaysVisibleTo = hostComponent("always-visible-to", { group: entity });
+export const Character = hostComponent("character", { key: field(key, { index: true }) });
 
 export const CriticalOverload = hostEvent("critical-overload", { multiplier: u32 });
 export const PlayerJoined = hostEvent("player-joined", {
@@ -32,6 +33,9 @@ export const PlayerLeft = hostEvent("player-left", { player: entity, key, reason
 export const PlayerInput = hostEvent("player-input", { player: entity, sequence: u32, data: bytes(1024) });
 export const ConnectionChanged = hostEvent("connection-changed", { player: entity, connected: bool });
 export const TransferFailed = hostEvent("transfer-failed", { player: entity, reason: word });
+export const LoadCharacter = hostEvent("load-character", { player: entity, key });
+export const CharacterLoaded = hostEvent("character-loaded", { player: entity, key, character: entity, created: bool });
+export const CharacterFailed = hostEvent("character-failed", { player: entity, key, reason: word });
 export const DrainStarted = hostEvent("drain-started", { seconds: u32 });
 export const AssetChanged = hostEvent("asset-changed", { name: string(1024) });
 export const Answer = hostEvent("answer", {

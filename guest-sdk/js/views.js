@@ -108,6 +108,8 @@ export class View {
   #required;
   #replicate;
   #hooks;
+  #persists;
+  #isDurable;
   /** @type {HostView | undefined} */
   #handle;
 
@@ -120,7 +122,7 @@ export class View {
   constructor(kind, name, fields, options) {
     this.kind = kind;
     this.name = check.text(`the name of a ${kind}`, name);
-    const ofKind = kind === "event" ? ["hooks", "waitTicks", "about", "fromClients"] : ["importance"];
+    const ofKind = kind === "event" ? ["hooks", "waitTicks", "about", "fromClients", "durable"] : ["importance", "persist"];
     const { require = false, ...others } = check.options(name, options, [
       "require",
       "replicate",
@@ -128,6 +130,8 @@ export class View {
       ...ofKind,
     ]);
     this.#hooks = describeHooks(name, others);
+    this.#persists = check.flag(`\`persist\` of ${name}`, others.persist ?? false);
+    this.#isDurable = check.flag(`\`durable\` of ${name}`, others.durable ?? false);
     this.#required = check.flag(`\`require\` of ${name}`, require);
     this.#replicate = describeReplication(name, others);
     this.#fields = Object.entries(check.object(`the fields of ${name}`, fields)).map(([key, declared]) =>
@@ -164,6 +168,8 @@ export class View {
     const view = new declarations.View(this.kind, this.name, this.rowBytes);
     if (this.#required) view.requireName();
     this.#replicate(view, "");
+    if (this.#persists) view.persist();
+    if (this.#isDurable) view.durable();
     if (this.#hooks) view.allowHooks(this.#hooks.fallback, this.#hooks.waitTicks);
     for (const { name, type, offset, fallback, formerNames, replicate, isIndexed, isUnique } of this.#fields) {
       if (fallback) view.define(name, type.name, offset, fallback);

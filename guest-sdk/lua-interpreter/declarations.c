@@ -17,6 +17,8 @@
     X(importance, WHOLE(1), NUMBER(2)) \
     X(about, WHOLE(1), TEXT(2)) \
     X(from_clients, WHOLE(1)) \
+    X(persist, WHOLE(1)) \
+    X(durable, WHOLE(1)) \
     X(index_field, WHOLE(1), TEXT(2), FLAG(3)) \
     X(allow_hooks, WHOLE(1), WHOLE(2), WHOLE(3))
 

@@ -60,9 +60,10 @@ mod server;
 mod tools;
 
 pub use config::{
-    Config, ConfigError, Deferral, DirectorySettings, DoorSettings, EventSettings, LimitedPlugin,
-    Limits, Priority, RealmRate, RecordSettings, ReloadSettings, SandboxSettings, ScheduleSettings,
-    ServiceSettings, SpaceSettings, StateSettings, SystemOverride, WasmSettings,
+    CharacterSettings, Config, ConfigError, Deferral, DirectorySettings, DoorSettings,
+    EventSettings, LimitedPlugin, Limits, Priority, RealmRate, RecordSettings, ReloadSettings,
+    SandboxSettings, ScheduleSettings, ServiceSettings, SpaceSettings, StateSettings,
+    SystemOverride, WasmSettings,
 };
 pub use data::{
     schema::{
@@ -75,7 +76,9 @@ pub use host::{
     Directory, Divergence, Host, HostBuilder, Inbox, InjectError, Replay, Replayed, StartError,
 };
 pub use persistence::{
+    characters::{CharacterEntry, CharacterStore},
     files::StoreError,
+    log::Recovery,
     snapshot::{Snapshot, SnapshotError},
     state_dir::StateDir,
 };
@@ -92,6 +95,9 @@ pub use server::driver::{
 };
 #[cfg(feature = "net")]
 pub use server::net;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use services::tls::https_settings;
 pub use services::{AskError, Reply};
 pub use simulation::{
     Account, Balance, Changes, Deployed, LevelChange, Loaded, Rollback, TickReport, Track,

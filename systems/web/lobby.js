@@ -6,6 +6,8 @@ import { ConnectError } from "./tickwright-client.js";
 /** @import { Client } from "./tickwright-client.js" */
 /** @typedef {{ url: string, ticket: string }} Pass */
 
+/** A hero is kept under its name. Each tab remembers its own, so a reload has the same hero. */
+const NAME_KEY = "arena-name";
 const TEMPERS = ["Bold", "Brisk", "Canny", "Fleet", "Grim", "Keen", "Merry", "Quiet", "Stout", "Wily"];
 const BIRDS = ["Crow", "Finch", "Heron", "Kite", "Lark", "Owl", "Rook", "Snipe", "Swift", "Wren"];
 
@@ -83,6 +85,7 @@ export function keepJoining(client) {
     try {
       const { url, ticket } = givenPass ?? (await requestPass(name.value, role));
       name.value = (await client.connect(url, ticket)).key;
+      sessionStorage.setItem(NAME_KEY, name.value);
       // A ticket admits once.
       givenPass = null;
     } catch (error) {
@@ -105,6 +108,6 @@ export function keepJoining(client) {
   dialog.addEventListener("keydown", (event) => event.key === "Escape" && event.preventDefault());
   dialog.addEventListener("cancel", (event) => event.preventDefault());
 
-  name.value = query.get("name") || inventName();
+  name.value = query.get("name") || sessionStorage.getItem(NAME_KEY) || inventName();
   join(query.get("role") ?? "");
 }

@@ -9,6 +9,7 @@ const COLOURS = {
   grid: "#b4ffe60d",
   marking: "#f4c05a22",
   wall: "#f4c05a",
+  gate: "#b9a0ff",
   spark: "#ffd98a",
   own: "#6ff0d2",
   plain: "#9bb1ac",
@@ -20,6 +21,7 @@ const GROUND = { bare: [16, 30, 31], scented: [28, 92, 76], halfStrength: 0.5 };
 /** Enough to cover the view from anywhere in the middle tile. */
 const SCENT_TILES = 2 * Math.ceil(VIEW_RADIUS / TILE_SIZE) + 3;
 const FLASH_MS = 90;
+const GATE_PULSE_MS = 1800;
 /** More costs much and shows little. */
 const MOST_PIXEL_RATIO = 2;
 /** In metres. No sprite reaches further from its middle. */
@@ -60,6 +62,7 @@ export class Painter {
     this.#pen.setTransform(this.#scale, 0, 0, this.#scale, this.#origin.x, this.#origin.y);
     this.#paintGround(scene);
     this.#paintWall(scene);
+    this.#paintGate(scene, nowMs);
     this.#pen.resetTransform();
     this.#paintFigures(scene, nowMs);
     this.#paintMap(scene);
@@ -130,6 +133,23 @@ export class Painter {
     pen.stroke();
   }
 
+  /** @param {Scene} scene @param {number} nowMs */
+  #paintGate({ gate }, nowMs) {
+    if (!gate) return;
+    const pen = this.#pen;
+    circle(pen, gate.x, gate.y, gate.radius);
+    pen.fillStyle = `${COLOURS.gate}30`;
+    pen.fill();
+    pen.lineWidth = 1.2;
+    pen.strokeStyle = COLOURS.gate;
+    pen.stroke();
+    circle(pen, gate.x, gate.y, gate.radius * (1 - (nowMs % GATE_PULSE_MS) / GATE_PULSE_MS));
+    pen.lineWidth = 0.4;
+    pen.stroke();
+    Object.assign(pen, { font: "600 5px system-ui, sans-serif", textAlign: "center", fillStyle: COLOURS.gate });
+    pen.fillText("Gate", gate.x, gate.y + gate.radius + 7);
+  }
+
   /** In layers, so that the pen seldom changes. @param {Scene} scene @param {number} nowMs */
   #paintFigures(scene, nowMs) {
     const [pen, scale, origin] = [this.#pen, this.#scale, this.#origin];
@@ -181,7 +201,7 @@ export class Painter {
 
   /** @param {Scene} scene */
   #paintMap(scene) {
-    const { arenaRadius, camera, heroes, figures, body } = scene;
+    const { arenaRadius, camera, heroes, figures, body, gate } = scene;
     const pen = this.#mapPen;
     const middle = pen.canvas.width / 2;
     const radius = middle - this.#ratio;
@@ -201,6 +221,7 @@ export class Painter {
     pen.stroke();
     pen.clip();
     dot(camera, VIEW_RADIUS * scale, `${COLOURS.own}20`);
+    if (gate) dot(gate, 3.5 * this.#ratio, COLOURS.gate);
     for (const hero of heroes) {
       const figure = figures.get(hero);
       if (figure && figure !== body) dot(figure, 2 * this.#ratio, tint(scene.teamOf(hero)));

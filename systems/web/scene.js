@@ -74,6 +74,8 @@ export class Scene {
   body;
   camera = STILL;
   arenaRadius = Infinity;
+  /** @type {(Point & { radius: number }) | undefined} */
+  gate;
 
   #client;
   /** @type {Steering | undefined} */
@@ -107,6 +109,7 @@ export class Scene {
     const { tick, multiplier, entities, resources } = this.#client;
     this.clock.hear(tick, multiplier, nowMs);
     this.arenaRadius = resources["arena.bounds"]?.radius ?? Infinity;
+    this.gate = /** @type {Scene["gate"]} */ (resources["arena.gate"]);
     this.heroes = [];
     this.carried = [];
     this.scents = [];

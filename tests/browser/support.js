@@ -77,8 +77,12 @@ export function tickwright(...args) {
  * Runs a folder on free loopback ports. The result has `admin` and `play` (URLs), `events` (the JSON lines so far),
  * `get` and `post` (which throw unless the route succeeds), and `stop`.
  */
-export async function startServer(folder, args = []) {
-  const command = ["run", folder, "--admin", "127.0.0.1:0", "--listen", "127.0.0.1:0", "--json", ...args];
+export function startServer(folder, args = []) {
+  return launch(["run", folder, "--admin", "127.0.0.1:0", "--listen", "127.0.0.1:0", "--json", ...args]);
+}
+
+/** Like `startServer`, with the whole command. Of several shards, the result is the first. */
+export async function launch(command) {
   const child = spawn(pathFromEnv("TICKWRIGHT"), command, { stdio: ["ignore", "pipe", "pipe"] });
   const ended = once(child, "close");
   servers.add(child);

@@ -43,6 +43,7 @@ fn node_test(file: &str, needs_chromium: bool) {
         .env("TICKWRIGHT", env!("CARGO_BIN_EXE_tickwright"));
     let output = node
         .env("TICKWRIGHT_DEMO", demo.path())
+        .env("CARGO_TARGET_DIR", guest_target_dir())
         .env(
             "TICKWRIGHT_CONFORMANCE",
             fs::canonicalize(guests.path().join("conformance.wasm")).unwrap(),
@@ -65,6 +66,11 @@ fn the_javascript_client_speaks_the_protocol() {
 #[test]
 fn the_arena_is_played_in_chromium() {
     node_test("arena.test.js", true);
+}
+
+#[test]
+fn a_hero_outlasts_a_reload_and_a_kill_and_crosses_to_another_shard() {
+    node_test("shards.test.js", true);
 }
 
 #[test]

@@ -234,7 +234,7 @@ fn an_arena_of_one_species_becomes_mixed_again() {
 }
 
 #[test]
-fn a_hero_picks_up_four_items_and_loses_them_by_falling_or_leaving() {
+fn a_hero_picks_up_four_items_and_loses_them_by_falling_and_keeps_them_when_leaving() {
     let mut host = arena(0, 600, "").build().unwrap();
     let [(ann, hero), (bob, rival)] = join(&mut host, ["ann", "bob"]);
     for _ in 0..5 {
@@ -261,10 +261,39 @@ fn a_hero_picks_up_four_items_and_loses_them_by_falling_or_leaving() {
     let armour = lay(&mut host, json!({"kind": "armour"}), 100.0);
     run(&mut host, 120);
     assert_eq!(get(&host, armour, "tickwright.child-of")["parent"], id(rival));
+    let purse = get(&host, rival, "arena.purse");
     drop(bob);
     run(&mut host, 5);
     assert!(!host.world().contains(rival) && !host.world().contains(armour));
+
+    let bob = admit(&host, "bob");
+    run(&mut host, 3);
+    let rival = hero_of(&host, &bob);
+    assert_eq!(
+        [get(&host, rival, "arena.purse"), get(&host, rival, "arena.position")],
+        [purse, json!({"x": 100.0, "y": 0.0})]
+    );
+    let armour = host.world().entities_with("tickwright.visible-only-to").pop().unwrap();
+    assert_eq!(get(&host, armour, "arena.item")["kind"], "armour");
+    assert_eq!(get(&host, armour, "tickwright.visible-only-to")["group"], id(rival));
     assert_eq!(gold(&host), 1_000_000);
+}
+
+#[test]
+fn the_gate_says_so_if_no_other_shard_runs() {
+    let mut host = arena(0, 600, "").build().unwrap();
+    let [(ann, hero)] = join(&mut host, ["ann"]);
+    host.set_component(hero, "arena.position", &json!({"y": resource(&host, "arena.gate")["y"]}))
+        .unwrap();
+    run(&mut host, 6);
+    host.door().flush();
+    let mut sight = Sight::default();
+    sight.read(&ann);
+    assert_eq!(sight.messages, ["The gate leads nowhere, as no other shard runs."]);
+    assert_eq!(
+        (hero_of(&host, &ann), get(&host, hero, "arena.position")),
+        (hero, json!({"x": 0.0, "y": 0.0}))
+    );
 }
 
 #[test]

@@ -7,6 +7,8 @@ mod browser;
 mod building;
 mod cache;
 mod chaos;
+#[cfg(unix)]
+mod characters;
 mod cli;
 #[cfg(target_os = "linux")]
 mod compiling;
@@ -30,6 +32,8 @@ mod languages;
 mod layering;
 mod libraries;
 mod limited;
+#[cfg(target_os = "linux")]
+mod log;
 mod lookups;
 mod lua;
 mod manifests;

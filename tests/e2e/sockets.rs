@@ -208,8 +208,17 @@ fn agones_hears_ready_once_health_players_labels_and_shutdown_and_can_order_a_dr
         state.lock().unwrap()["status"]["state"] = json!("Allocated");
         let pings = sidecar.count("POST /health");
         eventually(|| sidecar.count("POST /health") > pings + 3);
+        let players = || state.lock().unwrap()["status"]["counters"]["players"].clone();
+        state.lock().unwrap()["status"]["counters"]["players"]["count"] = json!("5");
+        eventually(|| players()["count"] == "1");
+
         state.lock().unwrap()["object_meta"]["labels"]["tickwright-drain"] = json!("true");
         server.next("draining");
+        eventually(|| players() == json!({"count": "1", "capacity": "1"}));
+        assert_eq!(
+            state.lock().unwrap()["object_meta"]["labels"]["agones.dev/sdk-draining"],
+            "true"
+        );
         drop(ann);
         server.summary();
         let served = |line: &str| sidecar.requests().iter().filter(|it| it.line == line).count();
@@ -219,6 +228,66 @@ fn agones_hears_ready_once_health_players_labels_and_shutdown_and_can_order_a_dr
         );
         assert_eq!(state.lock().unwrap()["status"]["state"], "Allocated");
     }
+}
+
+#[test]
+fn a_long_heartbeat_starves_no_health_ping_even_while_frozen() {
+    let (sidecar, dir) =
+        (sidecar(Arc::default()), folder(&["counter"], "door.heartbeat_ms = 3_600_000"));
+    let mut command = command(&[&"run", &dir.path(), &"--admin", &"127.0.0.1:0"]);
+    let server =
+        Server::launch(command.env("AGONES_SDK_HTTP_PORT", sidecar.address.port().to_string()));
+    server.post("freeze", json!({}));
+    let pings = sidecar.count("POST /health");
+    eventually(|| sidecar.count("POST /health") > pings + 2);
+}
+
+/// Process 1 of a container gets only the signals that it handles.
+#[test]
+fn a_sigterm_during_start_up_is_handled() {
+    let (sidecar, dir) = (
+        sidecar(Arc::default()),
+        folder(&["conformance", "world", "spatial"], "wasm.cache_mb = 0"),
+    );
+    let mut command = command(&[&"run", &dir.path()]);
+    command.env("AGONES_SDK_HTTP_PORT", sidecar.address.port().to_string());
+    let mut child = command.stderr(std::process::Stdio::null()).spawn().unwrap();
+    eventually(|| sidecar.count("POST /health") > 0);
+    rustix::process::kill_process(rustix::process::Pid::from_child(&child), Signal::TERM).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(0));
+}
+
+#[test]
+fn https_trusts_the_systems_authorities_and_a_plugin_hears_what_is_wrong_with_a_certificate() {
+    let (authority, pantry) = (tls::Authority::new(), pantry());
+    let port = authority.proxy(pantry.address);
+    let config =
+        colony_config("").replace("http://127.0.0.1:9", &format!("https://localhost:{port}"));
+    let dir = folder(&["conformance"], &config);
+    write_files(dir.path(), &[("keys", KEY_FILE), ("roots", &authority.root)]);
+    let trusting = |arguments: &[&str]| {
+        let mut command = command(&[]);
+        command.args(arguments).current_dir(&dir).env("SSL_CERT_FILE", "roots");
+        command
+    };
+    let ports = ["--listen", "127.0.0.1:0", "--admin", "127.0.0.1:0"];
+    let server = Server::launch(trusting(&["run", ".", "--keys", "keys"]).args(ports));
+    Client::join(server.address("listen"), "ann").hear("jam");
+    let admin = format!("https://localhost:{}", authority.proxy(server.address("admin")));
+    assert_eq!(finish(&mut trusting(&["ctl", "--admin", &admin, "status"])).status, 0);
+    assert_contains(tickwright(&[&"ctl", &"--admin", &admin, &"status"]).error(), "certificate");
+
+    let mut host = builder(&["conformance"], &config).build().unwrap();
+    let _ann = admit(&host, "ann");
+    run(&mut host, 1);
+    host.inbox().disable("conformance/greet").unwrap();
+    let answers =
+        |host: &tickwright::Host| host.world().waiting_events("tickwright.answer:conformance");
+    eventually(|| host.tick().faults.is_empty() && !answers(&host).is_empty());
+    assert_contains(
+        answers(&host)[0]["failure"].as_str().unwrap(),
+        "its certificate is from an unknown authority",
+    );
 }
 
 #[test]

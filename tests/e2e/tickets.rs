@@ -252,3 +252,35 @@ fn keys_from_the_commands_rotate_in_a_running_server_and_reach_no_log() {
             .all(|secret| !said.contains(secret.trim()))
     );
 }
+
+#[test]
+fn inspect_names_the_claim_that_is_wrong_and_a_comment_in_a_secret_is_warned_of() {
+    let dir = folder(&[], "");
+    let (file, secret) = (dir.path().join("keys"), format!("{SECRET} # from March"));
+    std::fs::write(&file, format!("one {secret}\ntwo {SECRET}#2\n")).unwrap();
+    let header = jsonwebtoken::Header { kid: Some("one".to_owned()), ..Default::default() };
+    let key = jsonwebtoken::EncodingKey::from_secret(secret.as_bytes());
+    for (claim, value, complaint) in [
+        ("sub", json!(17), "`sub` has the wrong type; make it the player's key, as a string"),
+        ("sub", json!("x".repeat(129)), "`sub` has 129 bytes; keep it within 128"),
+        ("jti", Value::Null, "`jti` is missing"),
+        ("jti", json!(""), "`jti` is empty"),
+        ("aud", json!([1]), "`aud` has the wrong type"),
+        ("exp", json!("soon"), "`exp` has the wrong type"),
+        ("epoch", json!(-1), "`epoch` has the wrong type"),
+        ("role", json!("r".repeat(33)), "`role` has 33 bytes"),
+    ] {
+        let mut claims = json!({"sub": "ann", "aud": "main", "exp": 1, "jti": "1"});
+        claims[claim] = value;
+        let token = jsonwebtoken::encode(&header, &claims, &key).unwrap();
+        let inspected = tickwright(&[&"ticket", &"inspect", &token, &"--keys", &file]);
+        assert_contains(&inspected.stderr, &format!("bad-ticket (claims), as {complaint}"));
+        assert_contains(&tickwright(&[&"ticket", &"inspect", &token]).stdout, complaint);
+    }
+
+    let mut server = Server::open(dir.path(), &[]);
+    server.logged("the `#` after the key `one`, and all after it, is part of the secret");
+    server.interrupt();
+    let said = json!(server.seen).to_string();
+    assert!(!said.contains("March") && !said.contains("the key `two`"), "{said}");
+}

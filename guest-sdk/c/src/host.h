@@ -81,6 +81,8 @@ VIEW("precision") void tw__host_precision(host_view, const char *, size_t, doubl
 VIEW("importance") void tw__host_importance(host_view, double);
 VIEW("about") void tw__host_about(host_view, const char *, size_t);
 VIEW("from-clients") void tw__host_from_clients(host_view);
+VIEW("persist") void tw__host_persist(host_view);
+VIEW("durable") void tw__host_durable(host_view);
 VIEW("index") void tw__host_index_field(host_view, const char *, size_t, bool);
 VIEW("allow-hooks") void tw__host_allow_hooks(host_view, uint32_t, uint32_t);
 

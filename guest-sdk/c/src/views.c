@@ -52,6 +52,8 @@ void tw__describe_options(tw__view *view, tw_data_options options) {
     if (options.importance != 0) tw__host_importance(view->handle, options.importance);
     if (options.about) tw__host_about(view->handle, STRING(options.about));
     if (options.from_clients) tw__host_from_clients(view->handle);
+    if (options.persist) tw__host_persist(view->handle);
+    if (options.durable) tw__host_durable(view->handle);
     allow_hooks(view, options);
 }
 

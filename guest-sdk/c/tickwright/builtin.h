@@ -49,6 +49,29 @@ TW_COMPONENT(tw_visible_only_to, "tickwright.visible-only-to", .required = true,
 TW_COMPONENT(tw_always_visible_to, "tickwright.always-visible-to", .required = true,
              (TW_ENTITY, group));
 
+/// On each character that the shard holds. Despawning a character saves and releases it, as does
+/// the leave or the transfer of its owner.
+TW_COMPONENT(tw_character, "tickwright.character", .required = true,
+             (TW_STRING(128), key, .index = true));
+
+/// Emit it to get a character. `tw_character_loaded` or `tw_character_failed` follows.
+TW_EVENT(tw_load_character, "tickwright.load-character", .required = true,
+         (TW_ENTITY, player),
+         (TW_STRING(128), key));
+
+/// A character is in the world. If it was `created`, it has none of the game's components yet.
+TW_EVENT(tw_character_loaded, "tickwright.character-loaded", .required = true,
+         (TW_ENTITY, player),
+         (TW_STRING(128), key),
+         (TW_ENTITY, character),
+         (TW_BOOL, created));
+
+/// A character could not be loaded, or has been taken from this shard.
+TW_EVENT(tw_character_failed, "tickwright.character-failed", .required = true,
+         (TW_ENTITY, player),
+         (TW_STRING(128), key),
+         (TW_STRING(32), reason));
+
 /// Sent once each time the shard enters `TW_LEVEL_PLAYER_SHEDDING`.
 TW_EVENT(tw_critical_overload, "tickwright.critical-overload", .required = true,
          (TW_U32, multiplier));

@@ -36,6 +36,10 @@ typedef struct {
     const char *about;
     /// Clients may send this event. The host fills in its entity field `player` with the sender.
     bool from_clients;
+    /// This component is saved with any character that it is on, or on a child of.
+    bool persist;
+    /// Neither consumers nor clients get this event until no crash can undo the tick that emitted it.
+    bool durable;
 } tw_data_options;
 
 /// A field also takes `.initial`, its default, which is written as an initialiser of its type.

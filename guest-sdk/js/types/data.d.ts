@@ -113,13 +113,17 @@ export interface ViewOptions {
   precision?: number;
   /** Entities with it are sent this many times as often, when a client's budget is short. */
   importance?: number;
+  /** A component is saved with any character that it is on, or on a child of. */
+  persist?: boolean;
 }
 
-export interface EventOptions extends Omit<ViewOptions, "importance"> {
+export interface EventOptions extends Omit<ViewOptions, "importance" | "persist"> {
   /** For an event that is replicated: the field whose entity's owner, place and visibility decide who gets it. */
   about?: string;
   /** Clients may send it. The host fills in its entity field `player` with the sender. */
   fromClients?: boolean;
+  /** Neither consumers nor clients get it until no crash can undo the tick that emitted it. */
+  durable?: boolean;
   /** Lets systems hook the event. One that a hook misses goes on with `pass`, and is lost with `drop`. */
   hooks?: "pass" | "drop";
   /** How long an event first waits for a hook that is skipped or faulty. The default is 0. */
@@ -171,6 +175,14 @@ export const PlayerInput: Event<{ player: Id; sequence: Count; data: Bytes }>;
 export const ConnectionChanged: Event<{ player: Id; connected: FieldType<boolean> }>;
 /** A transfer came to nothing, and the player is still here. */
 export const TransferFailed: Event<{ player: Id; reason: Text }>;
+/** On each character that the shard holds. Despawning one saves and releases it, as does its owner's leave or transfer. */
+export const Character: Component<{ key: Text }>;
+/** Emit it to get a character. `CharacterLoaded` or `CharacterFailed` follows. */
+export const LoadCharacter: Event<{ player: Id; key: Text }>;
+/** A character is in the world. If it was `created`, it has none of the game's components yet. */
+export const CharacterLoaded: Event<{ player: Id; key: Text; character: Id; created: FieldType<boolean> }>;
+/** A character could not be loaded, or has been taken from this shard. */
+export const CharacterFailed: Event<{ player: Id; key: Text; reason: Text }>;
 /** Nobody else will be admitted. `seconds` is the time until the deadline. */
 export const DrainStarted: Event<{ seconds: Count }>;
 /** An asset was added, altered or removed. */

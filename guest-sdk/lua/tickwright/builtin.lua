@@ -141,6 +141,41 @@ builtin.ConnectionChanged = of_host("event", "connection-changed", { player = en
 ---@type tw.View<tw.TransferFailed>
 builtin.TransferFailed = of_host("event", "transfer-failed", { player = entity, reason = word })
 
+---@class tw.Character
+---@field key string
+
+---On each character that the shard holds. Despawning one saves and releases it, as does its owner's leave or transfer.
+---@type tw.View<tw.Character>
+builtin.Character = of_host("component", "character", { key = types.field(key, { index = true }) })
+
+---@class tw.LoadCharacter
+---@field player tw.Entity
+---@field key string
+
+---Emit it to get a character. `tw.CharacterLoaded` or `tw.CharacterFailed` follows.
+---@type tw.View<tw.LoadCharacter>
+builtin.LoadCharacter = of_host("event", "load-character", { player = entity, key = key })
+
+---@class tw.CharacterLoaded
+---@field player tw.Entity
+---@field key string
+---@field character tw.Entity
+---@field created boolean
+
+---A character is in the world. If it was `created`, it has none of the game's components yet.
+---@type tw.View<tw.CharacterLoaded>
+builtin.CharacterLoaded =
+  of_host("event", "character-loaded", { player = entity, key = key, character = entity, created = bool })
+
+---@class tw.CharacterFailed
+---@field player tw.Entity
+---@field key string
+---@field reason string
+
+---A character could not be loaded, or has been taken from this shard.
+---@type tw.View<tw.CharacterFailed>
+builtin.CharacterFailed = of_host("event", "character-failed", { player = entity, key = key, reason = word })
+
 ---@class tw.DrainStarted
 ---@field seconds integer
 

@@ -11,12 +11,14 @@ local types = require("tickwright.types")
 ---@field replicate? tw.Audience Sends all of this view's fields, or the tag, to clients.
 ---@field precision? number Clients get its floats as multiples of this, in fewer bytes.
 ---@field importance? number Entities with it are sent this many times as often, when a client's budget is short.
+---@field persist? boolean A component is saved with any character that it is on, or on a child of.
 
 ---@class tw.EventOptions: tw.ViewOptions
 ---@field hooks? "pass"|"drop" Lets systems hook the event, and says what becomes of one that a hook misses.
 ---@field wait_ticks? integer How long an event first waits for a hook that is skipped or faulty.
 ---@field about? string For an event that is replicated: the entity field that decides who gets it.
 ---@field from_clients? boolean Clients may send it. The host fills in its entity field `player` with the sender.
+---@field durable? boolean Neither consumers nor clients get it until no crash can undo the tick that emitted it.
 
 ---The fields of some named data that this plugin sees. Calling it makes a row, with defaults for what is left out.
 ---@class tw.View<T>
@@ -43,15 +45,17 @@ local KINDS = { "component", "resource", "event", "settings" }
 local AUDIENCES = { "nobody", "owner", "nearby", "everybody" }
 local HOOK_FALLBACKS = { "pass", "drop" }
 
-local DATA_OPTIONS = { require = 1, replicate = 1, precision = 1, importance = 1 }
+local DATA_OPTIONS = { require = 1, replicate = 1, precision = 1, importance = 1, persist = 1 }
 local EVENT_OPTIONS =
-  { require = 1, replicate = 1, precision = 1, hooks = 1, wait_ticks = 1, about = 1, from_clients = 1 }
+  { require = 1, replicate = 1, precision = 1, hooks = 1, wait_ticks = 1, about = 1, from_clients = 1, durable = 1 }
 local PLAIN_OPTIONS = {
   { "require", check.flag },
   { "precision", check.number },
   { "importance", check.number },
   { "about", check.text },
   { "from_clients", check.flag },
+  { "persist", check.flag },
+  { "durable", check.flag },
 }
 
 ---@param view tw.View<any>
@@ -131,7 +135,7 @@ function views.new(kind, name, fields, options)
   return setmetatable(view, View --[[@as table]])
 end
 
----Tells the host what the options of a view, or of its field `name`, say of clients.
+---Tells the host what the options of a view, or of its field `name`, say of clients and of saving.
 ---@param handle integer
 ---@param name string
 ---@param options table<string, any>
@@ -150,6 +154,12 @@ local function replicate(handle, name, options)
   end
   if options.from_clients then
     native.host_from_clients(handle)
+  end
+  if options.persist then
+    native.host_persist(handle)
+  end
+  if options.durable then
+    native.host_durable(handle)
   end
 end
 

@@ -123,7 +123,42 @@ class TransferFailed(Event, name="tickwright.transfer-failed", require=True):
 
     player: Entity
     reason: _Word
-    """`unknown-shard`, or `timed-out` once the ticket can no longer be used."""
+    """`unknown-shard`, `store-down`, or `timed-out` once the ticket can no longer be used."""
+
+
+class Character(Component, name="tickwright.character", require=True):
+    """On each character that the shard holds.
+
+    Despawning one saves and releases it, as does the leave or the transfer of its `Owner`.
+    """
+
+    key: _Key = field(index=True)
+
+
+class LoadCharacter(Event, name="tickwright.load-character", require=True):
+    """Emit it to get a character. `CharacterLoaded` or `CharacterFailed` follows."""
+
+    player: Entity
+    key: _Key
+
+
+class CharacterLoaded(Event, name="tickwright.character-loaded", require=True):
+    """A character is in the world, with its children and their components that persist."""
+
+    player: Entity
+    key: _Key
+    character: Entity
+    created: bool
+    """Whether it has never been saved, and so has none of the game's components yet."""
+
+
+class CharacterFailed(Event, name="tickwright.character-failed", require=True):
+    """A character could not be loaded, or has been taken from this shard."""
+
+    player: Entity
+    key: _Key
+    reason: _Word
+    """`held`, `in-use`, `store-down`, `unfit`, `full`, `bad-key` or `lost`."""
 
 
 class DrainStarted(Event, name="tickwright.drain-started", require=True):

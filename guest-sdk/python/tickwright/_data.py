@@ -26,6 +26,9 @@ class Layout(Codec):
         require: bool,
         replication: Replication,
         hooks: _Hooks | None,
+        *,
+        persist: bool,
+        durable: bool,
     ) -> None:
         super().__init__(cls, field_types(cls, annotations))
         self._kind = cls._kind
@@ -33,6 +36,8 @@ class Layout(Codec):
         self._require = require
         self._replication = replication
         self._hooks = hooks
+        self._persist = persist
+        self._durable = durable
         self._fields = dataclasses.fields(cls)
         self._defaults = {each.name: self._encode_default(each) for each in self._fields}
         # The shared name of each indexed field, by its attribute.
@@ -56,6 +61,10 @@ class Layout(Codec):
         if self._require:
             view.require_name()
         self._replication.declare(view, "")
+        if self._persist:
+            view.persist()
+        if self._durable:
+            view.durable()
         if self._hooks is not None:
             view.allow_hooks(*self._hooks)
         for each in self._fields:
@@ -103,6 +112,8 @@ class _DataType(type):
         importance: float | None = None,
         about: str | None = None,
         from_clients: bool = False,
+        persist: bool = False,
+        durable: bool = False,
         hooks: Literal["pass", "drop"] | None = None,
         wait_ticks: int | None = None,
         kw_only: bool = False,
@@ -119,7 +130,9 @@ class _DataType(type):
         made: type[Data] = dataclasses.dataclass(slots=True, kw_only=kw_only)(plain)
         allowed = _hooks(made, hooks, wait_ticks)
         replication = Replication(replicate, precision, importance, about, from_clients)
-        made._layout = Layout(made, annotations, name, require, replication, allowed)
+        made._layout = Layout(
+            made, annotations, name, require, replication, allowed, persist=persist, durable=durable
+        )
         return made
 
 
@@ -147,7 +160,11 @@ class Data(metaclass=_DataType):
 
 
 class Component(Data):
-    """Data on an entity. With no fields it is a tag."""
+    """Data on an entity. With no fields it is a tag.
+
+    Further class keywords:
+        persist: It is saved with any character that it is on, or on a child of.
+    """
 
     __slots__ = ()
     _kind = declarations.DataKind.COMPONENT
@@ -169,6 +186,7 @@ class Event(Data):
         wait_ticks: How long it waits for a hook. The default is 0.
         about: With `replicate`, the entity field that decides which clients get it.
         from_clients: Clients may send it. The host fills in its field `player` with the sender.
+        durable: Neither consumers nor clients get it until no crash can undo its tick.
     """
 
     __slots__ = ()

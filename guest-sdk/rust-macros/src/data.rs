@@ -27,7 +27,7 @@ pub(crate) fn derive(input: &DeriveInput, kind: &str) -> Result<TokenStream> {
     }
 
     let (mut name, mut required) = ((kind == "Settings").then(|| attribute.clone()), false);
-    let (mut replication, mut fallback, mut wait_ticks) = (Vec::new(), None, None::<Expr>);
+    let (mut options, mut fallback, mut wait_ticks) = (Vec::new(), None, None::<Expr>);
     for attr in input.attrs.iter().filter(|attr| attr.path().is_ident(&attribute)) {
         attr.parse_nested_meta(|meta| {
             if meta.path.is_ident("name") {
@@ -35,17 +35,21 @@ pub(crate) fn derive(input: &DeriveInput, kind: &str) -> Result<TokenStream> {
             } else if meta.path.is_ident("require") {
                 required = true;
             } else if meta.path.is_ident("replicate") {
-                replication.push(replicate("", &meta.value()?.parse()?)?);
+                options.push(replicate("", &meta.value()?.parse()?)?);
             } else if meta.path.is_ident("precision") {
-                replication.push(precision("", &meta.value()?.parse()?));
+                options.push(precision("", &meta.value()?.parse()?));
             } else if kind != "Event" && meta.path.is_ident("importance") {
                 let importance: Expr = meta.value()?.parse()?;
-                replication.push(quote!(view.importance(f64::from(#importance));));
+                options.push(quote!(view.importance(f64::from(#importance));));
             } else if kind == "Event" && meta.path.is_ident("about") {
                 let field: LitStr = meta.value()?.parse()?;
-                replication.push(quote!(view.about(#field);));
+                options.push(quote!(view.about(#field);));
             } else if kind == "Event" && meta.path.is_ident("from_clients") {
-                replication.push(quote!(view.from_clients();));
+                options.push(quote!(view.from_clients();));
+            } else if kind == "Event" && meta.path.is_ident("durable") {
+                options.push(quote!(view.durable();));
+            } else if kind == "Component" && meta.path.is_ident("persist") {
+                options.push(quote!(view.persist();));
             } else if kind == "Event" && meta.path.is_ident("hooks") {
                 fallback =
                     Some(choice("HookFallback", &["pass", "drop"], &meta.value()?.parse()?)?);
@@ -54,12 +58,13 @@ pub(crate) fn derive(input: &DeriveInput, kind: &str) -> Result<TokenStream> {
             } else if kind == "Event" {
                 return Err(meta.error(
                     "expected `name = \"…\"`, `require`, `hooks = \"…\"`, `wait_ticks = …`, `from_clients`, \
-                     `replicate = \"…\"`, `about = \"…\"` or `precision = …`",
+                     `durable`, `replicate = \"…\"`, `about = \"…\"` or `precision = …`",
                 ));
             } else {
                 return Err(meta.error(
-"expected `name = \"…\"`, `require`, `replicate = \"…\"`, `precision = …` or `importance = …`",
-));
+                    "expected `name = \"…\"`, `require`, `replicate = \"…\"`, `precision = …`, \
+                     `importance = …` or, for a component, `persist`",
+                ));
             }
             Ok(())
         })?;
@@ -98,7 +103,7 @@ pub(crate) fn derive(input: &DeriveInput, kind: &str) -> Result<TokenStream> {
                 let view = ::tickwright_sdk::__private::view::<Self>(
                     ::tickwright_sdk::__private::DataKind::#kind, #name, #required,
                 );
-                #(#replication)*
+                #(#options)*
                 #hooks
                 #(#descriptions)*
                 view

@@ -22,6 +22,7 @@ fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 /// | `#[field(replicate = "owner")]` | The same for one field. `"nobody"` keeps it back |
 /// | `#[component(name = "…", precision = 0.01)]` | Clients get its floats as multiples of this, in fewer bytes. A field takes it too |
 /// | `#[component(name = "…", importance = 4)]` | Entities with it are sent this many times as often, when a client's budget is short |
+/// | `#[component(name = "…", persist)]` | It is saved with any character that it is on, or on a child of |
 /// | `#[field(default = 100.0)]` | The field's default, which is otherwise zero or empty |
 /// | `#[field(require)]` | Another plugin defines this field |
 /// | `#[field(was = "hp")]` | The field's former name, whose data it takes over. It can repeat |
@@ -47,6 +48,7 @@ pub fn derive_resource(input: TokenStream) -> TokenStream {
 /// |---|---|
 /// | `#[event(hooks = "pass")]` | Systems may hook it. An event that a hook misses goes on, or with `"drop"` is dropped |
 /// | `#[event(hooks = "…", wait_ticks = 30)]` | An event first waits this long for a hook that is skipped or faulty |
+/// | `#[event(durable)]` | Neither consumers nor clients get it until no crash can undo the tick that emitted it |
 /// | `#[event(from_clients)]` | Clients may send it. The host fills in its field `player: Entity` with the sender |
 /// | `#[event(replicate = "nearby", about = "victim")]` | Each that is emitted goes to clients. The owner, place and visibility of the entity in that field decide which |
 #[proc_macro_derive(Event, attributes(event, field))]

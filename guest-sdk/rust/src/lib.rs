@@ -57,6 +57,7 @@ mod bounded;
 mod builtin;
 mod cache;
 mod call_state;
+mod characters;
 pub mod collections;
 mod command_buffer;
 mod commands;
@@ -104,6 +105,7 @@ pub use builtin::{
     AlwaysVisibleTo, AssetChanged, ChildOf, CriticalOverload, InGroup, InRealm, Observer, Realm,
     VisibleOnlyTo,
 };
+pub use characters::{Character, CharacterFailed, CharacterLoaded, LoadCharacter};
 pub use commands::{Bundle, Commands, Despawner, Inserter, Remover, Spawned, Spawner};
 pub use data::{Component, Data, Entity, Event, Field, Resource, Settings};
 pub use events::{Emitter, Events};
@@ -131,13 +133,14 @@ pub use timers::Timers;
 /// All that most plugins need.
 pub mod prelude {
     pub use crate::{
-        All, AlwaysVisibleTo, Answer, Asker, AssetChanged, Bytes, Changed, ChildOf, Children,
-        Chunk, Commands, Component, Config, ConnectionChanged, CriticalOverload, Data, Despawner,
-        Door, DrainStarted, Emitter, Entity, Event, Events, Field, Hook, InGroup, InRealm, Index,
-        Inserter, Level, List, Lookup, Messenger, Nearby, Neighbour, Observer, Optional, Owner,
-        Player, PlayerInput, PlayerJoined, PlayerLeft, Query, Random, Realm, Removed, Remover, Res,
-        ResMut, ResSnapshot, Resource, Service, Settings, Snapshot, Spawner, State, Text, Tick,
-        Timers, TransferFailed, VisibleOnlyTo, With, Without, assets, log, plugin, system,
+        All, AlwaysVisibleTo, Answer, Asker, AssetChanged, Bytes, Changed, CharacterFailed,
+        CharacterLoaded, ChildOf, Children, Chunk, Commands, Component, Config, ConnectionChanged,
+        CriticalOverload, Data, Despawner, Door, DrainStarted, Emitter, Entity, Event, Events,
+        Field, Hook, InGroup, InRealm, Index, Inserter, Level, List, LoadCharacter, Lookup,
+        Messenger, Nearby, Neighbour, Observer, Optional, Owner, Player, PlayerInput, PlayerJoined,
+        PlayerLeft, Query, Random, Realm, Removed, Remover, Res, ResMut, ResSnapshot, Resource,
+        Service, Settings, Snapshot, Spawner, State, Text, Tick, Timers, TransferFailed,
+        VisibleOnlyTo, With, Without, assets, log, plugin, system,
     };
 }
 
@@ -159,5 +162,7 @@ pub mod __private {
 #[doc = include_str!("../../../docs/recipes.md")]
 #[doc = include_str!("../../../docs/reloading.md")]
 #[doc = include_str!("../../../docs/players.md")]
+#[doc = include_str!("../../../docs/characters.md")]
+#[doc = include_str!("../../../docs/state.md")]
 #[doc = include_str!("../../../docs/replication.md")]
 struct ManualExamples;

@@ -99,7 +99,7 @@ pub struct ConnectionChanged {
 pub struct TransferFailed {
     /// The player's entity.
     pub player: Entity,
-    /// `unknown-shard`, or `timed-out` once the ticket can no longer be used.
+    /// `unknown-shard`, `store-down`, or `timed-out` once the ticket can no longer be used.
     pub reason: Text<32>,
 }
 

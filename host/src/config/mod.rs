@@ -19,7 +19,7 @@ pub use parse::ConfigError;
 pub(crate) use rules::Rules;
 pub use sandbox::{LimitedPlugin, SandboxSettings};
 use serde::{Deserialize, Serialize};
-pub use state::{RecordSettings, StateSettings};
+pub use state::{CharacterSettings, RecordSettings, StateSettings};
 
 pub use systems::{Deferral, Priority, RealmRate, SystemOverride};
 
@@ -60,8 +60,11 @@ pub struct Config {
     pub directory: DirectorySettings,
     /// What plugins can ask, by name.
     pub services: BTreeMap<String, ServiceSettings>,
-    /// Snapshots.
+    /// Snapshots, and the log of changes.
     pub state: StateSettings,
+    /// Characters and their store.
+    #[serde(skip_serializing_if = "CharacterSettings::is_default")]
+    pub characters: CharacterSettings,
     /// Recordings.
     pub record: RecordSettings,
     /// Overrides of what systems declare, by full name.

@@ -118,6 +118,12 @@ impl Config {
             directory.threads in 1..=256;
             state.save_seconds in 0.0..=1e7;
             state.keep in 1..=10_000;
+            state.log_ms in 1..=3_600_000;
+            state.log_mb in 1..=1 << 20;
+            characters.save_seconds in 0.0..=3600.0;
+            characters.wait_seconds in 0.0..=3600.0;
+            characters.capacity in 1..=1 << 20;
+            characters.limited_kb in 1..=1 << 16;
             record.segment_ticks in 1..=1 << 30;
             record.total_mb in 1..=1 << 24;
             record.check_ticks in 1..=1 << 30;
@@ -172,6 +178,9 @@ impl Config {
                 false => Ok(()),
             }
         };
+        if self.characters.lease_seconds > 0 {
+            within("characters.lease_seconds", self.characters.lease_seconds, 3..=1 << 24)?;
+        }
         check_name("shard", &self.door.shard).map_err(|why| format!("`door.shard`: {why}"))?;
         for (shard, url) in &self.shards {
             check_name("shard", shard)?;

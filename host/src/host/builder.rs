@@ -5,7 +5,10 @@ use std::{io, path::PathBuf, sync::Arc};
 use super::{Directory, Host, Inbox, restore};
 use crate::{
     config::{Config, ConfigError},
-    persistence::snapshot::{InitialState, Snapshot},
+    persistence::{
+        snapshot::{InitialState, Snapshot},
+        storage::Storage,
+    },
     players::door::Door,
     plugins::{Deployer, PendingDeploys, Start, Supervisor},
     services::{Reply, Services},
@@ -242,6 +245,7 @@ impl HostBuilder {
         let pending = PendingDeploys::new(release.clone(), queue.clone());
         let deployer = Deployer::new(environment.clone(), pending.clone(), &config.wasm, compiler);
         Ok(Host {
+            storage: Storage::new(queue.clone()),
             inbox: Inbox::new(queue, pending.clone()),
             deploys: Supervisor::start(deployer, environment.background.clone(), threads)?,
             door: Door::new(config.clone(), clock.clone(), state.roster.last_id, used_tickets),

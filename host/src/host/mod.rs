@@ -6,6 +6,7 @@ mod edit;
 mod inbox;
 mod replay;
 mod restore;
+mod saving;
 mod tick;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
@@ -18,7 +19,7 @@ pub use replay::{Divergence, Replay, Replayed};
 use crate::{
     config::{Config, Priority},
     data::world::World,
-    persistence::{files::StoreError, recording::Recorder, snapshot::Snapshot},
+    persistence::{files::StoreError, recording::Recorder, snapshot::Snapshot, storage::Storage},
     players::door::Door,
     plugins::{Deployer, Supervisor},
     services::Services,
@@ -43,6 +44,7 @@ pub struct Host {
     services: Services,
     directory: Directory,
     recorder: Option<Recorder>,
+    storage: Storage,
     detector: Detector,
 
     on_critical_overload: Option<Callback>,
@@ -152,17 +154,12 @@ impl Host {
 
     /// The state as of now. It shares its rows with the world, so it is quick however large that is.
     pub fn snapshot(&self) -> Snapshot {
-        self.snapshot_without_tickets().with_used_tickets(self.door.used_tickets())
+        Snapshot::of(&self.simulation).with_used_tickets(self.door.used_tickets())
     }
 }
 
 /// For the driver.
 impl Host {
-    /// Copying the used tickets takes time by the ticket, so the saver adds them on its own thread.
-    pub(crate) fn snapshot_without_tickets(&self) -> Snapshot {
-        Snapshot::of(&self.simulation)
-    }
-
     pub(crate) fn shared_plan(&self) -> &Arc<Plan> {
         &self.simulation.release().plan
     }

@@ -78,6 +78,8 @@ impl Host {
         }
         self.detect_overload(&load, slot);
         self.send_asks(asks);
+        self.storage.note_change();
+        self.storage.poll(&self.simulation);
         &self.report
     }
 
@@ -100,6 +102,7 @@ impl Host {
     /// [`Self::idle`] without the frame.
     pub(crate) fn take_changes(&mut self) -> Changes {
         self.apply_waiting();
+        self.storage.poll(&self.simulation);
         self.deploys.take_changes()
     }
 
@@ -180,6 +183,7 @@ impl Host {
     /// Tells the adapters of the deploys and switches that have been applied.
     fn notify_adapters(&mut self, applied: Vec<Applied>) {
         for item in applied {
+            self.storage.note_change();
             match item {
                 Applied::Input(Input::SetEnabled { .. }) => self.revision += 1,
                 Applied::Input(_) => {}

@@ -1,10 +1,12 @@
-//! What folders of snapshots and of recordings have in common: locks, numbered files and errors.
+//! What state folders and recordings have in common: locks, numbered files and errors.
 
 use std::{
     fs::{self, File, TryLockError},
     io::{self, Read},
     path::{Path, PathBuf},
 };
+
+use twox_hash::XxHash3_64;
 
 use crate::util::text::printable;
 
@@ -89,6 +91,19 @@ pub(super) fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// The low four bytes of an XXH3-64 hash.
+pub(super) fn short_hash(bytes: &[u8]) -> [u8; 4] {
+    (XxHash3_64::oneshot(bytes) as u32).to_le_bytes()
+}
+
+/// Puts a file's name on disk. Windows does so with the file, and opens no folder.
+pub(super) fn sync_folder_of(path: &Path) -> io::Result<()> {
+    match path.parent().filter(|_| cfg!(unix)) {
+        Some(dir) => File::open(dir)?.sync_all(),
+        None => Ok(()),
+    }
+}
+
 /// Writes a file that gets its name only once it is whole and on disk. The folder's lock makes one
 /// temporary name enough, so a crash leaves at most one such file behind.
 pub(super) fn write_atomically(
@@ -101,11 +116,7 @@ pub(super) fn write_atomically(
         fill(&mut file)?;
         file.sync_all()?;
         fs::rename(&aside, path)?;
-        #[cfg(unix)]
-        if let Some(dir) = path.parent() {
-            File::open(dir)?.sync_all()?;
-        }
-        Ok(())
+        sync_folder_of(path)
     };
     write().inspect_err(|_| _ = fs::remove_file(&aside)).map_err(StoreError::io("write", path))
 }

@@ -1,4 +1,4 @@
-//! A folder of snapshots, with the builds that they were taken under.
+//! A folder of snapshots, with the builds that they were taken under and the logs that follow them.
 
 use std::{
     collections::BTreeSet,
@@ -10,6 +10,7 @@ use std::{
 
 use super::{
     files::{StoreError, claim, numbered_files, read_file, reclaim, shown, write_atomically},
+    log::{self, Recovery},
     snapshot::{Snapshot, SnapshotError},
 };
 use crate::util::digest::Digest;
@@ -20,14 +21,37 @@ const BUILDS: &str = "builds";
 /// The latest snapshot that did not read back. It is kept, as a later release may be able to open it.
 const UNREADABLE: &str = "unreadable-snapshot";
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum SnapshotKind {
+    /// One of the `keep` that make the world's history.
+    History,
+    /// One that is only there for a log to follow, and so pushes out none of those.
+    Base,
+}
+
+impl SnapshotKind {
+    fn prefix(self) -> &'static str {
+        match self {
+            Self::History => "snapshot-",
+            Self::Base => "base-",
+        }
+    }
+
+    fn of(path: &Path) -> Self {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if name.starts_with(Self::Base.prefix()) { Self::Base } else { Self::History }
+    }
+}
+
 /// A folder that one host keeps its snapshots in. No other can open it meanwhile.
 #[derive(Debug)]
 pub struct StateDir {
     dir: PathBuf,
-    /// Snapshots that could not be opened. They neither count as kept nor are deleted.
+    /// Snapshots that could not be opened, and logs that are damaged. They neither count as kept nor are deleted.
     damaged: BTreeSet<PathBuf>,
     /// The snapshot that the operator chose to start from, which is not deleted either.
     spared: Option<PathBuf>,
+    recovery: Recovery,
     lock: File,
 }
 
@@ -35,16 +59,40 @@ impl StateDir {
     /// Makes the folder if need be.
     pub fn open(dir: impl Into<PathBuf>) -> Result<Self, StoreError> {
         let dir = dir.into();
-        Ok(Self { lock: claim(&dir, LOCK)?, spared: None, dir, damaged: BTreeSet::new() })
+        let (lock, recovery) = (claim(&dir, LOCK)?, Recovery::default());
+        Ok(Self { lock, spared: None, dir, damaged: BTreeSet::new(), recovery })
     }
 
-    /// The newest snapshot that is whole, and its file. It warns of each that it passes over, and
-    /// gives `None` only if the folder holds none at all.
+    /// The last state that was saved: the newest snapshot that is whole, taken on by the log, with that
+    /// snapshot's file. It warns of all that it passes over, and gives `None` only if the folder holds
+    /// no snapshot at all.
     pub fn newest(&mut self) -> Result<Option<(Snapshot, PathBuf)>, StoreError> {
-        Snapshot::newest_in(&self.dir, &mut self.damaged)
+        let Some((snapshot, path, recovery)) = Snapshot::newest_in(&self.dir, &mut self.damaged)?
+        else {
+            return Ok(None);
+        };
+        self.damaged.extend(recovery.damaged.iter().cloned());
+        self.recovery = recovery;
+        Ok(Some((snapshot, path)))
     }
 
-    /// The files that [`Self::newest`] passed over.
+    /// What [`Self::newest`] made of the log.
+    pub fn recovery(&self) -> &Recovery {
+        &self.recovery
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.dir
+    }
+
+    /// The highest number of any snapshot or log.
+    pub(super) fn last_number(&self) -> Result<u64, StoreError> {
+        let last =
+            |extension| Ok(numbered_files(&self.dir, extension)?.last().map_or(0, |it| it.0));
+        Ok(last(EXTENSION)?.max(last(log::EXTENSION)?))
+    }
+
+    /// The files that [`Self::newest`] passed over, in whole or in part.
     pub fn damaged(&self) -> impl Iterator<Item = &Path> {
         self.damaged.iter().map(PathBuf::as_path)
     }
@@ -58,25 +106,57 @@ impl StateDir {
     /// newest `keep`.
     pub fn save(&mut self, snapshot: &Snapshot, keep: u32) -> Result<PathBuf, StoreError> {
         reclaim(&self.dir, LOCK, &mut self.lock)?;
+        self.save_as(snapshot, SnapshotKind::History, self.last_number()? + 1, keep)
+    }
+
+    pub(super) fn save_as(
+        &mut self,
+        snapshot: &Snapshot,
+        kind: SnapshotKind,
+        number: u64,
+        keep: u32,
+    ) -> Result<PathBuf, StoreError> {
+        reclaim(&self.dir, LOCK, &mut self.lock)?;
         self.write_builds(snapshot)?;
-        let mut older = numbered_files(&self.dir, EXTENSION)?;
-        let number = older.last().map_or(1, |(last, _)| last + 1);
-        let path =
-            self.dir.join(format!("snapshot-{number:08}-tick-{}.{EXTENSION}", snapshot.tick()));
+        let name = format!("{}{number:08}-tick-{}.{EXTENSION}", kind.prefix(), snapshot.tick());
+        let path = self.dir.join(name);
         write_atomically(&path, |file| snapshot.write_to(BufWriter::new(file)))?;
         self.read_back(snapshot, &path)?;
+        if let Ok(Some(oldest)) = self.delete_old_files(keep.max(1)) {
+            self.delete_unused_builds(snapshot, &oldest);
+        }
+        Ok(path)
+    }
 
-        older.retain(|(number, path)| {
+    /// Gives the oldest snapshot that stays. The last but one stays with its log where `keep` allows,
+    /// so that damage to the newest loses nothing.
+    fn delete_old_files(&self, mut keep: u32) -> Result<Option<PathBuf>, StoreError> {
+        let is_ours = |(number, path): &(u64, PathBuf)| {
             *number > 0
                 && !self.damaged.contains(path)
                 && self.spared != fs::canonicalize(path).ok()
-        });
-        let surplus = (older.len() + 1).saturating_sub(keep.max(1) as usize);
-        for (_, path) in older.drain(..surplus) {
-            _ = fs::remove_file(path);
+        };
+        let mut kept = Vec::new();
+        for (number, path) in
+            numbered_files(&self.dir, EXTENSION)?.into_iter().rev().filter(is_ours)
+        {
+            match SnapshotKind::of(&path) {
+                SnapshotKind::Base if kept.len() < 2 => kept.push((number, path)),
+                SnapshotKind::History if keep > 0 => {
+                    keep -= 1;
+                    kept.push((number, path));
+                }
+                _ => _ = fs::remove_file(path),
+            }
         }
-        self.delete_unused_builds(snapshot, older.first().map_or(&path, |(_, path)| path));
-        Ok(path)
+        let first_log = kept.iter().take(2).next_back().map_or(0, |it| it.0);
+        for (number, path) in numbered_files(&self.dir, log::EXTENSION)?.into_iter().filter(is_ours)
+        {
+            if number < first_log {
+                _ = fs::remove_file(path);
+            }
+        }
+        Ok(kept.pop().map(|it| it.1))
     }
 
     fn write_builds(&self, snapshot: &Snapshot) -> Result<(), StoreError> {
@@ -131,10 +211,10 @@ fn build_path(state_dir: &Path, sha256: &Digest) -> PathBuf {
 }
 
 impl Snapshot {
-    /// Reads a file, or the newest whole one in a folder, with any of its builds that lie beside it.
+    /// Reads a file, or the last state in a folder, with any of its builds that lie beside it.
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         if path.is_dir() {
-            let newest = Self::newest_in(path, &mut BTreeSet::new())?.map(|(snapshot, _)| snapshot);
+            let newest = Self::newest_in(path, &mut BTreeSet::new())?.map(|it| it.0);
             return newest.ok_or_else(|| {
                 StoreError(format!(
                     "`{}` holds no snapshot; give a state folder, or a `.{EXTENSION}` file",
@@ -143,30 +223,35 @@ impl Snapshot {
             });
         }
         Self::read(path)?
+            .map(|it| it.with_builds_beside(path))
             .map_err(|why| StoreError(format!("cannot open the snapshot `{}`: {why}", shown(path))))
     }
 
     /// The outer error is for a file that cannot be read at all.
     fn read(path: &Path) -> Result<Result<Self, SnapshotError>, StoreError> {
-        let read = Self::from_bytes(&read_file(path).map_err(StoreError::io("read", path))?);
-        Ok(read.map(|mut snapshot| {
-            let file = |&sha256: &Digest| {
-                let wasm = read_file(&build_path(path.parent()?, &sha256)).ok()?;
-                (Digest::of(&wasm) == sha256).then(|| (sha256, wasm.into()))
-            };
-            snapshot.files = snapshot.plugins().values().filter_map(file).collect();
-            snapshot
-        }))
+        Ok(Self::from_bytes(&read_file(path).map_err(StoreError::io("read", path))?))
+    }
+
+    fn with_builds_beside(mut self, path: &Path) -> Self {
+        let file = |&sha256: &Digest| {
+            let wasm = read_file(&build_path(path.parent()?, &sha256)).ok()?;
+            (Digest::of(&wasm) == sha256).then(|| (sha256, wasm.into()))
+        };
+        self.files = self.plugins().values().filter_map(file).collect();
+        self
     }
 
     fn newest_in(
         dir: &Path,
         damaged: &mut BTreeSet<PathBuf>,
-    ) -> Result<Option<(Self, PathBuf)>, StoreError> {
+    ) -> Result<Option<(Self, PathBuf, Recovery)>, StoreError> {
         let mut first_fault = None;
-        for (_, path) in numbered_files(dir, EXTENSION)?.into_iter().rev() {
+        for (number, path) in numbered_files(dir, EXTENSION)?.into_iter().rev() {
             match Self::read(&path)? {
-                Ok(snapshot) => return Ok(Some((snapshot, path))),
+                Ok(snapshot) => {
+                    let (snapshot, recovery) = log::recover(snapshot, dir, number)?;
+                    return Ok(Some((snapshot.with_builds_beside(&path), path, recovery)));
+                }
                 // Going back to an older one would quietly undo whatever a later release did.
                 Err(why @ SnapshotError::Newer(_)) => {
                     return Err(StoreError(format!(

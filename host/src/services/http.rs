@@ -3,9 +3,10 @@
 use std::{collections::BTreeMap, sync::LazyLock, time::Duration};
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use tokio_rustls::rustls;
 use ureq::{Agent, http::Request};
 
-use super::Reply;
+use super::{Reply, tls::https_settings};
 
 const UNSAFE: &AsciiSet = &CONTROLS
     .add(b' ')
@@ -22,7 +23,11 @@ const UNSAFE: &AsciiSet = &CONTROLS
 /// The client follows no redirect and takes no proxy, so a request goes only where the operator said.
 static AGENT: LazyLock<Agent> = LazyLock::new(|| {
     let config = Agent::config_builder().max_redirects(0).proxy(None).http_status_as_error(false);
-    config.user_agent(concat!("tickwright/", env!("CARGO_PKG_VERSION"))).build().into()
+    config
+        .tls_config(https_settings())
+        .user_agent(concat!("tickwright/", env!("CARGO_PKG_VERSION")))
+        .build()
+        .into()
 });
 
 pub(crate) struct Endpoint<'a> {
@@ -55,7 +60,11 @@ impl Endpoint<'_> {
         }
         let describe = |error: ureq::Error| match error {
             ureq::Error::Timeout(_) => "timed out".to_owned(),
-            ureq::Error::Io(error) => error.kind().to_string(),
+            ureq::Error::Io(error) => match error.get_ref().and_then(|it| it.downcast_ref()) {
+                Some(tls) => Self::describe_tls(tls),
+                None => error.kind().to_string(),
+            },
+            ureq::Error::Rustls(tls) => Self::describe_tls(&tls),
             ureq::Error::BodyExceedsLimit(_) => {
                 format!("the answer is over {} bytes", self.max_reply_bytes)
             }
@@ -69,6 +78,28 @@ impl Endpoint<'_> {
             false => self.send(request.body(body)),
         };
         sent.map_err(describe)
+    }
+
+    /// The error's own text may name the address.
+    fn describe_tls(error: &rustls::Error) -> String {
+        use rustls::CertificateError as Flaw;
+        let rustls::Error::InvalidCertificate(flaw) = error else {
+            return "the TLS handshake failed; check that the service speaks HTTPS".to_owned();
+        };
+        let what = match flaw {
+            Flaw::UnknownIssuer => {
+                "is from an unknown authority; add that to the system's store, or to SSL_CERT_FILE"
+            }
+            Flaw::Expired | Flaw::ExpiredContext { .. } => "has expired; renew it",
+            Flaw::NotValidYet | Flaw::NotValidYetContext { .. } => {
+                "is not valid yet; check the clocks"
+            }
+            Flaw::NotValidForName | Flaw::NotValidForNameContext { .. } => {
+                "is for another name; check the `url`"
+            }
+            _ => "is not valid; have an authority issue one for a server",
+        };
+        format!("its certificate {what}")
     }
 
     fn send(

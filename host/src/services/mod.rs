@@ -3,6 +3,8 @@
 #[cfg(feature = "net")]
 pub(crate) mod http;
 mod pool;
+#[cfg(feature = "net")]
+pub(crate) mod tls;
 
 use std::{collections::BTreeMap, sync::Arc};
 

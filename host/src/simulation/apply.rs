@@ -65,6 +65,7 @@ impl Simulation {
                     *player,
                     &[("reason", reason.as_bytes())],
                 );
+                self.end_transfer(*player);
             }
             Input::Drain { seconds } => {
                 self.queue_builtin(builtin::DRAIN_STARTED, &[("seconds", &seconds.to_le_bytes())]);
@@ -72,10 +73,14 @@ impl Simulation {
             Input::Answer { ask, status, failure, body } => {
                 self.answer(*ask, *status, failure, body)
             }
+            Input::Durable(ends) => self.release_events(ends),
+            Input::Store(answer) => self.apply_store_answer(answer),
+            Input::ReleaseCharacters => self.release_all_characters(),
             Input::Spawn => return self.spawn(),
             Input::Set { entity, name, fields } => self.set_fields(*entity, name, fields)?,
             Input::Despawn(entity) => exclusive(&mut self.world).destroy(*entity),
         }
+        self.release_despawned_characters();
         Ok(Entity::NONE)
     }
 
@@ -85,6 +90,7 @@ impl Simulation {
         queue.inject(row);
         let number = queue.end() - 1;
         self.copy_messages(event, number..number + 1, false);
+        self.request_loads(self.load_requests(event, number..number + 1));
         // The queue is trimmed now as well as after the tick, since a frozen host may not tick for long.
         let queue = exclusive(&mut self.world).queue_mut(event);
         self.dropped_events += queue.trim(&self.release.artifacts.config);
@@ -99,7 +105,12 @@ impl Simulation {
     }
 
     /// Like [`Self::queue_builtin`], with the player's entity in the field `player`.
-    fn queue_player_event(&mut self, event: &str, player: u32, fields: &Fields<'_>) -> Option<u64> {
+    pub(super) fn queue_player_event(
+        &mut self,
+        event: &str,
+        player: u32,
+        fields: &Fields<'_>,
+    ) -> Option<u64> {
         let entity = Entity::of_player(player).0.to_le_bytes();
         self.queue_builtin(event, &[&[("player", &entity[..])], fields].concat())
     }
@@ -132,6 +143,7 @@ impl Simulation {
     fn leave(&mut self, player: u32, reason: &str) {
         let Some(key) = self.state.roster.present.remove(&player) else { return };
         Arc::make_mut(&mut self.state.roster.keys).leave(player);
+        self.state.characters.transferring.remove(&player);
         let fields = [("key", key.as_bytes()), ("reason", reason.as_bytes())];
         if let Some(event) = self.queue_player_event(builtin::LEFT, player, &fields) {
             self.state.roster.departed.push_back(Departure { player, event });
@@ -198,10 +210,10 @@ impl Simulation {
     fn spawn(&mut self) -> Result<Entity, String> {
         let (world, ids) = (exclusive(&mut self.world), &mut self.state.host_ids);
         if ids.is_none() {
-            *ids = world.take_id_lane(&"tickwright".into());
+            *ids = world.take_id_lane(&builtin::HOST.into());
         }
         let has_room =
-            world.entities_beside("tickwright") < self.release.artifacts.config.limits.entities;
+            world.entities_beside(builtin::HOST) < self.release.artifacts.config.limits.entities;
         let (Some(lane), true) = (ids, has_room) else {
             return Err("the world is full; raise `limits.entities`".to_owned());
         };
@@ -220,6 +232,11 @@ impl Simulation {
         let (catalog, world) = (&self.release.catalog, exclusive(&mut self.world));
         let kind = if entity.is_some() { DataKind::Component } else { DataKind::Resource };
         let data = catalog.find(kind, name)?;
+        if name == builtin::CHARACTER {
+            return Err(format!(
+                "only the host changes `{name}`; despawn a character to release it"
+            ));
+        }
         let at = match entity {
             Some(entity) => {
                 world.locate(entity).ok_or_else(|| format!("there is no entity {entity}"))?

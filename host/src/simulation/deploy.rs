@@ -140,6 +140,8 @@ impl Simulation {
         world.set_limited(release.limited_data());
         rewire_events(world, &release);
         rewire_removals(world, &release);
+        self.state.characters.unpack_carried(world, &base.catalog, &release);
+        self.state.characters.note_migrations(&summary.migrations);
         self.executor.install(graph, world);
         if !summary.pruned.is_empty() && release.artifacts.config.rules == Rules::Present {
             let is_gone = |plugin: &&Arc<str>| {
@@ -158,6 +160,7 @@ impl Simulation {
             self.announce_assets(old, new);
         }
         self.executor.free(base);
+        self.release_despawned_characters();
 
         let faults = self.executor.fault_states().into_iter();
         let faulty = faults.filter(|(_, it)| it.strikes > 0).map(|(system, _)| system).collect();
@@ -189,8 +192,13 @@ impl Simulation {
         check_growth(&self.world, next)?;
         check_unique_fields(&self.world, next)?;
         if !migrations.is_empty() {
-            let moment = self.moment();
-            let migrated = migrate(&mut self.executor, &self.world, next, migrations, moment)?;
+            let (moment, mut fork) = (self.moment(), self.world.fork());
+            let mut characters = self.state.characters.clone();
+            fork.adopt(next.catalog.clone());
+            fork.set_limited(next.limited_data());
+            characters.unpack_carried(&mut fork, &base.catalog, next);
+            let migrated = migrate(&mut self.executor, fork, next, migrations, moment)?;
+            self.state.characters = characters;
             self.executor.free(std::mem::replace(&mut self.world, migrated));
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 
-use super::StagedDeploy;
+use super::{EventEnds, StagedDeploy, StoreAnswer};
 use crate::{data::schema::Entity, systems::executor::Timing, timing::overload::LoadState};
 
 pub(crate) struct TickInput {
@@ -86,6 +86,12 @@ pub(crate) enum Input {
         failure: String,
         body: Vec<u8>,
     },
+    /// No crash can undo these durable events any more.
+    Durable(EventEnds),
+    /// From the store of characters.
+    Store(Arc<StoreAnswer>),
+    /// The host is stopping, so other shards must be able to have its characters.
+    ReleaseCharacters,
     /// Makes an entity with no components.
     Spawn,
     /// Writes fields of an entity's component or, with no entity, of a resource. Null removes a component.

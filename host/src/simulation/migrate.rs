@@ -6,7 +6,7 @@ use crate::{
     data::world::{Columns, World},
     systems::{
         api::{Fault, Moment, Quota},
-        executor::{Environment, Executor, Graph, exclusive},
+        executor::{Environment, Executor, Graph},
         release::{Migration, Release},
     },
     util::rejection::Rejection,
@@ -23,6 +23,16 @@ impl StagedMigration {
         let graph = Graph::new(environment, &migration.plan, &migration.bindings, |_| true)?;
         Ok(Self { migration, graph })
     }
+
+    /// Runs it on a world that can be thrown away if it fails, and says why it did.
+    pub(super) fn run(
+        self,
+        executor: &mut Executor,
+        world: &mut Arc<World>,
+        moment: Moment,
+    ) -> Result<(), String> {
+        run(executor, &self.migration, self.graph, world, moment).map_err(|it| it.0)
+    }
 }
 
 /// Why a migration is not accepted.
@@ -35,17 +45,16 @@ impl From<Fault> for MigrationError {
     }
 }
 
-/// Gives the world as the migrations leave it, in the catalog of `next`, if all of them succeed.
+/// Gives a fork of the world, which has the catalog of `next`, as the migrations leave it, if all of
+/// them succeed.
 pub(super) fn migrate(
     executor: &mut Executor,
-    world: &World,
+    fork: World,
     next: &Release,
     migrations: Vec<StagedMigration>,
     moment: Moment,
 ) -> Result<Arc<World>, Rejection> {
-    let mut fork = Arc::new(world.fork());
-    exclusive(&mut fork).adopt(next.catalog.clone());
-    exclusive(&mut fork).set_limited(next.limited_data());
+    let mut fork = Arc::new(fork);
     let clock = executor.environment().clock.clone();
     let (start, mut migrations) = (clock.now(), migrations.into_iter());
     while let Some(StagedMigration { migration, graph }) = migrations.next() {

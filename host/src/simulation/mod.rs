@@ -6,8 +6,10 @@
 mod account;
 mod acks;
 mod apply;
+mod characters;
 mod deploy;
 mod deploy_report;
+mod durable;
 mod input;
 mod migrate;
 mod output;
@@ -26,8 +28,12 @@ mod wiring;
 use std::{sync::Arc, time::Duration};
 
 pub use account::{Account, Balance};
+pub(crate) use characters::{
+    CarriedData, Characters, Family, FrozenCharacters, Held, Load, Released, StoreAnswer, reason,
+};
 pub(crate) use deploy::StagedDeploy;
 pub use deploy_report::{Changes, Deployed, Loaded, Rollback};
+pub(crate) use durable::EventEnds;
 pub(crate) use input::{Incoming, Input, Join, TickConditions, TickInput};
 pub(crate) use output::{Applied, DeployOutcome, Installed, TickOutput, ToPlayers};
 pub(crate) use players::Room;
@@ -65,11 +71,14 @@ pub(crate) struct Simulation {
 impl Simulation {
     /// It has no systems until its first deploy, which must follow from `release`.
     pub(crate) fn new(
-        world: World,
+        mut world: World,
         release: Arc<Release>,
         executor: Executor,
         state: State,
     ) -> Self {
+        for held in state.characters.held.values() {
+            world.protect_character(held.root);
+        }
         Self {
             world: Arc::new(world),
             release,

@@ -64,10 +64,11 @@ impl Simulation {
 
 /// Output.
 impl Simulation {
-    /// Copies these events of a queue for clients, if they are messages.
+    /// Copies these events of a queue for clients, if they are messages and need not wait for a save.
     pub(super) fn copy_messages(&mut self, event: DataId, numbers: Range<u64>, is_limited: bool) {
         let (schema, owners) = (&self.release.replication, &self.release.owners);
-        if numbers.is_empty() || self.state.roster.present.is_empty() {
+        let is_held = self.world.queue(event).gate().is_some_and(|gate| numbers.start >= gate);
+        if numbers.is_empty() || is_held || self.state.roster.present.is_empty() {
             return;
         }
         let Some(place) = schema.message_place(event) else { return };

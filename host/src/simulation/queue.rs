@@ -9,7 +9,7 @@ use super::{Incoming, Input, StagedDeploy};
 #[derive(Default)]
 struct Waiting {
     incoming: Vec<Incoming>,
-    /// How many of those are inputs.
+    /// How many of those are inputs from outside.
     inputs: usize,
 }
 
@@ -26,6 +26,11 @@ impl InputQueue {
         waiting.inputs += 1;
         waiting.incoming.push(Incoming::Input(input));
         true
+    }
+
+    /// For the host's own answers to what a tick asked for, which the ticks therefore bound.
+    pub(crate) fn push_own(&self, input: Input) {
+        self.0.lock().incoming.push(Incoming::Input(input));
     }
 
     /// The caller bounds how many deploys wait.

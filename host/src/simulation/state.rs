@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use super::Characters;
 use crate::{
     data::{schema::Entity, world::IdLane},
     systems::executor::PlayerKeys,
@@ -29,6 +30,7 @@ pub(crate) struct State {
     pub asks: BTreeMap<u64, OpenAsk>,
     /// The ids of entities that are spawned from outside.
     pub host_ids: Option<IdLane>,
+    pub characters: Characters,
 }
 
 /// The players, as the ticks so far know of them.

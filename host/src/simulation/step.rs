@@ -1,6 +1,6 @@
 //! One tick, stage by stage.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use super::{OpenAsk, Simulation, TickConditions, TickInput, TickOutput, TickReport, Track};
 use crate::{
@@ -60,14 +60,19 @@ impl Simulation {
         );
         self.lap(&mut lap_start);
 
-        // 4. Their commands.
+        // 4. Their commands, and the characters that come and go.
         self.copy_emitted_messages();
+        let loads = self.emitted_load_requests();
         let mut results = self.settle(&conditions, report);
         if !cells_time.is_zero() {
             self.executor.charge_cells(cells_time, interval, &mut results);
         }
-        let (asks, mail) = self.open_asks(results.mail);
+        let (asks, mut mail) = self.open_asks(results.mail);
+        self.release_despawned_characters();
+        self.request_loads(loads);
+        self.begin_transfers(&mut mail);
         self.despawn_departed();
+        self.release_despawned_characters();
         report.tracks[Track::Commands as usize] = self.lap(&mut lap_start);
 
         // 5. What players are sent.
@@ -145,7 +150,7 @@ impl Simulation {
         (asks, mail)
     }
 
-    /// Despawns the players whose leave every trusted consumer has consumed.
+    /// Despawns the players whose leave every trusted consumer has consumed, and releases their characters.
     fn despawn_departed(&mut self) {
         let departed = &mut self.state.roster.departed;
         if departed.is_empty() {
@@ -154,8 +159,13 @@ impl Simulation {
         let world = exclusive(&mut self.world);
         let left = self.release.catalog.id(builtin::LEFT);
         let consumed = left.map_or(u64::MAX, |left| world.queue(left).held_from());
+        let mut gone = BTreeSet::new();
         while let Some(departure) = departed.pop_front_if(|it| it.event < consumed) {
             world.destroy(Entity::of_player(departure.player));
+            gone.insert(Entity::of_player(departure.player));
+        }
+        if !gone.is_empty() {
+            self.release_characters_of(&gone);
         }
     }
 

@@ -41,7 +41,9 @@ impl Simulation {
             let queue = self.release.bindings.first_queue(event);
             let first = self.world.queue(queue).end();
             exclusive(&mut self.world).fire_timers(event, &timers, queue);
-            self.copy_messages(queue, first..self.world.queue(queue).end(), false);
+            let numbers = first..self.world.queue(queue).end();
+            self.copy_messages(queue, numbers.clone(), false);
+            self.request_loads(self.load_requests(queue, numbers));
         }
     }
 

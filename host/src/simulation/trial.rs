@@ -73,6 +73,7 @@ impl TrialWorld {
             for index in 0..rows.count {
                 world.queue_mut(*event).inject(&rows.row(index, row_bytes));
             }
+            world.queue_mut(*event).release(u64::MAX);
         }
 
         let interval = std::time::Duration::from_secs_f64(simulation.moment().fixed_dt);

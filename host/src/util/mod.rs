@@ -5,6 +5,7 @@ pub(crate) mod bytes;
 pub(crate) mod digest;
 #[cfg(any(feature = "build", feature = "net"))]
 pub(crate) mod kit;
+pub(crate) mod mailbox;
 pub(crate) mod prefetch;
 pub(crate) mod progress;
 pub(crate) mod rejection;

@@ -10,7 +10,7 @@ pub const SPECTATOR: &str = "spectator";
 
 /// Metres from the middle of the arena.
 #[derive(Component, Clone, Copy)]
-#[component(name = "arena.position", replicate = "nearby", precision = 0.125)]
+#[component(name = "arena.position", replicate = "nearby", precision = 0.125, persist)]
 pub struct Position {
     pub x: f32,
     pub y: f32,
@@ -63,7 +63,7 @@ impl Velocity {
 
 /// What a creature is born with.
 #[derive(Component, Clone, Copy)]
-#[component(name = "arena.creature")]
+#[component(name = "arena.creature", persist)]
 pub struct Creature {
     /// Its line in `assets/species.txt`, from 0.
     #[field(replicate = "nearby")]
@@ -80,7 +80,7 @@ impl Creature {
 }
 
 #[derive(Component)]
-#[component(name = "arena.health", replicate = "nearby", precision = 1)]
+#[component(name = "arena.health", replicate = "nearby", precision = 1, persist)]
 pub struct Health {
     pub points: f32,
     pub limit: f32,
@@ -109,7 +109,7 @@ pub struct Strike {
     pub damage: f32,
 }
 
-/// Sent in the victim's last tick, while its components can still be read.
+/// Sent in the victim's last tick, while its components can still be read. A hero gets up again.
 #[derive(Event)]
 #[event(name = "arena.died")]
 pub struct Died {
@@ -120,9 +120,9 @@ pub struct Died {
     pub realm: Entity,
 }
 
-/// A creature that a player steers.
+/// A creature that a player steers. It is a character, and keeps the components that `persist`.
 #[derive(Component)]
-#[component(name = "arena.hero", replicate = "everybody", importance = 8)]
+#[component(name = "arena.hero", replicate = "everybody", importance = 8, persist)]
 pub struct Hero {
     pub player: Entity,
     pub name: Text<24>,
@@ -135,7 +135,7 @@ pub enum Team {
     Blue,
 }
 
-/// On a player's own entity, so that it outlasts their heroes. A spectator has none.
+/// On a player's own entity, so that it lasts for one visit. A spectator has none.
 #[derive(Component)]
 #[component(name = "arena.contestant")]
 pub struct Contestant {
@@ -148,7 +148,7 @@ pub struct Contestant {
 
 /// It has a `Position` on the ground, and is a `ChildOf` the hero who carries it.
 #[derive(Component)]
-#[component(name = "arena.item", replicate = "nearby")]
+#[component(name = "arena.item", replicate = "nearby", persist)]
 pub struct Item {
     pub kind: ItemKind,
     /// Takes effect on the hero who picks the item up.

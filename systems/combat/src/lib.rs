@@ -3,7 +3,7 @@
 //! Finding who strikes is parallel, and a parallel system writes only its own rows. So it sends
 //! events, and a serial system applies them one at a time.
 
-use arena::{Creature, Died, Health, Position, Stamina, Strike};
+use arena::{Creature, Died, Health, Hero, Position, Stamina, Strike};
 use tickwright_sdk::prelude::*;
 
 const REACH: f32 = 6.0;
@@ -43,6 +43,7 @@ fn wound(
     mut healths: Lookup<&mut Health>,
     positions: Lookup<&Position>,
     realms: Lookup<&InRealm>,
+    heroes: Lookup<&Hero>,
     mut deaths: Emitter<Died>,
     mut despawner: Despawner,
 ) {
@@ -56,7 +57,9 @@ fn wound(
             let at = positions.get(victim).unwrap_or(Position::CENTRE);
             let realm = realms.get(victim).map_or(Entity::NONE, |it| it.realm);
             deaths.emit(Died { victim, killer: attacker, at: [at.x, at.y], realm });
-            despawner.despawn(victim);
+            if heroes.get(victim).is_none() {
+                despawner.despawn(victim);
+            }
         }
     }
 }

@@ -1,8 +1,8 @@
-//! Wages, taxes and loot. Gold only ever changes hands, so its total stays the same.
+//! Wages, taxes and loot. Gold only ever changes hands, and leaves the arena only in a hero's purse.
 //!
 //! No other plugin knows of purses: this one adds them to creatures that it did not spawn.
 
-use arena::{Creature, Died, Hero};
+use arena::{Creature, Died};
 use tickwright_sdk::prelude::*;
 
 const WAGE: u64 = 2;
@@ -10,7 +10,7 @@ const WAGE: u64 = 2;
 const TAX_DIVISOR: u64 = 10;
 
 #[derive(Component)]
-#[component(name = "arena.purse", replicate = "owner")]
+#[component(name = "arena.purse", replicate = "owner", persist)]
 struct Purse {
     gold: u64,
 }
@@ -59,21 +59,4 @@ fn loot(deaths: Events<Died>, mut purses: Lookup<&mut Purse>, mut treasury: ResM
     }
 }
 
-/// A hero goes with their player, without dying, so their gold returns to the treasury. The host
-/// keeps a player's entity until every consumer has had their leave, so this is never too late.
-#[system(priority = "high", phase = "upkeep", after = "loot", should_run = !leaves.is_empty())]
-fn inherit(
-    leaves: Events<PlayerLeft>,
-    mut heroes: All<(Entity, &Hero, &mut Purse)>,
-    mut treasury: ResMut<Treasury>,
-    mut purses: Remover<Purse>,
-) {
-    for (entity, _, purse) in
-        heroes.iter_mut().filter(|(_, hero, _)| leaves.iter().any(|it| it.player == hero.player))
-    {
-        treasury.gold += std::mem::take(&mut purse.gold);
-        purses.remove(entity);
-    }
-}
-
-plugin!(open_purses, sweep, loot, inherit);
+plugin!(open_purses, sweep, loot);

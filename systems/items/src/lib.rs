@@ -1,6 +1,6 @@
 //! What the fallen leave behind, and heroes pick up.
 //!
-//! A carried item is a child of its hero. So it goes when the hero does, and has the hero's owner,
+//! A carried item is a child of its hero. So it is saved with the hero, and has the hero's owner,
 //! who is sent it.
 
 use arena::{Died, Effect, Enchant, Enchantment, Hero, Item, ItemKind, Position};
@@ -69,7 +69,6 @@ fn drop_items(
     }
 }
 
-/// Commands apply in plan order, so an item has its parent before `combat` can despawn that hero.
 #[system(before = "combat", should_run = !heroes.is_empty())]
 fn pick_up(
     heroes: All<Entity, With<Hero>>,
@@ -109,6 +108,21 @@ fn pick_up(
     }
 }
 
+/// A hero who falls loses all that they carry.
+#[system(priority = "high", phase = "upkeep")]
+fn disarm(
+    deaths: Events<Died>,
+    heroes: Lookup<&Hero>,
+    children: Children,
+    mut despawner: Despawner,
+) {
+    for fallen in deaths.iter().filter(|death| heroes.get(death.victim).is_some()) {
+        for &item in children.of(fallen.victim).iter() {
+            despawner.despawn(item);
+        }
+    }
+}
+
 #[system]
 fn expire(expired: Events<Expired>, mut despawner: Despawner) {
     for event in &expired {
@@ -116,4 +130,4 @@ fn expire(expired: Events<Expired>, mut despawner: Despawner) {
     }
 }
 
-plugin!(check, drop_items, pick_up, expire);
+plugin!(check, drop_items, pick_up, disarm, expire);

@@ -1,4 +1,4 @@
-//! Gives each player a hero to steer, or a spectator a camera.
+//! Gives each player their hero to steer, or a spectator a camera.
 //!
 //! A client of protocol 1 has no commands. It sends `[1, x, y]` for [`Steer`], and `[2]` for [`SoundHorn`].
 
@@ -37,32 +37,57 @@ struct SoundHorn {
 type Camera = (Position, Velocity, Owner, Observer);
 type Fighter = (Hero, Creature, Health, Stamina);
 
-/// Also brings the fallen back.
+const FULL_HEALTH: Health = Health { points: 400.0, limit: 400.0 };
+
+fn start(random: &mut Random, bounds: &Bounds) -> Position {
+    Position::random(random, bounds.radius / 8.0)
+}
+
+/// Asks for the character of each player who has no body. To ask again while it is on its way does no harm.
 #[system(priority = "high", phase = "spawn")]
+#[allow(clippy::too_many_arguments)]
 fn embody(
-    mut players: Query<(Entity, &Player, Option<&Seat>)>,
+    players: All<(Entity, &Player, Option<&Seat>)>,
+    loaded: Events<CharacterLoaded>,
     bodies: Lookup<&Owner>,
+    heroes: Lookup<&Hero>,
     bounds: ResSnapshot<Bounds>,
     mut random: Random,
+    mut loads: Emitter<LoadCharacter>,
     mut commands: Commands<(Camera, Fighter, Seat)>,
 ) {
-    for (entity, player, seat) in &mut players {
-        if seat.is_some_and(|seat| bodies.get(seat.body).is_some()) {
+    for &CharacterLoaded { player, character: body, key, .. } in &loaded {
+        if heroes.get(body).is_none() {
+            let creature = Creature { species: Creature::HERO, speed: SPEED, strength: 60.0 };
+            commands.insert(body, (start(&mut random, &bounds), creature, FULL_HEALTH, Observer));
+        }
+        let hero = Hero { player, name: Text::truncated(&key) };
+        commands.insert(body, (hero, Velocity::defaults(), Stamina::defaults()));
+        commands.insert(player, Seat { body });
+    }
+    for (entity, player, seat) in &players {
+        if seat.is_some_and(|seat| bodies.get(seat.body).is_some())
+            || loaded.iter().any(|it| it.player == entity)
+        {
             continue;
+        } else if &*player.role == SPECTATOR {
+            let (place, owner) = (start(&mut random, &bounds), Owner { player: entity });
+            let body = commands.spawn((place, Velocity::defaults(), owner, Observer));
+            commands.insert(entity, Seat { body });
+        } else {
+            loads.emit(LoadCharacter { player: entity, key: player.key });
         }
-        let start = Position::random(&mut random, bounds.radius / 8.0);
-        let body =
-            commands.spawn((start, Velocity::defaults(), Owner { player: entity }, Observer));
-        commands.insert(entity, Seat { body });
-        if &*player.role != SPECTATOR {
-            let fighter: Fighter = (
-                Hero { player: entity, name: Text::truncated(&player.key) },
-                Creature { species: Creature::HERO, speed: SPEED, strength: 60.0 },
-                Health { points: 400.0, limit: 400.0 },
-                Stamina::defaults(),
-            );
-            commands.insert(body, fighter);
-        }
+    }
+}
+
+#[system(priority = "high", phase = "spawn")]
+fn turn_away(failures: Events<CharacterFailed>, mut door: Door) {
+    for CharacterFailed { player, reason, .. } in &failures {
+        let message = match &**reason {
+            "held" | "lost" => "Your hero is on another shard.".to_owned(),
+            other => format!("Your hero could not be loaded ({other})."),
+        };
+        door.kick(*player, &message);
     }
 }
 
@@ -110,15 +135,24 @@ fn pace(mut heroes: Query<(&Effects, &mut Velocity), With<Hero>>) {
     }
 }
 
+/// A hero who falls gets up near the middle.
 #[system(priority = "high", phase = "upkeep")]
-fn announce_fallen(deaths: Events<Died>, heroes: Lookup<&Hero>, mut messenger: Messenger) {
-    for fallen in deaths.iter().filter_map(|death| heroes.get(death.victim)) {
+fn revive(
+    deaths: Events<Died>,
+    heroes: Lookup<&Hero>,
+    bounds: ResSnapshot<Bounds>,
+    mut random: Random,
+    mut commands: Commands<(Position, Health)>,
+    mut messenger: Messenger,
+) {
+    for &Died { victim, .. } in &deaths {
+        let Some(fallen) = heroes.get(victim) else { continue };
+        commands.insert(victim, (start(&mut random, &bounds), FULL_HEALTH));
         messenger.broadcast(format!("{} has fallen", fallen.name));
     }
 }
 
-/// A body outlasts its player by a tick at most, however the two were timed. What a hero carries
-/// has an `Owner` too, but goes with the hero.
+/// A camera outlasts its player by a tick at most. The host itself releases a hero.
 #[system(priority = "high", phase = "upkeep", realm_rate = "full")]
 fn bury(
     mut bodies: Query<(Entity, &Owner), Without<ChildOf>>,
@@ -147,4 +181,4 @@ fn drop_spectators(mut players: Query<(Entity, &Player)>, tick: Tick, mut door: 
     }
 }
 
-plugin!(embody, obey, pace, announce_fallen, bury, drop_spectators);
+plugin!(embody, turn_away, obey, pace, revive, bury, drop_spectators);

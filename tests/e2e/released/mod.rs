@@ -81,6 +81,8 @@ fn commands_flags_settings_routes_metrics_and_json_fields_all_stay() {
             // The settings of later releases are written only where they are not the default.
             "services.NAME = {}\nsystems.NAME = {}\nsandbox.limited.NAME = {}
             door = { bytes_per_second = 0, resume_seconds = 0 }
+            state = { log_ms = 1, log_mb = 1 }
+            characters.capacity = 1
             limits = { compile_mb = 1, compile_seconds = 1 }"
                 .parse::<Config>()
                 .unwrap()

@@ -2,9 +2,12 @@ mod client;
 pub mod generated_guest;
 mod http;
 mod load;
+#[cfg(unix)]
+pub mod postgres;
 mod process;
 mod text_guest;
 pub mod things;
+pub mod tls;
 pub mod town;
 pub mod wire;
 

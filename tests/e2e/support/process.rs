@@ -20,6 +20,7 @@ pub fn command(arguments: &[&dyn AsRef<OsStr>]) -> Command {
     let mut command = Command::new(binary.unwrap_or(env!("CARGO_BIN_EXE_tickwright").into()));
     command.args(arguments).env("CARGO_TARGET_DIR", super::guest_target_dir()).stdin(Stdio::null());
     command.env_remove("TICKWRIGHT_ADMIN_TOKEN").env_remove("AGONES_SDK_HTTP_PORT");
+    command.env_remove("TICKWRIGHT_CHARACTERS");
     command
 }
 
@@ -160,6 +161,14 @@ impl Server {
             .cloned()
             .unwrap_or_else(|| self.wait(matches));
         event["line"].as_str().unwrap().to_owned()
+    }
+
+    /// A sample of `/metrics`, by its name and labels as they are printed.
+    #[track_caller]
+    pub fn metric(&self, series: &str) -> Option<f64> {
+        let text = super::http(self.address("admin"), "GET /metrics", &[], "").body;
+        let prefix = format!("tickwright_{series} ");
+        text.lines().find_map(|line| line.strip_prefix(&prefix)?.parse().ok())
     }
 
     pub fn pid(&self) -> u32 {

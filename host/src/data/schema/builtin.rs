@@ -5,6 +5,9 @@ use super::{Entity, FieldType, View, field_type::stored_length};
 /// Names that begin with this are the host's. Plugins can require them, and define none.
 pub(crate) const PREFIX: &str = "tickwright.";
 
+/// The plugin that the host's own names and entities count for.
+pub(crate) const HOST: &str = "tickwright";
+
 /// Sent once each time the shard enters `player-shedding`.
 pub(crate) const CRITICAL_OVERLOAD: &str = "tickwright.critical-overload";
 
@@ -33,6 +36,15 @@ pub(crate) const ALWAYS_VISIBLE_TO: &str = "tickwright.always-visible-to";
 /// The components that decide what is hidden from whom.
 pub(crate) const VISIBILITY: [&str; 3] = [IN_GROUP, VISIBLE_ONLY_TO, ALWAYS_VISIBLE_TO];
 
+/// On the entity of each character that the shard holds.
+pub(crate) const CHARACTER: &str = "tickwright.character";
+/// Systems emit it, and the host answers with one of the next two.
+pub(crate) const LOAD_CHARACTER: &str = "tickwright.load-character";
+pub(crate) const CHARACTER_LOADED: &str = "tickwright.character-loaded";
+pub(crate) const CHARACTER_FAILED: &str = "tickwright.character-failed";
+/// The host's components that are saved with characters, so that what was hidden stays so.
+pub(crate) const PERSISTENT: [&str; 2] = [OBSERVER, VISIBLE_ONLY_TO];
+
 pub(crate) const ASSET_CHANGED: &str = "tickwright.asset-changed";
 pub(crate) const JOINED: &str = "tickwright.player-joined";
 pub(crate) const LEFT: &str = "tickwright.player-left";
@@ -57,6 +69,7 @@ fn text(bytes: usize) -> FieldType {
 /// The host's components and events. Nobody can add to them, so they are stored just as laid out here.
 pub(crate) fn views() -> Vec<View> {
     let about_a_player = |name| View::event(name).define("player", Entity::NONE);
+    let about_a_character = |name| about_a_player(name).define_as("key", text(KEY_BYTES));
     let identity = |view: View| {
         view.define("epoch", 0u32)
             .define_as("key", text(KEY_BYTES))
@@ -83,6 +96,12 @@ pub(crate) fn views() -> Vec<View> {
         View::component(VISIBLE_ONLY_TO).define("group", Entity::NONE),
         View::component(ALWAYS_VISIBLE_TO).define("group", Entity::NONE),
         about_a_player(CONNECTION_CHANGED).define("connected", false),
+        View::component(CHARACTER).define_as("key", text(KEY_BYTES)).index("key"),
+        about_a_character(LOAD_CHARACTER),
+        about_a_character(CHARACTER_LOADED)
+            .define("character", Entity::NONE)
+            .define("created", false),
+        about_a_character(CHARACTER_FAILED).define_as("reason", text(32)),
     ]
 }
 

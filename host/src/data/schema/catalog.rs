@@ -260,7 +260,9 @@ impl Catalog {
         views: impl IntoIterator<Item = &'a View>,
     ) -> (Self, Vec<String>) {
         let mut used: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+        let mut persistent = BTreeSet::new();
         for view in views {
+            persistent.extend(view.persists.then_some(&view.name));
             let fields = view.fields.iter().map(|field| field.name.as_str());
             let formers = view.renames.iter().map(|it| it.former.as_str());
             used.entry(&view.name).or_default().extend(fields.chain(formers));
@@ -289,8 +291,12 @@ impl Catalog {
                 }
             }
             if dropped.len() > before {
-                let (indexes, hooks) = (stored.indexes.clone(), stored.hooks);
-                layout = Layout { indexes, hooks, ..Layout::of_view(&kept) };
+                let Layout { indexes, hooks, persists, is_durable, .. } = stored.clone();
+                layout = Layout { indexes, hooks, persists, is_durable, ..Layout::of_view(&kept) };
+            }
+            if stored.persists && !persistent.contains(&stored.name) {
+                layout.persists = false;
+                dropped.push(format!("{}:(persist)", stored.name));
             }
             layout.aliases.clear();
             let live = live.layouts.get(id.index());

@@ -61,6 +61,8 @@ pub(super) fn layout(name: &str, source: &Layout) -> Option<Layout> {
         name: name.to_owned(),
         indexes: BTreeMap::new(),
         hooks: None,
+        persists: false,
+        is_durable: false,
         ..source.clone()
     };
     for (name, scalar) in REMOVAL_FIELDS.into_iter().filter(|_| is_removals) {

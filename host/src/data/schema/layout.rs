@@ -41,6 +41,11 @@ pub(crate) struct Layout {
     pub indexes: BTreeMap<String, bool>,
     /// `None` unless it is an event that may be hooked.
     pub hooks: Option<HookPolicy>,
+    /// Whether it is a component that is saved with characters. Only a prune takes that back, so
+    /// that no rollback loses their data.
+    pub persists: bool,
+    /// Whether it is an event that is held until its tick is durable.
+    pub is_durable: bool,
 }
 
 impl Layout {
@@ -54,6 +59,8 @@ impl Layout {
             aliases: BTreeMap::new(),
             indexes: BTreeMap::new(),
             hooks: None,
+            persists: false,
+            is_durable: false,
         };
         for field in &view.fields {
             let (name, ty) = (field.name.clone(), field.ty.clone());
@@ -93,7 +100,9 @@ impl Layout {
 
     /// The view that defines these rows as they are.
     pub(super) fn as_defining_view(&self) -> View {
-        let mut view = View { indexes: self.indexes.clone(), hooks: self.hooks, ..self.as_view() };
+        let Self { hooks, persists, is_durable, .. } = *self;
+        let mut view =
+            View { indexes: self.indexes.clone(), hooks, persists, is_durable, ..self.as_view() };
         for it in &mut view.fields {
             it.default = Some(self.defaults[it.span()].to_vec());
         }

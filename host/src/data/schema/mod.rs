@@ -32,6 +32,6 @@ pub use replication_options::Audience;
 pub(crate) use replication_options::{ReplicationOptions, SENDER_FIELD};
 pub use type_text::ParseTypeError;
 pub(crate) use union::PluginView;
-pub(crate) use value::{decode_field, encode_field};
+pub(crate) use value::{decode_field, decode_portable, encode_field, encode_portable};
 pub use view::{DataKind, HookFallback, View};
 pub(crate) use view::{HookPolicy, MAX_FIELDS, MAX_INDEXES, MAX_RENAMES, Rename, ViewField};

@@ -76,6 +76,9 @@ fn unite_fields(stored: Option<&Layout>, views: &[PluginView<'_>]) -> Result<Lay
         *layout.indexes.entry(name.clone()).or_default() |= is_unique;
     }
     layout.hooks = hook_policy(views)?;
+    layout.persists =
+        stored.is_some_and(|it| it.persists) || views.iter().any(|it| it.view.persists);
+    layout.is_durable = views.iter().any(|it| it.view.is_durable);
 
     let limit = layout.kind.max_row_bytes();
     let is_too_big = layout.row_bytes() > limit || layout.fields.len() > MAX_FIELDS;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{FieldType, Layout, Scalar, number::read_float};
+use super::{Entity, FieldType, Layout, Scalar, number::read_float};
 use crate::util::text::{printable, suggest};
 
 impl Layout {
@@ -58,7 +58,15 @@ impl Layout {
 }
 
 pub(crate) fn decode_field(ty: &FieldType, bytes: &[u8]) -> Value {
+    // As text, since ids use more bits than a JavaScript number has.
+    decode_portable(ty, bytes, &|entity| entity.to_string().into())
+}
+
+/// A value for another world, in which `id` stands in for each entity.
+pub(crate) fn decode_portable(ty: &FieldType, bytes: &[u8], id: &dyn Fn(Entity) -> Value) -> Value {
+    let decode_field = |ty, bytes| decode_portable(ty, bytes, id);
     match ty {
+        FieldType::Scalar(Scalar::Entity) => id(bytemuck::pod_read_unaligned(bytes)),
         FieldType::Scalar(scalar) => decode_scalar(*scalar, bytes),
         FieldType::Enum(it) => it.0[usize::from(bytes[0])].clone().into(),
         FieldType::Option(_) if bytes[0] == 0 => Value::Null,
@@ -85,14 +93,27 @@ fn decode_scalar(scalar: Scalar, bytes: &[u8]) -> Value {
             number if number.is_finite() => number.into(),
             number => number.to_string().into(),
         },
-        // As text, since ids use more bits than a JavaScript number has.
-        Scalar::Entity => scalar.read_integer(bytes).to_string().into(),
         _ => (scalar.read_integer(bytes) as i64).into(),
     }
 }
 
 /// Writes the canonical bytes of a value over another's. Members of a struct that it leaves out stay.
 pub(crate) fn encode_field(ty: &FieldType, value: &Value, out: &mut [u8]) -> Result<(), String> {
+    encode(ty, value, out, false)
+}
+
+/// Like [`encode_field`], and takes all that an earlier world could have held: floats that are not
+/// finite, and arrays that have since grown.
+pub(crate) fn encode_portable(ty: &FieldType, value: &Value, out: &mut [u8]) -> Result<(), String> {
+    encode(ty, value, out, true)
+}
+
+fn encode(ty: &FieldType, value: &Value, out: &mut [u8], is_portable: bool) -> Result<(), String> {
+    let encode_field = |ty, value, out: &mut [u8]| encode(ty, value, out, is_portable);
+    let encode_items = |item: &FieldType, values: &[Value], out: &mut [u8]| {
+        let mut slots = values.iter().zip(out.chunks_exact_mut(item.size()));
+        slots.try_for_each(|(value, slot)| encode(item, value, slot, is_portable))
+    };
     let mismatch = || {
         format!(
             "{} does not fit {}",
@@ -101,6 +122,12 @@ pub(crate) fn encode_field(ty: &FieldType, value: &Value, out: &mut [u8]) -> Res
         )
     };
     match (ty, value) {
+        (FieldType::Scalar(Scalar::F32), Value::String(text)) if is_portable => {
+            out.copy_from_slice(&text.parse::<f32>().map_err(|_| mismatch())?.to_le_bytes());
+        }
+        (FieldType::Scalar(Scalar::F64), Value::String(text)) if is_portable => {
+            out.copy_from_slice(&text.parse::<f64>().map_err(|_| mismatch())?.to_le_bytes());
+        }
         (FieldType::Scalar(scalar), _) => {
             let bits = scalar_bits(*scalar, out.len(), value).ok_or_else(mismatch)?;
             out.copy_from_slice(&bits.to_le_bytes()[..out.len()]);
@@ -134,7 +161,9 @@ pub(crate) fn encode_field(ty: &FieldType, value: &Value, out: &mut [u8]) -> Res
         {
             begin_bounded(ty, text.len(), out)[..text.len()].copy_from_slice(text.as_bytes());
         }
-        (FieldType::Array(item, count), Value::Array(items)) if items.len() == *count as usize => {
+        (FieldType::Array(item, count), Value::Array(items))
+            if items.len() == *count as usize || (is_portable && items.len() < *count as usize) =>
+        {
             encode_items(item, items, out)?;
         }
         (FieldType::Bytes(capacity) | FieldType::List(_, capacity), Value::Array(items))
@@ -152,11 +181,6 @@ fn begin_bounded<'a>(ty: &FieldType, length: usize, out: &'a mut [u8]) -> &'a mu
     out.fill(0);
     out[..4].copy_from_slice(&(length as u32).to_le_bytes());
     &mut out[ty.align()..]
-}
-
-fn encode_items(item: &FieldType, values: &[Value], out: &mut [u8]) -> Result<(), String> {
-    let slots = out.chunks_exact_mut(item.size());
-    values.iter().zip(slots).try_for_each(|(value, slot)| encode_field(item, value, slot))
 }
 
 fn scalar_bits(scalar: Scalar, size: usize, value: &Value) -> Option<u64> {

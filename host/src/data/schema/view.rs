@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt, ops::Range};
 
 use serde::{Deserialize, Serialize};
 
-use super::{FieldType, FieldValue, ReplicationOptions, field_type::round_up};
+use super::{FieldType, FieldValue, ReplicationOptions, builtin, field_type::round_up};
 use crate::util::text::check_name;
 
 pub(crate) const MAX_FIELDS: usize = 256;
@@ -124,6 +124,10 @@ pub struct View {
     /// The indexed fields, each with whether it is unique.
     pub(crate) indexes: BTreeMap<String, bool>,
     pub(crate) hooks: Option<HookPolicy>,
+    /// Whether the component is saved with characters.
+    pub(crate) persists: bool,
+    /// Whether the event is held until its tick is durable.
+    pub(crate) is_durable: bool,
 }
 
 impl View {
@@ -138,6 +142,8 @@ impl View {
             replication: ReplicationOptions::default(),
             indexes: BTreeMap::new(),
             hooks: None,
+            persists: false,
+            is_durable: false,
         }
     }
 
@@ -220,6 +226,21 @@ impl View {
         self
     }
 
+    /// Saves this component with any character that it is on, or on a child of.
+    #[must_use]
+    pub fn persist(mut self) -> Self {
+        self.persists = true;
+        self
+    }
+
+    /// Holds each of these events back from its consumers, and from clients, until no crash can
+    /// undo the tick that emitted it.
+    #[must_use]
+    pub fn durable(mut self) -> Self {
+        self.is_durable = true;
+        self
+    }
+
     /// This view with nothing but its fields' names and types, so that it has no say in what is stored.
     pub(crate) fn merely_required(&self) -> Self {
         let mut view = Self {
@@ -228,6 +249,8 @@ impl View {
             replication: ReplicationOptions::default(),
             indexes: BTreeMap::new(),
             hooks: None,
+            persists: false,
+            is_durable: false,
             ..self.clone()
         };
         for field in &mut view.fields {
@@ -298,6 +321,7 @@ impl View {
         self.validate_replication()?;
         self.validate_indexes()?;
         self.validate_hooks()?;
+        self.validate_persistence()?;
         self.validate_renames()
     }
 
@@ -334,6 +358,21 @@ impl View {
             )),
             _ => Ok(()),
         }
+    }
+
+    fn validate_persistence(&self) -> Result<(), String> {
+        let why = if self.persists && self.kind != DataKind::Component {
+            "only components are saved with characters; drop `persist`"
+        } else if self.is_durable && self.kind != DataKind::Event {
+            "only an event can wait for its tick to be saved; drop `durable`"
+        } else if self.is_durable && self.replication.is_command {
+            "a command cannot wait for its tick to be saved; drop `durable`"
+        } else if (self.persists || self.is_durable) && self.name.starts_with(builtin::PREFIX) {
+            "it is the host's, which decides how it is saved; drop `persist` or `durable`"
+        } else {
+            return Ok(());
+        };
+        Err(why.to_owned())
     }
 
     fn validate_renames(&self) -> Result<(), String> {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{IdLane, World};
-use crate::data::schema::{Catalog, DataId, Entity};
+use crate::data::schema::{Catalog, DataId, Entity, builtin};
 
 #[derive(Clone, Default)]
 pub(crate) struct Accounting {
@@ -39,7 +39,7 @@ impl World {
     /// The plugin that spawned a living entity.
     pub(crate) fn spawner_of(&self, entity: Entity) -> Option<&str> {
         self.locate(entity)?;
-        entity.lane().map_or(Some("tickwright"), |lane| {
+        entity.lane().map_or(Some(builtin::HOST), |lane| {
             self.accounting.lanes.get(lane).map(|plugin| &**plugin)
         })
     }
@@ -47,6 +47,11 @@ impl World {
     /// The plugin that has spawned this id, or would.
     pub(crate) fn lane_owner(&self, entity: Entity) -> Option<&Arc<str>> {
         self.accounting.lanes.get(entity.lane()?)
+    }
+
+    /// The plugin that each lane of ids was given to.
+    pub(crate) fn lanes(&self) -> &[Arc<str>] {
+        &self.accounting.lanes
     }
 
     /// How many of the entities that a plugin spawned are alive.

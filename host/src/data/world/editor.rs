@@ -149,8 +149,12 @@ impl Editor<'_> {
         }
     }
 
-    /// Removes an entity with its children, and says whether it was alive.
+    /// Removes an entity with its children, and says whether it was alive. A character stays until
+    /// the host has packed it.
     pub(super) fn despawn(&mut self, entity: Entity) -> bool {
+        if self.world.characters.put_off_despawn(entity) {
+            return true;
+        }
         if !self.world.hierarchy.is_empty() {
             self.despawn_children(entity);
         }

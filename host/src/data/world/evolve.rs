@@ -34,6 +34,7 @@ impl World {
                 }
             }
             self.rebuild_indexes(data, layout);
+            self.queues[data.index()].set_durable(layout.is_durable);
         }
         self.builtin = space::Builtin::find(&catalog);
         self.catalog = catalog;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 
 use super::{
-    Accounting, Archetype, ColumnStore, Columns, EventQueue, Ledger, Location, Page, World,
+    Accounting, Archetype, ColumnStore, Columns, EventQueue, Ids, Ledger, Location, Page, World,
     ledger::Ledgers, locations::Locations, space,
 };
 use crate::data::schema::{Catalog, DataId, DataKind, Entity};
@@ -69,6 +69,7 @@ impl World {
     pub(crate) fn fork(&self) -> Self {
         let mut fork = Self::with_locations(&self.state(), self.locations.clone());
         (fork.hierarchy, fork.timers) = (self.hierarchy.clone(), self.timers.clone());
+        fork.characters.clone_from(&self.characters);
         for (copy, store) in fork.stores.iter_mut().zip(&self.stores) {
             copy.get_mut().indexes.clone_from(&store.read().indexes);
         }
@@ -106,6 +107,7 @@ impl World {
             edit_scratch: Default::default(),
             hierarchy: Default::default(),
             timers: Default::default(),
+            characters: Default::default(),
             removals: Default::default(),
             tracked: Default::default(),
         };
@@ -131,8 +133,7 @@ impl FrozenWorld {
         &self.archetypes
     }
 
-    #[cfg(feature = "net")]
-    pub(super) fn archetype_at(&self, at: Location) -> &Archetype {
+    pub(crate) fn archetype_at(&self, at: Location) -> &Archetype {
         &self.archetypes[self.pages[at.page as usize].archetype as usize]
     }
 
@@ -141,13 +142,17 @@ impl FrozenWorld {
         self.archetypes.iter().flat_map(|archetype| &archetype.pages).copied()
     }
 
-    pub(super) fn pages_with(&self, component: DataId) -> impl Iterator<Item = u32> {
+    pub(crate) fn pages_with(&self, component: DataId) -> impl Iterator<Item = u32> {
         let holders = self.archetypes.iter().filter(move |archetype| archetype.has(component));
         holders.flat_map(|archetype| &archetype.pages).copied()
     }
 
     pub(crate) fn ids(&self, page: u32) -> &[Entity] {
         bytemuck::cast_slice(&self.pages[page as usize].ids)
+    }
+
+    pub(crate) fn shared_ids(&self, page: u32) -> &Ids {
+        &self.pages[page as usize].ids
     }
 
     pub(crate) fn columns(&self, data: DataId) -> &Columns {

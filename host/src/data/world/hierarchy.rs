@@ -107,7 +107,7 @@ impl World {
     }
 
     /// In id order.
-    pub(super) fn children_of(&self, parent: Entity) -> Vec<Entity> {
+    pub(crate) fn children_of(&self, parent: Entity) -> Vec<Entity> {
         let Some(builtin) = self.builtin.filter(|_| self.hierarchy.height(parent) > 0) else {
             return Vec::new();
         };

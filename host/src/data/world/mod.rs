@@ -7,6 +7,7 @@ mod accounting;
 mod apply;
 mod archetypes;
 mod changes;
+mod characters;
 mod claims;
 mod commands;
 mod digest;
@@ -186,6 +187,7 @@ pub struct World {
     ledgers: ledger::Ledgers,
     hierarchy: hierarchy::Hierarchy,
     timers: timers::Timers,
+    characters: characters::Characters,
     /// By component, for those whose removals any system takes.
     removals: HashMap<DataId, Removals>,
     /// A bit for each component whose single rows are followed.

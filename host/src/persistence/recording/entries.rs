@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use crate::{
     data::schema::Entity,
-    simulation::{Input, Join, TickConditions},
+    simulation::{Input, Join, Load, StoreAnswer, TickConditions},
     systems::{
         api::{Failure, FaultKind},
         executor::{Timing, TimingOutcome},
@@ -78,6 +78,9 @@ pub(crate) enum SavedInput {
     TransferFailed { id: u32, reason: String },
     Drain { seconds: u32 },
     Answer { ask: u64, status: u16, failure: String, body: ByteBuf },
+    Durable { ends: Vec<(String, u64)> },
+    Store(SavedAnswer),
+    ReleaseCharacters,
     Spawn,
     Set { entity: Option<u64>, name: String, fields: Value },
     Despawn { entity: u64 },
@@ -106,6 +109,9 @@ impl From<Input> for SavedInput {
             Input::Answer { ask, status, failure, body } => {
                 Self::Answer { ask, status, failure, body: body.into() }
             }
+            Input::Durable(ends) => Self::Durable { ends },
+            Input::Store(answer) => Self::Store(Arc::unwrap_or_clone(answer).into()),
+            Input::ReleaseCharacters => Self::ReleaseCharacters,
             Input::Spawn => Self::Spawn,
             Input::Set { entity, name, fields } => {
                 Self::Set { entity: entity.map(|it| it.0), name, fields }
@@ -140,12 +146,48 @@ impl From<SavedInput> for Input {
             SavedInput::Answer { ask, status, failure, body } => {
                 Self::Answer { ask, status, failure, body: body.into_vec() }
             }
+            SavedInput::Durable { ends } => Self::Durable(ends),
+            SavedInput::Store(answer) => Self::Store(Arc::new(answer.into())),
+            SavedInput::ReleaseCharacters => Self::ReleaseCharacters,
             SavedInput::Spawn => Self::Spawn,
             SavedInput::Set { entity, name, fields } => {
                 Self::Set { entity: entity.map(Entity), name, fields }
             }
             SavedInput::Despawn { entity } => Self::Despawn(Entity(entity)),
         }
+    }
+}
+
+/// A [`StoreAnswer`].
+#[derive(Deserialize, Serialize)]
+pub(crate) struct SavedAnswer {
+    is_down: bool,
+    new_lease: Option<i64>,
+    released: Vec<u64>,
+    loads: Vec<SavedLoad>,
+    migrations: BTreeSet<Arc<str>>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct SavedLoad {
+    key: Arc<str>,
+    epoch: Option<i64>,
+    data: Result<String, String>,
+}
+
+impl From<StoreAnswer> for SavedAnswer {
+    fn from(StoreAnswer { is_down, new_lease, released, loads, migrations }: StoreAnswer) -> Self {
+        let loads =
+            loads.into_iter().map(|Load { key, epoch, data }| SavedLoad { key, epoch, data });
+        Self { is_down, new_lease, released, loads: loads.collect(), migrations }
+    }
+}
+
+impl From<SavedAnswer> for StoreAnswer {
+    fn from(SavedAnswer { is_down, new_lease, released, loads, migrations }: SavedAnswer) -> Self {
+        let loads =
+            loads.into_iter().map(|SavedLoad { key, epoch, data }| Load { key, epoch, data });
+        Self { is_down, new_lease, released, loads: loads.collect(), migrations }
     }
 }
 

@@ -7,12 +7,11 @@ use std::{
 };
 
 use lz4_flex::frame::{FrameDecoder, FrameEncoder};
-use twox_hash::XxHash3_64;
 
 use super::entries::Entry;
 use crate::{
     config::Rules,
-    persistence::files::{StoreError, open_file, shown},
+    persistence::files::{StoreError, open_file, short_hash, shown},
 };
 
 pub(crate) const EXTENSION: &str = "twr";
@@ -20,10 +19,6 @@ const MAGIC: &[u8; 8] = b"TWREC\0\r\n";
 const VERSION: u32 = 2;
 /// A smaller record is not worth compressing.
 const LEAST_COMPRESSED_BYTES: usize = 512;
-
-fn short_hash(bytes: &[u8]) -> [u8; 4] {
-    (XxHash3_64::oneshot(bytes) as u32).to_le_bytes()
-}
 
 pub(super) struct Writer {
     file: File,

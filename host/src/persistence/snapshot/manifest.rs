@@ -19,7 +19,7 @@ use crate::{
         world::{IdLane, World},
     },
     players::admission::UsedTickets,
-    simulation::{Departure, OpenAsk, Roster, Simulation, State},
+    simulation::{Characters, Departure, OpenAsk, Roster, Simulation, State},
     systems::{
         executor::{
             Backlog, Bisection, FaultState, FaultStates, Offender, PlayerKeys, SystemState,
@@ -56,7 +56,7 @@ pub(in crate::persistence) struct Manifest {
 
 impl Manifest {
     pub(super) fn of(simulation: &Simulation) -> Self {
-        let State { tick, uptime, simulated_ns, utc, seed, roster, asks, host_ids } =
+        let State { tick, uptime, simulated_ns, utc, seed, roster, asks, host_ids, characters: _ } =
             simulation.state().clone();
         let executor = simulation.executor();
         Self {
@@ -79,6 +79,7 @@ impl Manifest {
     pub(super) fn unpack(
         self,
         world: World,
+        characters: Characters,
         files: BTreeMap<Digest, Arc<[u8]>>,
     ) -> (InitialState, SavedRun) {
         let state = State {
@@ -90,6 +91,7 @@ impl Manifest {
             roster: self.roster.into(),
             asks: convert(self.asks),
             host_ids: self.host_ids.map(|next| IdLane { next }),
+            characters,
         };
         let SavedSystems { states, faults, joined, disabled } = self.systems;
         let config: Option<Config> = serde_json::from_str(&self.config).ok();
@@ -421,11 +423,17 @@ impl From<SavedAsk> for OpenAsk {
     }
 }
 
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub(super) struct SavedTickets {
     /// Each ticket's expiry, and two halves of a hash of its id.
     by_expiry: BTreeSet<(u64, (u64, u64))>,
     forgotten_until: u64,
+}
+
+impl SavedTickets {
+    pub(super) fn extend(&mut self, more: UsedTickets) {
+        self.by_expiry.extend(more.by_expiry);
+    }
 }
 
 impl From<UsedTickets> for SavedTickets {

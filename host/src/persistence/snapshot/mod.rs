@@ -1,5 +1,7 @@
 //! A host's state as a value, and as bytes.
 
+mod blocks;
+mod characters;
 mod manifest;
 mod world;
 
@@ -13,12 +15,16 @@ use std::{
 use lz4_flex::frame::{FrameDecoder, FrameEncoder};
 use sha2::{Digest as _, Sha256};
 
-use self::{manifest::Manifest, world::WorldHeader};
+pub(super) use self::blocks::{BlockKey, Blocks};
+use self::{characters::SavedCharacters, manifest::Manifest, world::WorldHeader};
 use crate::{
     config::Config,
-    data::world::{FrozenWorld, World, WorldState},
+    data::{
+        schema::Entity,
+        world::{FrozenWorld, World, WorldState},
+    },
     players::admission::UsedTickets,
-    simulation::{Simulation, State},
+    simulation::{Characters, Simulation, State},
     systems::{
         executor::{FaultStates, SystemStates},
         release::Release,
@@ -49,6 +55,7 @@ fn damaged(why: impl std::fmt::Display) -> SnapshotError {
 pub struct Snapshot {
     pub(super) manifest: Manifest,
     world: WorldState,
+    characters: Characters,
     /// The same as a live world, once somebody has asked for that.
     indexed: Option<World>,
     /// The files of the builds that ran, as far as they are at hand.
@@ -101,6 +108,7 @@ impl Snapshot {
         Self {
             manifest: Manifest::of(simulation),
             world: simulation.world().state(),
+            characters: simulation.state().characters.clone(),
             indexed: None,
             files: files.map(|file| (file.sha256, file.wasm.clone())).collect(),
         }
@@ -114,7 +122,7 @@ impl Snapshot {
     /// Converts it to run-time state. That takes time by the entity.
     pub(crate) fn unpack(self) -> (InitialState, SavedRun) {
         let world = self.indexed.unwrap_or_else(|| World::from_state(&self.world));
-        self.manifest.unpack(world, self.files)
+        self.manifest.unpack(world, self.characters, self.files)
     }
 
     pub(super) fn rows(&self) -> &FrozenWorld {
@@ -172,15 +180,39 @@ impl Snapshot {
         let mut out = Hashing(out, Sha256::new());
         out.write_all(MAGIC)?;
         out.write_all(&VERSION.to_le_bytes())?;
-        let (mut head, mut body) = (Vec::new(), FrameEncoder::new(out));
-        ciborium::into_writer(&(&self.manifest, WorldHeader::of(&self.world)), &mut head)
-            .map_err(io::Error::other)?;
-        body.write_all(&(head.len() as u64).to_le_bytes())?;
-        body.write_all(&head)?;
-        world::write_rows(&self.world, &mut body)?;
+        let mut body = FrameEncoder::new(out);
+        for (_, block) in self.blocks()?.0 {
+            body.write_all(&block)?;
+        }
         let Hashing(mut out, hash) = body.finish()?;
         out.write_all(&hash.finalize())?;
         out.flush()
+    }
+
+    pub(super) fn blocks(&self) -> io::Result<Blocks> {
+        let WorldState { rows, ledgers, .. } = &self.world;
+        let entries: Vec<_> = ledgers.iter().map(|it| world::ledger_entries(rows, it)).collect();
+        let header = WorldHeader::of(&self.world, &entries, SavedCharacters::of(&self.characters));
+        let (mut head, mut blocks) = (vec![0; size_of::<u64>()], Blocks::default());
+        ciborium::into_writer(&(&self.manifest, header), &mut head).map_err(io::Error::other)?;
+        let length = (head.len() - size_of::<u64>()) as u64;
+        head[..size_of::<u64>()].copy_from_slice(&length.to_le_bytes());
+
+        blocks.push(BlockKey::new(BlockKey::HEAD, 0, 0), head.into());
+        world::add_rows(rows, &mut blocks);
+        for (number, entries) in (0..).zip(entries) {
+            blocks.push(BlockKey::new(BlockKey::LEDGERS, number, 0), entries.into());
+        }
+        characters::add_data(&self.characters, &mut blocks);
+        Ok(blocks)
+    }
+
+    /// The later state that a log has made of this one's body, with the tickets used in between.
+    pub(super) fn followed_by(&self, body: impl Read, used: UsedTickets) -> io::Result<Self> {
+        let mut later = Self::read_body(body)?;
+        later.manifest.used_tickets = self.manifest.used_tickets.clone();
+        later.manifest.used_tickets.extend(used);
+        Ok(later)
     }
 
     /// Reads what [`Self::write_to`] wrote, in this release or an earlier one.
@@ -218,14 +250,16 @@ impl Snapshot {
         let (mut length, mut head) = ([0; 8], Vec::new());
         body.read_exact(&mut length)?;
         body.by_ref().take(u64::from_le_bytes(length)).read_to_end(&mut head)?;
-        let (manifest, header): (Manifest, WorldHeader) =
+        let (manifest, mut header): (Manifest, WorldHeader) =
             ciborium::from_reader(&head[..]).map_err(io::Error::other)?;
+        let characters = std::mem::take(&mut header.characters);
         let world = world::read(header, &mut body)?;
-        if !world::accepts_lanes(&world, manifest.id_lanes()) || manifest.has_counts_near_overflow()
-        {
+        let characters = characters.read(&mut body)?;
+        let lanes = manifest.id_lanes().chain(characters.lanes.values().map(|it| Entity(it.next)));
+        if !world::accepts_lanes(&world, lanes) || manifest.has_counts_near_overflow() {
             return Err(io::Error::other("its ids or counts are out of range"));
         }
-        Ok(Self { manifest, world, indexed: None, files: BTreeMap::new() })
+        Ok(Self { manifest, world, characters, indexed: None, files: BTreeMap::new() })
     }
 }
 

@@ -4,12 +4,16 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    io::{self, Read, Write},
+    io::{self, Read},
     sync::Arc,
 };
 
 use serde::{Deserialize, Serialize};
 
+use super::{
+    blocks::{Block, BlockKey, Blocks},
+    characters::SavedCharacters,
+};
 use crate::{
     data::{
         schema::{
@@ -39,6 +43,8 @@ pub(super) struct WorldHeader {
     #[serde(rename = "tenancy")]
     accounting: SavedAccounting,
     may_have_orphans: bool,
+    #[serde(default)]
+    pub characters: SavedCharacters,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -58,6 +64,10 @@ struct SavedLayout {
     /// The fallback, and the ticks of waiting before it.
     #[serde(default)]
     hooks: Option<(HookFallback, u32)>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    persists: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    durable: bool,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -67,6 +77,9 @@ struct SavedQueue {
     count: usize,
     /// Each one's name, its cursor, and whether overflow waits for it.
     consumers: Vec<(Arc<str>, u64, bool)>,
+    /// For a durable event, the number of the first that waits for a save.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    held_from: Option<u64>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -86,6 +99,8 @@ struct SavedAccounting {
 impl WorldHeader {
     pub(super) fn of(
         WorldState { rows, ledgers, accounting, may_have_orphans }: &WorldState,
+        ledger_entries: &[Vec<u8>],
+        characters: SavedCharacters,
     ) -> Self {
         let catalog = rows.catalog();
         let name = |(data, layout): (DataId, &Layout)| SavedLayout {
@@ -101,17 +116,20 @@ impl WorldHeader {
             aliases: layout.aliases.clone(),
             indexes: layout.indexes.clone(),
             hooks: layout.hooks.map(|it| (it.fallback, it.wait_ticks)),
+            persists: layout.persists,
+            durable: layout.is_durable,
         };
         let queue = |queue: &EventQueue| SavedQueue {
             first: queue.end() - queue.waiting() as u64,
             count: queue.waiting(),
             consumers: queue.cursors().map(|it| (it.consumer, it.next, it.holds)).collect(),
+            held_from: queue.gate(),
         };
         let numbers = |components: &[DataId]| components.iter().map(|it| it.0).collect();
-        let ledger = |ledger: &Ledger| SavedLedger {
+        let ledger = |(ledger, entries): (&Ledger, &Vec<u8>)| SavedLedger {
             system: ledger.owner.clone(),
             watched: numbers(&ledger.watched),
-            entries: ledger_entries(rows, ledger).count(),
+            entries: entries.len() / LEDGER_ENTRY_BYTES,
         };
         let entities = |pages: &[u32]| pages.iter().map(|&page| rows.ids(page).len()).sum();
         let events = catalog.all().filter(|(_, layout)| layout.kind == DataKind::Event);
@@ -124,61 +142,53 @@ impl WorldHeader {
                 .iter()
                 .map(|it| (numbers(&it.components), entities(&it.pages)))
                 .collect(),
-            ledgers: ledgers.iter().map(ledger).collect(),
+            ledgers: ledgers.iter().zip(ledger_entries).map(ledger).collect(),
             accounting: SavedAccounting { lanes, archetypes },
             may_have_orphans: *may_have_orphans,
+            characters,
         }
     }
 }
 
 /// The entry of each entity that the ledger's system has anything outstanding with.
-fn ledger_entries(
-    world: &FrozenWorld,
-    ledger: &Ledger,
-) -> impl Iterator<Item = [u8; LEDGER_ENTRY_BYTES]> {
-    let is_used = ledger.owed_time.is_used() || !ledger.watched.is_empty();
-    let rows = world.rows().take(if is_used { usize::MAX } else { 0 });
-    rows.filter_map(|(entity, at)| {
+pub(super) fn ledger_entries(world: &FrozenWorld, ledger: &Ledger) -> Vec<u8> {
+    let mut entries = Vec::new();
+    if !ledger.owed_time.is_used() && ledger.watched.is_empty() {
+        return entries;
+    }
+    for (entity, at) in world.rows() {
         let (owed, has_changed) = (ledger.owed_time.get(at), ledger.changed.get(at));
-        if !has_changed && owed == OwedTime::default() {
-            return None;
+        if has_changed || owed != OwedTime::default() {
+            entries.extend(entity.0.to_le_bytes());
+            entries.extend(owed.ticks.to_le_bytes());
+            entries.extend(owed.deferrals.to_le_bytes());
+            entries.push(has_changed.into());
         }
-        let mut entry = [0; LEDGER_ENTRY_BYTES];
-        entry[..8].copy_from_slice(&entity.0.to_le_bytes());
-        entry[8..12].copy_from_slice(&owed.ticks.to_le_bytes());
-        entry[12..16].copy_from_slice(&owed.deferrals.to_le_bytes());
-        entry[16] = has_changed.into();
-        Some(entry)
-    })
+    }
+    entries
 }
 
-pub(super) fn write_rows(
-    WorldState { rows: world, ledgers, .. }: &WorldState,
-    out: &mut impl Write,
-) -> io::Result<()> {
+/// Adds the resources, the waiting events and the pages.
+pub(super) fn add_rows(world: &FrozenWorld, blocks: &mut Blocks) {
+    let column =
+        |data, page| Block::Bytes(world.columns(data).page(page).cloned().unwrap_or_default());
     for (data, layout) in world.catalog().all() {
+        let key = |minor| BlockKey::new(BlockKey::NAMES, data.0.into(), minor);
         if layout.kind == DataKind::Resource {
-            out.write_all(world.columns(data).row(Location::RESOURCE).unwrap_or_default())?;
-        } else if layout.kind == DataKind::Event {
-            for row in world.queue(data).waiting_rows() {
-                out.write_all(&row)?;
+            blocks.push(key(0), column(data, Location::RESOURCE.page));
+        } else if layout.kind == DataKind::Event && world.queue(data).waiting() > 0 {
+            blocks.push(key(1), Vec::from_iter(world.queue(data).waiting_rows()).concat().into());
+        }
+    }
+    for (number, archetype) in (0u64..).zip(world.archetypes()) {
+        for (rank, &page) in (0u64..).zip(&archetype.pages) {
+            let key = |minor| BlockKey::new(BlockKey::PAGES, number << 32 | rank, minor);
+            blocks.push(key(0), Block::Ids(world.shared_ids(page).clone()));
+            for (place, &component) in archetype.components.iter().enumerate() {
+                blocks.push(key(place + 1), column(component, page));
             }
         }
     }
-    for archetype in world.archetypes() {
-        for &page in &archetype.pages {
-            out.write_all(bytemuck::cast_slice(world.ids(page)))?;
-            for &component in &archetype.components {
-                out.write_all(world.columns(component).page(page).map_or(&[], |it| it))?;
-            }
-        }
-    }
-    for ledger in ledgers {
-        for entry in ledger_entries(world, ledger) {
-            out.write_all(&entry)?;
-        }
-    }
-    Ok(())
 }
 
 /// Reads the rows that follow a header. It trusts nothing in either.
@@ -238,7 +248,7 @@ pub(super) fn accepts_lanes(
     })
 }
 
-fn invalid(why: impl Into<String>) -> io::Error {
+pub(super) fn invalid(why: impl Into<String>) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, why.into())
 }
 
@@ -255,14 +265,25 @@ fn read_catalog(names: Vec<SavedLayout>) -> io::Result<Catalog> {
 }
 
 fn read_layout(saved: SavedLayout) -> Result<Layout, String> {
-    let SavedLayout { kind, name, pruned, fields: saved_fields, defaults, aliases, indexes, hooks } =
-        saved;
+    let SavedLayout {
+        kind,
+        name,
+        pruned,
+        fields: saved_fields,
+        defaults,
+        aliases,
+        indexes,
+        hooks,
+        persists,
+        durable,
+    } = saved;
     let hooks = hooks.map(|(fallback, wait_ticks)| HookPolicy { fallback, wait_ticks });
     let mut fields = Vec::new();
     for (name, ty, offset) in saved_fields {
         fields.push(StoredField { name, ty: FieldType::parse_stored(&ty)?, offset });
     }
-    Layout { kind, name, fields, defaults, aliases, indexes, hooks }.checked(pruned)
+    Layout { kind, name, fields, defaults, aliases, indexes, hooks, persists, is_durable: durable }
+        .checked(pruned)
 }
 
 fn components_of(catalog: &Catalog, numbers: &[u32]) -> io::Result<Vec<DataId>> {
@@ -278,7 +299,7 @@ fn components_of(catalog: &Catalog, numbers: &[u32]) -> io::Result<Vec<DataId>> 
 }
 
 /// Reads `count` items of `each` bytes. Memory is taken only for bytes that are really there.
-fn read_block(count: usize, each: usize, from: &mut impl Read) -> io::Result<Vec<u8>> {
+pub(super) fn read_block(count: usize, each: usize, from: &mut impl Read) -> io::Result<Vec<u8>> {
     let (length, mut block) = (count.saturating_mul(each), Vec::new());
     block.reserve_exact(length.min(1 << 20));
     from.take(length as u64).read_to_end(&mut block)?;
@@ -296,17 +317,20 @@ fn read_rows(layout: &Layout, count: usize, from: &mut impl Read) -> io::Result<
 }
 
 fn read_queue(saved: SavedQueue, layout: &Layout, from: &mut impl Read) -> io::Result<EventQueue> {
-    let SavedQueue { first, count, consumers } = saved;
+    let SavedQueue { first, count, consumers, held_from } = saved;
     let rows = EventRows::new(count, read_rows(layout, count, from)?);
     let end = first.saturating_add(count as u64);
     let cursors: Vec<_> = consumers
         .into_iter()
         .map(|(consumer, next, holds)| QueueCursor { consumer, next, holds })
         .collect();
-    if end >= 1 << 62 || cursors.iter().any(|cursor| cursor.next > end) {
+    if end >= 1 << 62 || cursors.iter().any(|cursor| cursor.next > end) || held_from > Some(end) {
         return Err(invalid("a cursor is outside its queue"));
     }
-    Ok(EventQueue::restored(layout, first, rows, cursors))
+    let mut queue = EventQueue::restored(layout, first, rows, cursors);
+    queue.set_gate(held_from.filter(|_| layout.is_durable));
+    queue.set_durable(layout.is_durable);
+    Ok(queue)
 }
 
 fn read_pages(

@@ -85,6 +85,18 @@ impl Keys {
         self.0.iter().map(|key| key.id.as_str())
     }
 
+    /// Logs each key whose secret seems to end in a comment. Tickets are signed with all of it, so it
+    /// cannot be cut off.
+    #[doc(hidden)]
+    pub fn warn_of_comments(&self) {
+        let has_comment = |key: &&Key| key.secret.split_whitespace().any(|it| it.starts_with('#'));
+        for Key { id, .. } in self.0.iter().filter(has_comment) {
+            tracing::warn!(
+                "the `#` after the key `{id}`, and all after it, is part of the secret; if it is a comment, put it on a line of its own"
+            );
+        }
+    }
+
     /// Just the key with this id, to sign with it.
     pub fn only(&self, id: &str) -> Option<Self> {
         let key = self.0.iter().find(|key| key.id == id)?;

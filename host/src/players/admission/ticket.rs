@@ -95,7 +95,7 @@ impl Ticket {
         mac.verify_slice(&signature).map_err(|_| Flaw::Forged)?;
 
         let ticket =
-            object(claims).and_then(Self::from_claims).filter(Self::fits).ok_or(Flaw::Claims)?;
+            object(claims).and_then(|it| Self::from_claims(it).ok()).ok_or(Flaw::Claims)?;
         let (now, leeway) = (now.as_secs(), u64::from(settings.leeway_seconds));
         let flaws = [
             (!ticket.shards.contains(&settings.shard), Flaw::WrongShard),
@@ -114,10 +114,29 @@ impl Ticket {
 
     /// Whether the key, the role and the data are within their lengths.
     pub fn fits(&self) -> bool {
-        (1..=builtin::KEY_BYTES).contains(&self.key.len())
-            && !self.id.is_empty()
-            && self.role.len() <= builtin::ROLE_BYTES
-            && self.data_text().len() <= builtin::TICKET_DATA_BYTES
+        self.check_lengths().is_ok()
+    }
+
+    fn check_lengths(&self) -> Result<(), String> {
+        let lengths = [
+            ("sub", self.key.len(), 1..=builtin::KEY_BYTES),
+            ("jti", self.id.len().min(MAX_TICKET_BYTES), 1..=MAX_TICKET_BYTES),
+            ("role", self.role.len(), 0..=builtin::ROLE_BYTES),
+            ("data", self.data_text().len(), 0..=builtin::TICKET_DATA_BYTES),
+        ];
+        match lengths.into_iter().find(|(_, length, allowed)| !allowed.contains(length)) {
+            None => Ok(()),
+            Some((name, 0, _)) => Err(format!("`{name}` is empty; give it a value")),
+            Some((name, length, allowed)) => {
+                Err(format!("`{name}` has {length} bytes; keep it within {}", allowed.end()))
+            }
+        }
+    }
+
+    /// Which claim of a token a door would take for [`Flaw::Claims`], with the remedy.
+    #[doc(hidden)]
+    pub fn wrong_claim(token: &str) -> Option<String> {
+        Self::from_claims(object(parts(token)?[1])?).err()
     }
 
     pub(crate) fn data_text(&self) -> String {
@@ -128,28 +147,34 @@ impl Ticket {
         }
     }
 
-    fn from_claims(mut claims: Map<String, Value>) -> Option<Self> {
+    fn from_claims(mut claims: Map<String, Value>) -> Result<Self, String> {
         fn claim<T: serde::de::DeserializeOwned>(
             claims: &mut Map<String, Value>,
             name: &str,
-        ) -> Option<T> {
-            serde_json::from_value(claims.remove(name).unwrap_or_default()).ok()
+            expected: &str,
+        ) -> Result<T, String> {
+            let value = claims.remove(name).unwrap_or_default();
+            let flaw = if value.is_null() { "is missing" } else { "has the wrong type" };
+            serde_json::from_value(value)
+                .map_err(|_| format!("`{name}` {flaw}; make it {expected}"))
         }
+        const TIME: &str = "a number of seconds since 1970";
         let claims = &mut claims;
-        let shards = match claim(claims, "aud")? {
-            Value::String(shard) => vec![shard],
-            several => serde_json::from_value(several).ok()?,
+        if let Some(shard @ Value::String(_)) = claims.get_mut("aud") {
+            *shard = vec![shard.take()].into();
+        }
+        let ticket = Self {
+            key: claim(claims, "sub", "the player's key, as a string")?,
+            shards: claim(claims, "aud", "the shard's name, or a list of names")?,
+            expires: claim::<f64>(claims, "exp", TIME)? as u64,
+            not_before: claim::<Option<f64>>(claims, "nbf", TIME)?.map(|start| start as u64),
+            id: claim(claims, "jti", "a string that no other ticket has")?,
+            epoch: claim::<Option<u32>>(claims, "epoch", "a whole number from 0")?
+                .unwrap_or_default(),
+            role: claim::<Option<String>>(claims, "role", "a string")?.unwrap_or_default(),
+            data: claims.remove("data").unwrap_or_default(),
         };
-        Some(Self {
-            key: claim(claims, "sub")?,
-            shards,
-            expires: claim::<f64>(claims, "exp")? as u64,
-            not_before: claim::<Option<f64>>(claims, "nbf")?.map(|start| start as u64),
-            id: claim(claims, "jti")?,
-            epoch: claim::<Option<u32>>(claims, "epoch")?.unwrap_or_default(),
-            role: claim::<Option<String>>(claims, "role")?.unwrap_or_default(),
-            data: claim(claims, "data")?,
-        })
+        ticket.check_lengths().map(|()| ticket)
     }
 }
 

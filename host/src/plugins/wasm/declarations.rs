@@ -162,6 +162,14 @@ fn define_replication(it: &mut LinkerInstance<'_, Guest>) -> Result<()> {
         draft.view_mut(&view).replication.about = Some(clip(&name).to_owned());
         Ok(())
     })?;
+    function(it, "[method]view.persist", |draft, (view,): (ViewHandle,)| {
+        draft.view_mut(&view).persists = true;
+        Ok(())
+    })?;
+    function(it, "[method]view.durable", |draft, (view,): (ViewHandle,)| {
+        draft.view_mut(&view).is_durable = true;
+        Ok(())
+    })?;
     function(it, "[method]view.from-clients", |draft, (view,): (ViewHandle,)| {
         draft.view_mut(&view).replication.is_command = true;
         Ok(())

@@ -49,6 +49,7 @@ impl KeyFile {
     pub fn follow(path: impl Into<PathBuf>, door: Door) -> io::Result<Self> {
         let (path, (hang_up, hung_up)) = (path.into(), mpsc::channel());
         let first = Keys::read(&path).map_err(io::Error::other)?;
+        first.warn_of_comments();
         door.set_keys(first.clone());
         let (mut previous, mut current) = (Ok(first.clone()), Ok(first));
         thread::Builder::new().name("tw-keys".into()).spawn(move || {
@@ -60,6 +61,7 @@ impl KeyFile {
                 }
                 match &read {
                     Ok(keys) => {
+                        keys.warn_of_comments();
                         door.set_keys(keys.clone());
                         tracing::info!("the keys are now {keys:?}");
                     }

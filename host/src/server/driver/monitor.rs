@@ -12,7 +12,8 @@ use serde_json::Value;
 use super::event::DriverEvent;
 use crate::{
     host::Host,
-    simulation::{Account, Loaded, TickReport, Track},
+    persistence::status::StorageStatus,
+    simulation::{Account, Characters, Loaded, TickReport, Track},
     systems::{
         executor::{Outcome, Skip, SystemReport, Upkeep},
         schedule::Plan,
@@ -43,11 +44,35 @@ pub(crate) struct Status {
     pub steps: u64,
     pub is_ready: bool,
     pub saves: bool,
+    pub storage: StorageStatus,
+    pub characters: CharacterCounts,
     pub rate: f64,
     pub load: LoadState,
     pub sprint: Option<Sprint>,
     pub entities: usize,
     pub totals: Totals,
+}
+
+impl Status {
+    /// How long the oldest checkpoint that is not on disk has waited.
+    pub(crate) fn log_lag(&self, now: Duration) -> Duration {
+        self.storage.behind_since.map_or(Duration::ZERO, |it| now.saturating_sub(it))
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct CharacterCounts {
+    pub held: usize,
+    pub loading: usize,
+    pub releasing: usize,
+    pub is_store_down: bool,
+}
+
+impl CharacterCounts {
+    fn of(Characters { held, loading, released, is_store_down, .. }: &Characters) -> Self {
+        let (held, loading, releasing) = (held.len(), loading.len(), released.len());
+        Self { held, loading, releasing, is_store_down: *is_store_down }
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -165,7 +190,7 @@ impl Monitor {
         copy(&self.0.lock())
     }
 
-    pub(super) fn refresh(&self, host: &Host, pacer: &Pacer, saves: bool) {
+    pub(super) fn refresh(&self, host: &Host, pacer: &Pacer) {
         let (telemetry, now) = (&mut *self.0.lock(), host.clock().now());
         telemetry.utc = host.clock().utc();
         telemetry.status = Status {
@@ -174,7 +199,9 @@ impl Monitor {
             is_frozen: pacer.is_frozen(),
             steps: pacer.steps_left(),
             is_ready: host.is_ready(),
-            saves,
+            saves: host.saves(),
+            storage: host.storage_status(),
+            characters: CharacterCounts::of(host.characters()),
             rate: pacer.rate(),
             load: host.load_state(),
             sprint: pacer.sprint(),

@@ -32,7 +32,7 @@ pub(super) enum Notice {
 }
 
 /// Queues a notice from any thread.
-pub(super) type Notifier = Box<dyn Fn(Notice) -> Result<(), RemoteError> + Send>;
+pub(super) type Notifier = Box<dyn Fn(Notice) -> Result<(), RemoteError> + Send + Sync>;
 
 /// The driver has not yet taken the 256 orders before this one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,96 +1,110 @@
-//! Takes snapshots on the tick thread, and writes them on another.
+//! Decides when snapshots are taken, and sees to the last one.
 
 use std::{
-    io,
-    path::PathBuf,
-    sync::mpsc::{self, Receiver, SyncSender},
+    sync::{
+        Arc,
+        mpsc::{self, Receiver},
+    },
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use super::orders::{Notice, Notifier};
 use crate::{
     host::Host,
-    persistence::{files::StoreError, snapshot::Snapshot, state_dir::StateDir},
+    persistence::{
+        files::StoreError,
+        log::{Saved, SnapshotRequest},
+        state_dir::SnapshotKind,
+    },
 };
 
 /// The wait before saving after a deploy or a switch, so that several in a row cost one snapshot.
 const REVISION_DELAY: Duration = Duration::from_secs(1);
-
-type Saved = Result<PathBuf, StoreError>;
-
-struct Job {
-    snapshot: Snapshot,
-    keep: u32,
-    done: SyncSender<Saved>,
-}
+/// One can wait while another is written.
+const MAX_PENDING: usize = 2;
+/// A log is not compacted while it is smaller than this many copies of the world.
+const LEAST_LOG_FACTOR: u64 = 4;
+const RELEASE_POLL_PERIOD: Duration = Duration::from_millis(2);
+/// The least time that a stopping host gives the store.
+const LEAST_RELEASE_WAIT: Duration = Duration::from_secs(2);
 
 pub(super) struct Saver {
-    /// One job can wait while another is written.
-    jobs: SyncSender<Job>,
-    thread: thread::JoinHandle<()>,
+    notify: Arc<Notifier>,
     saved_at: Duration,
     revision: u64,
     revised_at: Option<Duration>,
 }
 
 impl Saver {
-    pub(super) fn start(mut dir: StateDir, host: &Host, notify: Notifier) -> io::Result<Self> {
-        let ((jobs, queue), door) = (mpsc::sync_channel::<Job>(1), host.door());
-        let thread = thread::Builder::new().name("tw-saver".into()).spawn(move || {
-            for Job { snapshot, keep, done } in queue {
-                let snapshot = snapshot.with_used_tickets(door.used_tickets());
-                let outcome = dir.save(&snapshot, keep);
-                _ = notify(Notice::Saved { tick: snapshot.tick(), outcome: outcome.clone() });
-                _ = done.send(outcome);
-            }
-        })?;
-        Ok(Self {
-            jobs,
-            thread,
-            saved_at: host.clock().now(),
-            revision: host.revision(),
-            revised_at: None,
-        })
+    pub(super) fn new(host: &Host, notify: Notifier) -> Self {
+        let (saved_at, revision) = (host.clock().now(), host.revision());
+        Self { notify: notify.into(), saved_at, revision, revised_at: None }
     }
 
-    fn job(host: &Host) -> (Job, Receiver<Saved>) {
-        let (done, outcome) = mpsc::sync_channel(1);
-        (
-            Job { snapshot: host.snapshot_without_tickets(), keep: host.config().state.keep, done },
-            outcome,
-        )
+    fn start(&mut self, host: &mut Host, kind: SnapshotKind) -> Receiver<Saved> {
+        let ((sender, receiver), notify, tick) =
+            (mpsc::sync_channel(1), self.notify.clone(), host.ticks());
+        let done = move |outcome: Saved| {
+            if kind == SnapshotKind::History || outcome.is_err() {
+                _ = notify(Notice::Saved { tick, outcome: outcome.clone() });
+            }
+            _ = sender.send(outcome);
+        };
+        host.save(SnapshotRequest { kind, done: Box::new(done) });
+        (self.revision, self.revised_at) = (host.revision(), None);
+        receiver
     }
 
     /// Starts a snapshot, or gives `None` if the disk is too far behind to take another.
-    pub(super) fn save(&mut self, host: &Host) -> Option<Receiver<Saved>> {
-        let (job, outcome) = Self::job(host);
-        self.saved_at = host.clock().now();
-        self.revised_at = None;
-        self.jobs.try_send(job).ok()?;
-        self.revision = host.revision();
-        Some(outcome)
+    pub(super) fn save(&mut self, host: &mut Host) -> Option<Receiver<Saved>> {
+        (self.saved_at, self.revised_at) = (host.clock().now(), None);
+        let has_room = host.storage_status().pending_snapshots < MAX_PENDING;
+        has_room.then(|| self.start(host, SnapshotKind::History))
     }
 
-    pub(super) fn save_if_due(&mut self, host: &Host, now: Duration) {
-        let period = Duration::from_secs_f64(host.config().state.save_seconds);
+    pub(super) fn save_if_due(&mut self, host: &mut Host, now: Duration) {
+        let (settings, status) = (&host.config().state, host.storage_status());
+        let period = Duration::from_secs_f64(settings.save_seconds);
         let is_revised = host.revision() != self.revision
             && now >= *self.revised_at.get_or_insert(now) + REVISION_DELAY;
-        if !period.is_zero()
-            && (is_revised || now >= self.saved_at + period)
-            && self.save(host).is_none()
-        {
-            tracing::debug!("a snapshot is left out, as the last ones are still being written");
+        let is_log_long = status.uncompacted_bytes > u64::from(settings.log_mb) << 20
+            && status.uncompacted_bytes > LEAST_LOG_FACTOR * host.world().row_bytes() as u64;
+        if !period.is_zero() && (is_revised || now >= self.saved_at + period) {
+            if self.save(host).is_none() {
+                tracing::debug!("a snapshot is left out, as the last ones are still being written");
+            }
+        } else if (is_revised || is_log_long) && status.pending_snapshots == 0 {
+            self.start(host, SnapshotKind::Base);
         }
     }
+}
 
-    pub(super) fn finish(self, host: &Host) -> Saved {
-        let (job, outcome) = Self::job(host);
-        _ = self.jobs.send(job);
-        drop(self.jobs);
-        _ = self.thread.join();
-        outcome
-            .recv()
-            .unwrap_or_else(|_| Err(StoreError("the thread that saves has ended".to_owned())))
+/// Saves a last snapshot, and waits for it.
+pub(super) fn save_last(host: &mut Host) -> Saved {
+    let (sender, outcome) = mpsc::sync_channel(1);
+    let done = Box::new(move |saved| _ = sender.send(saved));
+    host.save(SnapshotRequest { kind: SnapshotKind::History, done });
+    outcome.recv().unwrap_or_else(|_| Err(StoreError("the thread that saves has ended".to_owned())))
+}
+
+/// Hands every character back to the store, within `characters.wait_seconds`.
+pub(super) fn release_characters(host: &mut Host) -> Result<(), StoreError> {
+    let patience = Duration::from_secs_f64(host.config().characters.wait_seconds);
+    let deadline = Instant::now() + patience.max(LEAST_RELEASE_WAIT);
+    while !host.release_characters() && Instant::now() < deadline {
+        thread::sleep(RELEASE_POLL_PERIOD);
     }
+    match host.characters().released.len() {
+        0 => {}
+        count if host.saves() => tracing::warn!(
+            "the store has not taken {count} characters; they stay in the state folder, and nobody can play them until a host starts from that"
+        ),
+        count => {
+            return Err(StoreError(format!(
+                "the store has not taken {count} characters, which lose all since their last save; with `--state` they would have waited"
+            )));
+        }
+    }
+    Ok(())
 }

@@ -8,7 +8,7 @@ use super::{
     folder::PluginFolder,
     health::Health,
     orders::{Notice, Order, Orders},
-    saver::Saver,
+    saver::{self, Saver},
     timer_resolution::FineTimer,
     watcher::Watcher,
 };
@@ -16,7 +16,7 @@ use super::{
 use super::{monitor::Monitor, reconcile::Reloaded};
 use crate::{
     host::Host,
-    persistence::{files::StoreError, state_dir::StateDir},
+    persistence::{characters::CharacterStore, files::StoreError, state_dir::StateDir},
     simulation::Deployed,
     timing::clock::Pacer,
     util::rejection::Rejection,
@@ -74,10 +74,17 @@ impl Driver {
         Ok(())
     }
 
-    /// Saves a snapshot there every `state.save_seconds`, soon after a deploy or a switch, and in [`Self::finish`].
+    /// Keeps a log of changes there, and saves a snapshot every `state.save_seconds`, soon after a deploy
+    /// or a switch, and in [`Self::finish`]. Characters are kept there too, unless they have a store.
     pub fn keep_state(&mut self, dir: StateDir) -> io::Result<()> {
-        self.saver = Some(Saver::start(dir, &self.host, self.orders.notifier())?);
+        self.host.keep_state(dir)?;
+        self.saver = Some(Saver::new(&self.host, self.orders.notifier()));
         Ok(())
+    }
+
+    /// Loads and saves characters there. Call it before the first tick.
+    pub fn keep_characters(&mut self, store: CharacterStore) -> io::Result<()> {
+        self.host.keep_characters(store)
     }
 
     /// Starts a snapshot now. Its outcome comes through the receiver, and as [`DriverEvent::Saved`].
@@ -85,7 +92,7 @@ impl Driver {
         let saver = self.saver.as_mut().ok_or_else(|| {
             StoreError("this host has no state folder; start it with `--state DIR`".to_owned())
         })?;
-        saver.save(&self.host).ok_or_else(|| {
+        saver.save(&mut self.host).ok_or_else(|| {
             StoreError("earlier snapshots are still being written; try again after them".to_owned())
         })
     }
@@ -147,7 +154,7 @@ impl Driver {
             let now = clock.now();
             self.beat_if_due(now, observe);
             if let Some(saver) = &mut self.saver {
-                saver.save_if_due(&self.host, now);
+                saver.save_if_due(&mut self.host, now);
             }
             if self.drain.is_over(&self.host, &mut self.pacer, now, observe) {
                 return;
@@ -175,11 +182,14 @@ impl Driver {
         }
     }
 
-    /// Ends the recording, and saves a last snapshot if there is a state folder. It waits for both,
-    /// and gives the snapshot's file.
+    /// Releases all characters, ends the recording, and saves a last snapshot if there is a state folder.
+    /// It waits for each, and gives the snapshot's file.
     pub fn finish(&mut self) -> Result<Option<PathBuf>, StoreError> {
+        let released = saver::release_characters(&mut self.host);
         self.host.finish_recording();
-        self.saver.take().map(|saver| saver.finish(&self.host)).transpose()
+        let saved = self.saver.take().map(|_| saver::save_last(&mut self.host)).transpose();
+        self.host.close_log();
+        released.and(saved)
     }
 
     fn next_heartbeat(&self) -> Duration {
@@ -237,7 +247,7 @@ impl Driver {
         }
         #[cfg(feature = "net")]
         if let Some(monitor) = &self.monitor {
-            monitor.refresh(&self.host, &self.pacer, self.saver.is_some());
+            monitor.refresh(&self.host, &self.pacer);
         }
     }
 

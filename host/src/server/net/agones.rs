@@ -7,17 +7,24 @@ use std::{
         mpsc::{self, RecvTimeoutError},
     },
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::{host::Host, server::driver::Health, services::http::Endpoint};
+use crate::{
+    host::Host,
+    server::driver::{Health, Remote, ShardState},
+    services::http::Endpoint,
+};
 
 const PORT_VARIABLE: &str = "AGONES_SDK_HTTP_PORT";
 const TIMEOUT: Duration = Duration::from_secs(2);
 const STARTUP_PING_PERIOD: Duration = Duration::from_secs(1);
+/// Where heartbeats are further apart than this, reports are made between them.
+const LONGEST_SILENCE: Duration = Duration::from_millis(2500);
+const SILENCE_CHECK_PERIOD: Duration = Duration::from_millis(250);
 /// No service can have these names. Health has its own, so that no other call can hold it up.
 const HEALTH_QUEUE: &str = "(agones health)";
 const REPORT_QUEUE: &str = "(agones)";
@@ -28,7 +35,7 @@ const DRAIN_MARK: &str = "tickwright-drain";
 #[derive(Default)]
 struct Reported {
     is_ready: bool,
-    values: BTreeMap<&'static str, Value>,
+    labels: BTreeMap<&'static str, Value>,
     last_error: Option<String>,
 }
 
@@ -37,14 +44,29 @@ struct Reported {
 pub struct Agones {
     url: Arc<str>,
     reported: Arc<Mutex<Reported>>,
+    /// When the last report was made, or ordered.
+    reported_at: Arc<Mutex<Instant>>,
 }
 
 crate::util::text::debug_by_name!(Agones);
 
+/// The sidecar writes a 64-bit number as a string, and leaves out 0.
+fn number(value: &Value) -> u64 {
+    value.as_u64().or_else(|| value.as_str()?.parse().ok()).unwrap_or(0)
+}
+
+fn wants_drain(server: &Value) -> bool {
+    let meta = server.get("object_meta").unwrap_or(&server["objectMeta"]);
+    number(meta.get("deletion_timestamp").unwrap_or(&meta["deletionTimestamp"])) > 0
+        || server["status"]["state"] == "Shutdown"
+        || ["labels", "annotations"].iter().any(|it| meta[it][DRAIN_MARK] == "true")
+}
+
 impl Agones {
     /// The sidecar on this loopback port.
     pub fn new(port: u16) -> Self {
-        Self { url: format!("http://127.0.0.1:{port}").into(), reported: Arc::default() }
+        let url = format!("http://127.0.0.1:{port}").into();
+        Self { url, reported: Arc::default(), reported_at: Arc::new(Instant::now().into()) }
     }
 
     /// The sidecar that `AGONES_SDK_HTTP_PORT` names, if that is set.
@@ -94,9 +116,27 @@ impl Agones {
         start()
     }
 
+    /// Keeps the sidecar informed while `run` runs the driver, however long `door.heartbeat_ms` is.
+    /// The reports go through the tick loop, so a stall still stops them.
+    pub fn while_running<T>(&self, remote: Remote, run: impl FnOnce() -> T) -> T {
+        let ((_hang_up, hung_up), sidecar) = (mpsc::channel::<()>(), self.clone());
+        _ = thread::Builder::new().name("tw-agones".into()).spawn(move || {
+            while hung_up.recv_timeout(SILENCE_CHECK_PERIOD) == Err(RecvTimeoutError::Timeout) {
+                let mut reported_at = sidecar.reported_at.lock();
+                if reported_at.elapsed() > LONGEST_SILENCE {
+                    *reported_at = Instant::now();
+                    let sidecar = sidecar.clone();
+                    _ = remote.call(move |driver| sidecar.report(driver.host(), &driver.health()));
+                }
+            }
+        });
+        run()
+    }
+
     /// Call it on each heartbeat. It waits for nothing, and what fails is tried again on the next.
     pub fn report(&self, host: &Host, health: &Health) {
         let (directory, sidecar) = (host.directory(), self.clone());
+        *self.reported_at.lock() = Instant::now();
         _ = directory.ask_in(
             HEALTH_QUEUE,
             move || sidecar.call("POST", "/health", &json!({})),
@@ -126,9 +166,11 @@ impl Agones {
         let reported =
             &mut *self.reported.try_lock().ok_or("the last report is still under way")?;
         let server = self.call("GET", "/gameserver", &Value::Null);
-        let outcome = server
-            .clone()
-            .and_then(|server| self.tell(reported, &server, health, capacity, is_ready));
+        let wants_drain = server.as_ref().is_ok_and(wants_drain);
+        let is_draining = wants_drain || health.state == ShardState::Draining;
+        let seats = if is_draining { None } else { Some(capacity) };
+        let outcome =
+            server.and_then(|server| self.tell(reported, &server, health, seats, is_ready));
         if let Some(why) =
             outcome.as_ref().err().filter(|&why| reported.last_error.as_ref() != Some(why))
         {
@@ -137,22 +179,16 @@ impl Agones {
             );
         }
         reported.last_error = outcome.err();
-        let server = server?;
-        let meta = server.get("object_meta").unwrap_or(&server["objectMeta"]);
-        let deleted = meta.get("deletion_timestamp").unwrap_or(&meta["deletionTimestamp"]);
-        let is_deleted =
-            deleted.as_u64().or_else(|| deleted.as_str()?.parse().ok()).is_some_and(|at| at > 0);
-        Ok(is_deleted
-            || server["status"]["state"] == "Shutdown"
-            || ["labels", "annotations"].iter().any(|it| meta[it][DRAIN_MARK] == "true"))
+        Ok(wants_drain)
     }
 
+    /// A shard that drains has no `seats`.
     fn tell(
         &self,
         reported: &mut Reported,
         server: &Value,
         health: &Health,
-        capacity: u32,
+        seats: Option<u32>,
         is_ready: bool,
     ) -> Result<(), String> {
         // After a restart in place, Ready would hand an allocated server back to the pool.
@@ -160,28 +196,29 @@ impl Agones {
             server["status"]["state"].as_str(),
             Some("Allocated" | "Reserved" | "Shutdown")
         );
-        if is_ready && !reported.is_ready {
+        if is_ready && seats.is_some() && !reported.is_ready {
             self.call("POST", "/ready", &json!({}))?;
             reported.is_ready = true;
         }
-        // A count above the capacity would be refused, and 64-bit numbers travel as strings.
-        let players = json!({"count": health.population.to_string(), "capacity": health.population.max(capacity as usize).to_string()});
-        let updates = [
-            ("level", "PUT", "/metadata/label", json!({"key": "level", "value": health.level})),
-            (
-                "p99",
-                "PUT",
-                "/metadata/label",
-                json!({"key": "tick-p99-ms", "value": health.tick_p99_ms.ceil().to_string()}),
-            ),
-            ("players", "PATCH", "/v1beta1/counters/players", players),
+        let labels = [
+            ("level", json!(health.level)),
+            ("tick-p99-ms", health.tick_p99_ms.ceil().to_string().into()),
+            ("draining", seats.is_none().to_string().into()),
         ];
         // Each is a write to the cluster, so only changes are sent.
-        for (name, method, path, body) in updates {
-            if reported.values.get(name) != Some(&body) {
-                self.call(method, path, &body)?;
-                reported.values.insert(name, body);
+        for (key, value) in labels {
+            if reported.labels.get(key) != Some(&value) {
+                self.call("PUT", "/metadata/label", &json!({"key": key, "value": value}))?;
+                reported.labels.insert(key, value);
             }
+        }
+        // An allocation may change the counter, so it is held against what the GameServer has now. A
+        // count above the capacity would be refused.
+        let (count, players) = (health.population as u64, &server["status"]["counters"]["players"]);
+        let capacity = count.max(seats.unwrap_or(0).into());
+        if [number(&players["count"]), number(&players["capacity"])] != [count, capacity] {
+            let counter = json!({"count": count.to_string(), "capacity": capacity.to_string()});
+            self.call("PATCH", "/v1beta1/counters/players", &counter)?;
         }
         Ok(())
     }

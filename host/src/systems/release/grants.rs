@@ -238,8 +238,16 @@ fn toml_list<'a>(items: impl Iterator<Item = &'a str>) -> toml::Value {
 
 /// Refuses a limited system that would make another's field unique, or set the rules for hooks on
 /// another's event. Either would decide what becomes of the game's own runs.
-/// Nor may it change who sees what.
+/// Nor may it change who sees what, or how another's data is saved. No system may make a character
+/// out of an entity, or the reverse.
 pub(super) fn check_constraints(system: &Declared, catalog: &Catalog) -> Result<(), Rejection> {
+    if system.spec.uses().any(|(usage, view)| usage.alters() && view.name == builtin::CHARACTER) {
+        return Err(system.refuse(format_args!(
+            "only the host changes `{}`; emit `{}` to get a character, and despawn it to release it",
+            builtin::CHARACTER,
+            builtin::LOAD_CHARACTER
+        )));
+    }
     for (usage, View { name, .. }) in system.spec.uses().filter(|_| system.sandbox.is_some()) {
         if usage.mode() == Some(Mode::Write) && builtin::VISIBILITY.contains(&&**name) {
             return Err(system.refuse(format_args!(
@@ -255,6 +263,8 @@ pub(super) fn check_constraints(system: &Declared, catalog: &Catalog) -> Result<
         let what = match view.indexes.iter().find(|&(name, &unique)| unique && !is_unique(name)) {
             Some((field, _)) => format!("make `{field}` unique in"),
             None if view.hooks.is_some() && layout.hooks.is_none() => "allow hooks on".to_owned(),
+            None if view.persists && !layout.persists => "have characters keep".to_owned(),
+            None if view.is_durable && !layout.is_durable => "hold back".to_owned(),
             None => continue,
         };
         return Err(system.refuse(format_args!(

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     config::Config,
-    data::schema::{Catalog, DataId},
+    data::schema::{Catalog, DataId, DataKind, View, builtin},
     systems::{
         api::{BindContext, Bindings, Declared, Usage},
         schedule::{self, Offsets, Plan},
@@ -123,6 +123,56 @@ pub(super) fn due(
         }
     }
     Ok(due)
+}
+
+/// For characters that were saved before a migration.
+impl Release {
+    /// Of the builds that run, in the order that they run.
+    pub(crate) fn migration_names(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.artifacts.builds.values().flat_map(|it| &it.migrations).map(|it| &it.name)
+    }
+
+    /// A migration, with a catalog that also has the old data that it reads. `None` if the character
+    /// has nothing for it to work on. `saved` says whether it has a component, or a field of one.
+    pub(crate) fn migration_for_character(
+        &self,
+        name: &str,
+        saved: impl Fn(&str, Option<&str>) -> bool,
+    ) -> Result<Option<(Catalog, Migration)>, Rejection> {
+        let Artifacts { builds, config, assets } = &self.artifacts;
+        let mut all = builds.values().flat_map(|it| &it.migrations);
+        let Some(found) = all.find(|it| *it.name == *name) else { return Ok(None) };
+        let declared = as_it_runs(found, config, &self.catalog);
+        let components = || stored_views(&declared).filter(|it| it.kind == DataKind::Component);
+        let lacks_an_old_field = |View { name, fields, .. }: &View| {
+            let is_old = |field: &str| self.declared.get(name).is_none_or(|it| !it.contains(field));
+            let mut required = fields.iter().filter(|it| it.default.is_none());
+            required.any(|it| is_old(&it.name) && !saved(name, Some(&it.name)))
+        };
+        if !components().any(|it| saved(&it.name, None)) || components().any(lacks_an_old_field) {
+            return Ok(None);
+        }
+        // A deploy checks grants only if its world has the old data.
+        let missing = self.owners.missing_grants(&declared, config, |_, _| true);
+        grants::check(&[], &missing, &self.artifacts, &self.owners)?;
+
+        let mut catalog = Catalog::clone(&self.catalog);
+        for view in stored_views(&declared).filter(|it| !it.name.starts_with(builtin::PREFIX)) {
+            let persists = view.kind == DataKind::Component && saved(&view.name, None);
+            let mut view = View { requires_name: false, persists, ..view.clone() };
+            if !self.owners.allows(&declared, &view.name, config) {
+                (view.renames, view.indexes) = Default::default();
+            }
+            for field in &mut view.fields {
+                field.default.get_or_insert_default();
+            }
+            catalog = catalog.with_migration_view(&declared.plugin, &view)?;
+        }
+        let (owned, replication) = (&self.owned, &self.replication);
+        let context = BindContext { catalog: &catalog, config, assets, owned, replication };
+        let migration = Migration::new(declared, &Self::default(), &context)?;
+        Ok(Some((catalog, migration)))
+    }
 }
 
 impl Migration {

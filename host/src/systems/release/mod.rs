@@ -210,7 +210,7 @@ impl Release {
         on_data.extend(migration::missing_grants(&pending, &owners, config));
         let effective = owners.effective_views(&systems, config);
         let plugin_views = effective.iter().map(|(plugin, view)| PluginView { plugin, view });
-        let of_host = host_views.iter().map(|view| PluginView { plugin: "tickwright", view });
+        let of_host = host_views.iter().map(|view| PluginView { plugin: builtin::HOST, view });
         let catalog = stored.with_views(of_host.chain(plugin_views.clone()));
         // A missing grant may be why there is no new catalog, and then the old one has to do.
         on_data.extend(grants::missing_for_indexes(
@@ -233,7 +233,8 @@ impl Release {
             let is_kept =
                 |name: &str| options.set_aside.iter().any(|it| owners.has_data_in(it, name));
             let kept = catalog.by_name().filter(|(_, it)| is_kept(&it.name));
-            let kept: Vec<View> = kept.map(|(_, layout)| layout.as_view()).collect();
+            let kept: Vec<View> =
+                kept.map(|(_, it)| View { persists: it.persists, ..it.as_view() }).collect();
             (catalog, pruned) = catalog.pruned(
                 &self.catalog,
                 host_views

@@ -202,7 +202,7 @@ impl Owners {
 
     /// All views of stored data, with their plugins. A limited plugin has no say in the defaults or
     /// names of another's data, so its views of that only require their fields. With a grant, it
-    /// still has none in what is unique or may be hooked, or in which events cross the wire.
+    /// still has none in what is unique, saved or may be hooked, or in which events cross the wire.
     pub(super) fn effective_views<'a>(
         &self,
         systems: &'a [Declared],
@@ -217,7 +217,13 @@ impl Owners {
                 && self.names.get(&view.name) != Some(&system.plugin) =>
             {
                 let indexes = view.indexes.keys().map(|name| (name.clone(), false)).collect();
-                let mut view = View { indexes, hooks: None, ..view.clone() };
+                let mut view = View {
+                    indexes,
+                    hooks: None,
+                    persists: false,
+                    is_durable: false,
+                    ..view.clone()
+                };
                 if view.kind == DataKind::Event {
                     view.replication = ReplicationOptions::default();
                 }

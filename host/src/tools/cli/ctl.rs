@@ -84,6 +84,7 @@ impl Client {
 pub fn ctl(args: &CtlArgs, console: &Console) -> Result<()> {
     let config = ureq::Agent::config_builder()
         .timeout_global(Some(TIMEOUT))
+        .tls_config(tickwright::https_settings())
         .max_redirects(0)
         .proxy(None)
         .http_status_as_error(false);
@@ -234,6 +235,20 @@ fn describe(status: &Value) -> String {
         ("world", format!("{entities} entities; {faults} faults; {pending} asks pending")),
         ("players", format!("{players} of {seats}; {blocked} block a drain")),
     ];
+    if let log @ Value::Object(_) = &status["log"] {
+        let state = if log["failing"] == true { "failing" } else { "working" };
+        let (tick, lag) = (text(&log["durable_tick"]), decimal(&log["lag_ms"], 0));
+        rows.push(("log", format!("{state}; durable up to tick {tick}; {lag} ms behind")));
+    }
+    if let characters @ Value::Object(_) = &status["characters"] {
+        let [held, loading, releasing] =
+            ["held", "loading", "releasing"].map(|key| text(&characters[key]));
+        let store = if characters["store_down"] == true { "; the store is down" } else { "" };
+        rows.push((
+            "characters",
+            format!("{held} held; {loading} loading; {releasing} being released{store}"),
+        ));
+    }
     if status["costliest"].is_string() {
         rows.push(("costliest", costliest));
     }

@@ -15,6 +15,8 @@ use crate::{
     args::DevArgs,
     console::Console,
     run::{RunMode, serve},
+    shards,
+    signals::Signals,
 };
 
 /// Sources are polled, which also works on mounts that raise no events.
@@ -23,6 +25,7 @@ const POLL_PERIOD: Duration = Duration::from_millis(50);
 const REST_FACTOR: u32 = 9;
 
 pub fn dev(args: &DevArgs, console: &Console) -> Result<()> {
+    let signals = Signals::handle().context("cannot handle signals")?;
     let out = tempfile::Builder::new()
         .prefix("tickwright-dev-")
         .tempdir()
@@ -50,7 +53,12 @@ pub fn dev(args: &DevArgs, console: &Console) -> Result<()> {
     tracing::info!("watching `{}`; save a file to rebuild, or press Ctrl-C to stop", dir.display());
     thread::spawn(move || rebuilder.follow_sources());
     let web = args.game.iter().chain([dir]).map(|it| it.join("web")).find(|it| it.is_dir());
-    serve(out.path(), &options, &RunMode { watch: true, web, is_dev: true }, console)
+    let mode = RunMode { watch: true, web, is_dev: true, signals, started: None };
+    if args.shards.is_empty() {
+        serve(out.path(), &options, &mode, console)
+    } else {
+        shards::serve_all(&args.shards, out.path(), &options, &mode, console)
+    }
 }
 
 struct Rebuilder {

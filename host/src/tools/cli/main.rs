@@ -3,6 +3,7 @@
 mod accounts;
 mod args;
 mod bots;
+mod characters;
 mod check;
 mod client_types;
 mod compiler;
@@ -17,6 +18,7 @@ mod replay;
 mod reporter;
 mod run;
 mod schema;
+mod shards;
 mod signals;
 mod simulate;
 mod snapshot;
@@ -53,6 +55,7 @@ fn main() -> ExitCode {
         Command::Bots(args) => bots::bots(args, &console),
         Command::Schema(args) => schema::schema(args, &console),
         Command::Snapshot(args) => snapshot::snapshot(args, &console),
+        Command::Characters(args) => characters::characters(args, &console),
         Command::Replay(args) => replay::replay(args, &console),
         Command::Wit(args) => project::wit(args, &console),
         Command::TestHost(args) => test_host::test_host(args, &console),

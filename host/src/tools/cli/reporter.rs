@@ -22,6 +22,8 @@ const LOSS_WARNING_PERIOD: Duration = Duration::from_secs(5);
 pub struct Reporter {
     console: Console,
     json: bool,
+    /// Its name, if other shards print to the same console.
+    shard: Option<String>,
     ticks: u64,
     faults: u64,
     /// The present plan's notes, which have been logged.
@@ -43,6 +45,7 @@ impl Reporter {
         Self {
             console,
             json,
+            shard: None,
             ticks: 0,
             faults: 0,
             notes: Vec::new(),
@@ -54,9 +57,22 @@ impl Reporter {
         }
     }
 
+    /// With a name, its events say which shard they are of. Shards would overwrite each other's
+    /// status line, so it then has none.
+    pub fn of_shard(self, shard: Option<String>) -> Self {
+        Self { next_status: self.next_status.filter(|_| shard.is_none()), shard, ..self }
+    }
+
+    fn line(&self, event: &Value) -> String {
+        let Some(shard) = &self.shard else { return event.to_string() };
+        let mut event = event.clone();
+        event["shard"] = shard.as_str().into();
+        event.to_string()
+    }
+
     pub fn print(&self, event: &Value) {
         if self.json {
-            self.console.offer(event.to_string());
+            self.console.offer(self.line(event));
         }
     }
 
@@ -296,7 +312,7 @@ impl Reporter {
                 "event": "summary", "ticks": ticks, "tick": host.ticks(), "dropped": dropped,
                 "faults": faults, "entities": entities, "digest": digest,
             });
-            self.console.print(summary.to_string());
+            self.console.print(self.line(&summary));
         }
     }
 }

@@ -5,33 +5,38 @@ use std::{
     fs,
     net::{Ipv4Addr, SocketAddr},
     path::{Path, PathBuf},
+    sync::mpsc::Sender,
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::json;
 use tickwright::{
-    Driver, DriverEvent, FaultKind, KeyFile, Keys, PluginFolder, Snapshot, StateDir,
+    Driver, DriverEvent, FaultKind, KeyFile, Keys, PluginFolder, Recovery, Snapshot, StateDir,
     net::{Admin, AdminOptions, Agones, Certificate, Listener},
 };
 
 use crate::{
     args::{RunArgs, RunOptions},
-    compiler,
+    characters, compiler,
     console::Console,
     reporter::Reporter,
-    signals,
+    signals::Signals,
 };
 
 const TOKEN_VARIABLE: &str = "TICKWRIGHT_ADMIN_TOKEN";
 /// The ports that `dev` tries first, for the admin API and for players.
-const DEV_PORTS: [u16; 2] = [7710, 7711];
+pub const DEV_PORTS: [u16; 2] = [7710, 7711];
 
 /// What sets `dev` and `run` apart.
+#[derive(Clone)]
 pub struct RunMode {
     pub watch: bool,
     pub web: Option<PathBuf>,
     /// Opens both ports on loopback, even if not told to.
     pub is_dev: bool,
+    pub signals: Signals,
+    /// If it is one of several shards in this process, where it says that it has started.
+    pub started: Option<Sender<()>>,
 }
 
 pub fn run(args: &RunArgs, console: &Console) -> Result<()> {
@@ -42,12 +47,10 @@ pub fn run(args: &RunArgs, console: &Console) -> Result<()> {
             web.display()
         );
     }
-    serve(
-        &args.dir,
-        &args.options,
-        &RunMode { watch: !args.no_watch, web: args.web.clone(), is_dev: false },
-        console,
-    )
+    let signals = Signals::handle().context("cannot handle signals")?;
+    let (watch, web) = (!args.no_watch, args.web.clone());
+    let mode = RunMode { watch, web, is_dev: false, signals, started: None };
+    serve(&args.dir, &args.options, &mode, console)
 }
 
 pub fn admin_token(file: Option<&Path>) -> Result<Option<String>> {
@@ -66,7 +69,8 @@ pub fn admin_token(file: Option<&Path>) -> Result<Option<String>> {
 
 pub fn serve(dir: &Path, options: &RunOptions, mode: &RunMode, console: &Console) -> Result<()> {
     let (agones, certificate) = (Agones::from_env()?, certificate(options, mode)?);
-    let mut reporter = Reporter::new(console.clone(), options.json);
+    let shard = options.shard.clone().filter(|_| mode.started.is_some());
+    let mut reporter = Reporter::new(console.clone(), options.json).of_shard(shard);
     let start = || start(dir, options, mode, &reporter);
     let mut driver = agones.as_ref().map_or_else(start, |agones| agones.while_starting(start))?;
     let door = driver.host().door();
@@ -77,7 +81,7 @@ pub fn serve(dir: &Path, options: &RunOptions, mode: &RunMode, console: &Console
     if let Some(dir) = &options.record {
         driver.record(dir)?;
     }
-    signals::handle(driver.remote(), door).context("cannot handle signals")?;
+    mode.signals.add_host(driver.remote(), door);
 
     let remote = driver.remote();
     driver.run_for(0, |event| reporter.observe(event, &remote));
@@ -91,12 +95,15 @@ pub fn serve(dir: &Path, options: &RunOptions, mode: &RunMode, console: &Console
     if let Some(agones) = &agones {
         agones.report(driver.host(), &driver.health());
     }
+    if let Some(started) = &mode.started {
+        _ = started.send(());
+    }
     let ticks = options.ticks.unwrap_or(u64::MAX);
     if options.sprint {
         remote.start_sprint(ticks)?;
     }
     let mut unrepeatable = BTreeSet::new();
-    driver.run_for(ticks, |event| {
+    let observe = |event: DriverEvent<'_>| {
         if let DriverEvent::Ticked { host, .. } = event {
             let found = host.report().faults.iter().filter(|it| it.kind == FaultKind::Verify);
             unrepeatable.extend(found.map(|it| it.system.to_string()));
@@ -105,9 +112,18 @@ pub fn serve(dir: &Path, options: &RunOptions, mode: &RunMode, console: &Console
         if let (DriverEvent::Heartbeat { host, health, .. }, Some(agones)) = (event, &agones) {
             agones.report(host, health);
         }
-    });
-
-    let saved = driver.finish();
+    };
+    let saved = match &agones {
+        Some(agones) => {
+            agones.while_running(remote.clone(), || driver.run_for(ticks, observe));
+            // The last saves can outlast Agones's patience, as compiling can.
+            agones.while_starting(|| driver.finish())
+        }
+        None => {
+            driver.run_for(ticks, observe);
+            driver.finish()
+        }
+    };
     match (&saved, driver.host().ticks()) {
         (Ok(Some(file)), tick) => {
             tracing::info!("saved `{}`", file.display());
@@ -126,7 +142,11 @@ pub fn serve(dir: &Path, options: &RunOptions, mode: &RunMode, console: &Console
     if let Some(agones) = &agones {
         agones.shut_down();
     }
-    saved.context("the last snapshot was not saved")?;
+    saved.context(if options.state.is_some() {
+        "the last snapshot was not saved"
+    } else {
+        "not all was saved"
+    })?;
     ensure!(
         unrepeatable.is_empty(),
         "`--verify` found results that do not repeat, in `{}`; the faults above say in which data",
@@ -140,6 +160,7 @@ fn start(dir: &Path, options: &RunOptions, mode: &RunMode, reporter: &Reporter) 
     if let Some(file) = &options.keys {
         Keys::read(file)?;
     }
+    let store = characters::store(options.characters.as_deref())?;
     let overrides = options.clone();
     let folder = PluginFolder::open_with(dir, options.config.as_deref(), move |config| {
         overrides.override_settings(config)
@@ -157,13 +178,23 @@ fn start(dir: &Path, options: &RunOptions, mode: &RunMode, reporter: &Reporter) 
     if let Some((snapshot, file)) = saved {
         let passed_over: Vec<_> =
             state.iter().flat_map(StateDir::damaged).map(Path::to_string_lossy).collect();
-        tracing::info!(tick = snapshot.tick(), "restoring `{}`", file.display());
-        reporter.print(&json!({"event": "restored", "tick": snapshot.tick(), "file": file.to_string_lossy(), "damaged": passed_over}));
+        let mut event = json!({"event": "restored", "tick": snapshot.tick(), "file": file.to_string_lossy(), "damaged": passed_over});
+        let mut logged = "";
+        if let Some(state) = state.as_ref().filter(|_| options.restore.is_none()) {
+            let Recovery { snapshot_tick, lost_bytes, lost_until_tick, .. } = *state.recovery();
+            event["log"] = json!({"from_tick": snapshot_tick, "lost_bytes": lost_bytes, "lost_until_tick": lost_until_tick});
+            logged = if snapshot_tick == snapshot.tick() { "" } else { " and its log" };
+        }
+        tracing::info!(tick = snapshot.tick(), "restoring `{}`{logged}", file.display());
+        reporter.print(&event);
         builder = builder.restore(snapshot);
     }
     let mut driver = Driver::new(builder.build()?);
     let follow = if mode.watch { Driver::watch } else { Driver::reload_on_request };
     follow(&mut driver, folder).context("cannot start the thread that watches for changes")?;
+    if let Some(store) = store {
+        driver.keep_characters(store).context("cannot start the thread for characters")?;
+    }
     if let Some(state) = state {
         driver.keep_state(state).context("cannot start the thread that saves")?;
     }

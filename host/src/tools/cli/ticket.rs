@@ -6,9 +6,9 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
-use tickwright::{DoorSettings, Keys, Ticket};
+use tickwright::{DoorSettings, Flaw, Keys, Refusal, Ticket};
 
 use crate::{
     args::{IssueArgs, TicketCommand},
@@ -36,8 +36,12 @@ pub fn ticket(command: &TicketCommand, console: &Console) -> Result<()> {
     Ok(())
 }
 
+fn read_keys(file: &Path) -> Result<Keys> {
+    Ok(Keys::read(file).inspect(Keys::warn_of_comments)?)
+}
+
 fn issue(args: &IssueArgs, now: Duration) -> Result<String> {
-    let mut keys = Keys::read(&args.keys)?;
+    let mut keys = read_keys(&args.keys)?;
     if let Some(id) = &args.kid {
         keys = keys
             .only(id)
@@ -77,12 +81,23 @@ fn inspect(
         .unwrap_or_default()
         .to_owned();
     let verdict =
-        keys.map(Keys::read).transpose()?.map(|keys| Ticket::verify(token, &keys, &settings, now));
+        keys.map(read_keys).transpose()?.map(|keys| Ticket::verify(token, &keys, &settings, now));
     let refusal = verdict.as_ref().and_then(|it| it.as_ref().err());
+    let wrong_claim = Ticket::wrong_claim(token);
     let expires_in = claims["exp"].as_f64().map(|at| (at - now.as_secs_f64()) as i64);
     console.print(format!("{:#}", json!({
         "header": header, "claims": claims, "expires_in": expires_in, "valid": verdict.as_ref().map(Result::is_ok),
-        "refused": refusal.map(|it| it.reason()), "detail": refusal.and_then(|it| it.detail()),
+        "refused": refusal.map(|it| it.reason()), "detail": refusal.and_then(|it| it.detail()), "wrong_claim": wrong_claim,
     })));
-    verdict.transpose().map(drop).context("a door would refuse it")
+    match (verdict, wrong_claim) {
+        (Some(Err(refusal @ Refusal::BadTicket(Flaw::Claims))), Some(why)) => {
+            bail!("a door would refuse it: {refusal}, as {why}")
+        }
+        (Some(Err(refusal)), _) => Err(refusal).context("a door would refuse it"),
+        (_, Some(why)) => {
+            tracing::warn!("a door would refuse it, as {why}");
+            Ok(())
+        }
+        (_, None) => Ok(()),
+    }
 }

@@ -5,6 +5,8 @@
 //! buffers of the producers before it, which is a prefix of what the log will become. So all
 //! consumers see one order, whichever producer finished first.
 
+mod held;
+
 use std::{
     borrow::Cow,
     collections::VecDeque,
@@ -102,6 +104,8 @@ pub(crate) struct EventQueue {
     consumers: Vec<Consumer>,
     /// The consumers that overflow waits for.
     holders: Vec<usize>,
+    /// For a durable event, the number of the first that consumers may not read yet.
+    gate: Option<u64>,
 }
 
 impl EventQueue {
@@ -211,8 +215,9 @@ impl EventQueue {
     pub(crate) fn rewire(&mut self, producers: usize, consumers: &[Arc<str>]) {
         self.pending.resize_with(producers, RwLock::default);
         let holders = std::mem::take(&mut self.holders).into_iter();
-        let start =
-            self.reached_by(holders.filter(|&it| !consumers.contains(&self.consumers[it].name)));
+        let start = self
+            .reached_by(holders.filter(|&it| !consumers.contains(&self.consumers[it].name)))
+            .min(self.held().start);
         let place = |name: &Arc<str>| {
             let known = self.consumers.iter().find(|consumer| consumer.name == *name);
             let cursor = known.map_or(start, |consumer| consumer.cursor.load(Relaxed));
@@ -262,6 +267,8 @@ impl EventQueue {
         let out = Arc::make_mut(&mut batch.rows);
         out.clear();
         let (mut skip, mut count, mut left) = ((start - self.base) as usize, 0, 0);
+        let readable = self.gate.map_or(usize::MAX, |gate| gate.saturating_sub(start) as usize);
+        let limit = limit.min(readable);
         let mut read = |rows: &EventRows| {
             let skipped = skip.min(rows.count);
             let taken = (rows.count - skipped).min(limit - count);
@@ -285,7 +292,7 @@ impl EventQueue {
         }
         batch.count = count;
         batch.dropped = start - cursor;
-        batch.left = left as u64;
+        batch.left = left.min(readable - count) as u64;
         batch.numbers = start..start + count as u64;
     }
 
@@ -335,7 +342,7 @@ impl EventQueue {
                 self.tail = rows;
             }
         }
-        let wanted = self.reached_by(0..self.consumers.len());
+        let wanted = self.reached_by(0..self.consumers.len()).min(self.held().start);
         let (capacity, held_from) = (self.capacity(config), self.held_from());
         self.oldest = wanted.max(self.end().saturating_sub(capacity.events as u64)).min(held_from);
         self.compact();

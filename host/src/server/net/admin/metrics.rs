@@ -11,7 +11,9 @@ use super::{
     reply::{ApiError, ApiRequest, ApiResult, content},
 };
 use crate::{
-    players::admission, server::driver::monitor::SystemMeter, simulation::Track,
+    players::admission,
+    server::driver::monitor::{Status, SystemMeter},
+    simulation::Track,
     systems::executor::Skip,
 };
 
@@ -70,6 +72,7 @@ impl Families {
 pub(super) fn metrics(shard: &Shard, _: &ApiRequest) -> ApiResult {
     let mut families = Families::default();
     add_shard(&mut families, shard);
+    add_storage(&mut families, shard);
     add_systems(&mut families, shard);
     add_accounts(&mut families, shard);
     let text = TextEncoder::new().encode_to_string(&families.0).map_err(ApiError::unavailable)?;
@@ -173,10 +176,12 @@ fn add_shard(families: &mut Families, shard: &Shard) {
         ]
         .map(outcome),
     );
+    // A host that does not save has no such series, so that no alert on them fires.
+    let snapshots = [("saved", totals.snapshots), ("failed", totals.failed_snapshots)];
     families.add(
         "snapshots_total",
         "Snapshots.",
-        [("saved", totals.snapshots), ("failed", totals.failed_snapshots)].map(outcome),
+        snapshots.map(outcome).into_iter().filter(|_| status.saves),
     );
     let refusal = |it: &admission::Refusal| {
         (
@@ -193,6 +198,54 @@ fn add_shard(families: &mut Families, shard: &Shard) {
         "leaves_total",
         "Players who left.",
         LEAVES.map(|it| (vec![("reason", it)], door.leaves.get(it).map_or(0.0, |&it| it as f64))),
+    );
+}
+
+fn add_storage(families: &mut Families, shard: &Shard) {
+    let (status, flag) = (shard.status(), |on: bool| f64::from(u8::from(on)));
+    let Status { storage, characters, .. } = status;
+    let period = shard.door.config().state.save_seconds;
+    let plain = [
+        (
+            "snapshot_period_seconds",
+            "Time from one snapshot to the next, and 0 if it takes none by itself.",
+            if status.saves { period } else { 0.0 },
+        ),
+        (
+            "log_lag_seconds",
+            "How long the log's oldest entry that is not on disk has waited.",
+            status.log_lag(shard.clock.now()).as_secs_f64(),
+        ),
+        ("log_bytes_total", "Bytes that were written to the log.", storage.log_bytes as f64),
+        ("log_failures_total", "Entries that could not be written.", storage.log_failures as f64),
+        (
+            "character_store_down",
+            "Whether the last try at the store failed.",
+            flag(characters.is_store_down),
+        ),
+        (
+            "character_saves_total",
+            "Characters that were written to the store.",
+            storage.character_saves as f64,
+        ),
+        (
+            "characters_lost_total",
+            "Characters that were dropped unsaved, as the lease was broken.",
+            storage.lost_characters as f64,
+        ),
+    ];
+    for (name, help, value) in plain {
+        families.add(name, help, [(Vec::new(), value)]);
+    }
+    let states = [
+        ("held", characters.held),
+        ("loading", characters.loading),
+        ("releasing", characters.releasing),
+    ];
+    families.add(
+        "characters",
+        "Characters that are in the world, or wait for the store.",
+        states.map(|(state, count)| (vec![("state", state)], count as f64)),
     );
 }
 

@@ -56,6 +56,7 @@ pub(super) fn status(shard: &Shard, _: &ApiRequest) -> ApiResult {
     let (status, clock, door, config) =
         (shard.status(), shard.remote.stats(), shard.door.stats(), shard.door.config());
     let costliest = shard.monitor.read(|telemetry| telemetry.meters.costliest());
+    let Status { storage, characters, .. } = status;
     ok(&json!({
         "shard": config.door.shard, "version": env!("CARGO_PKG_VERSION"), "tick": status.tick,
         "uptime_s": shard.clock.now().saturating_sub(shard.started).as_secs(),
@@ -66,6 +67,8 @@ pub(super) fn status(shard: &Shard, _: &ApiRequest) -> ApiResult {
         "late_mean_ms": millis(clock.lateness.mean), "late_p99_ms": millis(clock.lateness.p99),
         "entities": status.entities, "population": door.population, "capacity": config.door.capacity, "blocked": door.blocked,
         "pending": shard.directory.pending(), "faults": status.totals.faults, "costliest": costliest, "saves": status.saves,
+        "log": status.saves.then(|| json!({"durable_tick": storage.durable_tick, "lag_ms": millis(status.log_lag(shard.clock.now())), "failing": storage.is_log_failing, "bytes": storage.log_bytes})),
+        "characters": {"held": characters.held, "loading": characters.loading, "releasing": characters.releasing, "store_down": characters.is_store_down},
         "sprint": status.sprint.map(|it| json!({"done": it.done, "remaining": it.remaining, "rate": it.rate()})),
     }))
 }

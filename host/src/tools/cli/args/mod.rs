@@ -8,8 +8,8 @@ use std::{
 use clap::{Args, Parser, Subcommand};
 use tickwright::{Config, RATE_RANGE, build::Project};
 pub use tools::{
-    BotsArgs, ClientLanguage, CtlArgs, InspectArgs, IssueArgs, NewArgs, ReplayArgs, SchemaArgs,
-    SnapshotArgs, TicketCommand, Verb, WitArgs,
+    BotsArgs, CharactersArgs, CharactersVerb, ClientLanguage, CtlArgs, InspectArgs, IssueArgs,
+    NewArgs, ReplayArgs, SchemaArgs, SnapshotArgs, TicketCommand, Verb, WitArgs,
 };
 use tracing::level_filters::LevelFilter;
 
@@ -51,6 +51,8 @@ pub enum Command {
     Schema(SchemaArgs),
     /// Print what a snapshot holds, as JSON
     Snapshot(SnapshotArgs),
+    /// List, export and import characters, and break a dead shard's lease
+    Characters(CharactersArgs),
     /// Run a recording again, and name the first tick that differs
     Replay(ReplayArgs),
     /// Write out the WIT package
@@ -82,6 +84,9 @@ pub struct DevArgs {
     /// Run the project as a limited mod of the built game in this folder
     #[arg(long, value_name = "DIR")]
     pub game: Option<PathBuf>,
+    /// Run a shard under each of these names, such as west,east. They share keys and characters
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', conflicts_with_all = ["shard", "restore"])]
+    pub shards: Vec<String>,
     #[command(flatten)]
     pub options: RunOptions,
 }
@@ -205,9 +210,12 @@ pub struct RunOptions {
     /// Seats for players
     #[arg(long, value_name = "N")]
     pub capacity: Option<u32>,
-    /// Restore the newest snapshot in this folder, and save there
+    /// Go on from the last state in this folder, and save there
     #[arg(long, value_name = "DIR")]
     pub state: Option<PathBuf>,
+    /// Keep characters at this postgres:// URL, or in this SQLite file [default: TICKWRIGHT_CHARACTERS, or in the state folder]
+    #[arg(long, value_name = "URL")]
+    pub characters: Option<String>,
     /// Restore this snapshot, and not the newest
     #[arg(long, value_name = "FILE")]
     pub restore: Option<PathBuf>,
@@ -220,6 +228,9 @@ pub struct RunOptions {
     /// Print events to standard output, one JSON object per line
     #[arg(long)]
     pub json: bool,
+    /// For `dev --shards`: the others' names and addresses.
+    #[arg(skip)]
+    pub other_shards: Vec<(String, String)>,
 }
 
 impl RunOptions {
@@ -231,6 +242,7 @@ impl RunOptions {
         if let Some(shard) = &self.shard {
             config.door.shard.clone_from(shard);
         }
+        config.shards.extend(self.other_shards.iter().cloned());
         use_cache(config);
     }
 }

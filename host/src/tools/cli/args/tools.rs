@@ -110,11 +110,54 @@ pub struct WitArgs {
 
 #[derive(Args)]
 pub struct SnapshotArgs {
-    /// A snapshot, or a state folder for its newest
+    /// A snapshot, or a state folder for the last state in it
     pub path: PathBuf,
     /// Also list every entity with its components
     #[arg(long)]
     pub entities: bool,
+}
+
+#[derive(Args)]
+pub struct CharactersArgs {
+    /// A postgres:// URL, an SQLite file or a state folder [default: TICKWRIGHT_CHARACTERS]
+    #[arg(long, global = true, value_name = "URL", visible_alias = "state")]
+    pub characters: Option<String>,
+    #[command(subcommand)]
+    pub verb: CharactersVerb,
+}
+
+#[derive(Subcommand)]
+pub enum CharactersVerb {
+    /// Show each character, and the shard that holds it
+    List {
+        /// Only those that a shard holds
+        #[arg(long)]
+        held: bool,
+        /// Print one JSON object per line
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print characters as they were last saved, one JSON object per line
+    Export {
+        /// Their keys [default: all]
+        keys: Vec<String>,
+    },
+    /// Add all characters of an export, or none
+    Import {
+        /// The file, or - for standard input
+        file: PathBuf,
+        /// Overwrite those that are there already, unless a shard holds them
+        #[arg(long)]
+        replace: bool,
+    },
+    /// Free the characters of a shard that will not come back, as they were last saved
+    BreakLease {
+        /// Its name
+        shard: String,
+        /// Also if it wrote to the store just now
+        #[arg(long)]
+        force: bool,
+    },
 }
 
 #[derive(Args)]
