@@ -1,5 +1,5 @@
-# It needs the image of ops/Dockerfile, and a secret:
-#   kubectl create secret generic arena --from-file=keys --from-literal=admin-token=...
+# It needs the image of ops/Dockerfile, ops/database.yaml, and a secret:
+#   kubectl create secret generic arena --from-file=keys --from-literal=admin-token=... --from-literal=database-password=...
 apiVersion: agones.dev/v1
 kind: Fleet
 metadata:
@@ -33,7 +33,16 @@ spec:
             - name: arena
               image: arena:latest
               # A ticket's aud is the name of the GameServer that was allocated.
-              args: ["--shard=$(SHARD)", "--keys=/secrets/keys", "--capacity=200", "--workers=2", "--self-signed", "--admin=0.0.0.0:7710"]
+              args:
+                - --shard=$(SHARD)
+                - --keys=/secrets/keys
+                - --capacity=200
+                - --workers=2
+                - --self-signed
+                - --admin=0.0.0.0:7710
+                - --characters=postgres://arena@arena-database/arena?sslmode=verify-full&sslrootcert=/database/ca.crt
+                # A GameServer that dies is not started again, so others must be able to take its characters.
+                - --lease-seconds=30
               env:
                 - name: SHARD
                   valueFrom:
@@ -44,6 +53,11 @@ spec:
                     secretKeyRef:
                       name: arena
                       key: admin-token
+                - name: PGPASSWORD
+                  valueFrom:
+                    secretKeyRef:
+                      name: arena
+                      key: database-password
               resources:
                 requests:
                   cpu: "3"
@@ -52,7 +66,16 @@ spec:
                 - name: secrets
                   mountPath: /secrets
                   readOnly: true
+                - name: database
+                  mountPath: /database
+                  readOnly: true
           volumes:
             - name: secrets
               secret:
                 secretName: arena
+            - name: database
+              secret:
+                secretName: arena-database-tls
+                items:
+                  - key: ca.crt
+                    path: ca.crt

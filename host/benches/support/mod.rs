@@ -6,7 +6,7 @@ pub mod kernels;
 use std::{path::Path, sync::LazyLock};
 
 use tickwright::{
-    Config, Host,
+    Config, Host, HostBuilder,
     build::{Built, Project},
 };
 
@@ -35,14 +35,18 @@ pub fn guest(name: &str) -> &'static [u8] {
 
 /// A host with the default limits, whose crowd has been spawned.
 pub fn host(plugins: &[&str], entities: u32, workers: usize) -> Host {
+    host_from(Host::builder(), plugins, entities, workers)
+}
+
+pub fn host_from(builder: HostBuilder, plugins: &[&str], entities: u32, workers: usize) -> Host {
     let config: Config = format!("workers = {workers}\nplugins.crowd.entities = {entities}")
         .parse()
         .expect("it is valid");
-    let add = |builder: tickwright::HostBuilder, name: &&str| builder.plugin(*name, guest(name));
+    let add = |builder: HostBuilder, name: &&str| builder.plugin(*name, guest(name));
     let mut host = ["crowd"]
         .iter()
         .chain(plugins)
-        .fold(Host::builder().config(config), add)
+        .fold(builder.config(config), add)
         .build()
         .expect("it loads");
     tick(&mut host);

@@ -96,6 +96,7 @@ impl Config {
             wasm,
             services,
             door: DoorSettings { shard, capacity, .. },
+            characters: CharacterSettings { lease_seconds, .. },
             ..
         } = other.clone();
         Self {
@@ -105,6 +106,7 @@ impl Config {
             wasm,
             services,
             door: DoorSettings { shard, capacity, ..self.door.clone() },
+            characters: CharacterSettings { lease_seconds, ..self.characters.clone() },
             ..self.clone()
         }
     }

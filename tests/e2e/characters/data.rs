@@ -10,7 +10,7 @@ use crate::support::*;
 
 const CHARACTER: &str = "tickwright.character";
 const CHILD_OF: &str = "tickwright.child-of";
-const MOD: &str = "sandbox.limited.pets.grants = ['hero.stats']";
+const MOD: &str = "sandbox.limited.pets.grants = ['hero.stats', 'tickwright.child-of']";
 
 fn game(build: &str, config: &str) -> HostBuilder {
     builder(&[], config).plugin("hero", variant("hero", build))
@@ -241,7 +241,7 @@ fn a_mod_keeps_its_own_entities_and_can_neither_bloat_a_character_nor_keep_it_ou
 
     let sparks =
         game("first", "sandbox.limited.sparks = {}").plugin("sparks", variant("hero", "sparks"));
-    let refused = sparks.build().unwrap().idle().deploys.remove(0).refused.remove(0).reason;
+    let refused = sparks.build().unwrap().idle().deploys.remove(0).set_aside.remove(0).reason;
     assert_contains(&refused, "would have characters keep `hero.spark`, which is not its own");
     assert_contains(&refusal(game("forge", "")), "only the host changes `tickwright.character`");
 }

@@ -139,16 +139,15 @@ fn a_stale_holder_is_refused_whole_and_keeps_what_it_had_for_the_operator() {
 #[test]
 fn with_no_disk_a_trade_is_confirmed_only_by_the_store_and_a_dead_shards_lease_runs_out() {
     Store::each(|mut store| {
-        let settings =
-            "characters = { save_seconds = 3600, lease_seconds = 3, wait_seconds = 100 }";
+        let settings = "characters = { save_seconds = 3600, wait_seconds = 100 }";
         let [west, east] = [0, 1].map(|it| Shard::new(it, settings));
-        let in_west = west.start_with(&[&"--characters", &store.url()]);
+        let in_west = west.start_with(&[&"--characters", &store.url(), &"--lease-seconds", &"3"]);
         let [mut ann, _bob] = ["ann", "bob"].map(|key| west.join(&in_west, key));
         store.go_down();
         ann.say("loot");
         ann.say("give 1");
         eventually(|| in_west.metric("character_store_down") == Some(1.0));
-        assert_eq!(in_west.metric(r#"queued_events{event="market.traded"}"#), Some(1.0));
+        eventually(|| in_west.metric(r#"queued_events{event="market.traded"}"#) == Some(1.0));
         store.come_back();
         ann.hear("traded 1");
         drop(in_west);

@@ -28,7 +28,8 @@ fn programs() -> Option<PathBuf> {
     let of_debian = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
     let path = std::env::var_os("PATH").unwrap_or_default();
     let mut all = std::env::split_paths(&path).chain(of_debian.map(|it| it.path().join("bin")));
-    all.find(|it| it.join("initdb").is_file())
+    let mut initdb = all.find_map(|it| it.join("initdb").canonicalize().ok())?;
+    initdb.pop().then_some(initdb)
 }
 
 fn hand_over(path: &Path, mode: u32) {
@@ -105,8 +106,11 @@ impl Postgres {
     /// Ends all of its processes with no checkpoint, so that it has to recover as from a crash.
     pub fn kill(&mut self) {
         if let Some(mut server) = self.server.take() {
-            _ = kill_process(Pid::from_child(&server), Signal::QUIT);
-            _ = server.wait();
+            // A shell's background job ignores this signal until it has set a handler.
+            eventually(|| {
+                _ = kill_process(Pid::from_child(&server), Signal::QUIT);
+                server.try_wait().unwrap().is_some()
+            });
         }
     }
 

@@ -6,6 +6,7 @@ mod bevy;
 mod capacity;
 mod crowd;
 mod demo;
+mod durability;
 mod game;
 mod gameplay;
 mod grid;
@@ -38,13 +39,14 @@ use anyhow::{Context, Result, ensure};
 
 type Measurement = fn() -> Result<()>;
 
-const MEASUREMENTS: [(&str, Measurement); 9] = [
+const MEASUREMENTS: [(&str, Measurement); 10] = [
     ("million", capacity::million),
     ("idle", capacity::idle),
     ("reload", reload::measure),
     ("schedule", schedule::measure),
     ("players", players::measure),
     ("state", state::measure),
+    ("durability", durability::measure),
     ("compile", languages::compile),
     ("soak", soak::soak),
     ("lookups", lookups::measure),

@@ -9,10 +9,10 @@ use std::{
 };
 
 use anyhow::{Result, anyhow, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 use tickwright::{
-    Driver, DriverEvent, Inbox, Level, PluginFolder, Replay, Snapshot, StateDir, World,
-    net::Listener,
+    CharacterStore, Driver, DriverEvent, Inbox, Level, PluginFolder, Replay, Snapshot, StateDir,
+    World, net::Listener,
 };
 
 use crate::{
@@ -139,8 +139,14 @@ pub fn soak() -> Result<()> {
         .and_then(|it| it["gold"].as_u64())
         .unwrap_or_default();
     ensure!(gold(host.world(), "account") == 2000, "the bank's gold is not conserved");
+    let mut of_heroes = 0;
+    CharacterStore::new(&state.path().to_string_lossy())?.export(&[], |line| {
+        let hero: Value = serde_json::from_str(&line).unwrap_or_default();
+        let purse = &hero["character"]["entities"][0]["components"]["arena.purse"];
+        of_heroes += purse["gold"].as_u64().unwrap_or_default();
+    })?;
     ensure!(
-        gold(host.world(), "arena.purse") + treasury == 1_000_000,
+        gold(host.world(), "arena.purse") + treasury + of_heroes == 1_000_000,
         "the arena's gold is not conserved"
     );
     ensure!(

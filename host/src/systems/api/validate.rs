@@ -233,7 +233,13 @@ impl SystemSpec {
                     "it changes `{name}`, which only the host may; use a component of its own"
                 ));
             }
-            if matches!(usage, Usage::Emit | Usage::Timer) {
+            if name == builtin::CHARACTER && usage.alters() {
+                return Err(format!(
+                    "only the host changes `{name}`; emit `{}` to get a character, and despawn it to release it",
+                    builtin::LOAD_CHARACTER
+                ));
+            }
+            if matches!(usage, Usage::Emit | Usage::Timer) && name != builtin::LOAD_CHARACTER {
                 return Err(format!(
                     "it emits `{name}`, which only the host sends; use an event of its own"
                 ));

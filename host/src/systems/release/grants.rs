@@ -238,16 +238,8 @@ fn toml_list<'a>(items: impl Iterator<Item = &'a str>) -> toml::Value {
 
 /// Refuses a limited system that would make another's field unique, or set the rules for hooks on
 /// another's event. Either would decide what becomes of the game's own runs.
-/// Nor may it change who sees what, or how another's data is saved. No system may make a character
-/// out of an entity, or the reverse.
+/// Nor may it change who sees what, or how another's data is saved.
 pub(super) fn check_constraints(system: &Declared, catalog: &Catalog) -> Result<(), Rejection> {
-    if system.spec.uses().any(|(usage, view)| usage.alters() && view.name == builtin::CHARACTER) {
-        return Err(system.refuse(format_args!(
-            "only the host changes `{}`; emit `{}` to get a character, and despawn it to release it",
-            builtin::CHARACTER,
-            builtin::LOAD_CHARACTER
-        )));
-    }
     for (usage, View { name, .. }) in system.spec.uses().filter(|_| system.sandbox.is_some()) {
         if usage.mode() == Some(Mode::Write) && builtin::VISIBILITY.contains(&&**name) {
             return Err(system.refuse(format_args!(

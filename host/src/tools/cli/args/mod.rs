@@ -216,6 +216,9 @@ pub struct RunOptions {
     /// Keep characters at this postgres:// URL, or in this SQLite file [default: TICKWRIGHT_CHARACTERS, or in the state folder]
     #[arg(long, value_name = "URL")]
     pub characters: Option<String>,
+    /// Let other shards take this one's characters once it has been silent for this long
+    #[arg(long, value_name = "N")]
+    pub lease_seconds: Option<u32>,
     /// Restore this snapshot, and not the newest
     #[arg(long, value_name = "FILE")]
     pub restore: Option<PathBuf>,
@@ -239,6 +242,8 @@ impl RunOptions {
         config.workers = self.workers.map(usize::from).or(config.workers);
         config.seed = self.seed.unwrap_or(config.seed);
         config.door.capacity = self.capacity.unwrap_or(config.door.capacity);
+        config.characters.lease_seconds =
+            self.lease_seconds.unwrap_or(config.characters.lease_seconds);
         if let Some(shard) = &self.shard {
             config.door.shard.clone_from(shard);
         }
