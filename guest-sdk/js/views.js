@@ -122,7 +122,8 @@ export class View {
   constructor(kind, name, fields, options) {
     this.kind = kind;
     this.name = check.text(`the name of a ${kind}`, name);
-    const ofKind = kind === "event" ? ["hooks", "waitTicks", "about", "fromClients", "durable"] : ["importance", "persist"];
+    const ofKind =
+      kind === "event" ? ["hooks", "waitTicks", "about", "fromClients", "durable"] : ["importance", "persist"];
     const { require = false, ...others } = check.options(name, options, [
       "require",
       "replicate",

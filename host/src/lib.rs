@@ -75,8 +75,10 @@ pub use data::{
 pub use host::{
     Directory, Divergence, Host, HostBuilder, Inbox, InjectError, Replay, Replayed, StartError,
 };
+#[doc(hidden)]
+pub use persistence::characters::CharacterEntry;
 pub use persistence::{
-    characters::{CharacterEntry, CharacterStore},
+    characters::CharacterStore,
     files::StoreError,
     log::Recovery,
     snapshot::{Snapshot, SnapshotError},

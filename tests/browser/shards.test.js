@@ -4,7 +4,17 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { after, before, describe, it } from "node:test";
-import { PATIENCE_MS, ROOT, copyDemo, launch, launchBrowser, openPage, scratchFolder, screenshot, until } from "./support.js";
+import {
+  PATIENCE_MS,
+  ROOT,
+  copyDemo,
+  launch,
+  launchBrowser,
+  openPage,
+  scratchFolder,
+  screenshot,
+  until,
+} from "./support.js";
 
 const SETTINGS = {
   door: { handshake_ms: PATIENCE_MS, silence_ms: PATIENCE_MS, resume_seconds: 1, transfer_seconds: 300 },
@@ -57,7 +67,10 @@ describe("the arena on two shards", () => {
       return (await carried()).length === 4 && carried();
     });
     await page.reload();
-    await until("the hero is back", async () => (await heroesIn("west"))[0]?.["arena.hero"].player !== hero["arena.hero"].player);
+    await until(
+      "the hero is back",
+      async () => (await heroesIn("west"))[0]?.["arena.hero"].player !== hero["arena.hero"].player,
+    );
     assert.deepEqual((await isBackIn("west"))["arena.position"], { x, y });
   });
 
@@ -69,7 +82,10 @@ describe("the arena on two shards", () => {
     await start(new URL(server.admin).host);
     await page.getByRole("button", { name: "Play" }).click();
     await isBackIn("west");
-    assert.deepEqual(fs.readdirSync(state).filter((it) => !it.includes("sqlite")), ["east", "west"]);
+    assert.deepEqual(
+      fs.readdirSync(state).filter((it) => !it.includes("sqlite")),
+      ["east", "west"],
+    );
   });
 
   it("takes the hero through the gate, and back", async () => {

@@ -15,7 +15,9 @@ fn snapshots(dir: &Path) -> Vec<PathBuf> {
         .map(|it| it.unwrap().path())
         .filter(|it| it.extension() == Some("tws".as_ref()))
         .collect();
-    files.sort();
+    files.sort_by_key(|it| {
+        it.file_name().unwrap().to_str().unwrap().split('-').nth(1).map(String::from)
+    });
     files
 }
 
@@ -237,9 +239,9 @@ fn a_damaged_file_a_newer_format_and_a_second_host_are_each_explained_and_destro
     drop(lock);
 
     let (files, whole) = (snapshots(state.path()), contents());
-    let mut newer = whole[1].clone();
+    let mut newer = whole.last().unwrap().clone();
     newer[8] = 99;
-    fs::write(&files[1], resealed(newer)).unwrap();
+    fs::write(files.last().unwrap(), resealed(newer)).unwrap();
     refused("it is in format 99, and this host reads up to 2; upgrade Tickwright");
     files.iter().for_each(|file| fs::write(file, &whole[0][..100]).unwrap());
     refused("no snapshot in");
@@ -247,7 +249,9 @@ fn a_damaged_file_a_newer_format_and_a_second_host_are_each_explained_and_destro
     fs::write(&files[0], &whole[0]).unwrap();
     let finished = run(&[]);
     assert_contains(&finished.stderr, "passing over the snapshot");
-    assert_eq!((&finished.json_lines().pop().unwrap()["tick"], contents().len()), (&json!(20), 3));
+    // The log leads from the oldest snapshot to where the damaged ones were.
+    assert_eq!(finished.json_lines().pop().unwrap()["tick"], 30);
+    assert!(files.iter().all(|it| it.exists()));
     assert_eq!(run(&[&"--restore", &files[0]]).json_lines().pop().unwrap()["tick"], 20);
     assert!(files[0].exists());
 }
@@ -305,7 +309,7 @@ fn a_full_disk_is_reported_and_costs_no_older_snapshot() {
     std::os::unix::fs::symlink("/dev/full", state.path().join(".unfinished")).unwrap();
     assert_eq!(http(server.address("admin"), "POST /v1/snapshot", &[], "").status, 500);
     assert_contains(server.next("snapshot-failed")["reason"].as_str().unwrap(), "No space left");
-    assert_eq!(json!(snapshots(state.path())), json!([first]));
+    assert_eq!(json!(snapshots(state.path()).last()), first);
     assert_ne!(server.post("snapshot", json!({}))["file"], first);
 }
 

@@ -237,7 +237,7 @@ fn a_long_heartbeat_starves_no_health_ping_even_while_frozen() {
     let mut command = command(&[&"run", &dir.path(), &"--admin", &"127.0.0.1:0"]);
     let server =
         Server::launch(command.env("AGONES_SDK_HTTP_PORT", sidecar.address.port().to_string()));
-    server.post("freeze", json!({}));
+    server.post("tick/freeze", json!({}));
     let pings = sidecar.count("POST /health");
     eventually(|| sidecar.count("POST /health") > pings + 2);
 }

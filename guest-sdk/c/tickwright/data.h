@@ -38,7 +38,7 @@ typedef struct {
     bool from_clients;
     /// This component is saved with any character that it is on, or on a child of.
     bool persist;
-    /// Neither consumers nor clients get this event until no crash can undo the tick that emitted it.
+    /// No consumer or client gets this event while a crash can undo the tick that emitted it.
     bool durable;
 } tw_data_options;
 

@@ -19,6 +19,7 @@ pub(crate) fn trusted_roots() -> &'static [CertificateDer<'static>] {
 }
 
 /// The settings of HTTPS, for services and for `tickwright ctl`.
+#[doc(hidden)]
 pub fn https_settings() -> TlsConfig {
     let roots = trusted_roots().iter().map(|it| Certificate::from_der(it));
     TlsConfig::builder().root_certs(RootCerts::from(roots)).build()

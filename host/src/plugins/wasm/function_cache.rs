@@ -91,6 +91,8 @@ mod tests {
             let component = wat::parse_str(format!("(component (core module {module}))")).unwrap();
             let functions = std::sync::Arc::new(FunctionCache::open(&cache, &component, 0)?);
             let mut config = wasmtime::Config::new();
+            // A function's key can depend on what its compiler's context held before, and so on the threads.
+            config.parallel_compilation(false);
             config.enable_incremental_compilation(functions.clone()).unwrap();
             wasmtime::Engine::new(&config).unwrap().precompile_component(&component).unwrap();
             functions.save(&cache);
