@@ -59,6 +59,8 @@ fn characters_are_listed_exported_and_imported_whole_or_not_at_all() {
             assert_contains(import(file.as_bytes(), flags).error(), complaint);
         }
         assert!(!store.characters().contains_key("new"));
+        assert_contains(&store.run(&[&"export"]).stderr, "shards hold 2 of the characters");
+        assert_eq!(store.run(&[&"export", &"p001"]).stderr, "");
         assert_eq!(import(line("p001", 7).to_string().as_bytes(), &[&"--replace"]).status, 0);
         assert_eq!(store.characters()["p001"].gold, Some(7));
     });
@@ -67,11 +69,19 @@ fn characters_are_listed_exported_and_imported_whole_or_not_at_all() {
 #[test]
 fn a_store_that_is_no_store_or_is_too_new_is_refused_by_name() {
     let dir = folder(&[], "");
-    let refused =
-        tickwright(&[&"run", &dir.path(), &"--characters", &"mysql://ann:secret@host/db"]);
-    assert!(
-        refused.error().contains("give a `postgres://` URL") && !refused.error().contains("secret")
-    );
+    for (flag, address, remedy) in [
+        ("--characters", "mysql://ann:secret@host/db", "give a `postgres://` URL"),
+        ("--characters", "postgres:/ann:secret@host/db", "give a `postgres://` URL"),
+        ("--characters", "host=db password=secret", "give a `postgres://` URL"),
+        ("--characters", "127.0.0.1:5432", "give a `postgres://` URL"),
+        ("--state", "postgres://ann:secret@host/db", "URL to `--characters`"),
+    ] {
+        for words in [["run", ".", "--ticks=1"], ["characters", "import", "-"]] {
+            let refused = finish(command(&[]).args(words).args([flag, address]).current_dir(&dir));
+            assert_contains(refused.error(), remedy);
+            assert!(!refused.error().contains("secret"));
+        }
+    }
     assert_contains(
         tickwright(&[&"characters", &"list"]).error(),
         "`--characters URL` or `--state DIR`",
@@ -85,6 +95,17 @@ fn a_store_that_is_no_store_or_is_too_new_is_refused_by_name() {
         store.run(&[&"list"]).error(),
         "it is in format 2, and this host reads up to 1",
     );
+}
+
+#[test]
+fn an_import_makes_a_state_folder_that_is_not_there_yet() {
+    let dir = TempDir::new().unwrap();
+    let (file, state) = (dir.path().join("export"), dir.path().join("new=state"));
+    fs::write(&file, line("ann", 7).to_string()).unwrap();
+    assert_eq!(tickwright(&[&"characters", &"import", &file, &"--state", &state]).status, 0);
+    assert!(state.join("characters.sqlite").is_file());
+    let exported = tickwright(&[&"characters", &"export", &"--state", &state]).json_lines();
+    assert_eq!(exported, [line("ann", 7)]);
 }
 
 /// The fixture is a state folder as a kill left it. Its store is behind its log, in which Ann has

@@ -39,14 +39,8 @@ fn scenario(builder: HostBuilder) -> Value {
 }
 
 fn conforms(language: &str) {
-    let project = repository().join("tests/languages").join(language).join("inn");
-    let Some(built) = try_build(&project) else { return };
-    let twin = builder(&[], "limits = { call_ms = 5000, run_ms = 9000 }");
-    let twin = twin.configure(|it| it.wasm.cache_dir = Some(cache_dir()));
-    assert_eq!(
-        scenario(twin.plugin("inn", &built.plugins()["inn"][..])),
-        scenario(builder(&["inn"], ""))
-    );
+    let Some(twin) = twin(language, "inn", "") else { return };
+    assert_eq!(scenario(twin), scenario(builder(&["inn"], "")));
 }
 
 #[test]

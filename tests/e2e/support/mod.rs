@@ -67,6 +67,15 @@ pub fn host_of(project: &Path, config: &str) -> Option<Host> {
     Some(builder.build().unwrap())
 }
 
+/// A guest's twin from `tests/languages`, with deadlines that an interpreter meets on a slow machine.
+/// `None` if this machine lacks the language's tools.
+pub fn twin(language: &str, name: &str, config: &str) -> Option<HostBuilder> {
+    let built = try_build(&repository().join("tests/languages").join(language).join(name))?;
+    let builder = builder(&[], &format!("{config}\nlimits = {{ call_ms = 5000, run_ms = 9000 }}"));
+    let builder = builder.configure(|it| it.wasm.cache_dir = Some(cache_dir()));
+    Some(builder.plugin(name, &built.plugins()[name][..]))
+}
+
 /// Runs 100,000 ticks, over the last half of which no guest's memory may grow.
 #[track_caller]
 pub fn assert_memory_is_flat(host: &mut Host) {

@@ -1,7 +1,6 @@
 //! A certificate authority of the test's own.
 
 use std::{
-    io,
     net::{SocketAddr, TcpListener},
     sync::Arc,
     thread,
@@ -52,7 +51,7 @@ impl Authority {
                 tokio::spawn(async move {
                     let (mut front, mut back) =
                         (handshake.await?, tokio::net::TcpStream::connect(to).await?);
-                    io::Result::Ok(tokio::io::copy_bidirectional(&mut front, &mut back).await?)
+                    tokio::io::copy_bidirectional(&mut front, &mut back).await
                 });
             }
         };

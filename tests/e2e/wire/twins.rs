@@ -41,18 +41,8 @@ fn scenario(builder: HostBuilder) -> Value {
 }
 
 fn conforms(language: &str) {
-    let Some(built) =
-        try_build(&repository().join("tests/languages").join(language).join("tavern"))
-    else {
-        return;
-    };
-    let builder =
-        builder(&[], &format!("{SETTINGS}\nlimits = {{ call_ms = 5000, run_ms = 9000 }}"));
-    let builder = builder.configure(|it| it.wasm.cache_dir = Some(cache_dir()));
-    assert_eq!(
-        scenario(builder.plugin("tavern", &built.plugins()["tavern"][..])),
-        scenario(tavern(""))
-    );
+    let Some(twin) = twin(language, "tavern", SETTINGS) else { return };
+    assert_eq!(scenario(twin), scenario(tavern("")));
 }
 
 #[test]

@@ -43,18 +43,22 @@ impl CharacterStore {
     pub fn new(location: &str) -> Result<Self, StoreError> {
         let location = location.trim();
         let path = location.strip_prefix("sqlite://").or(location.strip_prefix("sqlite:"));
+        // A mistyped address must not become a file. The first two letters may be a drive's.
+        let is_address = location.chars().skip(2).any(|it| it == ':' || it == '=');
         match location.split_once("://") {
             #[cfg(feature = "net")]
             Some(("postgres" | "postgresql", _)) => {
                 Ok(Self(Place::Postgres(postgres::Address::parse(location)?.into())))
             }
-            scheme if location.is_empty() || (scheme.is_some() && path.is_none()) => Err(StoreError(
-                "that is no store of characters; give a `postgres://` URL, or the path of an SQLite file"
+            _ if location.is_empty() || (is_address && path.is_none()) => Err(StoreError(
+                "that is no store of characters; give a `postgres://` URL, or the path of an SQLite file, \
+                 with `sqlite:` before it if it has a `:` or `=`"
                     .to_owned(),
             )),
             _ => {
                 let path = Path::new(path.unwrap_or(location));
-                let path = if path.is_dir() { path.join(FILE_NAME) } else { path.to_owned() };
+                let is_folder = path.is_dir() || location.ends_with(std::path::is_separator);
+                let path = if is_folder { path.join(FILE_NAME) } else { path.to_owned() };
                 Ok(Self(Place::Sqlite { path, is_implied: false }))
             }
         }

@@ -83,7 +83,7 @@ impl Address {
         }
         let mut config: Config = format!("{base}?{}", others.join("&")).parse().map_err(|error| {
             refuse(&format!(
-                "has {}; write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE, with any `@`, `/` or `?` in the password percent-encoded",
+                "does not parse ({}); write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE, with any `@`, `/` or `?` in the password percent-encoded",
                 describe(&error)
             ))
         })?;
@@ -141,6 +141,8 @@ impl Postgres {
         let (client, connection) = wait(&runtime, address.config.connect(address.tls()?)).map_err(|why| {
             if why.contains("TLS") {
                 format!("{why}; name the server's authority with `sslrootcert=FILE` in the URL, or do without TLS by `sslmode=disable`")
+            } else if why.contains("password missing") {
+                format!("{why}; give it in {PASSWORD_VARIABLE}, or in the URL")
             } else {
                 why
             }

@@ -230,7 +230,7 @@ impl Syncer {
         };
         tracing::error!(
             "dropped {} characters, which stay in the store as they were last saved: this shard's lease was broken or ran out, \
-             another host runs as `{}`, or this world is older than the store{kept}",
+             another host runs as `{}`, this world last used another store, or this world is older than the store{kept}",
             lost.len(),
             printable(&release.artifacts.config.door.shard, 100)
         );

@@ -7,7 +7,7 @@ use std::{
     time::SystemTime,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use tickwright::{CharacterEntry, CharacterStore};
 
 use crate::{
@@ -17,21 +17,38 @@ use crate::{
 };
 
 /// Unlike an argument, it does not show a password to everybody on the machine.
-pub const STORE_VARIABLE: &str = "TICKWRIGHT_CHARACTERS";
+const STORE_VARIABLE: &str = "TICKWRIGHT_CHARACTERS";
 
 /// The store that the flag names, or else the environment.
-pub fn store(flag: Option<&str>) -> Result<Option<CharacterStore>> {
+pub fn store(flag: Option<&str>, state: Option<&Path>) -> Result<Option<CharacterStore>> {
+    // As a folder's name, the URL would put its password on the disk.
+    ensure!(
+        !state.is_some_and(|it| it.starts_with("postgres:") || it.starts_with("postgresql:")),
+        "`--state` takes a folder; give the database's URL to `--characters`"
+    );
     let variable = std::env::var(STORE_VARIABLE).ok().filter(|it| !it.is_empty());
     Ok(flag.or(variable.as_deref()).map(CharacterStore::new).transpose()?)
 }
 
-pub fn characters(args: &CharactersArgs, console: &Console) -> Result<()> {
-    let store = store(args.characters.as_deref())?.with_context(|| {
-        format!("name the store with `--characters URL` or `--state DIR`, or in {STORE_VARIABLE}")
+/// The location of the store in a folder, which need not exist yet.
+pub fn in_folder(dir: &Path) -> Result<String> {
+    let dir = dir.to_str().with_context(|| {
+        format!("the folder's name is not UTF-8; rename it, or set {STORE_VARIABLE}")
     })?;
+    Ok(format!("sqlite://{dir}/"))
+}
+
+pub fn characters(args: &CharactersArgs, console: &Console) -> Result<()> {
+    let store = match (store(args.characters.as_deref(), args.state.as_deref())?, &args.state) {
+        (Some(store), _) => store,
+        (None, Some(dir)) => CharacterStore::new(&in_folder(dir)?)?,
+        (None, None) => {
+            bail!("name the store with `--characters URL` or `--state DIR`, or in {STORE_VARIABLE}")
+        }
+    };
     match &args.verb {
         CharactersVerb::List { held, json } => list(&store, *held, *json, console)?,
-        CharactersVerb::Export { keys } => store.export(keys, |line| console.print(line))?,
+        CharactersVerb::Export { keys } => export(&store, keys, console)?,
         CharactersVerb::Import { file, replace } => {
             let count = store.import(&read(file)?, *replace)?;
             console.say(format!("imported {count} characters"));
@@ -40,6 +57,20 @@ pub fn characters(args: &CharactersArgs, console: &Console) -> Result<()> {
             let count = store.break_lease(shard, *force)?;
             console.say(format!("freed {count} characters, as they were last saved"));
         }
+    }
+    Ok(())
+}
+
+fn export(store: &CharacterStore, keys: &[String], console: &Console) -> Result<()> {
+    store.export(keys, |line| console.print(line))?;
+    let mut held = 0;
+    store.list(|it| {
+        held += usize::from(it.shard.is_some() && (keys.is_empty() || keys.contains(&it.key)));
+    })?;
+    if held > 0 {
+        tracing::warn!(
+            "shards hold {held} of the characters, and may have later data; for that, stop them cleanly and export again"
+        );
     }
     Ok(())
 }

@@ -160,7 +160,7 @@ fn start(dir: &Path, options: &RunOptions, mode: &RunMode, reporter: &Reporter) 
     if let Some(file) = &options.keys {
         Keys::read(file)?;
     }
-    let store = characters::store(options.characters.as_deref())?;
+    let store = characters::store(options.characters.as_deref(), options.state.as_deref())?;
     let overrides = options.clone();
     let folder = PluginFolder::open_with(dir, options.config.as_deref(), move |config| {
         overrides.override_settings(config)

@@ -14,7 +14,7 @@ use tickwright::{Config, Keys};
 
 use crate::{
     args::RunOptions,
-    characters::{self, STORE_VARIABLE},
+    characters,
     console::Console,
     run::{DEV_PORTS, RunMode, serve},
 };
@@ -52,14 +52,9 @@ fn plan(names: &[String], shared: &RunOptions, scratch: &Path) -> Result<Vec<Run
         let file = shared.keys.insert(scratch.join("keys"));
         fs::write(file, Keys::generate_line("dev")?).context("cannot write a temporary file")?;
     }
-    if characters::store(shared.characters.as_deref())?.is_none() {
-        let dir = shared.state.as_deref().unwrap_or(scratch);
-        fs::create_dir_all(dir)
-            .with_context(|| format!("cannot make the folder `{}`", dir.display()))?;
-        let dir = dir.to_str().with_context(|| {
-            format!("the folder's name is not UTF-8; rename it, or set {STORE_VARIABLE}")
-        })?;
-        shared.characters = Some(dir.to_owned());
+    if characters::store(shared.characters.as_deref(), shared.state.as_deref())?.is_none() {
+        shared.characters =
+            Some(characters::in_folder(shared.state.as_deref().unwrap_or(scratch))?);
     }
 
     let (mut all, mut reserved) = (Vec::new(), Vec::new());

@@ -119,9 +119,12 @@ pub struct SnapshotArgs {
 
 #[derive(Args)]
 pub struct CharactersArgs {
-    /// A postgres:// URL, an SQLite file or a state folder [default: TICKWRIGHT_CHARACTERS]
-    #[arg(long, global = true, value_name = "URL", visible_alias = "state")]
+    /// A postgres:// URL or an SQLite file [default: TICKWRIGHT_CHARACTERS, or in the state folder]
+    #[arg(long, global = true, value_name = "URL")]
     pub characters: Option<String>,
+    /// The game's state folder
+    #[arg(long, global = true, value_name = "DIR")]
+    pub state: Option<PathBuf>,
     #[command(subcommand)]
     pub verb: CharactersVerb,
 }
