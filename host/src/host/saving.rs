@@ -13,11 +13,11 @@ use crate::{
 
 impl Host {
     pub(crate) fn keep_state(&mut self, dir: StateDir) -> io::Result<()> {
-        self.storage.keep_state(dir, self.door.clone(), self.simulation.clock())
+        self.storage.keep_state(dir, self.door.clone(), &self.simulation)
     }
 
     pub(crate) fn keep_characters(&mut self, store: CharacterStore) -> io::Result<()> {
-        self.storage.keep_characters(store, self.simulation.clock())
+        self.storage.keep_characters(store, &self.simulation)
     }
 
     /// Whether it has a state folder.

@@ -3,7 +3,7 @@
 //! A state goes first to the log, and only from there to the store. So the store is never ahead of
 //! the world that a crash comes back to, and no item can be both in a character and on the ground.
 
-use std::{io, path::PathBuf, sync::Arc, time::Duration};
+use std::{io, path::PathBuf, time::Duration};
 
 use super::{
     characters::{CharacterStore, StoreJob, StoreThread, TemporaryStore},
@@ -15,7 +15,6 @@ use super::{
 use crate::{
     players::door::Door,
     simulation::{Input, InputQueue, Simulation},
-    timing::clock::Clock,
 };
 
 /// A log that is this far behind is reported.
@@ -49,10 +48,10 @@ impl Storage {
         &mut self,
         dir: StateDir,
         door: Door,
-        clock: &Arc<dyn Clock>,
+        simulation: &Simulation,
     ) -> io::Result<()> {
         if self.store.is_none() {
-            self.keep_characters(CharacterStore::in_state_folder(dir.path()), clock)?;
+            self.keep_characters(CharacterStore::in_folder(dir.path()), simulation)?;
         }
         (self.dir, self.log) = (Some(dir.path().to_owned()), None);
         self.log = Some(Logger::start(dir, door, self.status.clone())?);
@@ -63,10 +62,12 @@ impl Storage {
     pub(crate) fn keep_characters(
         &mut self,
         store: CharacterStore,
-        clock: &Arc<dyn Clock>,
+        simulation: &Simulation,
     ) -> io::Result<()> {
         let (inputs, status) = (self.inputs.clone(), self.status.clone());
-        self.store = Some(StoreThread::start(store, inputs, status, clock.clone())?);
+        let (lease, clock) =
+            (simulation.state().characters.lease.clone(), simulation.clock().clone());
+        self.store = Some(StoreThread::start(store, lease, inputs, status, clock)?);
         self.counts = None;
         Ok(())
     }

@@ -3,7 +3,6 @@
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
-    thread,
     time::{Duration, Instant},
 };
 
@@ -97,7 +96,7 @@ impl Compilation {
             };
             own.finish(turns.with_turn(source.terms.sandbox.is_some(), compile));
         };
-        if let Err(error) = thread::Builder::new().name("tw-load".into()).spawn(work) {
+        if let Err(error) = crate::util::thread::spawn("tw-load", work) {
             progress.finish(Err(refuse(
                 &plugin,
                 format_args!("no thread could compile it ({error}); reload by force to try again"),

@@ -7,7 +7,6 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
-    thread,
     time::Duration,
 };
 
@@ -121,8 +120,7 @@ impl<T: Send + 'static> CallPool<T> {
         if queue.unstarted.len() > queue.idle as usize && queue.threads < settings.threads {
             let pool = self.clone();
             // If no thread can be started, the call times out.
-            if thread::Builder::new().name("tw-ask".into()).spawn(move || pool.serve(&name)).is_ok()
-            {
+            if crate::util::thread::spawn("tw-ask", move || pool.serve(&name)).is_ok() {
                 queue.threads += 1;
             }
         }

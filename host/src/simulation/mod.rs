@@ -29,7 +29,8 @@ use std::{sync::Arc, time::Duration};
 
 pub use account::{Account, Balance};
 pub(crate) use characters::{
-    CarriedData, Characters, Family, FrozenCharacters, Held, Load, Released, StoreAnswer, reason,
+    CarriedData, Characters, Family, FrozenCharacters, Held, Lease, Load, Released, StoreAnswer,
+    reason,
 };
 pub(crate) use deploy::StagedDeploy;
 pub use deploy_report::{Changes, Deployed, Loaded, Rollback};

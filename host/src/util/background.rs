@@ -3,7 +3,6 @@
 use std::{
     io,
     sync::mpsc::{self, Receiver, SyncSender, TrySendError},
-    thread,
 };
 
 /// Beyond this many waiting tasks, the caller does the task itself.
@@ -31,7 +30,7 @@ impl Background {
             return Ok(Self::default());
         }
         let (sender, tasks) = mpsc::sync_channel::<Task>(MAX_WAITING);
-        thread::Builder::new().name(name.into()).spawn(|| {
+        crate::util::thread::spawn(name, || {
             for task in tasks {
                 task();
             }

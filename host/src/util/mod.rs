@@ -10,4 +10,5 @@ pub(crate) mod prefetch;
 pub(crate) mod progress;
 pub(crate) mod rejection;
 pub(crate) mod text;
+pub(crate) mod thread;
 pub(crate) mod wakeup;

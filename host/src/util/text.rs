@@ -43,6 +43,11 @@ pub(crate) fn printable(text: &str, max_bytes: usize) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// A number with its noun, such as `1 character` or `2 characters`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// The text of a file as editors save it, in UTF-8 or UTF-16, with every line ending in `\n`.
 pub(crate) fn decode(bytes: &[u8]) -> Result<String, String> {
     // A byte-order mark picks the encoding, and is dropped.

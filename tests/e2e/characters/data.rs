@@ -45,7 +45,7 @@ fn visit<T>(
     act: impl FnOnce(&mut Host, Result<Entity, String>) -> T,
 ) -> T {
     let mut driver = Driver::new(builder.build().unwrap());
-    driver.keep_characters(CharacterStore::new(dir.to_str().unwrap()).unwrap()).unwrap();
+    driver.keep_characters(CharacterStore::in_folder(dir)).unwrap();
     let (_player, character) = enter(driver.host_mut(), key);
     let result = act(driver.host_mut(), character);
     driver.finish().unwrap();

@@ -62,6 +62,15 @@ impl Store {
         }
     }
 
+    pub fn execute(&self, sql: &str) {
+        match self {
+            Self::Postgres(server) => server.execute(sql),
+            Self::Sqlite(..) => {
+                rusqlite::Connection::open(self.url()).unwrap().execute_batch(sql).unwrap()
+            }
+        }
+    }
+
     /// `tickwright characters …`
     pub fn run(&self, arguments: &[&dyn AsRef<OsStr>]) -> Finished {
         finish(command(&[&"characters"]).args(arguments).env("TICKWRIGHT_CHARACTERS", self.url()))

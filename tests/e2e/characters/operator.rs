@@ -29,7 +29,7 @@ fn characters_are_listed_exported_and_imported_whole_or_not_at_all() {
         let text: String = all.iter().map(|it| format!("{it:#}\r\n\r\n")).collect();
         let utf16: Vec<u8> =
             format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-        assert_eq!(import(&utf16, &[]).stderr.trim(), "imported 601 characters");
+        assert_contains(&import(&utf16, &[]).stderr, "imported 601 characters into `");
         let exported = store.run(&[&"export"]).json_lines();
         assert!(exported.len() == all.len() && all.iter().all(|it| exported.contains(it)));
         let listing = store.run(&[&"list"]).stdout;
@@ -54,6 +54,8 @@ fn characters_are_listed_exported_and_imported_whole_or_not_at_all() {
             (later, &[], "it is in format 2"),
             (orphan, &[], "needs an earlier one as its `parent`"),
             (json!({"kye": "x"}), &[], "unknown field `kye`"),
+            (json!({"character": {"format": "one"}, "key": "x"}), &[], "at line 2 column 28"),
+            (json!([line("x", 7)]), &[], "each line must be one object"),
         ] {
             let file = format!("{}\n{second}", line("new", 7));
             assert_contains(import(file.as_bytes(), flags).error(), complaint);

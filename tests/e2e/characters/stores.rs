@@ -117,7 +117,7 @@ fn a_stale_holder_is_refused_whole_and_keeps_what_it_had_for_the_operator() {
         assert_contains(store.run(&[&"break-lease", &"wset"]).error(), "did you mean `west`?");
         assert_eq!(
             store.run(&[&"break-lease", &"west", &"--force"]).stderr.trim(),
-            "freed 2 characters, as they were last saved"
+            "freed 2 characters, as last saved"
         );
         eventually(|| in_east.get("status")["population"] == 0);
         let _ann = east.join(&in_east, "ann");
@@ -199,6 +199,140 @@ fn a_world_that_is_restored_from_before_its_last_save_overwrites_no_character() 
         ])
         .logged("this world is older than the store");
     assert_eq!(store.characters(), after_one_trade());
+}
+
+#[test]
+fn a_second_host_under_a_shards_name_or_from_a_copy_of_its_folder_takes_nothing_from_it() {
+    Store::each(|store| {
+        let [first, second] = [0, 0].map(|it| Shard::new(it, "characters.wait_seconds = 0.2"));
+        let mut server = first.start(&store);
+        let [mut ann, _bob] = ["ann", "bob"].map(|key| first.join(&server, key));
+        let copy = server.post("snapshot", json!({}))["file"].as_str().unwrap().to_owned();
+        drop(first.join(&server, "cat"));
+        eventually(|| store.holders().len() == 2);
+
+        for flags in [&[][..], &[&"--restore" as _, &copy as _]] {
+            let url = store.url();
+            let mut other =
+                second.start_with(&[&[&"--characters" as _, &url as _], flags].concat());
+            other.logged("another run of the shard `west` holds 2 characters");
+            second.knock(&other, "ann").hear("failed held");
+        }
+        trade(&mut ann, 1);
+        assert_eq!(server.metric("characters_lost_total"), Some(0.0));
+        server.interrupt();
+        let characters = store.characters();
+        assert!(after_one_trade().iter().all(|(key, it)| characters[key] == *it));
+    });
+}
+
+#[test]
+fn a_dead_shards_characters_go_to_its_successor_unless_a_state_folder_may_have_later_data() {
+    Store::each(|store| {
+        let [shard, next] = [0, 0].map(|it| Shard::new(it, "characters.wait_seconds = 0.2"));
+        let (with_folder, without) =
+            (shard.start(&store), shard.start_with(&[&"--characters", &store.url()]));
+        let players = (shard.join(&with_folder, "ann"), shard.join(&without, "bob"));
+        drop((with_folder, without, players));
+        store.execute("UPDATE tickwright_leases SET renewed_at = renewed_at - 30");
+        assert_contains(&store.run(&[&"list"]).stdout, "west, silent for");
+
+        let mut server = next.start(&store);
+        server.logged("if that is lost, run `characters break-lease west`");
+        let _bob = next.join(&server, "bob");
+        next.knock(&server, "ann").hear("failed held");
+        // The live host has that name too, and keeps Bob.
+        assert_eq!(
+            store.run(&[&"break-lease", &"west"]).stderr.trim(),
+            "freed 1 character, as last saved"
+        );
+        assert_eq!(store.holders(), held(&[("bob", "west")]));
+    });
+}
+
+#[test]
+fn a_world_takes_no_store_but_its_own_unless_it_is_told_to_change() {
+    Store::each(|store| {
+        let (shard, other) = (Shard::new(0, "characters.save_seconds = 3600"), Store::sqlite());
+        let (state, server) = (shard.state(), shard.start(&store));
+        let [mut ann, _bob] = ["ann", "bob"].map(|key| shard.join(&server, key));
+        trade(&mut ann, 1);
+        drop(server);
+
+        assert_eq!(other.run(&[&"import", &"-"]).status, 0);
+        let (url, mistyped) = (other.url(), shard.dir().join("mistyped"));
+        for flags in
+            [&[][..], &["--characters", &url], &["--characters", mistyped.to_str().unwrap()]]
+        {
+            let refused = finish(
+                command(&[&"run", &shard.dir(), &"--ticks=1", &"--state", &state]).args(flags),
+            );
+            assert_eq!(refused.status, 1);
+            assert_contains(&refused.stderr, "it is not this world's store, which was at");
+            assert!(!refused.stderr.contains(postgres::PASSWORD));
+        }
+        assert!(!mistyped.exists() && !state.join("characters.sqlite").exists());
+        shard.start(&store).interrupt();
+        assert_eq!(store.characters(), after_one_trade());
+
+        let export = shard.dir().join("export");
+        fs::write(&export, store.run(&[&"export"]).stdout).unwrap();
+        assert_eq!(other.run(&[&"import", &export]).status, 0);
+        let mut server =
+            shard.start_with(&[&"--state", &state, &"--characters", &url, &"--change-store"]);
+        let [_ann, mut bob] = ["ann", "bob"].map(|key| shard.join(&server, key));
+        bob.say("give 2");
+        bob.hear("traded 2");
+        server.interrupt();
+        shard.start(&other).interrupt();
+        assert_eq!(other.characters()["ann"].items, [1]);
+    });
+}
+
+#[test]
+fn a_wrong_store_that_was_down_at_the_start_is_given_nothing_and_costs_nothing() {
+    let Some(mut wrong) = Postgres::start().map(Store::Postgres) else { return };
+    let (shard, store) = (
+        Shard::new(0, "characters = { save_seconds = 3600, wait_seconds = 0.2 }"),
+        Store::sqlite(),
+    );
+    let server = shard.start(&store);
+    let [mut ann, _bob] = ["ann", "bob"].map(|key| shard.join(&server, key));
+    trade(&mut ann, 1);
+    drop(server);
+
+    wrong.go_down();
+    let mut server = shard.start(&wrong);
+    wrong.come_back();
+    server.logged("it is not this world's store");
+    shard.knock(&server, "cat").hear("failed store-down");
+    drop(server);
+    shard.start(&store).interrupt();
+    assert_eq!(store.characters(), after_one_trade());
+}
+
+#[test]
+fn a_database_that_is_set_up_wrongly_stops_the_start_with_a_remedy() {
+    let Some(server) = Postgres::start() else { return };
+    server
+        .execute("CREATE USER guest PASSWORD 'sesame'; REVOKE CREATE ON SCHEMA public FROM PUBLIC");
+    let (dir, url) = (folder(&[], ""), server.url());
+    fs::write(dir.path().join("notes"), "no database").unwrap();
+    for (url, remedy) in [
+        (url.replace("/postgres?", "/arena?"), "create it, or check its name"),
+        (url.replace("sesame", "barley"), "check the user, the password"),
+        (url.replace("game:", "guest:"), "grant this user CREATE"),
+        (url.replace("localhost", "127.0.0.1"), "not valid for name"),
+        (dir.path().join("notes").to_str().unwrap().to_owned(), "check the path"),
+    ] {
+        let refused = tickwright(&[&"run", &dir.path(), &"--ticks=1", &"--characters", &url]);
+        assert_eq!(refused.status, 1);
+        assert_contains(&refused.stderr, remedy);
+    }
+    assert_contains(
+        tickwright(&[&"run", &dir.path(), &"--change-store"]).error(),
+        "has no store to change to",
+    );
 }
 
 #[test]

@@ -87,7 +87,7 @@ impl Postgres {
         if geteuid().is_root() {
             command.uid(NOBODY).gid(NOBODY);
         }
-        command.current_dir(&self.dir).stdin(Stdio::null());
+        command.current_dir(&self.dir).env("HOME", self.dir.path()).stdin(Stdio::null());
         command
     }
 
@@ -101,6 +101,11 @@ impl Postgres {
             "postgres://game:{PASSWORD}@localhost:{port}/postgres?sslmode=verify-full&sslrootcert={}",
             root.display()
         )
+    }
+
+    pub fn execute(&self, sql: &str) {
+        let done = self.command("psql").args(["-c", sql, &self.url()]).output().unwrap();
+        assert!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
     }
 
     /// Ends all of its processes with no checkpoint, so that it has to recover as from a crash.

@@ -23,7 +23,11 @@ use crate::{
 
 const RATE: u64 = 60;
 const TURNS: usize = 21;
-const TURN_TICKS: u64 = 2 * RATE;
+/// The ticks from one entry of the log to the next, so that each turn has exactly one.
+const TURN_TICKS: u64 = RATE / 2;
+/// Turns before the two hosts change roles. They end before a snapshot is due.
+const ROUND_TURNS: usize = 50;
+const ROUND_PAIRS: usize = 4;
 const REQUESTS: usize = 400;
 /// Each run gets a disk of the same kind as a state folder's, which the temporary folder may not be.
 const SCRATCH: &str = "target";
@@ -34,12 +38,10 @@ pub fn measure() -> Result<()> {
     let demo = tempfile::tempdir()?;
     build("systems").write_to(demo.path())?;
     let (folder, waits) = (PluginFolder::open(demo.path())?, Waits::default());
-    world("the demo", listening(folder.host_builder(), &waits).build()?, &waits)?;
-    world(
-        "a million moving",
-        host_from(listening(Host::builder(), &waits), &["move-rows"], 1_000_000, 2),
-        &waits,
-    )?;
+    world("the demo", || Ok(listening(folder.host_builder(), &waits).build()?), &waits)?;
+    let million =
+        || Ok(host_from(listening(Host::builder(), &waits), &["move-rows"], 1_000_000, 2));
+    world("a million moving", million, &waits)?;
     characters(1000, 50)
 }
 
@@ -83,25 +85,41 @@ fn mean_tick(driver: &mut Driver, ticks: u64) -> f64 {
     total.as_secs_f64() * 1e6 / ticks as f64
 }
 
-fn world(what: &str, host: Host, waits: &Waits) -> Result<()> {
-    let (mut driver, mut turns) = (Driver::new(host), Vec::new());
-    mean_tick(&mut driver, 5 * RATE);
-    for _ in 0..TURNS {
-        let dir = scratch()?;
-        driver.keep_state(StateDir::open(dir.path())?)?;
-        mean_tick(&mut driver, 2 * RATE);
-        let with = mean_tick(&mut driver, TURN_TICKS);
-        driver.finish()?;
-        mean_tick(&mut driver, RATE / 2);
-        turns.push((with, mean_tick(&mut driver, TURN_TICKS)));
+/// Each turn's mean tick with the log and without. The hosts take turns, so that a drifting machine
+/// slows both, and run the same ticks.
+fn round(logging: &mut Driver, plain: &mut Driver) -> Result<Vec<(f64, f64)>> {
+    let dir = scratch()?;
+    logging.keep_state(StateDir::open(dir.path())?)?;
+    let turns =
+        std::iter::repeat_with(|| (mean_tick(logging, TURN_TICKS), mean_tick(plain, TURN_TICKS)));
+    // The first turns write the snapshot that the log follows.
+    let turns = turns.skip(4).take(ROUND_TURNS).collect();
+    logging.finish()?;
+    Ok(turns)
+}
+
+fn tick_cost(what: &str, first: &mut Driver, second: &mut Driver) -> Result<()> {
+    let mut turns = Vec::new();
+    for _ in 0..ROUND_PAIRS {
+        // Each host logs in one round of the two, which cancels any luck in where its memory lies.
+        let pairs = round(first, second)?.into_iter().zip(round(second, first)?);
+        turns.extend(pairs.map(|(a, b)| ((a.0 * b.0).sqrt(), (a.1 * b.1).sqrt())));
     }
     let Race { ratio, ours, peer } = Race::of(&turns);
     let mut ratios: Vec<f64> = turns.iter().map(|(with, without)| with / without).collect();
     ratios.sort_by(f64::total_cmp);
-    let [low, high] = [TURNS / 4, TURNS * 3 / 4].map(|it| ratios[it]);
+    // Of n samples, the median's 95% interval reaches √n ranks to either side.
+    let (middle, reach) = (ratios.len() / 2, ratios.len().isqrt());
+    let [low, high] = [middle - reach, middle + reach].map(|it| ratios[it]);
     println!(
-        "{what}: a tick takes {ratio:.3} times as long with the log (quartiles {low:.3} and {high:.3}): {ours:.0} µs against {peer:.0}"
+        "{what}: a tick takes {ratio:.3} times as long with the log (95% from {low:.3} to {high:.3}): {ours:.0} µs against {peer:.0}"
     );
+    Ok(())
+}
+
+fn world(what: &str, host: impl Fn() -> Result<Host>, waits: &Waits) -> Result<()> {
+    let mut driver = Driver::new(host()?);
+    tick_cost(what, &mut driver, &mut Driver::new(host()?))?;
 
     // Just short of the time between two snapshots, which is the longest log that a crash leaves.
     let (dir, seconds) = (scratch()?, 55);

@@ -1,5 +1,16 @@
 //! The little that characters need of a database, so that one set of statements serves both.
 
+/// Why a store has not done something.
+#[derive(Clone, PartialEq)]
+pub(super) enum Failure {
+    /// It may work again of itself.
+    Down(String),
+    /// It will not work until the operator changes something.
+    Unusable(String),
+    /// It works, and what the operator asked for cannot be done.
+    Refused(String),
+}
+
 /// A parameter of a statement.
 #[derive(Clone, Copy)]
 pub(super) enum Parameter<'a> {
@@ -55,18 +66,18 @@ pub(super) enum Transaction {
 /// After an error, drop it. That takes back any open transaction.
 pub(super) trait Database: Send {
     /// Gives the database's time, in seconds since 1970 UTC. Leases go by no shard's clock.
-    fn begin(&mut self, kind: Transaction) -> Result<i64, String>;
+    fn begin(&mut self, kind: Transaction) -> Result<i64, Failure>;
 
     /// Runs a statement once with each list of parameters, which it names `$1`, `$2` and so on.
-    fn each(&mut self, sql: &str, lists: &[Vec<Parameter<'_>>]) -> Result<Vec<Vec<Row>>, String>;
+    fn each(&mut self, sql: &str, lists: &[Vec<Parameter<'_>>]) -> Result<Vec<Vec<Row>>, Failure>;
 
-    fn has_table(&mut self, name: &str) -> Result<bool, String>;
+    fn has_table(&mut self, name: &str) -> Result<bool, Failure>;
 
-    fn query(&mut self, sql: &str, parameters: Vec<Parameter<'_>>) -> Result<Vec<Row>, String> {
+    fn query(&mut self, sql: &str, parameters: Vec<Parameter<'_>>) -> Result<Vec<Row>, Failure> {
         Ok(self.each(sql, &[parameters])?.pop().unwrap_or_default())
     }
 
-    fn commit(&mut self) -> Result<(), String> {
+    fn commit(&mut self) -> Result<(), Failure> {
         self.query("COMMIT", Vec::new()).map(drop)
     }
 }

@@ -19,14 +19,18 @@ pub use operator::CharacterEntry;
 pub(super) use temporary::TemporaryStore;
 pub(super) use thread::{StoreJob, StoreThread};
 
-use self::database::Database;
+use self::database::{Database, Failure};
 use super::files::{StoreError, shown};
+use crate::{simulation::Lease, util::text::printable};
 
 const FILE_NAME: &str = "characters.sqlite";
 
 /// Where characters are kept. Making one connects to nothing.
 #[derive(Clone)]
-pub struct CharacterStore(Place);
+pub struct CharacterStore {
+    place: Place,
+    may_change: bool,
+}
 
 crate::util::text::debug_by_name!(CharacterStore);
 
@@ -38,7 +42,16 @@ enum Place {
     Postgres(Box<postgres::Address>),
 }
 
+struct Connection {
+    database: Box<dyn Database>,
+    store_id: i64,
+}
+
 impl CharacterStore {
+    fn at(place: Place) -> Self {
+        Self { place, may_change: false }
+    }
+
     /// Takes a `postgres://` URL, or the path of an SQLite file or of a state folder.
     pub fn new(location: &str) -> Result<Self, StoreError> {
         let location = location.trim();
@@ -48,7 +61,7 @@ impl CharacterStore {
         match location.split_once("://") {
             #[cfg(feature = "net")]
             Some(("postgres" | "postgresql", _)) => {
-                Ok(Self(Place::Postgres(postgres::Address::parse(location)?.into())))
+                Ok(Self::at(Place::Postgres(postgres::Address::parse(location)?.into())))
             }
             _ if location.is_empty() || (is_address && path.is_none()) => Err(StoreError(
                 "that is no store of characters; give a `postgres://` URL, or the path of an SQLite file, \
@@ -59,41 +72,74 @@ impl CharacterStore {
                 let path = Path::new(path.unwrap_or(location));
                 let is_folder = path.is_dir() || location.ends_with(std::path::is_separator);
                 let path = if is_folder { path.join(FILE_NAME) } else { path.to_owned() };
-                Ok(Self(Place::Sqlite { path, is_implied: false }))
+                Ok(Self::at(Place::Sqlite { path, is_implied: false }))
             }
         }
     }
 
-    pub(super) fn in_state_folder(dir: &Path) -> Self {
-        Self(Place::Sqlite { path: dir.join(FILE_NAME), is_implied: true })
+    /// The store in a state folder, which is made when a character first needs it.
+    pub fn in_folder(dir: &Path) -> Self {
+        Self::at(Place::Sqlite { path: dir.join(FILE_NAME), is_implied: true })
+    }
+
+    /// Lets a world take it in place of the store that it has used so far, as `--change-store` does.
+    #[must_use]
+    pub fn allow_change(self) -> Self {
+        Self { may_change: true, ..self }
     }
 
     /// Whether it is worth opening before any character needs it.
-    fn is_in_use(&self) -> bool {
-        !matches!(&self.0, Place::Sqlite { path, is_implied: true } if !path.exists())
+    fn is_in_use(&self, lease: Option<&Lease>) -> bool {
+        lease.is_some()
+            || !matches!(&self.place, Place::Sqlite { path, is_implied: true } if !path.exists())
     }
 
-    /// Connects. With `may_create`, it makes the file and the tables if need be.
-    fn open(&self, may_create: bool) -> Result<Box<dyn Database>, String> {
-        let mut database: Box<dyn Database> = match &self.0 {
-            Place::Sqlite { path, .. } => Box::new(sqlite::open(path, may_create)?),
+    /// Connects. If the file or the tables are not there it makes them, or without `may_create` gives `None`.
+    fn open(&self, may_create: bool) -> Result<Option<Connection>, Failure> {
+        let mut database: Box<dyn Database> = match &self.place {
+            Place::Sqlite { path, .. } => match sqlite::open(path, may_create)? {
+                Some(file) => Box::new(file),
+                None => return Ok(None),
+            },
             #[cfg(feature = "net")]
             Place::Postgres(address) => Box::new(postgres::Postgres::connect(address)?),
         };
-        tables::prepare(&mut *database, may_create)?;
-        Ok(database)
+        let store_id = tables::prepare(&mut *database, may_create)?;
+        Ok(store_id.map(|store_id| Connection { database, store_id }))
     }
 
-    /// It never shows a password.
-    fn explain(&self, why: &str) -> StoreError {
-        let place = match &self.0 {
+    /// Connects for a world with this lease. In any store but its own, its players would begin anew.
+    fn open_for(&self, lease: Option<&Lease>) -> Result<Connection, Failure> {
+        let required = lease.filter(|_| !self.may_change);
+        let is_right = |it: &Connection| required.is_none_or(|lease| lease.store_id == it.store_id);
+        self.open(required.is_none())?.filter(is_right).ok_or_else(|| {
+            Failure::Unusable(format!(
+                "it is not this world's store, which was at `{}`; give that one to `--characters`, \
+                 or add `--change-store` to leave it for this one",
+                printable(required.map_or("", |it| &it.location), 400)
+            ))
+        })
+    }
+
+    /// Where it is, with no password.
+    pub fn location(&self) -> String {
+        match &self.place {
             Place::Sqlite { path, .. } => shown(path),
             #[cfg(feature = "net")]
             Place::Postgres(address) => address.shown.clone(),
-        };
-        StoreError(format!(
-            "cannot use the characters in `{place}`: {}",
-            crate::util::text::printable(why, 600)
-        ))
+        }
+    }
+
+    fn explain(&self, failure: &Failure) -> StoreError {
+        StoreError(match failure {
+            Failure::Down(why) | Failure::Unusable(why) => {
+                format!(
+                    "cannot use the characters in `{}`: {}",
+                    self.location(),
+                    printable(why, 800)
+                )
+            }
+            Failure::Refused(why) => printable(why, 800).into_owned(),
+        })
     }
 }

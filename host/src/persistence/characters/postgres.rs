@@ -7,6 +7,7 @@ use tokio::runtime::{self, Runtime};
 use tokio_postgres::{
     Client, Config,
     config::{Host, SslMode},
+    error::SqlState,
     types::{ToSql, Type},
 };
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -16,7 +17,7 @@ use tokio_rustls::rustls::{
     pki_types::{CertificateDer, pem::PemObject},
 };
 
-use super::database::{Cell, Database, Parameter, Row, Transaction, parameters};
+use super::database::{Cell, Database, Failure, Parameter, Row, Transaction, parameters};
 use crate::{persistence::files::StoreError, services::tls::trusted_roots, util::text::printable};
 
 /// For connecting, and for each round trip.
@@ -38,6 +39,28 @@ pub(super) struct Address {
 fn describe(error: &(dyn Error + 'static)) -> String {
     let chain = std::iter::successors(Some(error), |&it| it.source());
     chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+/// Tells a mistake in the set-up from an outage.
+fn failure(error: &tokio_postgres::Error) -> Failure {
+    let why = describe(error);
+    let remedy = match error.code() {
+        Some(&SqlState::INVALID_CATALOG_NAME) => "create it, or check its name in the URL",
+        Some(&(SqlState::INVALID_PASSWORD | SqlState::INVALID_AUTHORIZATION_SPECIFICATION)) => {
+            "check the user, the password, and the server's rules for them"
+        }
+        Some(&(SqlState::INSUFFICIENT_PRIVILEGE | SqlState::INVALID_SCHEMA_NAME)) => {
+            "grant this user CREATE on the schema, and SELECT, INSERT, UPDATE and DELETE on any `tickwright_` tables"
+        }
+        None if why.contains("certificate") || why.contains("not support TLS") => {
+            "name the server's authority with `sslrootcert=FILE` in the URL, or do without TLS by `sslmode=disable`"
+        }
+        None if why.contains("password missing") => {
+            &format!("give it in {PASSWORD_VARIABLE}, or in the URL")
+        }
+        _ => return Failure::Down(why),
+    };
+    Failure::Unusable(format!("{why}; {remedy}"))
 }
 
 fn is_local(host: &Host) -> bool {
@@ -106,14 +129,16 @@ impl Address {
         Ok(Self { shown: printable(&shown, 400).into_owned(), config, roots })
     }
 
-    fn tls(&self) -> Result<MakeRustlsConnect, String> {
+    fn tls(&self) -> Result<MakeRustlsConnect, Failure> {
         let mut store = RootCertStore::empty();
         if self.config.get_ssl_mode() != SslMode::Disable {
             let roots = if self.roots.is_empty() { trusted_roots() } else { &self.roots };
             store.add_parsable_certificates(roots.iter().cloned());
         }
         let builder = ClientConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()));
-        let builder = builder.with_safe_default_protocol_versions().map_err(|it| it.to_string())?;
+        let builder = builder
+            .with_safe_default_protocol_versions()
+            .map_err(|it| Failure::Down(it.to_string()))?;
         Ok(MakeRustlsConnect::new(builder.with_root_certificates(store).with_no_client_auth()))
     }
 }
@@ -127,30 +152,24 @@ pub(super) struct Postgres {
 fn wait<T>(
     runtime: &Runtime,
     work: impl Future<Output = Result<T, tokio_postgres::Error>>,
-) -> Result<T, String> {
+) -> Result<T, Failure> {
     match runtime.block_on(async { tokio::time::timeout(TIMEOUT, work).await }) {
-        Ok(result) => result.map_err(|it| describe(&it)),
-        Err(_) => Err(format!("it gave no answer within {TIMEOUT:?}")),
+        Ok(result) => result.map_err(|it| failure(&it)),
+        Err(_) => Err(Failure::Down(format!("it gave no answer within {TIMEOUT:?}"))),
     }
 }
 
 impl Postgres {
-    pub(super) fn connect(address: &Address) -> Result<Self, String> {
+    pub(super) fn connect(address: &Address) -> Result<Self, Failure> {
         let runtime = runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|it| it.to_string())?;
-        let (client, connection) = wait(&runtime, address.config.connect(address.tls()?)).map_err(|why| {
-            if why.contains("TLS") {
-                format!("{why}; name the server's authority with `sslrootcert=FILE` in the URL, or do without TLS by `sslmode=disable`")
-            } else if why.contains("password missing") {
-                format!("{why}; give it in {PASSWORD_VARIABLE}, or in the URL")
-            } else {
-                why
-            }
-        })?;
+        let runtime = runtime.map_err(|it| Failure::Down(it.to_string()))?;
+        let (client, connection) = wait(&runtime, address.config.connect(address.tls()?))?;
         // In any other, one player's key could fail every transaction.
         let encoding = connection.parameter("server_encoding").unwrap_or_default();
         if !["UTF8", "SQL_ASCII"].contains(&encoding) {
-            return Err(format!("its encoding is {encoding}; create the database with UTF8"));
+            return Err(Failure::Unusable(format!(
+                "its encoding is {encoding}; create the database with UTF8"
+            )));
         }
         runtime.spawn(connection);
         Ok(Self { client, runtime })
@@ -170,7 +189,7 @@ fn cell(row: &tokio_postgres::Row, column: usize) -> Cell {
 }
 
 impl Database for Postgres {
-    fn begin(&mut self, kind: Transaction) -> Result<i64, String> {
+    fn begin(&mut self, kind: Transaction) -> Result<i64, Failure> {
         let sql = match kind {
             Transaction::Read => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
             // A shard whose machine has died must not keep its rows locked.
@@ -185,10 +204,10 @@ impl Database for Postgres {
         let rows = self.query("SELECT extract(epoch FROM now())::bigint", Vec::new())?;
         rows.first()
             .and_then(|it| it.number(0))
-            .ok_or_else(|| "it does not tell the time".to_owned())
+            .ok_or_else(|| Failure::Down("it does not tell the time".to_owned()))
     }
 
-    fn each(&mut self, sql: &str, lists: &[Vec<Parameter<'_>>]) -> Result<Vec<Vec<Row>>, String> {
+    fn each(&mut self, sql: &str, lists: &[Vec<Parameter<'_>>]) -> Result<Vec<Vec<Row>>, Failure> {
         let mut results = Vec::with_capacity(lists.len());
         let run = async |list: &Vec<Parameter<'_>>| {
             let rows =
@@ -204,7 +223,7 @@ impl Database for Postgres {
         Ok(results)
     }
 
-    fn has_table(&mut self, name: &str) -> Result<bool, String> {
+    fn has_table(&mut self, name: &str) -> Result<bool, Failure> {
         let sql = "SELECT 1::bigint FROM pg_class WHERE relname = $1 AND pg_table_is_visible(oid)";
         Ok(!self.query(sql, parameters![name])?.is_empty())
     }

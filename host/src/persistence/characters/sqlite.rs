@@ -2,24 +2,37 @@
 
 use std::{fs, path::Path, time::Duration};
 
-use rusqlite::{Connection, OpenFlags, params_from_iter, types::ValueRef};
+use rusqlite::{Connection, ErrorCode, OpenFlags, params_from_iter, types::ValueRef};
 
-use super::database::{Cell, Database, Parameter, Row, Transaction, parameters};
+use super::database::{Cell, Database, Failure, Parameter, Row, Transaction, parameters};
 
 /// The wait for another shard's transaction.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub(super) fn open(path: &Path, may_create: bool) -> Result<Connection, String> {
+fn failure(error: rusqlite::Error) -> Failure {
+    match error.sqlite_error_code() {
+        Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
+            Failure::Unusable(format!("{error}; check the path, or restore the file from a backup"))
+        }
+        Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
+            Failure::Unusable(format!(
+                "{error}; give the path of a file that this user may write, with its folder"
+            ))
+        }
+        _ => Failure::Down(error.to_string()),
+    }
+}
+
+/// `None` if there is no such file, unless it `may_create` one.
+pub(super) fn open(path: &Path, may_create: bool) -> Result<Option<Connection>, Failure> {
     if !path.exists() {
         if !may_create {
-            return Err(
-                "there is no such file; give the state folder of a game that has saved characters"
-                    .to_owned(),
-            );
+            return Ok(None);
         }
-        path.parent().map(fs::create_dir_all).transpose().map_err(|it| it.to_string())?;
+        let made = path.parent().map(fs::create_dir_all).transpose();
+        made.map_err(|it| Failure::Unusable(format!("its folder cannot be made: {it}")))?;
     } else if !path.is_file() {
-        return Err("it is not a regular file".to_owned());
+        return Err(Failure::Unusable("it is not a regular file; check the path".to_owned()));
     }
     let open = || {
         let connection =
@@ -27,9 +40,9 @@ pub(super) fn open(path: &Path, may_create: bool) -> Result<Connection, String> 
         connection.busy_timeout(BUSY_TIMEOUT)?;
         // With a write-ahead log, an export holds up no shard.
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")?;
-        Ok(connection)
+        Ok(Some(connection))
     };
-    open().map_err(|error: rusqlite::Error| error.to_string())
+    open().map_err(failure)
 }
 
 fn cell(value: ValueRef<'_>) -> Cell {
@@ -43,16 +56,16 @@ fn cell(value: ValueRef<'_>) -> Cell {
 }
 
 impl Database for Connection {
-    fn begin(&mut self, kind: Transaction) -> Result<i64, String> {
+    fn begin(&mut self, kind: Transaction) -> Result<i64, Failure> {
         let sql = if matches!(kind, Transaction::Read) { "BEGIN" } else { "BEGIN IMMEDIATE" };
         let now = self
             .execute_batch(sql)
             .and_then(|()| self.query_row("SELECT unixepoch()", [], |it| it.get(0)));
-        now.map_err(|it| it.to_string())
+        now.map_err(failure)
     }
 
-    fn each(&mut self, sql: &str, lists: &[Vec<Parameter<'_>>]) -> Result<Vec<Vec<Row>>, String> {
-        let mut statement = self.prepare(&sql.replace('$', "?")).map_err(|it| it.to_string())?;
+    fn each(&mut self, sql: &str, lists: &[Vec<Parameter<'_>>]) -> Result<Vec<Vec<Row>>, Failure> {
+        let mut statement = self.prepare(&sql.replace('$', "?")).map_err(failure)?;
         let columns = statement.column_count();
         let run = |list: &Vec<Parameter<'_>>| {
             let values = list.iter().map(|it| match *it {
@@ -64,10 +77,10 @@ impl Database for Connection {
             });
             rows?.collect()
         };
-        lists.iter().map(run).collect::<rusqlite::Result<_>>().map_err(|it| it.to_string())
+        lists.iter().map(run).collect::<rusqlite::Result<_>>().map_err(failure)
     }
 
-    fn has_table(&mut self, name: &str) -> Result<bool, String> {
+    fn has_table(&mut self, name: &str) -> Result<bool, Failure> {
         Ok(!self
             .query("SELECT 1 FROM sqlite_schema WHERE name = $1", parameters![name])?
             .is_empty())

@@ -3,26 +3,26 @@
 use std::{collections::BTreeMap, io::Write as _, path::Path, sync::Arc, time::Duration};
 
 use super::{
-    CharacterStore, StoreJob,
-    database::Database,
+    CharacterStore, Connection, StoreJob,
+    database::Failure,
     operator::export_line,
-    tables::{Outcome, Update, Write},
+    tables::{Outcome, SILENCE_SECONDS, Update, Write},
 };
 use crate::{
     persistence::{
         files::{StoreError, shown},
         status::SharedStatus,
     },
-    simulation::{Characters, Family, FrozenCharacters, Input, Load, StoreAnswer, reason},
+    simulation::{Characters, Family, FrozenCharacters, Input, Lease, Load, StoreAnswer, reason},
     systems::release::Release,
-    util::text::printable,
+    util::text::counted,
 };
 
 /// The wait before asking again for a character that another shard holds.
 const HELD_RETRY: Duration = Duration::from_millis(50);
 /// The wait before trying again a store that has failed.
 const DOWN_RETRY: Duration = Duration::from_millis(500);
-/// A lease is renewed this many times in its length.
+/// A lease is renewed this many times before others could take its shard for dead.
 const RENEWALS: u32 = 3;
 
 /// What came of one job.
@@ -43,7 +43,7 @@ struct Changed<'a> {
 
 pub(super) struct Syncer {
     store: CharacterStore,
-    database: Option<Box<dyn Database>>,
+    connection: Option<Connection>,
     status: SharedStatus,
     /// How many answers the world has been sent. A state that has not had them all is passed over.
     answers: u64,
@@ -52,8 +52,9 @@ pub(super) struct Syncer {
     release: Option<Arc<Release>>,
     /// When the held characters were last saved. `None` until the store has been reached.
     saved_at: Option<Duration>,
+    renewed_at: Duration,
     /// When the store last failed, and why, unless it has worked since.
-    failure: Option<(Duration, String)>,
+    failure: Option<(Duration, Failure)>,
     wanted_since: BTreeMap<Arc<str>, Duration>,
 }
 
@@ -61,30 +62,47 @@ impl Syncer {
     pub(super) fn new(store: CharacterStore, status: SharedStatus) -> Self {
         Self {
             store,
-            database: None,
+            connection: None,
             status,
             answers: 0,
             checksums: BTreeMap::new(),
             release: None,
             saved_at: None,
+            renewed_at: Duration::ZERO,
             failure: None,
             wanted_since: BTreeMap::new(),
         }
     }
 
+    /// Connects before the first job, to find a mistake in the set-up. An outage is no error.
+    pub(super) fn check(&mut self, lease: Option<&Lease>) -> Result<(), StoreError> {
+        if self.store.is_in_use(lease) {
+            match self.store.open_for(lease) {
+                Ok(connection) => self.connection = Some(connection),
+                Err(Failure::Down(_)) => {}
+                Err(failure) => return Err(self.store.explain(&failure)),
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn sync(&mut self, job: &StoreJob, now: Duration) -> Step {
         let FrozenCharacters { state, release, .. } = &job.characters;
         let settings = &release.artifacts.config.characters;
-        let mut period = Duration::from_secs_f64(settings.save_seconds);
-        if settings.lease_seconds > 0 {
-            period = period.min(Duration::from_secs(settings.lease_seconds.into()) / RENEWALS);
-        }
+        let period = Duration::from_secs_f64(settings.save_seconds);
         let is_due = !state.held.is_empty() && self.saved_at.is_none_or(|it| now >= it + period);
         let saves = is_due || !state.released.is_empty() || !job.held.is_empty();
+        let silence = Duration::from_secs(match settings.lease_seconds {
+            0 => SILENCE_SECONDS as u64,
+            seconds => u64::from(seconds).min(SILENCE_SECONDS as u64),
+        });
+        let renews = !state.held.is_empty() && now >= self.renewed_at + silence / RENEWALS;
         let is_unsure = self.failure.is_some()
             || state.is_store_down
-            || (self.saved_at.is_none() && self.store.is_in_use());
-        if state.answers < self.answers || !(saves || is_unsure || !state.loading.is_empty()) {
+            || (self.saved_at.is_none() && self.store.is_in_use(state.lease.as_ref()));
+        if !state.has_heard(self.answers)
+            || !(saves || renews || is_unsure || !state.loading.is_empty())
+        {
             return Step::default();
         }
         let since =
@@ -124,8 +142,14 @@ impl Syncer {
         let mut answer = StoreAnswer { is_down: outcome.is_none(), ..StoreAnswer::default() };
         let mut loaded = Vec::new().into_iter();
         if let Some(outcome) = outcome {
-            (answer.new_lease, loaded) = (outcome.new_lease, outcome.loaded.into_iter());
             answer.released = state.released.keys().copied().collect();
+            if let Some((id, Connection { store_id, .. })) =
+                outcome.new_lease.zip(self.connection.as_ref())
+            {
+                let (store_id, location) = (*store_id, self.store.location().into());
+                return StoreAnswer { new_lease: Some(Lease { id, store_id, location }), ..answer };
+            }
+            loaded = outcome.loaded.into_iter();
         }
         let failure = if answer.is_down { reason::STORE_DOWN } else { reason::HELD };
         for key in state.loading.keys() {
@@ -146,27 +170,29 @@ impl Syncer {
         if self.release.replace(release.clone()).is_none_or(|it| !Arc::ptr_eq(&it, release)) {
             self.checksums.clear();
         }
-        let was_connected = self.database.is_some();
-        let mut database = match self.database.take().map_or_else(|| self.store.open(true), Ok) {
-            Ok(database) => database,
-            Err(why) => return self.fail(now, why),
-        };
+        let (was_connected, lease) = (self.connection.is_some(), state.lease.as_ref());
+        let mut connection =
+            match self.connection.take().map_or_else(|| self.store.open_for(lease), Ok) {
+                Ok(connection) => connection,
+                Err(why) => return self.fail(now, why),
+            };
         let changed = if saves { changed(&job.characters, &self.checksums) } else { Vec::new() };
         let held = changed.iter().map(|it| Write { key: it.key, epoch: it.epoch, data: &it.json });
         let config = &release.artifacts.config;
         let update = Update {
             shard: &config.door.shard,
-            lease: state.lease,
+            has_folder: job.dir.is_some(),
+            lease: lease.map(|it| it.id),
             lease_seconds: config.characters.lease_seconds,
             progress: (state.answers as i64, moment.tick as i64),
             held: state.held.iter().map(|(key, it)| (&**key, it.epoch)).collect(),
             writes: held.chain(released(state)).collect(),
             wanted: state.loading.keys().map(|it| &**it).collect(),
         };
-        let outcome = match update.apply(&mut *database) {
+        let outcome = match update.apply(&mut *connection.database) {
             Ok(outcome) => outcome,
             Err(why) => {
-                drop(database);
+                drop(connection);
                 self.checksums.clear();
                 // A connection may have been closed while it was idle.
                 return if was_connected {
@@ -176,7 +202,7 @@ impl Syncer {
                 };
             }
         };
-        self.database = Some(database);
+        (self.connection, self.renewed_at) = (Some(connection), now);
         if self.failure.take().is_some() {
             tracing::info!("the store of characters works again");
         }
@@ -195,7 +221,7 @@ impl Syncer {
         Some(outcome)
     }
 
-    fn fail(&mut self, now: Duration, why: String) -> Option<Outcome> {
+    fn fail(&mut self, now: Duration, why: Failure) -> Option<Outcome> {
         if self.failure.as_ref().is_none_or(|it| it.1 != why) {
             tracing::error!(
                 "{}; those who are on play on, and their saves wait until it works",
@@ -208,7 +234,7 @@ impl Syncer {
 
     /// The store has refused this world's characters. They are kept in a file, for the operator to judge.
     fn report_loss(&self, job: &StoreJob) {
-        let FrozenCharacters { state, release, moment, .. } = &job.characters;
+        let FrozenCharacters { state, moment, .. } = &job.characters;
         let held = changed(&job.characters, &BTreeMap::new());
         let all = held
             .iter()
@@ -224,15 +250,14 @@ impl Syncer {
             .as_ref()
             .map(|it| it.join(format!("lost-characters-tick-{}.jsonl", moment.tick)));
         let kept = match file.as_deref().map(|it| (it, write_export(it, &lost))) {
-            Some((file, Ok(()))) => format!("; `{}` has them as they were here", shown(file)),
+            Some((file, Ok(()))) => format!("; `{}` has what was here", shown(file)),
             Some((_, Err(why))) => format!("; {why}"),
             None => String::new(),
         };
         tracing::error!(
-            "dropped {} characters, which stay in the store as they were last saved: this shard's lease was broken or ran out, \
-             another host runs as `{}`, this world last used another store, or this world is older than the store{kept}",
-            lost.len(),
-            printable(&release.artifacts.config.door.shard, 100)
+            "dropped {}, as this shard's lease was broken or ran out, this world is older than the store, or the store was changed; \
+             what was last saved stands{kept}",
+            counted(lost.len(), "character")
         );
     }
 }

@@ -2,45 +2,60 @@
 
 use std::collections::BTreeMap;
 
-use super::database::{Database, Row, Transaction, parameters};
-use crate::util::text::printable;
+use super::database::{Database, Failure, Row, Transaction, parameters};
+use crate::util::text::{counted, printable};
 
 const VERSION: i64 = 1;
 const TABLES: [&str; 4] = [
-    "CREATE TABLE tickwright_format (version BIGINT NOT NULL)",
-    "CREATE TABLE tickwright_leases (lease BIGINT PRIMARY KEY, shard TEXT NOT NULL, answers BIGINT NOT NULL, \
-     tick BIGINT NOT NULL, renewed_at BIGINT NOT NULL, expires_at BIGINT NOT NULL)",
+    "CREATE TABLE tickwright_format (version BIGINT NOT NULL, store_id BIGINT NOT NULL)",
+    "CREATE TABLE tickwright_leases (lease BIGINT PRIMARY KEY, shard TEXT NOT NULL, has_folder BIGINT NOT NULL, \
+     answers BIGINT NOT NULL, tick BIGINT NOT NULL, renewed_at BIGINT NOT NULL, expires_at BIGINT NOT NULL)",
     "CREATE TABLE tickwright_characters (key TEXT PRIMARY KEY, lease BIGINT, epoch BIGINT NOT NULL, \
      saved_at BIGINT NOT NULL, data TEXT NOT NULL)",
     "CREATE INDEX tickwright_characters_by_lease ON tickwright_characters (lease)",
 ];
 /// A lease that has held nothing for this long is deleted. Its shard, if it lives, takes another.
 const IDLE_LEASE_SECONDS: i64 = 24 * 3600;
+/// A shard that has not renewed its lease for this long may be dead.
+pub(super) const SILENCE_SECONDS: i64 = 30;
+/// The condition that a lease holds any character.
+pub(super) const IS_HOLDING: &str = "EXISTS (SELECT 1 FROM tickwright_characters WHERE tickwright_characters.lease = tickwright_leases.lease)";
 
-/// Checks the tables' version. With `may_create`, it makes them if they are not there.
-pub(super) fn prepare(database: &mut dyn Database, may_create: bool) -> Result<(), String> {
+fn random_id() -> Result<i64, Failure> {
+    getrandom::u64().map(|it| (it >> 1) as i64).map_err(|it| Failure::Down(it.to_string()))
+}
+
+/// Checks the tables' version, and gives the store's id. If they are not there it makes them, or
+/// without `may_create` gives `None`.
+pub(super) fn prepare(
+    database: &mut dyn Database,
+    may_create: bool,
+) -> Result<Option<i64>, Failure> {
     if !database.has_table("tickwright_format")? {
         if !may_create {
-            return Err(
-                "it holds no characters; check that it is the one that the game uses".to_owned()
-            );
+            return Ok(None);
         }
         database.begin(Transaction::MakeTables)?;
         if !database.has_table("tickwright_format")? {
             for sql in TABLES {
                 database.query(sql, Vec::new())?;
             }
-            database.query("INSERT INTO tickwright_format VALUES ($1)", parameters![VERSION])?;
+            database.query(
+                "INSERT INTO tickwright_format VALUES ($1, $2)",
+                parameters![VERSION, random_id()?],
+            )?;
         }
         database.commit()?;
     }
-    let rows = database.query("SELECT version FROM tickwright_format", Vec::new())?;
-    match rows.first().and_then(|it| it.number(0)) {
-        Some(VERSION) => Ok(()),
-        Some(later) => Err(format!(
+    let rows = database.query("SELECT * FROM tickwright_format", Vec::new())?;
+    match [0, 1].map(|column| rows.first()?.number(column)) {
+        [Some(VERSION), Some(store_id)] => Ok(Some(store_id)),
+        [Some(later), _] if later > VERSION => Err(Failure::Unusable(format!(
             "it is in format {later}, and this host reads up to {VERSION}; upgrade Tickwright"
+        ))),
+        _ => Err(Failure::Unusable(
+            "its table `tickwright_format` is damaged; restore it from a backup".to_owned(),
         )),
-        None => Err("its table `tickwright_format` is empty; restore it from a backup".to_owned()),
     }
 }
 
@@ -48,7 +63,7 @@ pub(super) fn prepare(database: &mut dyn Database, may_create: bool) -> Result<(
 pub(super) fn free_characters(
     database: &mut dyn Database,
     leases: &[Row],
-) -> Result<usize, String> {
+) -> Result<usize, Failure> {
     let lists: Vec<_> = leases.iter().filter_map(|it| Some(parameters![it.number(0)?])).collect();
     let sql = "UPDATE tickwright_characters SET lease = NULL WHERE lease = $1 RETURNING epoch";
     Ok(database.each(sql, &lists)?.iter().map(Vec::len).sum())
@@ -65,6 +80,8 @@ pub(super) struct Write<'a> {
 /// All that one state of a world has for the store.
 pub(super) struct Update<'a> {
     pub shard: &'a str,
+    /// Whether the world is kept in a state folder, which may come to have later data than the store.
+    pub has_folder: bool,
     pub lease: Option<i64>,
     /// 0 for ever.
     pub lease_seconds: u32,
@@ -79,7 +96,7 @@ pub(super) struct Update<'a> {
 }
 
 pub(super) struct Outcome {
-    /// With one, the old lease was no longer good, and nothing was written.
+    /// With one, the old lease was no longer good, and nothing was written or loaded.
     pub new_lease: Option<i64>,
     /// For each wanted key, its epoch and its data, unless another shard holds it.
     pub loaded: Vec<Option<(i64, String)>>,
@@ -87,22 +104,24 @@ pub(super) struct Outcome {
 
 impl Update<'_> {
     /// Does it all, or none of it. To do it again, or after a later state, is harmless.
-    pub(super) fn apply(&self, database: &mut dyn Database) -> Result<Outcome, String> {
+    pub(super) fn apply(&self, database: &mut dyn Database) -> Result<Outcome, Failure> {
         let now = database.begin(Transaction::Write)?;
         let expiry =
             if self.lease_seconds == 0 { i64::MAX } else { now + i64::from(self.lease_seconds) };
-        let lease = match self.lease {
+        let outcome = match self.lease {
             Some(lease)
                 if self.renew(database, lease, now, expiry)?
                     && self.write(database, lease, now)? =>
             {
-                lease
+                Outcome { new_lease: None, loaded: self.load(database, lease, now)? }
             }
-            _ => self.take_new_lease(database, now, expiry)?,
+            // A lease holds nothing until it is in the world's log, so a crash strands no character.
+            _ => Outcome {
+                new_lease: Some(self.take_new_lease(database, now, expiry)?),
+                loaded: Vec::new(),
+            },
         };
-        let loaded = self.load(database, lease, now)?;
-        database.commit()?;
-        Ok(Outcome { new_lease: Some(lease).filter(|&it| Some(it) != self.lease), loaded })
+        database.commit().map(|()| outcome)
     }
 
     /// It also locks the lease, so that nobody breaks it in the middle of the transaction.
@@ -112,17 +131,28 @@ impl Update<'_> {
         lease: i64,
         now: i64,
         expiry: i64,
-    ) -> Result<bool, String> {
-        let sql = "UPDATE tickwright_leases SET shard = $2, answers = $3, tick = $4, renewed_at = $5, expires_at = $6 \
-                   WHERE lease = $1 AND (answers, tick) <= ($3, $4) RETURNING lease";
+    ) -> Result<bool, Failure> {
+        let sql = "UPDATE tickwright_leases SET shard = $2, answers = $3, tick = $4, renewed_at = $5, expires_at = $6, \
+                   has_folder = $7 WHERE lease = $1 AND (answers, tick) <= ($3, $4) RETURNING lease";
         let (answers, tick) = self.progress;
         Ok(!database
-            .query(sql, parameters![lease, self.shard, answers, tick, now, expiry])?
+            .query(
+                sql,
+                parameters![
+                    lease,
+                    self.shard,
+                    answers,
+                    tick,
+                    now,
+                    expiry,
+                    i64::from(self.has_folder)
+                ],
+            )?
             .is_empty())
     }
 
     /// False, with nothing written, unless the store has every held character under its epoch.
-    fn write(&self, database: &mut dyn Database, lease: i64, now: i64) -> Result<bool, String> {
+    fn write(&self, database: &mut dyn Database, lease: i64, now: i64) -> Result<bool, Failure> {
         let sql = "SELECT key, epoch FROM tickwright_characters WHERE lease = $1";
         let rows = database.query(sql, parameters![lease])?;
         let mut leased: BTreeMap<&str, i64> =
@@ -145,30 +175,49 @@ impl Update<'_> {
         Ok(true)
     }
 
-    /// It breaks any other lease under this shard's name, whose world will not come back.
+    /// It frees no character, since their holder may be another host that lives.
     fn take_new_lease(
         &self,
         database: &mut dyn Database,
         now: i64,
         expiry: i64,
-    ) -> Result<i64, String> {
-        let sql = "DELETE FROM tickwright_leases WHERE lease = $1 OR shard = $2 OR (renewed_at < $3 AND NOT EXISTS \
-                   (SELECT 1 FROM tickwright_characters WHERE tickwright_characters.lease = tickwright_leases.lease)) \
-                   RETURNING lease";
-        let old = self.lease.unwrap_or_default();
-        let broken = database.query(sql, parameters![old, self.shard, now - IDLE_LEASE_SECONDS])?;
-        if let count @ 1.. = free_characters(database, &broken)? {
+    ) -> Result<i64, Failure> {
+        let sql =
+            format!("DELETE FROM tickwright_leases WHERE renewed_at < $1 AND NOT {IS_HOLDING}");
+        database.query(&sql, parameters![now - IDLE_LEASE_SECONDS])?;
+        // This world has gone back in time, so its folder no longer has what the old lease stands for.
+        let sql = "UPDATE tickwright_leases SET shard = $2, has_folder = 0 WHERE lease = $1";
+        database.query(sql, parameters![self.lease.unwrap_or_default(), self.shard])?;
+        self.warn_of_same_name(database)?;
+
+        let (lease, (answers, tick)) = (random_id()?, self.progress);
+        let sql = "INSERT INTO tickwright_leases VALUES ($1, $2, $3, $4, $5, $6, $7)";
+        database.query(
+            sql,
+            parameters![lease, self.shard, i64::from(self.has_folder), answers, tick, now, expiry],
+        )?;
+        Ok(lease)
+    }
+
+    fn warn_of_same_name(&self, database: &mut dyn Database) -> Result<(), Failure> {
+        let sql = "SELECT has_folder, count(*) FROM tickwright_leases JOIN tickwright_characters USING (lease) \
+                   WHERE shard = $1 GROUP BY has_folder";
+        let shard = self.shard;
+        for row in database.query(sql, parameters![shard])? {
+            let remedy = match row.number(0) {
+                Some(0) => format!(
+                    "they can be loaded here once it has been silent for {SILENCE_SECONDS} seconds"
+                ),
+                _ => format!(
+                    "start from its state folder, or if that is lost, run `characters break-lease {shard}`"
+                ),
+            };
             tracing::warn!(
-                "{count} characters that an earlier run of the shard `{}` held are free again, as they were last saved",
-                self.shard
+                "another run of the shard `{shard}` holds {}; if it lives, give each host a `--shard` of its own; if not, {remedy}",
+                counted(row.number(1).unwrap_or_default() as usize, "character")
             );
         }
-        // A random one cannot be mistaken for a lease from another store.
-        let lease = (getrandom::u64().map_err(|it| it.to_string())? >> 1) as i64;
-        let (answers, tick) = self.progress;
-        let sql = "INSERT INTO tickwright_leases VALUES ($1, $2, $3, $4, $5, $6)";
-        database.query(sql, parameters![lease, self.shard, answers, tick, now, expiry])?;
-        Ok(lease)
+        Ok(())
     }
 
     /// No statement here locks a character that another shard holds, so none can deadlock with its save.
@@ -177,16 +226,21 @@ impl Update<'_> {
         database: &mut dyn Database,
         lease: i64,
         now: i64,
-    ) -> Result<Vec<Option<(i64, String)>>, String> {
+    ) -> Result<Vec<Option<(i64, String)>>, Failure> {
         let with =
             |value: i64| Vec::from_iter(self.wanted.iter().map(|&key| parameters![key, value]));
         let sql = "INSERT INTO tickwright_characters SELECT $1, NULL, 0, $2, '' \
                    WHERE NOT EXISTS (SELECT 1 FROM tickwright_characters WHERE key = $1) ON CONFLICT DO NOTHING";
         database.each(sql, &with(now))?;
 
-        let sql = "DELETE FROM tickwright_leases WHERE expires_at < $2 \
+        // With no folder, a dead shard has nothing more to save, so its successor need not wait for ever.
+        let sql = "DELETE FROM tickwright_leases \
+                   WHERE (expires_at < $2 OR (shard = $3 AND has_folder = 0 AND renewed_at <= $4)) \
                    AND lease = (SELECT lease FROM tickwright_characters WHERE key = $1) RETURNING lease, shard";
-        let expired: Vec<Row> = database.each(sql, &with(now))?.into_iter().flatten().collect();
+        let lists =
+            self.wanted.iter().map(|&key| parameters![key, now, self.shard, now - SILENCE_SECONDS]);
+        let expired: Vec<Row> =
+            database.each(sql, &Vec::from_iter(lists))?.into_iter().flatten().collect();
         for shard in expired.iter().filter_map(|it| it.text(1)) {
             tracing::warn!(
                 "the lease of the shard `{}` has run out, so its characters are free",

@@ -27,7 +27,7 @@ impl TemporaryStore {
         let state = &simulation.state().characters;
         let has_work =
             !state.loading.is_empty() || !state.released.is_empty() || state.is_store_down;
-        if state.answers < self.answers || !has_work {
+        if !state.has_heard(self.answers) || !has_work {
             return None;
         }
         if self.answers == 0 {

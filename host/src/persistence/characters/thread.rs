@@ -1,14 +1,22 @@
 //! The thread that talks to the store, so that no tick waits for it.
 
-use std::{io, path::PathBuf, sync::Arc, thread};
+use std::{
+    io,
+    path::PathBuf,
+    sync::{Arc, mpsc},
+    time::Duration,
+};
 
 use super::{CharacterStore, sync::Syncer};
 use crate::{
     persistence::status::SharedStatus,
-    simulation::{EventEnds, FrozenCharacters, InputQueue},
+    simulation::{EventEnds, FrozenCharacters, InputQueue, Lease},
     timing::clock::Clock,
     util::mailbox::Mailbox,
 };
+
+/// How long a host that starts waits to hear whether its store is usable.
+const CHECK_WAIT: Duration = Duration::from_secs(2);
 
 /// One state of a world. A later one has all that the store needs of it.
 pub(in crate::persistence) struct StoreJob {
@@ -25,16 +33,19 @@ pub(in crate::persistence) struct StoreJob {
 pub(in crate::persistence) struct StoreThread(Arc<Mailbox<StoreJob>>);
 
 impl StoreThread {
+    /// It fails if the store answers, and is of no use to a world with this lease.
     pub(in crate::persistence) fn start(
         store: CharacterStore,
+        lease: Option<Lease>,
         inputs: InputQueue,
         status: SharedStatus,
         clock: Arc<dyn Clock>,
     ) -> io::Result<Self> {
         let jobs = Arc::<Mailbox<StoreJob>>::default();
-        let this = Self(jobs.clone());
-        thread::Builder::new().name("tw-characters".into()).spawn(move || {
+        let (this, (checked, check)) = (Self(jobs.clone()), mpsc::sync_channel(1));
+        crate::util::thread::spawn("tw-characters", move || {
             let (mut syncer, mut unfinished, mut retry) = (Syncer::new(store, status), None, None);
+            _ = checked.send(syncer.check(lease.as_ref()));
             while let Ok(next) = jobs.pop(retry) {
                 let Some(job) = next.or(unfinished.take()) else { continue };
                 let step = syncer.sync(&job, clock.now());
@@ -44,6 +55,7 @@ impl StoreThread {
                 (unfinished, retry) = (step.retry.map(|_| job), step.retry);
             }
         })?;
+        check.recv_timeout(CHECK_WAIT).unwrap_or(Ok(())).map_err(io::Error::other)?;
         Ok(this)
     }
 

@@ -4,7 +4,7 @@ use std::{
     io,
     path::PathBuf,
     sync::{Arc, mpsc},
-    thread::{self, JoinHandle},
+    thread::JoinHandle,
     time::Duration,
 };
 
@@ -79,14 +79,14 @@ impl Logger {
             snapshots,
             status: status.clone(),
         };
-        let saver = thread::Builder::new().name("tw-saver".into()).spawn(move || {
+        let saver = crate::util::thread::spawn("tw-saver", move || {
             for SnapshotJob { snapshot, number, keep, request } in jobs {
                 let snapshot = snapshot.with_used_tickets(door.used_tickets());
                 (request.done)(dir.save_as(&snapshot, request.kind, number, keep));
             }
         })?;
         let waiting = checkpoints.clone();
-        let writer = thread::Builder::new().name("tw-log".into()).spawn(move || {
+        let writer = crate::util::thread::spawn("tw-log", move || {
             while let Ok(Some((number, checkpoint))) = waiting.pop(None) {
                 log.take(number, checkpoint);
             }

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use crate::{
     data::schema::Entity,
-    simulation::{Input, Join, Load, StoreAnswer, TickConditions},
+    simulation::{Input, Join, Lease, Load, StoreAnswer, TickConditions},
     systems::{
         api::{Failure, FaultKind},
         executor::{Timing, TimingOutcome},
@@ -162,7 +162,7 @@ impl From<SavedInput> for Input {
 #[derive(Deserialize, Serialize)]
 pub(crate) struct SavedAnswer {
     is_down: bool,
-    new_lease: Option<i64>,
+    new_lease: Option<Lease>,
     released: Vec<u64>,
     loads: Vec<SavedLoad>,
     migrations: BTreeSet<Arc<str>>,

@@ -48,7 +48,7 @@ impl Recorder {
         let (status, (jobs, queue)) =
             (Arc::<WriterStatus>::default(), mpsc::sync_channel(MAX_JOBS));
         let writer = FolderWriter::open(dir.clone(), status.clone())?;
-        let thread = thread::Builder::new().name("tw-recorder".into()).spawn(|| writer.run(queue));
+        let thread = crate::util::thread::spawn("tw-recorder", || writer.run(queue));
         let thread = thread.map_err(StoreError::io("start recording into", &dir))?;
         let mut recorder =
             Self { notes: Vec::new(), jobs, status, thread, began: 0, has_gap: true };

@@ -20,7 +20,7 @@ use crate::{
         schema::Entity,
         world::IdLane,
     },
-    simulation::{CarriedData, Characters, Held, Released},
+    simulation::{CarriedData, Characters, Held, Lease, Released},
 };
 
 #[derive(Default, Deserialize, Serialize)]
@@ -36,7 +36,7 @@ pub(super) struct SavedCharacters {
     carried: Vec<(u64, usize)>,
     /// By plugin, its next id.
     lanes: BTreeMap<Arc<str>, u64>,
-    lease: Option<i64>,
+    lease: Option<Lease>,
     answers: u64,
     is_store_down: bool,
     revision: u64,
@@ -91,7 +91,7 @@ impl SavedCharacters {
             transferring: transferring.clone(),
             carried: carried.iter().map(|(entity, data)| (entity.0, data.len())).collect(),
             lanes: lanes.iter().map(|(plugin, lane)| (plugin.clone(), lane.next)).collect(),
-            lease: *lease,
+            lease: lease.clone(),
             answers: *answers,
             is_store_down: *is_store_down,
             revision: *revision,

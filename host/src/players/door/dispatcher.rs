@@ -1,9 +1,6 @@
 //! Hands what ticks send to the dispatcher's thread, and never waits for it.
 
-use std::{
-    collections::BTreeMap,
-    thread::{self, JoinHandle},
-};
+use std::{collections::BTreeMap, thread::JoinHandle};
 
 use parking_lot::{Condvar, Mutex};
 
@@ -136,9 +133,9 @@ impl Door {
             outbound.scene = scene;
         }
         if mailbox.thread.is_none() && !mailbox.closed {
-            let (door, builder) =
-                (self.clone(), thread::Builder::new().name("tw-dispatcher".into()));
-            mailbox.thread = builder.spawn(|| Delivery::run(door)).ok();
+            let door = self.clone();
+            mailbox.thread =
+                crate::util::thread::spawn("tw-dispatcher", || Delivery::run(door)).ok();
         }
         drop(mailbox);
         dispatcher.changed.notify_all();

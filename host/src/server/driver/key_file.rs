@@ -4,7 +4,6 @@ use std::{
     io::{self, Read},
     path::{Path, PathBuf},
     sync::mpsc::{self, RecvTimeoutError, Sender},
-    thread,
     time::Duration,
 };
 
@@ -52,7 +51,7 @@ impl KeyFile {
         first.warn_of_comments();
         door.set_keys(first.clone());
         let (mut previous, mut current) = (Ok(first.clone()), Ok(first));
-        thread::Builder::new().name("tw-keys".into()).spawn(move || {
+        crate::util::thread::spawn("tw-keys", move || {
             while hung_up.recv_timeout(PERIOD) == Err(RecvTimeoutError::Timeout) {
                 // Only what is read twice counts, so that half a secret never becomes a key.
                 let read = Keys::read(&path);

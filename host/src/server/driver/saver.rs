@@ -17,6 +17,7 @@ use crate::{
         log::{Saved, SnapshotRequest},
         state_dir::SnapshotKind,
     },
+    util::text::counted,
 };
 
 /// The wait before saving after a deploy or a switch, so that several in a row cost one snapshot.
@@ -98,11 +99,13 @@ pub(super) fn release_characters(host: &mut Host) -> Result<(), StoreError> {
     match host.characters().released.len() {
         0 => {}
         count if host.saves() => tracing::warn!(
-            "the store has not taken {count} characters; they stay in the state folder, and nobody can play them until a host starts from that"
+            "the store has not taken {}, which nobody can play until a host starts from this state folder",
+            counted(count, "character")
         ),
         count => {
             return Err(StoreError(format!(
-                "the store has not taken {count} characters, which lose all since their last save; with `--state` they would have waited"
+                "the store has not taken {}, so all since the last save is lost; with `--state` it would have waited",
+                counted(count, "character")
             )));
         }
     }

@@ -82,7 +82,8 @@ impl Driver {
         Ok(())
     }
 
-    /// Loads and saves characters there. Call it before the first tick.
+    /// Loads and saves characters there. Call it before [`Self::keep_state`] and the first tick.
+    /// It fails if the store is set up wrongly, or is not the one that the world has used. An outage is no error.
     pub fn keep_characters(&mut self, store: CharacterStore) -> io::Result<()> {
         self.host.keep_characters(store)
     }

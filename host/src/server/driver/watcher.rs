@@ -62,7 +62,7 @@ impl Watcher {
             requested,
             is_automatic,
         };
-        thread::Builder::new().name("tw-watcher".into()).spawn(|| watch.run())?;
+        crate::util::thread::spawn("tw-watcher", || watch.run())?;
         Ok(Self { closed, waker, requests })
     }
 }

@@ -102,7 +102,8 @@ impl Agones {
         }
     }
 
-    /// Reports health while `start` runs, since compiling can outlast Agones's patience, and Unhealthy is final.
+    /// Reports health while work without ticks runs, such as compiling or the last saves. That can outlast
+    /// Agones's patience, and Unhealthy is final.
     pub fn while_starting<T>(&self, start: impl FnOnce() -> T) -> T {
         let ((_hang_up, hung_up), sidecar) = (mpsc::channel::<()>(), self.clone());
         _ = thread::Builder::new().name("tw-agones".into()).spawn(move || {

@@ -9,7 +9,7 @@ mod unpack;
 use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
 pub(crate) use frozen::{Family, FrozenCharacters};
-pub(crate) use state::{CarriedData, Characters, Held, Load, Released, StoreAnswer, reason};
+pub(crate) use state::{CarriedData, Characters, Held, Lease, Load, Released, StoreAnswer, reason};
 
 use self::{
     pack::{Member, Packer, family},
@@ -154,9 +154,9 @@ impl Simulation {
     }
 
     pub(super) fn apply_store_answer(&mut self, answer: &StoreAnswer) {
-        if let Some(lease) = answer.new_lease {
+        if let Some(lease) = &answer.new_lease {
             self.lose_characters();
-            self.state.characters.lease = Some(lease);
+            self.state.characters.lease = Some(lease.clone());
         }
         let Characters { released, answers, revision, is_store_down, carried, .. } =
             &mut self.state.characters;

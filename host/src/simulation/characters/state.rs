@@ -5,6 +5,8 @@ use std::{
     sync::Arc,
 };
 
+use serde::{Deserialize, Serialize};
+
 use crate::data::{
     character::DataHistory,
     schema::Entity,
@@ -28,8 +30,7 @@ pub(crate) struct Characters {
     pub carried: Arc<CarriedData>,
     /// By plugin, the ids for its entities in characters that are loaded.
     pub lanes: BTreeMap<Arc<str>, IdLane>,
-    /// The lease under which the store lets this world hold characters.
-    pub lease: Option<i64>,
+    pub lease: Option<Lease>,
     /// How many answers the store has given.
     pub answers: u64,
     pub is_store_down: bool,
@@ -46,6 +47,21 @@ impl Characters {
     pub(crate) fn is_empty(&self) -> bool {
         !self.has_data() && self.loading.is_empty()
     }
+
+    /// Whether the world has had all of the `sent` answers. If not, it would ask for the same again.
+    pub(crate) fn has_heard(&self, sent: u64) -> bool {
+        self.answers >= sent
+    }
+}
+
+/// What lets a world hold characters. Snapshots and recordings have it as it is here.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub(crate) struct Lease {
+    pub id: i64,
+    /// The store that gave it, which is known by this wherever it is moved.
+    pub store_id: i64,
+    /// Where that was, for messages.
+    pub location: Arc<str>,
 }
 
 #[derive(Clone, Debug)]
@@ -77,7 +93,7 @@ impl Released {
 pub(crate) struct StoreAnswer {
     pub is_down: bool,
     /// With a new lease, all that was held under the former one is lost.
-    pub new_lease: Option<i64>,
+    pub new_lease: Option<Lease>,
     /// The numbers of the released characters that it has taken.
     pub released: Vec<u64>,
     pub loads: Vec<Load>,

@@ -206,7 +206,7 @@ impl Unpacker<'_> {
                 }
                 Err(why) => {
                     return Err(format!(
-                        "in field `{}` of `{}`, {why}; deploy the build that saved it, or mend it in an export",
+                        "deploy the build that saved it, or mend it in an export: in field `{}` of `{}`, {why}",
                         printable(name, 100),
                         layout.name
                     ));

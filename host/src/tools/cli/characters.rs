@@ -7,7 +7,7 @@ use std::{
     time::SystemTime,
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use tickwright::{CharacterEntry, CharacterStore};
 
 use crate::{
@@ -19,7 +19,7 @@ use crate::{
 /// Unlike an argument, it does not show a password to everybody on the machine.
 const STORE_VARIABLE: &str = "TICKWRIGHT_CHARACTERS";
 
-/// The store that the flag names, or else the environment.
+/// The store that the flag names, or else the environment, or else the one in the state folder.
 pub fn store(flag: Option<&str>, state: Option<&Path>) -> Result<Option<CharacterStore>> {
     // As a folder's name, the URL would put its password on the disk.
     ensure!(
@@ -27,46 +27,35 @@ pub fn store(flag: Option<&str>, state: Option<&Path>) -> Result<Option<Characte
         "`--state` takes a folder; give the database's URL to `--characters`"
     );
     let variable = std::env::var(STORE_VARIABLE).ok().filter(|it| !it.is_empty());
-    Ok(flag.or(variable.as_deref()).map(CharacterStore::new).transpose()?)
-}
-
-/// The location of the store in a folder, which need not exist yet.
-pub fn in_folder(dir: &Path) -> Result<String> {
-    let dir = dir.to_str().with_context(|| {
-        format!("the folder's name is not UTF-8; rename it, or set {STORE_VARIABLE}")
-    })?;
-    Ok(format!("sqlite://{dir}/"))
+    let named = flag.or(variable.as_deref()).map(CharacterStore::new).transpose()?;
+    Ok(named.or(state.map(CharacterStore::in_folder)))
 }
 
 pub fn characters(args: &CharactersArgs, console: &Console) -> Result<()> {
-    let store = match (store(args.characters.as_deref(), args.state.as_deref())?, &args.state) {
-        (Some(store), _) => store,
-        (None, Some(dir)) => CharacterStore::new(&in_folder(dir)?)?,
-        (None, None) => {
-            bail!("name the store with `--characters URL` or `--state DIR`, or in {STORE_VARIABLE}")
-        }
-    };
+    let store = store(args.characters.as_deref(), args.state.as_deref())?.with_context(|| {
+        format!("name the store with `--characters URL` or `--state DIR`, or in {STORE_VARIABLE}")
+    })?;
     match &args.verb {
         CharactersVerb::List { held, json } => list(&store, *held, *json, console)?,
         CharactersVerb::Export { keys } => export(&store, keys, console)?,
         CharactersVerb::Import { file, replace } => {
             let count = store.import(&read(file)?, *replace)?;
-            console.say(format!("imported {count} characters"));
+            console.say(format!("imported {} into `{}`", counted(count), store.location()));
         }
         CharactersVerb::BreakLease { shard, force } => {
             let count = store.break_lease(shard, *force)?;
-            console.say(format!("freed {count} characters, as they were last saved"));
+            console.say(format!("freed {}, as last saved", counted(count)));
         }
     }
     Ok(())
 }
 
+fn counted(count: usize) -> String {
+    format!("{count} character{}", if count == 1 { "" } else { "s" })
+}
+
 fn export(store: &CharacterStore, keys: &[String], console: &Console) -> Result<()> {
-    store.export(keys, |line| console.print(line))?;
-    let mut held = 0;
-    store.list(|it| {
-        held += usize::from(it.shard.is_some() && (keys.is_empty() || keys.contains(&it.key)));
-    })?;
+    let held = store.export(keys, |line| console.print(line))?;
     if held > 0 {
         tracing::warn!(
             "shards hold {held} of the characters, and may have later data; for that, stop them cleanly and export again"
@@ -99,9 +88,8 @@ fn list(store: &CharacterStore, only_held: bool, as_json: bool, console: &Consol
             0 => "never".to_owned(),
             _ => format!("{} s ago", now.saturating_sub(*saved_at).max(0)),
         };
-        let holder = shard.as_ref().zip(*silent_seconds);
-        let holder =
-            holder.map(|(shard, seconds)| format!("{}, silent for {seconds} s", plain(shard)));
+        let silence = silent_seconds.map(|it| format!(", silent for {it} s")).unwrap_or_default();
+        let holder = shard.as_ref().map(|it| plain(it) + &silence);
         rows.push([
             plain(key),
             epoch.to_string(),

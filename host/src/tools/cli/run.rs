@@ -116,7 +116,6 @@ pub fn serve(dir: &Path, options: &RunOptions, mode: &RunMode, console: &Console
     let saved = match &agones {
         Some(agones) => {
             agones.while_running(remote.clone(), || driver.run_for(ticks, observe));
-            // The last saves can outlast Agones's patience, as compiling can.
             agones.while_starting(|| driver.finish())
         }
         None => {
@@ -160,7 +159,12 @@ fn start(dir: &Path, options: &RunOptions, mode: &RunMode, reporter: &Reporter) 
     if let Some(file) = &options.keys {
         Keys::read(file)?;
     }
-    let store = characters::store(options.characters.as_deref(), options.state.as_deref())?;
+    let own_folder = options.shared_folder.as_deref().or(options.state.as_deref());
+    let store = characters::store(options.characters.as_deref(), own_folder)?;
+    ensure!(
+        !options.change_store || store.is_some(),
+        "`--change-store` has no store to change to; add `--characters URL` or `--state DIR`, or drop it"
+    );
     let overrides = options.clone();
     let folder = PluginFolder::open_with(dir, options.config.as_deref(), move |config| {
         overrides.override_settings(config)
@@ -193,7 +197,7 @@ fn start(dir: &Path, options: &RunOptions, mode: &RunMode, reporter: &Reporter) 
     let follow = if mode.watch { Driver::watch } else { Driver::reload_on_request };
     follow(&mut driver, folder).context("cannot start the thread that watches for changes")?;
     if let Some(store) = store {
-        driver.keep_characters(store).context("cannot start the thread for characters")?;
+        driver.keep_characters(if options.change_store { store.allow_change() } else { store })?;
     }
     if let Some(state) = state {
         driver.keep_state(state).context("cannot start the thread that saves")?;

@@ -14,7 +14,6 @@ use tickwright::{Config, Keys};
 
 use crate::{
     args::RunOptions,
-    characters,
     console::Console,
     run::{DEV_PORTS, RunMode, serve},
 };
@@ -52,10 +51,7 @@ fn plan(names: &[String], shared: &RunOptions, scratch: &Path) -> Result<Vec<Run
         let file = shared.keys.insert(scratch.join("keys"));
         fs::write(file, Keys::generate_line("dev")?).context("cannot write a temporary file")?;
     }
-    if characters::store(shared.characters.as_deref(), shared.state.as_deref())?.is_none() {
-        shared.characters =
-            Some(characters::in_folder(shared.state.as_deref().unwrap_or(scratch))?);
-    }
+    shared.shared_folder = Some(shared.state.as_deref().unwrap_or(scratch).to_owned());
 
     let (mut all, mut reserved) = (Vec::new(), Vec::new());
     for (number, name) in (0..).zip(names) {

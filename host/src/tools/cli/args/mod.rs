@@ -216,6 +216,9 @@ pub struct RunOptions {
     /// Keep characters at this postgres:// URL, or in this SQLite file [default: TICKWRIGHT_CHARACTERS, or in the state folder]
     #[arg(long, value_name = "URL")]
     pub characters: Option<String>,
+    /// Take this store although the saved world has used another
+    #[arg(long)]
+    pub change_store: bool,
     /// Let other shards take this one's characters once it has been silent for this long
     #[arg(long, value_name = "N")]
     pub lease_seconds: Option<u32>,
@@ -234,6 +237,9 @@ pub struct RunOptions {
     /// For `dev --shards`: the others' names and addresses.
     #[arg(skip)]
     pub other_shards: Vec<(String, String)>,
+    /// For `dev --shards`: the folder whose store they share, unless they are given one.
+    #[arg(skip)]
+    pub shared_folder: Option<PathBuf>,
 }
 
 impl RunOptions {
