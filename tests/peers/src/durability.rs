@@ -4,7 +4,10 @@ use std::{
     fs::File,
     io::Write,
     path::Path,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     thread,
     time::{Duration, Instant},
 };
@@ -32,7 +35,12 @@ const REQUESTS: usize = 400;
 /// Each run gets a disk of the same kind as a state folder's, which the temporary folder may not be.
 const SCRATCH: &str = "target";
 
-type Waits = Arc<Mutex<Vec<Duration>>>;
+#[derive(Clone, Default)]
+struct Waits {
+    /// Whether the next tick is to emit a durable event.
+    is_asked: Arc<AtomicBool>,
+    times: Arc<Mutex<Vec<Duration>>>,
+}
 
 pub fn measure() -> Result<()> {
     let demo = tempfile::tempdir()?;
@@ -45,13 +53,21 @@ pub fn measure() -> Result<()> {
     characters(1000, 50)
 }
 
-/// Adds a system that takes the durable event `bench.saved`, and notes how long each has waited.
+/// Adds a system that emits a durable event when asked, and one that notes how long each has waited.
 fn listening(builder: HostBuilder, waits: &Waits) -> HostBuilder {
-    let (mut spec, waits) = (SystemSpec::new("listen"), waits.clone());
-    let saved = spec.consumes(View::event("bench.saved").define("sent_ns", 0u64).durable(), None);
-    builder.system(spec.native(move |batch| {
+    let event = || View::event("bench.saved").define("sent_ns", 0u64).durable();
+    let (mut emit, mut listen) = (SystemSpec::new("emit"), SystemSpec::new("listen"));
+    let (sent, saved) = (emit.emits(event()), listen.consumes(event(), None));
+    let Waits { is_asked, times } = waits.clone();
+    let emit = emit.native(move |batch| {
+        if is_asked.swap(false, Relaxed) {
+            batch.emit(sent, since_start().as_nanos() as u64)?;
+        }
+        Ok(())
+    });
+    builder.system(emit).system(listen.native(move |batch| {
         for &sent_ns in batch.events::<u64>(saved)?.iter() {
-            waits
+            times
                 .lock()
                 .expect("nothing panics")
                 .push(since_start() - Duration::from_nanos(sent_ns));
@@ -151,9 +167,9 @@ fn recovery(dir: &Path, tick: u64) -> Result<()> {
     Ok(())
 }
 
-/// Sends a durable event at uneven times, and in turns appends and syncs as many bytes as an entry has.
+/// Has a durable event emitted at uneven times, and in turns appends and syncs as many bytes as an entry has.
 fn latency(driver: &mut Driver, waits: &Waits, entry_bytes: usize) -> Result<()> {
-    let (dir, inbox, mut syncs) = (scratch()?, driver.host().inbox(), Vec::new());
+    let (dir, mut syncs) = (scratch()?, Vec::new());
     driver.keep_state(StateDir::open(dir.path())?)?;
     mean_tick(driver, 2 * RATE);
     let (mut file, entry) = (File::create(dir.path().join("plain"))?, vec![1; entry_bytes]);
@@ -163,13 +179,11 @@ fn latency(driver: &mut Driver, waits: &Waits, entry_bytes: usize) -> Result<()>
             if !matches!(event, DriverEvent::Ticked { .. }) {
                 return;
             }
-            // The event enters the world right after a tick, as if that had emitted it.
             if ticks_left.take_if(|it| *it == 0).is_some() {
-                _ = inbox
-                    .inject("bench.saved", &json!({"sent_ns": since_start().as_nanos() as u64}));
+                waits.is_asked.store(true, Relaxed);
             }
             ticks_left = ticks_left.map(|it| it - 1);
-            if waits.lock().expect("nothing panics").len() > request {
+            if waits.times.lock().expect("nothing panics").len() > request {
                 remote.stop();
             }
         });
@@ -181,7 +195,7 @@ fn latency(driver: &mut Driver, waits: &Waits, entry_bytes: usize) -> Result<()>
         }
     }
     driver.finish()?;
-    let waits = std::mem::take(&mut *waits.lock().expect("nothing panics"));
+    let waits = std::mem::take(&mut *waits.times.lock().expect("nothing panics"));
     println!(
         "  a system hears that its tick is durable after {:.1?}, p99 {:.1?}; the disk's own append and sync takes {:.1?}, p99 {:.1?}",
         median(waits.clone()),
