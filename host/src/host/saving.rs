@@ -33,6 +33,12 @@ impl Host {
         &self.simulation.state().characters
     }
 
+    /// For a frozen host. Any other does this after each tick, which leaves the log's thread the time
+    /// until the next one. Just before a tick, it would take a core from that.
+    pub(crate) fn checkpoint_if_due(&mut self) {
+        self.storage.poll(&self.simulation);
+    }
+
     /// Starts a snapshot. It needs a state folder.
     pub(crate) fn save(&mut self, request: SnapshotRequest) {
         self.storage.checkpoint(&self.simulation, Some(request));

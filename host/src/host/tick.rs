@@ -102,7 +102,6 @@ impl Host {
     /// [`Self::idle`] without the frame.
     pub(crate) fn take_changes(&mut self) -> Changes {
         self.apply_waiting();
-        self.storage.poll(&self.simulation);
         self.deploys.take_changes()
     }
 

@@ -192,6 +192,9 @@ fn latency(driver: &mut Driver, waits: &Waits, entry_bytes: usize) -> Result<()>
             file.write_all(&entry)?;
             file.sync_data()?;
             syncs.push(start.elapsed());
+            // As the log does, which makes the next append quicker.
+            #[cfg(target_os = "linux")]
+            rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed)?;
         }
     }
     driver.finish()?;

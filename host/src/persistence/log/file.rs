@@ -96,6 +96,12 @@ impl Writer {
         let written = file.write_all(header).and_then(|()| file.write_all(payload));
         // A part of an entry would keep the room that a snapshot needs.
         written.and_then(|()| file.sync_data()).inspect_err(|_| _ = file.set_len(self.length))?;
+        // Only a restart reads the log. In the page cache it would push out what is in use, and each
+        // entry would wait for fresh pages.
+        #[cfg(target_os = "linux")]
+        {
+            _ = rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed);
+        }
         self.file = Some(file);
         Ok(())
     }

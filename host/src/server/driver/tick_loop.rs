@@ -245,6 +245,7 @@ impl Driver {
         announce(&self.host, self.host.ticks(), &changes.deploys, &changes.rejections, observe);
         if self.pacer.is_frozen() {
             self.host.flush_recording(false);
+            self.host.checkpoint_if_due();
         }
         #[cfg(feature = "net")]
         if let Some(monitor) = &self.monitor {
