@@ -253,6 +253,19 @@ fn a_killed_host_comes_back_at_its_durable_tick_and_admits_no_ticket_twice() {
     assert_eq!(Client::knock(server.address("listen"), &used).1["detail"], "reused");
 }
 
+#[test]
+fn a_frozen_host_still_logs_what_changes() {
+    let shard = Shard::new(0, "");
+    let server = shard.start_with(&[&"--state", &shard.state()]);
+    server.post("tick/freeze", json!({}));
+    let tick = server.post("tick/step", json!({}))["tick"].as_u64().unwrap();
+    let _ann = shard.knock(&server, "ann");
+    server.post("tick/step", json!({}));
+    eventually(|| {
+        Snapshot::open(&shard.state()).is_ok_and(|it| it.tick() > tick && it.players().eq(["ann"]))
+    });
+}
+
 /// Trades while the disk is out of order, and checks that ticks go on and nothing is confirmed.
 fn trade_in_vain(server: &Server, ann: &mut Client, number: u64) {
     ann.say(&format!("give {number}"));

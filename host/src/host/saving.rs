@@ -33,10 +33,12 @@ impl Host {
         &self.simulation.state().characters
     }
 
-    /// For a frozen host. Any other does this after each tick, which leaves the log's thread the time
-    /// until the next one. Just before a tick, it would take a core from that.
-    pub(crate) fn checkpoint_if_due(&mut self) {
-        self.storage.poll(&self.simulation);
+    /// A running host takes only its first checkpoint here, and the others after a tick. Just before one,
+    /// the log's thread would take a core from it.
+    pub(crate) fn checkpoint_between_ticks(&mut self, is_frozen: bool) {
+        if is_frozen || !self.storage.has_begun() {
+            self.storage.poll(&self.simulation);
+        }
     }
 
     /// Starts a snapshot. It needs a state folder.

@@ -95,11 +95,12 @@ impl Host {
     /// frame if they have had none for a while. Gives what no report has told of yet.
     pub fn idle(&mut self) -> Changes {
         let changes = self.take_changes();
+        self.checkpoint_between_ticks(true);
         self.send_frozen_frame(self.interval());
         changes
     }
 
-    /// [`Self::idle`] without the frame.
+    /// [`Self::idle`] without the frame and the checkpoint.
     pub(crate) fn take_changes(&mut self) -> Changes {
         self.apply_waiting();
         self.deploys.take_changes()

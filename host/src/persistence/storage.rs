@@ -76,6 +76,10 @@ impl Storage {
         self.log.is_some()
     }
 
+    pub(crate) fn has_begun(&self) -> bool {
+        self.counts.is_some()
+    }
+
     pub(crate) fn status(&self) -> StorageStatus {
         *self.status.lock()
     }

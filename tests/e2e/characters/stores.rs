@@ -260,7 +260,8 @@ fn a_world_takes_no_store_but_its_own_unless_it_is_told_to_change() {
         drop(server);
 
         assert_eq!(other.run(&[&"import", &"-"]).status, 0);
-        let (url, mistyped) = (other.url(), shard.dir().join("mistyped"));
+        let (url, mistyped, mut old_id) =
+            (other.url(), shard.dir().join("mistyped"), String::new());
         for flags in
             [&[][..], &["--characters", &url], &["--characters", mistyped.to_str().unwrap()]]
         {
@@ -268,8 +269,10 @@ fn a_world_takes_no_store_but_its_own_unless_it_is_told_to_change() {
                 command(&[&"run", &shard.dir(), &"--ticks=1", &"--state", &state]).args(flags),
             );
             assert_eq!(refused.status, 1);
-            assert_contains(&refused.stderr, "it is not this world's store, which was at");
+            assert_contains(&refused.stderr, "it is not this world's store, which was last at");
             assert!(!refused.stderr.contains(postgres::PASSWORD));
+            old_id =
+                refused.stderr.rsplit(' ').next().unwrap().trim_end_matches(['`', '\n']).to_owned();
         }
         assert!(!mistyped.exists() && !state.join("characters.sqlite").exists());
         shard.start(&store).interrupt();
@@ -278,14 +281,67 @@ fn a_world_takes_no_store_but_its_own_unless_it_is_told_to_change() {
         let export = shard.dir().join("export");
         fs::write(&export, store.run(&[&"export"]).stdout).unwrap();
         assert_eq!(other.run(&[&"import", &export]).status, 0);
-        let mut server =
-            shard.start_with(&[&"--state", &state, &"--characters", &url, &"--change-store"]);
+        let mut server = shard.start_with(&[
+            &"--state",
+            &state,
+            &"--characters",
+            &url,
+            &"--change-store",
+            &old_id,
+        ]);
+        server.logged("this world leaves its store at");
         let [_ann, mut bob] = ["ann", "bob"].map(|key| shard.join(&server, key));
         bob.say("give 2");
         bob.hear("traded 2");
         server.interrupt();
         shard.start(&other).interrupt();
         assert_eq!(other.characters()["ann"].items, [1]);
+        // A flag that is left in a script lets in no third store.
+        let refused = tickwright(&[
+            &"run",
+            &shard.dir(),
+            &"--ticks=1",
+            &"--state",
+            &state,
+            &"--change-store",
+            &old_id,
+        ]);
+        assert_contains(&refused.stderr, "it is not this world's store");
+    });
+}
+
+#[test]
+fn a_store_that_is_restored_from_a_backup_gets_no_half_of_a_trade() {
+    Store::each(|store| {
+        let shard = Shard::new(0, "characters.save_seconds = 0.1");
+        let server = shard.start(&store);
+        let [mut ann, _bob] = ["ann", "bob"].map(|key| shard.join(&server, key));
+        ann.say("loot");
+        eventually(|| {
+            let characters = store.characters();
+            characters.values().all(|it| it.gold.is_some())
+                && characters.get("ann").is_some_and(|it| it.items == [1])
+        });
+        let before = store.characters();
+        let for_each_table = |sql: &str| {
+            store.execute(&["leases", "characters"].map(|it| sql.replace('%', it)).concat());
+        };
+        for_each_table("CREATE TABLE old_% AS SELECT * FROM tickwright_%;");
+        ann.say("give 1");
+        ann.hear("traded 1");
+        drop(ann);
+        eventually(|| store.holders().len() == 1);
+        eventually(|| server.get("status")["characters"]["releasing"] == 0);
+        let tick = server.get("status")["tick"].as_u64();
+        eventually(|| server.get("status")["log"]["durable_tick"].as_u64() > tick);
+        drop(server);
+        for_each_table("DELETE FROM tickwright_%; INSERT INTO tickwright_% SELECT * FROM old_%;");
+
+        // Bob's save would have the item that Ann has again.
+        let mut server = shard.start(&store);
+        server.logged("the store has lost writes of this world");
+        server.logged("as the store is older than this world");
+        assert_eq!(store.characters(), before);
     });
 }
 
@@ -330,7 +386,7 @@ fn a_database_that_is_set_up_wrongly_stops_the_start_with_a_remedy() {
         assert_contains(&refused.stderr, remedy);
     }
     assert_contains(
-        tickwright(&[&"run", &dir.path(), &"--change-store"]).error(),
+        tickwright(&[&"run", &dir.path(), &"--change-store=1"]).error(),
         "has no store to change to",
     );
 }

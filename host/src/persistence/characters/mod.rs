@@ -29,7 +29,8 @@ const FILE_NAME: &str = "characters.sqlite";
 #[derive(Clone)]
 pub struct CharacterStore {
     place: Place,
-    may_change: bool,
+    /// The id of a store that a world may leave for this one.
+    replaces: Option<i64>,
 }
 
 crate::util::text::debug_by_name!(CharacterStore);
@@ -49,7 +50,7 @@ struct Connection {
 
 impl CharacterStore {
     fn at(place: Place) -> Self {
-        Self { place, may_change: false }
+        Self { place, replaces: None }
     }
 
     /// Takes a `postgres://` URL, or the path of an SQLite file or of a state folder.
@@ -82,10 +83,10 @@ impl CharacterStore {
         Self::at(Place::Sqlite { path: dir.join(FILE_NAME), is_implied: true })
     }
 
-    /// Lets a world take it in place of the store that it has used so far, as `--change-store` does.
+    /// Lets a world leave the store with this id for it, as `--change-store` does.
     #[must_use]
-    pub fn allow_change(self) -> Self {
-        Self { may_change: true, ..self }
+    pub fn replacing(self, old_id: i64) -> Self {
+        Self { replaces: Some(old_id), ..self }
     }
 
     /// Whether it is worth opening before any character needs it.
@@ -110,15 +111,19 @@ impl CharacterStore {
 
     /// Connects for a world with this lease. In any store but its own, its players would begin anew.
     fn open_for(&self, lease: Option<&Lease>) -> Result<Connection, Failure> {
-        let required = lease.filter(|_| !self.may_change);
+        let required = lease.filter(|it| Some(it.store_id) != self.replaces);
         let is_right = |it: &Connection| required.is_none_or(|lease| lease.store_id == it.store_id);
-        self.open(required.is_none())?.filter(is_right).ok_or_else(|| {
-            Failure::Unusable(format!(
-                "it is not this world's store, which was at `{}`; give that one to `--characters`, \
-                 or add `--change-store` to leave it for this one",
-                printable(required.map_or("", |it| &it.location), 400)
-            ))
-        })
+        let found = match self.open(required.is_none())? {
+            Some(connection) if is_right(&connection) => return Ok(connection),
+            Some(_) => "it is not this world's store",
+            None => "it is missing or empty, so it is not this world's store",
+        };
+        let (location, id) = required.map_or(("", 0), |it| (&it.location, it.store_id));
+        Err(Failure::Unusable(format!(
+            "{found}, which was last at `{}`; put that one back, or give it to `--characters`; \
+             to leave it, import its characters here and add `--change-store {id}`",
+            printable(location, 400)
+        )))
     }
 
     /// Where it is, with no password.

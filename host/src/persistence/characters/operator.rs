@@ -185,7 +185,7 @@ impl CharacterStore {
             let holder = database.query(sql, parameters![&**key])?;
             Err(Failure::Refused(match holder.first().and_then(|it| it.text(0)) {
                 Some(shard) => format!(
-                    "nothing was imported, as the shard `{shard}` holds `{key}`; wait until its player has left"
+                    "nothing was imported, as the shard `{shard}` holds `{key}`; wait until its player has left, or if that shard is dead, use `break-lease`"
                 ),
                 None => format!("nothing was imported, as `{key}` is there already; add `--replace` to overwrite it"),
             }))

@@ -6,7 +6,7 @@ use super::{
     CharacterStore, Connection, StoreJob,
     database::Failure,
     operator::export_line,
-    tables::{Outcome, SILENCE_SECONDS, Update, Write},
+    tables::{LeaseFault, Outcome, SILENCE_SECONDS, Update, Write},
 };
 use crate::{
     persistence::{
@@ -15,7 +15,7 @@ use crate::{
     },
     simulation::{Characters, Family, FrozenCharacters, Input, Lease, Load, StoreAnswer, reason},
     systems::release::Release,
-    util::text::counted,
+    util::text::{counted, printable},
 };
 
 /// The wait before asking again for a character that another shard holds.
@@ -125,6 +125,7 @@ impl Syncer {
                 if answer.is_down { Some(DOWN_RETRY) } else { is_waiting.then_some(HELD_RETRY) };
         } else {
             self.answers = state.answers + 1;
+            answer.revision = if answer.is_down { 0 } else { state.revision };
             answer.migrations = release.migration_names().cloned().collect();
             step.inputs.push(Input::Store(answer.into()));
         }
@@ -143,7 +144,7 @@ impl Syncer {
         let mut loaded = Vec::new().into_iter();
         if let Some(outcome) = outcome {
             answer.released = state.released.keys().copied().collect();
-            if let Some((id, Connection { store_id, .. })) =
+            if let Some(((id, _), Connection { store_id, .. })) =
                 outcome.new_lease.zip(self.connection.as_ref())
             {
                 let (store_id, location) = (*store_id, self.store.location().into());
@@ -185,6 +186,8 @@ impl Syncer {
             lease: lease.map(|it| it.id),
             lease_seconds: config.characters.lease_seconds,
             progress: (state.answers as i64, moment.tick as i64),
+            revision: state.revision as i64,
+            stored_revision: state.stored_revision as i64,
             held: state.held.iter().map(|(key, it)| (&**key, it.epoch)).collect(),
             writes: held.chain(released(state)).collect(),
             wanted: state.loading.keys().map(|it| &**it).collect(),
@@ -202,6 +205,7 @@ impl Syncer {
                 };
             }
         };
+        let is_other_store = lease.is_some_and(|it| it.store_id != connection.store_id);
         (self.connection, self.renewed_at) = (Some(connection), now);
         if self.failure.take().is_some() {
             tracing::info!("the store of characters works again");
@@ -209,9 +213,9 @@ impl Syncer {
         if saves || self.saved_at.is_none() {
             self.saved_at = Some(now);
         }
-        if outcome.new_lease.is_some() {
+        if let Some((_, fault)) = outcome.new_lease {
             self.checksums.clear();
-            self.report_loss(job);
+            self.report_new_lease(job, fault, is_other_store);
         } else {
             let count = update.writes.iter().filter(|it| !it.data.is_empty()).count();
             self.status.lock().character_saves += count as u64;
@@ -232,9 +236,17 @@ impl Syncer {
         None
     }
 
-    /// The store has refused this world's characters. They are kept in a file, for the operator to judge.
-    fn report_loss(&self, job: &StoreJob) {
+    /// The world is about to drop its characters. They are kept in a file, for the operator to judge.
+    fn report_new_lease(&self, job: &StoreJob, fault: LeaseFault, is_other_store: bool) {
         let FrozenCharacters { state, moment, .. } = &job.characters;
+        if let Some(old) = state.lease.as_ref().filter(|_| is_other_store) {
+            let (old, new) = (printable(&old.location, 400), self.store.location());
+            tracing::warn!("this world leaves its store at `{old}` for the one at `{new}`");
+        } else if fault == LeaseFault::StoreIsOlder {
+            tracing::error!(
+                "the store has lost writes of this world, as after a restore from a backup; its characters are as it has them"
+            );
+        }
         let held = changed(&job.characters, &BTreeMap::new());
         let all = held
             .iter()
@@ -245,18 +257,23 @@ impl Syncer {
             return;
         }
         self.status.lock().lost_characters += lost.len() as u64;
+        let (cause, age) = match fault {
+            _ if is_other_store => ("the store was changed", "later"),
+            LeaseFault::Missing => ("this shard's lease was broken or ran out", "later"),
+            LeaseFault::StoreIsOlder => ("the store is older than this world", "later"),
+            LeaseFault::WorldIsOlder => ("this world is older than the store", "older"),
+        };
         let file = job
             .dir
             .as_ref()
             .map(|it| it.join(format!("lost-characters-tick-{}.jsonl", moment.tick)));
         let kept = match file.as_deref().map(|it| (it, write_export(it, &lost))) {
-            Some((file, Ok(()))) => format!("; `{}` has what was here", shown(file)),
+            Some((file, Ok(()))) => format!("; `{}` has the {age} data that was here", shown(file)),
             Some((_, Err(why))) => format!("; {why}"),
             None => String::new(),
         };
         tracing::error!(
-            "dropped {}, as this shard's lease was broken or ran out, this world is older than the store, or the store was changed; \
-             what was last saved stands{kept}",
+            "dropped {}, as {cause}; what was last saved stands{kept}",
             counted(lost.len(), "character")
         );
     }

@@ -9,7 +9,7 @@ const VERSION: i64 = 1;
 const TABLES: [&str; 4] = [
     "CREATE TABLE tickwright_format (version BIGINT NOT NULL, store_id BIGINT NOT NULL)",
     "CREATE TABLE tickwright_leases (lease BIGINT PRIMARY KEY, shard TEXT NOT NULL, has_folder BIGINT NOT NULL, \
-     answers BIGINT NOT NULL, tick BIGINT NOT NULL, renewed_at BIGINT NOT NULL, expires_at BIGINT NOT NULL)",
+     answers BIGINT NOT NULL, tick BIGINT NOT NULL, revision BIGINT NOT NULL, renewed_at BIGINT NOT NULL, expires_at BIGINT NOT NULL)",
     "CREATE TABLE tickwright_characters (key TEXT PRIMARY KEY, lease BIGINT, epoch BIGINT NOT NULL, \
      saved_at BIGINT NOT NULL, data TEXT NOT NULL)",
     "CREATE INDEX tickwright_characters_by_lease ON tickwright_characters (lease)",
@@ -88,6 +88,10 @@ pub(super) struct Update<'a> {
     /// How many answers the world has had, and its tick. A world that is behind the store on these has
     /// gone back in time.
     pub progress: (i64, i64),
+    /// It rises with each load and release.
+    pub revision: i64,
+    /// The least revision that the store can have, unless it has gone back in time itself.
+    pub stored_revision: i64,
     /// By key, the epoch of each character in the world.
     pub held: BTreeMap<&'a str, i64>,
     pub writes: Vec<Write<'a>>,
@@ -95,9 +99,17 @@ pub(super) struct Update<'a> {
     pub wanted: Vec<&'a str>,
 }
 
+/// Why a world needs a new lease.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum LeaseFault {
+    Missing,
+    WorldIsOlder,
+    StoreIsOlder,
+}
+
 pub(super) struct Outcome {
     /// With one, the old lease was no longer good, and nothing was written or loaded.
-    pub new_lease: Option<i64>,
+    pub new_lease: Option<(i64, LeaseFault)>,
     /// For each wanted key, its epoch and its data, unless another shard holds it.
     pub loaded: Vec<Option<(i64, String)>>,
 }
@@ -133,7 +145,8 @@ impl Update<'_> {
         expiry: i64,
     ) -> Result<bool, Failure> {
         let sql = "UPDATE tickwright_leases SET shard = $2, answers = $3, tick = $4, renewed_at = $5, expires_at = $6, \
-                   has_folder = $7 WHERE lease = $1 AND (answers, tick) <= ($3, $4) RETURNING lease";
+                   has_folder = $7, revision = $8 \
+                   WHERE lease = $1 AND revision >= $9 AND (answers, tick) <= ($3, $4) RETURNING lease";
         let (answers, tick) = self.progress;
         Ok(!database
             .query(
@@ -145,7 +158,9 @@ impl Update<'_> {
                     tick,
                     now,
                     expiry,
-                    i64::from(self.has_folder)
+                    i64::from(self.has_folder),
+                    self.revision,
+                    self.stored_revision
                 ],
             )?
             .is_empty())
@@ -181,22 +196,36 @@ impl Update<'_> {
         database: &mut dyn Database,
         now: i64,
         expiry: i64,
-    ) -> Result<i64, Failure> {
+    ) -> Result<(i64, LeaseFault), Failure> {
         let sql =
             format!("DELETE FROM tickwright_leases WHERE renewed_at < $1 AND NOT {IS_HOLDING}");
         database.query(&sql, parameters![now - IDLE_LEASE_SECONDS])?;
-        // This world has gone back in time, so its folder no longer has what the old lease stands for.
-        let sql = "UPDATE tickwright_leases SET shard = $2, has_folder = 0 WHERE lease = $1";
-        database.query(sql, parameters![self.lease.unwrap_or_default(), self.shard])?;
+        // No folder has what the old lease stands for any more.
+        let sql = "UPDATE tickwright_leases SET shard = $2, has_folder = 0 WHERE lease = $1 RETURNING revision";
+        let old = database.query(sql, parameters![self.lease.unwrap_or_default(), self.shard])?;
+        let fault = match old.first().and_then(|it| it.number(0)) {
+            None => LeaseFault::Missing,
+            Some(revision) if revision < self.stored_revision => LeaseFault::StoreIsOlder,
+            Some(_) => LeaseFault::WorldIsOlder,
+        };
         self.warn_of_same_name(database)?;
 
         let (lease, (answers, tick)) = (random_id()?, self.progress);
-        let sql = "INSERT INTO tickwright_leases VALUES ($1, $2, $3, $4, $5, $6, $7)";
+        let sql = "INSERT INTO tickwright_leases VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
         database.query(
             sql,
-            parameters![lease, self.shard, i64::from(self.has_folder), answers, tick, now, expiry],
+            parameters![
+                lease,
+                self.shard,
+                i64::from(self.has_folder),
+                answers,
+                tick,
+                self.revision,
+                now,
+                expiry
+            ],
         )?;
-        Ok(lease)
+        Ok((lease, fault))
     }
 
     fn warn_of_same_name(&self, database: &mut dyn Database) -> Result<(), Failure> {
@@ -206,7 +235,7 @@ impl Update<'_> {
         for row in database.query(sql, parameters![shard])? {
             let remedy = match row.number(0) {
                 Some(0) => format!(
-                    "they can be loaded here once it has been silent for {SILENCE_SECONDS} seconds"
+                    "they can be loaded here, as last saved, once it has been silent for {SILENCE_SECONDS} seconds"
                 ),
                 _ => format!(
                     "start from its state folder, or if that is lost, run `characters break-lease {shard}`"

@@ -110,7 +110,10 @@ impl Logger {
             checkpoint.request = Some(SnapshotRequest { kind, done });
         }
         let item = (status.checkpoints, checkpoint);
-        self.checkpoints.push(item, |(_, last)| last.request.is_none()).map(|it| it.1)
+        // The first is the state that the run began with, by which the last run's snapshot leads to this log.
+        self.checkpoints
+            .push(item, |(number, last)| *number > 1 && last.request.is_none())
+            .map(|it| it.1)
     }
 }
 

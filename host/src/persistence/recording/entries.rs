@@ -15,7 +15,8 @@ use serde_json::Value;
 
 use crate::{
     data::schema::Entity,
-    simulation::{Input, Join, Lease, Load, StoreAnswer, TickConditions},
+    persistence::snapshot::SavedLease,
+    simulation::{Input, Join, Load, StoreAnswer, TickConditions},
     systems::{
         api::{Failure, FaultKind},
         executor::{Timing, TimingOutcome},
@@ -162,7 +163,8 @@ impl From<SavedInput> for Input {
 #[derive(Deserialize, Serialize)]
 pub(crate) struct SavedAnswer {
     is_down: bool,
-    new_lease: Option<Lease>,
+    revision: u64,
+    new_lease: Option<SavedLease>,
     released: Vec<u64>,
     loads: Vec<SavedLoad>,
     migrations: BTreeSet<Arc<str>>,
@@ -176,18 +178,36 @@ struct SavedLoad {
 }
 
 impl From<StoreAnswer> for SavedAnswer {
-    fn from(StoreAnswer { is_down, new_lease, released, loads, migrations }: StoreAnswer) -> Self {
+    fn from(
+        StoreAnswer { is_down, revision, new_lease, released, loads, migrations }: StoreAnswer,
+    ) -> Self {
         let loads =
             loads.into_iter().map(|Load { key, epoch, data }| SavedLoad { key, epoch, data });
-        Self { is_down, new_lease, released, loads: loads.collect(), migrations }
+        Self {
+            is_down,
+            revision,
+            new_lease: new_lease.map(Into::into),
+            released,
+            loads: loads.collect(),
+            migrations,
+        }
     }
 }
 
 impl From<SavedAnswer> for StoreAnswer {
-    fn from(SavedAnswer { is_down, new_lease, released, loads, migrations }: SavedAnswer) -> Self {
+    fn from(
+        SavedAnswer { is_down, revision, new_lease, released, loads, migrations }: SavedAnswer,
+    ) -> Self {
         let loads =
             loads.into_iter().map(|SavedLoad { key, epoch, data }| Load { key, epoch, data });
-        Self { is_down, new_lease, released, loads: loads.collect(), migrations }
+        Self {
+            is_down,
+            revision,
+            new_lease: new_lease.map(Into::into),
+            released,
+            loads: loads.collect(),
+            migrations,
+        }
     }
 }
 

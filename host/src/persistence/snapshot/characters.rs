@@ -36,8 +36,9 @@ pub(super) struct SavedCharacters {
     carried: Vec<(u64, usize)>,
     /// By plugin, its next id.
     lanes: BTreeMap<Arc<str>, u64>,
-    lease: Option<Lease>,
+    lease: Option<SavedLease>,
     answers: u64,
+    stored_revision: u64,
     is_store_down: bool,
     revision: u64,
 }
@@ -58,6 +59,26 @@ struct SavedReleased {
     length: usize,
 }
 
+/// Recordings have it too.
+#[derive(Deserialize, Serialize)]
+pub(in crate::persistence) struct SavedLease {
+    id: i64,
+    store_id: i64,
+    location: Arc<str>,
+}
+
+impl From<Lease> for SavedLease {
+    fn from(Lease { id, store_id, location }: Lease) -> Self {
+        Self { id, store_id, location }
+    }
+}
+
+impl From<SavedLease> for Lease {
+    fn from(SavedLease { id, store_id, location }: SavedLease) -> Self {
+        Self { id, store_id, location }
+    }
+}
+
 impl SavedCharacters {
     pub(super) fn of(characters: &Characters) -> Self {
         let Characters {
@@ -69,6 +90,7 @@ impl SavedCharacters {
             lanes,
             lease,
             answers,
+            stored_revision,
             is_store_down,
             revision,
         } = characters;
@@ -91,8 +113,9 @@ impl SavedCharacters {
             transferring: transferring.clone(),
             carried: carried.iter().map(|(entity, data)| (entity.0, data.len())).collect(),
             lanes: lanes.iter().map(|(plugin, lane)| (plugin.clone(), lane.next)).collect(),
-            lease: lease.clone(),
+            lease: lease.clone().map(Into::into),
             answers: *answers,
+            stored_revision: *stored_revision,
             is_store_down: *is_store_down,
             revision: *revision,
         }
@@ -127,8 +150,9 @@ impl SavedCharacters {
             transferring,
             carried: carried.into(),
             lanes: self.lanes.into_iter().map(|(plugin, next)| (plugin, IdLane { next })).collect(),
-            lease,
+            lease: lease.map(Into::into),
             answers,
+            stored_revision: self.stored_revision,
             is_store_down,
             revision,
         })

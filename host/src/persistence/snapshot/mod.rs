@@ -15,7 +15,10 @@ use std::{
 use lz4_flex::frame::{FrameDecoder, FrameEncoder};
 use sha2::{Digest as _, Sha256};
 
-pub(super) use self::blocks::{BlockKey, Blocks};
+pub(super) use self::{
+    blocks::{BlockKey, Blocks},
+    characters::SavedLease,
+};
 use self::{characters::SavedCharacters, manifest::Manifest, world::WorldHeader};
 use crate::{
     config::Config,

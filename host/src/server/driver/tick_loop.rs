@@ -245,8 +245,8 @@ impl Driver {
         announce(&self.host, self.host.ticks(), &changes.deploys, &changes.rejections, observe);
         if self.pacer.is_frozen() {
             self.host.flush_recording(false);
-            self.host.checkpoint_if_due();
         }
+        self.host.checkpoint_between_ticks(self.pacer.is_frozen());
         #[cfg(feature = "net")]
         if let Some(monitor) = &self.monitor {
             monitor.refresh(&self.host, &self.pacer);

@@ -158,6 +158,8 @@ impl Simulation {
             self.lose_characters();
             self.state.characters.lease = Some(lease.clone());
         }
+        let stored = &mut self.state.characters.stored_revision;
+        *stored = answer.revision.max(*stored);
         let Characters { released, answers, revision, is_store_down, carried, .. } =
             &mut self.state.characters;
         (*answers, *revision, *is_store_down) = (*answers + 1, *revision + 1, answer.is_down);

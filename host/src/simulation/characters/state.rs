@@ -5,8 +5,6 @@ use std::{
     sync::Arc,
 };
 
-use serde::{Deserialize, Serialize};
-
 use crate::data::{
     character::DataHistory,
     schema::Entity,
@@ -36,6 +34,8 @@ pub(crate) struct Characters {
     pub is_store_down: bool,
     /// Rises with each change that the store should hear of at once.
     pub revision: u64,
+    /// The last one that the store said it had taken. A store with a lower one has gone back in time.
+    pub stored_revision: u64,
 }
 
 impl Characters {
@@ -54,8 +54,8 @@ impl Characters {
     }
 }
 
-/// What lets a world hold characters. Snapshots and recordings have it as it is here.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+/// What lets a world hold characters.
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Lease {
     pub id: i64,
     /// The store that gave it, which is known by this wherever it is moved.
@@ -92,6 +92,8 @@ impl Released {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct StoreAnswer {
     pub is_down: bool,
+    /// That of the state which it has taken, or 0.
+    pub revision: u64,
     /// With a new lease, all that was held under the former one is lost.
     pub new_lease: Option<Lease>,
     /// The numbers of the released characters that it has taken.

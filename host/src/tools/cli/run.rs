@@ -162,7 +162,7 @@ fn start(dir: &Path, options: &RunOptions, mode: &RunMode, reporter: &Reporter) 
     let own_folder = options.shared_folder.as_deref().or(options.state.as_deref());
     let store = characters::store(options.characters.as_deref(), own_folder)?;
     ensure!(
-        !options.change_store || store.is_some(),
+        options.change_store.is_none() || store.is_some(),
         "`--change-store` has no store to change to; add `--characters URL` or `--state DIR`, or drop it"
     );
     let overrides = options.clone();
@@ -197,7 +197,10 @@ fn start(dir: &Path, options: &RunOptions, mode: &RunMode, reporter: &Reporter) 
     let follow = if mode.watch { Driver::watch } else { Driver::reload_on_request };
     follow(&mut driver, folder).context("cannot start the thread that watches for changes")?;
     if let Some(store) = store {
-        driver.keep_characters(if options.change_store { store.allow_change() } else { store })?;
+        driver.keep_characters(match options.change_store {
+            Some(old_id) => store.replacing(old_id),
+            None => store,
+        })?;
     }
     if let Some(state) = state {
         driver.keep_state(state).context("cannot start the thread that saves")?;

@@ -216,9 +216,9 @@ pub struct RunOptions {
     /// Keep characters at this postgres:// URL, or in this SQLite file [default: TICKWRIGHT_CHARACTERS, or in the state folder]
     #[arg(long, value_name = "URL")]
     pub characters: Option<String>,
-    /// Take this store although the saved world has used another
-    #[arg(long)]
-    pub change_store: bool,
+    /// Leave the saved world's store of characters, which has this id, for the one that is given now
+    #[arg(long, value_name = "OLD_ID")]
+    pub change_store: Option<i64>,
     /// Let other shards take this one's characters once it has been silent for this long
     #[arg(long, value_name = "N")]
     pub lease_seconds: Option<u32>,
