@@ -76,6 +76,7 @@ impl Storage {
         self.log.is_some()
     }
 
+    /// Whether it has been polled since it was given its folder or its store.
     pub(crate) fn has_begun(&self) -> bool {
         self.counts.is_some()
     }

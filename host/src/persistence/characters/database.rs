@@ -2,7 +2,7 @@
 
 /// Why a store has not done something.
 #[derive(Clone, PartialEq)]
-pub(super) enum Failure {
+pub(super) enum DatabaseError {
     /// It may work again of itself.
     Down(String),
     /// It will not work until the operator changes something.
@@ -66,18 +66,26 @@ pub(super) enum Transaction {
 /// After an error, drop it. That takes back any open transaction.
 pub(super) trait Database: Send {
     /// Gives the database's time, in seconds since 1970 UTC. Leases go by no shard's clock.
-    fn begin(&mut self, kind: Transaction) -> Result<i64, Failure>;
+    fn begin(&mut self, kind: Transaction) -> Result<i64, DatabaseError>;
 
     /// Runs a statement once with each list of parameters, which it names `$1`, `$2` and so on.
-    fn each(&mut self, sql: &str, lists: &[Vec<Parameter<'_>>]) -> Result<Vec<Vec<Row>>, Failure>;
+    fn each(
+        &mut self,
+        sql: &str,
+        lists: &[Vec<Parameter<'_>>],
+    ) -> Result<Vec<Vec<Row>>, DatabaseError>;
 
-    fn has_table(&mut self, name: &str) -> Result<bool, Failure>;
+    fn has_table(&mut self, name: &str) -> Result<bool, DatabaseError>;
 
-    fn query(&mut self, sql: &str, parameters: Vec<Parameter<'_>>) -> Result<Vec<Row>, Failure> {
+    fn query(
+        &mut self,
+        sql: &str,
+        parameters: Vec<Parameter<'_>>,
+    ) -> Result<Vec<Row>, DatabaseError> {
         Ok(self.each(sql, &[parameters])?.pop().unwrap_or_default())
     }
 
-    fn commit(&mut self) -> Result<(), Failure> {
+    fn commit(&mut self) -> Result<(), DatabaseError> {
         self.query("COMMIT", Vec::new()).map(drop)
     }
 }

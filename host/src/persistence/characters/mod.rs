@@ -19,7 +19,7 @@ pub use operator::CharacterEntry;
 pub(super) use temporary::TemporaryStore;
 pub(super) use thread::{StoreJob, StoreThread};
 
-use self::database::{Database, Failure};
+use self::database::{Database, DatabaseError};
 use super::files::{StoreError, shown};
 use crate::{simulation::Lease, util::text::printable};
 
@@ -96,7 +96,7 @@ impl CharacterStore {
     }
 
     /// Connects. If the file or the tables are not there it makes them, or without `may_create` gives `None`.
-    fn open(&self, may_create: bool) -> Result<Option<Connection>, Failure> {
+    fn open(&self, may_create: bool) -> Result<Option<Connection>, DatabaseError> {
         let mut database: Box<dyn Database> = match &self.place {
             Place::Sqlite { path, .. } => match sqlite::open(path, may_create)? {
                 Some(file) => Box::new(file),
@@ -110,19 +110,20 @@ impl CharacterStore {
     }
 
     /// Connects for a world with this lease. In any store but its own, its players would begin anew.
-    fn open_for(&self, lease: Option<&Lease>) -> Result<Connection, Failure> {
-        let required = lease.filter(|it| Some(it.store_id) != self.replaces);
-        let is_right = |it: &Connection| required.is_none_or(|lease| lease.store_id == it.store_id);
-        let found = match self.open(required.is_none())? {
-            Some(connection) if is_right(&connection) => return Ok(connection),
+    fn open_for(&self, lease: Option<&Lease>) -> Result<Connection, DatabaseError> {
+        let Some(lease) = lease.filter(|it| Some(it.store_id) != self.replaces) else {
+            return Ok(self.open(true)?.expect("it is made if it is not there"));
+        };
+        let found = match self.open(false)? {
+            Some(connection) if connection.store_id == lease.store_id => return Ok(connection),
             Some(_) => "it is not this world's store",
             None => "it is missing or empty, so it is not this world's store",
         };
-        let (location, id) = required.map_or(("", 0), |it| (&it.location, it.store_id));
-        Err(Failure::Unusable(format!(
+        Err(DatabaseError::Unusable(format!(
             "{found}, which was last at `{}`; put that one back, or give it to `--characters`; \
-             to leave it, import its characters here and add `--change-store {id}`",
-            printable(location, 400)
+             to leave it, import its characters here and add `--change-store {}`",
+            printable(&lease.location, 400),
+            lease.store_id
         )))
     }
 
@@ -135,16 +136,16 @@ impl CharacterStore {
         }
     }
 
-    fn explain(&self, failure: &Failure) -> StoreError {
+    fn explain(&self, failure: &DatabaseError) -> StoreError {
         StoreError(match failure {
-            Failure::Down(why) | Failure::Unusable(why) => {
+            DatabaseError::Down(why) | DatabaseError::Unusable(why) => {
                 format!(
                     "cannot use the characters in `{}`: {}",
                     self.location(),
                     printable(why, 800)
                 )
             }
-            Failure::Refused(why) => printable(why, 800).into_owned(),
+            DatabaseError::Refused(why) => printable(why, 800).into_owned(),
         })
     }
 }

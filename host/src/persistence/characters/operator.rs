@@ -7,7 +7,7 @@ use serde_json::{Value, value::RawValue};
 
 use super::{
     CharacterStore,
-    database::{Database, Failure, Row, Transaction, parameters},
+    database::{Database, DatabaseError, Row, Transaction, parameters},
     tables::{IS_HOLDING, SILENCE_SECONDS, free_characters},
 };
 use crate::{
@@ -53,7 +53,7 @@ fn visit_in_pages(
     database: &mut dyn Database,
     sql: &str,
     mut visit: impl FnMut(&Row),
-) -> Result<(), Failure> {
+) -> Result<(), DatabaseError> {
     let mut last = String::new();
     loop {
         let rows = database.query(sql, parameters![&*last, PAGE_LENGTH])?;
@@ -99,13 +99,15 @@ impl CharacterStore {
         &self,
         kind: Transaction,
         may_create: bool,
-        work: impl FnOnce(&mut dyn Database, i64) -> Result<T, Failure>,
+        work: impl FnOnce(&mut dyn Database, i64) -> Result<T, DatabaseError>,
     ) -> Result<T, StoreError> {
         let run = || {
             let why = "no character has been saved there; give the game's `--characters` or `--state`, \
                        which for `dev --shards` is the folder above the shards' own";
-            let mut database =
-                self.open(may_create)?.ok_or_else(|| Failure::Unusable(why.to_owned()))?.database;
+            let mut database = self
+                .open(may_create)?
+                .ok_or_else(|| DatabaseError::Unusable(why.to_owned()))?
+                .database;
             let now = database.begin(kind)?;
             let result = work(&mut *database, now)?;
             database.commit().map(|()| result)
@@ -156,7 +158,7 @@ impl CharacterStore {
             let lists: Vec<_> = keys.iter().map(|it| parameters![&**it]).collect();
             let found = database.each(&format!("{saved} AND key = $1"), &lists)?;
             if let Some((key, _)) = keys.iter().zip(&found).find(|it| it.1.is_empty()) {
-                return Err(Failure::Refused(format!(
+                return Err(DatabaseError::Refused(format!(
                     "nothing is saved under `{key}`; `characters list` shows the keys"
                 )));
             }
@@ -183,7 +185,7 @@ impl CharacterStore {
             };
             let sql = "SELECT shard FROM tickwright_characters JOIN tickwright_leases USING (lease) WHERE key = $1";
             let holder = database.query(sql, parameters![&**key])?;
-            Err(Failure::Refused(match holder.first().and_then(|it| it.text(0)) {
+            Err(DatabaseError::Refused(match holder.first().and_then(|it| it.text(0)) {
                 Some(shard) => format!(
                     "nothing was imported, as the shard `{shard}` holds `{key}`; wait until its player has left, or if that shard is dead, use `break-lease`"
                 ),
@@ -201,14 +203,14 @@ impl CharacterStore {
             let named = holders.iter().filter(|it| it.text(0) == Some(shard));
             let Some(renewed_at) = named.filter_map(|it| it.number(1)).min() else {
                 let remedy = suggest(shard, BTreeSet::from_iter(holders.iter().filter_map(|it| it.text(0))));
-                return Err(Failure::Refused(format!("no shard `{shard}` holds any character; {remedy}")));
+                return Err(DatabaseError::Refused(format!("no shard `{shard}` holds any character; {remedy}")));
             };
             let silence = now.saturating_sub(renewed_at).max(0);
             let latest = match silence {
                 SILENCE_SECONDS.. => now - SILENCE_SECONDS,
                 _ if is_forced => i64::MAX,
                 _ => {
-                    return Err(Failure::Refused(format!(
+                    return Err(DatabaseError::Refused(format!(
                         "`{shard}` wrote there {silence} s ago, and may be alive; wait until it has been silent for {SILENCE_SECONDS} s, or add `--force`"
                     )));
                 }

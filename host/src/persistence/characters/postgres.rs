@@ -17,7 +17,7 @@ use tokio_rustls::rustls::{
     pki_types::{CertificateDer, pem::PemObject},
 };
 
-use super::database::{Cell, Database, Failure, Parameter, Row, Transaction, parameters};
+use super::database::{Cell, Database, DatabaseError, Parameter, Row, Transaction, parameters};
 use crate::{persistence::files::StoreError, services::tls::trusted_roots, util::text::printable};
 
 /// For connecting, and for each round trip.
@@ -42,7 +42,7 @@ fn describe(error: &(dyn Error + 'static)) -> String {
 }
 
 /// Tells a mistake in the set-up from an outage.
-fn failure(error: &tokio_postgres::Error) -> Failure {
+fn failure(error: &tokio_postgres::Error) -> DatabaseError {
     let why = describe(error);
     let remedy = match error.code() {
         Some(&SqlState::INVALID_CATALOG_NAME) => "create it, or check its name in the URL",
@@ -58,9 +58,9 @@ fn failure(error: &tokio_postgres::Error) -> Failure {
         None if why.contains("password missing") => {
             &format!("give it in {PASSWORD_VARIABLE}, or in the URL")
         }
-        _ => return Failure::Down(why),
+        _ => return DatabaseError::Down(why),
     };
-    Failure::Unusable(format!("{why}; {remedy}"))
+    DatabaseError::Unusable(format!("{why}; {remedy}"))
 }
 
 fn is_local(host: &Host) -> bool {
@@ -129,7 +129,7 @@ impl Address {
         Ok(Self { shown: printable(&shown, 400).into_owned(), config, roots })
     }
 
-    fn tls(&self) -> Result<MakeRustlsConnect, Failure> {
+    fn tls(&self) -> Result<MakeRustlsConnect, DatabaseError> {
         let mut store = RootCertStore::empty();
         if self.config.get_ssl_mode() != SslMode::Disable {
             let roots = if self.roots.is_empty() { trusted_roots() } else { &self.roots };
@@ -138,7 +138,7 @@ impl Address {
         let builder = ClientConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()));
         let builder = builder
             .with_safe_default_protocol_versions()
-            .map_err(|it| Failure::Down(it.to_string()))?;
+            .map_err(|it| DatabaseError::Down(it.to_string()))?;
         Ok(MakeRustlsConnect::new(builder.with_root_certificates(store).with_no_client_auth()))
     }
 }
@@ -152,22 +152,22 @@ pub(super) struct Postgres {
 fn wait<T>(
     runtime: &Runtime,
     work: impl Future<Output = Result<T, tokio_postgres::Error>>,
-) -> Result<T, Failure> {
+) -> Result<T, DatabaseError> {
     match runtime.block_on(async { tokio::time::timeout(TIMEOUT, work).await }) {
         Ok(result) => result.map_err(|it| failure(&it)),
-        Err(_) => Err(Failure::Down(format!("it gave no answer within {TIMEOUT:?}"))),
+        Err(_) => Err(DatabaseError::Down(format!("it gave no answer within {TIMEOUT:?}"))),
     }
 }
 
 impl Postgres {
-    pub(super) fn connect(address: &Address) -> Result<Self, Failure> {
+    pub(super) fn connect(address: &Address) -> Result<Self, DatabaseError> {
         let runtime = runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|it| Failure::Down(it.to_string()))?;
+        let runtime = runtime.map_err(|it| DatabaseError::Down(it.to_string()))?;
         let (client, connection) = wait(&runtime, address.config.connect(address.tls()?))?;
         // In any other, one player's key could fail every transaction.
         let encoding = connection.parameter("server_encoding").unwrap_or_default();
         if !["UTF8", "SQL_ASCII"].contains(&encoding) {
-            return Err(Failure::Unusable(format!(
+            return Err(DatabaseError::Unusable(format!(
                 "its encoding is {encoding}; create the database with UTF8"
             )));
         }
@@ -189,7 +189,7 @@ fn cell(row: &tokio_postgres::Row, column: usize) -> Cell {
 }
 
 impl Database for Postgres {
-    fn begin(&mut self, kind: Transaction) -> Result<i64, Failure> {
+    fn begin(&mut self, kind: Transaction) -> Result<i64, DatabaseError> {
         let sql = match kind {
             Transaction::Read => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
             // A shard whose machine has died must not keep its rows locked.
@@ -204,10 +204,14 @@ impl Database for Postgres {
         let rows = self.query("SELECT extract(epoch FROM now())::bigint", Vec::new())?;
         rows.first()
             .and_then(|it| it.number(0))
-            .ok_or_else(|| Failure::Down("it does not tell the time".to_owned()))
+            .ok_or_else(|| DatabaseError::Down("it does not tell the time".to_owned()))
     }
 
-    fn each(&mut self, sql: &str, lists: &[Vec<Parameter<'_>>]) -> Result<Vec<Vec<Row>>, Failure> {
+    fn each(
+        &mut self,
+        sql: &str,
+        lists: &[Vec<Parameter<'_>>],
+    ) -> Result<Vec<Vec<Row>>, DatabaseError> {
         let mut results = Vec::with_capacity(lists.len());
         let run = async |list: &Vec<Parameter<'_>>| {
             let rows =
@@ -223,7 +227,7 @@ impl Database for Postgres {
         Ok(results)
     }
 
-    fn has_table(&mut self, name: &str) -> Result<bool, Failure> {
+    fn has_table(&mut self, name: &str) -> Result<bool, DatabaseError> {
         let sql = "SELECT 1::bigint FROM pg_class WHERE relname = $1 AND pg_table_is_visible(oid)";
         Ok(!self.query(sql, parameters![name])?.is_empty())
     }

@@ -4,35 +4,35 @@ use std::{fs, path::Path, time::Duration};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, params_from_iter, types::ValueRef};
 
-use super::database::{Cell, Database, Failure, Parameter, Row, Transaction, parameters};
+use super::database::{Cell, Database, DatabaseError, Parameter, Row, Transaction, parameters};
 
 /// The wait for another shard's transaction.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
-fn failure(error: rusqlite::Error) -> Failure {
+fn failure(error: rusqlite::Error) -> DatabaseError {
     match error.sqlite_error_code() {
-        Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
-            Failure::Unusable(format!("{error}; check the path, or restore the file from a backup"))
-        }
+        Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => DatabaseError::Unusable(
+            format!("{error}; check the path, or restore the file from a backup"),
+        ),
         Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
-            Failure::Unusable(format!(
+            DatabaseError::Unusable(format!(
                 "{error}; give the path of a file that this user may write, with its folder"
             ))
         }
-        _ => Failure::Down(error.to_string()),
+        _ => DatabaseError::Down(error.to_string()),
     }
 }
 
 /// `None` if there is no such file, unless it `may_create` one.
-pub(super) fn open(path: &Path, may_create: bool) -> Result<Option<Connection>, Failure> {
+pub(super) fn open(path: &Path, may_create: bool) -> Result<Option<Connection>, DatabaseError> {
     if !path.exists() {
         if !may_create {
             return Ok(None);
         }
         let made = path.parent().map(fs::create_dir_all).transpose();
-        made.map_err(|it| Failure::Unusable(format!("its folder cannot be made: {it}")))?;
+        made.map_err(|it| DatabaseError::Unusable(format!("its folder cannot be made: {it}")))?;
     } else if !path.is_file() {
-        return Err(Failure::Unusable("it is not a regular file; check the path".to_owned()));
+        return Err(DatabaseError::Unusable("it is not a regular file; check the path".to_owned()));
     }
     let open = || {
         let connection =
@@ -56,7 +56,7 @@ fn cell(value: ValueRef<'_>) -> Cell {
 }
 
 impl Database for Connection {
-    fn begin(&mut self, kind: Transaction) -> Result<i64, Failure> {
+    fn begin(&mut self, kind: Transaction) -> Result<i64, DatabaseError> {
         let sql = if matches!(kind, Transaction::Read) { "BEGIN" } else { "BEGIN IMMEDIATE" };
         let now = self
             .execute_batch(sql)
@@ -64,7 +64,11 @@ impl Database for Connection {
         now.map_err(failure)
     }
 
-    fn each(&mut self, sql: &str, lists: &[Vec<Parameter<'_>>]) -> Result<Vec<Vec<Row>>, Failure> {
+    fn each(
+        &mut self,
+        sql: &str,
+        lists: &[Vec<Parameter<'_>>],
+    ) -> Result<Vec<Vec<Row>>, DatabaseError> {
         let mut statement = self.prepare(&sql.replace('$', "?")).map_err(failure)?;
         let columns = statement.column_count();
         let run = |list: &Vec<Parameter<'_>>| {
@@ -80,7 +84,7 @@ impl Database for Connection {
         lists.iter().map(run).collect::<rusqlite::Result<_>>().map_err(failure)
     }
 
-    fn has_table(&mut self, name: &str) -> Result<bool, Failure> {
+    fn has_table(&mut self, name: &str) -> Result<bool, DatabaseError> {
         Ok(!self
             .query("SELECT 1 FROM sqlite_schema WHERE name = $1", parameters![name])?
             .is_empty())

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, io::Write as _, path::Path, sync::Arc, time::Du
 
 use super::{
     CharacterStore, Connection, StoreJob,
-    database::Failure,
+    database::DatabaseError,
     operator::export_line,
     tables::{LeaseFault, Outcome, SILENCE_SECONDS, Update, Write},
 };
@@ -54,7 +54,7 @@ pub(super) struct Syncer {
     saved_at: Option<Duration>,
     renewed_at: Duration,
     /// When the store last failed, and why, unless it has worked since.
-    failure: Option<(Duration, Failure)>,
+    failure: Option<(Duration, DatabaseError)>,
     wanted_since: BTreeMap<Arc<str>, Duration>,
 }
 
@@ -79,7 +79,7 @@ impl Syncer {
         if self.store.is_in_use(lease) {
             match self.store.open_for(lease) {
                 Ok(connection) => self.connection = Some(connection),
-                Err(Failure::Down(_)) => {}
+                Err(DatabaseError::Down(_)) => {}
                 Err(failure) => return Err(self.store.explain(&failure)),
             }
         }
@@ -225,7 +225,7 @@ impl Syncer {
         Some(outcome)
     }
 
-    fn fail(&mut self, now: Duration, why: Failure) -> Option<Outcome> {
+    fn fail(&mut self, now: Duration, why: DatabaseError) -> Option<Outcome> {
         if self.failure.as_ref().is_none_or(|it| it.1 != why) {
             tracing::error!(
                 "{}; those who are on play on, and their saves wait until it works",

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::database::{Database, Failure, Row, Transaction, parameters};
+use super::database::{Database, DatabaseError, Row, Transaction, parameters};
 use crate::util::text::{counted, printable};
 
 const VERSION: i64 = 1;
@@ -21,8 +21,8 @@ pub(super) const SILENCE_SECONDS: i64 = 30;
 /// The condition that a lease holds any character.
 pub(super) const IS_HOLDING: &str = "EXISTS (SELECT 1 FROM tickwright_characters WHERE tickwright_characters.lease = tickwright_leases.lease)";
 
-fn random_id() -> Result<i64, Failure> {
-    getrandom::u64().map(|it| (it >> 1) as i64).map_err(|it| Failure::Down(it.to_string()))
+fn random_id() -> Result<i64, DatabaseError> {
+    getrandom::u64().map(|it| (it >> 1) as i64).map_err(|it| DatabaseError::Down(it.to_string()))
 }
 
 /// Checks the tables' version, and gives the store's id. If they are not there it makes them, or
@@ -30,7 +30,7 @@ fn random_id() -> Result<i64, Failure> {
 pub(super) fn prepare(
     database: &mut dyn Database,
     may_create: bool,
-) -> Result<Option<i64>, Failure> {
+) -> Result<Option<i64>, DatabaseError> {
     if !database.has_table("tickwright_format")? {
         if !may_create {
             return Ok(None);
@@ -50,10 +50,10 @@ pub(super) fn prepare(
     let rows = database.query("SELECT * FROM tickwright_format", Vec::new())?;
     match [0, 1].map(|column| rows.first()?.number(column)) {
         [Some(VERSION), Some(store_id)] => Ok(Some(store_id)),
-        [Some(later), _] if later > VERSION => Err(Failure::Unusable(format!(
+        [Some(later), _] if later > VERSION => Err(DatabaseError::Unusable(format!(
             "it is in format {later}, and this host reads up to {VERSION}; upgrade Tickwright"
         ))),
-        _ => Err(Failure::Unusable(
+        _ => Err(DatabaseError::Unusable(
             "its table `tickwright_format` is damaged; restore it from a backup".to_owned(),
         )),
     }
@@ -63,7 +63,7 @@ pub(super) fn prepare(
 pub(super) fn free_characters(
     database: &mut dyn Database,
     leases: &[Row],
-) -> Result<usize, Failure> {
+) -> Result<usize, DatabaseError> {
     let lists: Vec<_> = leases.iter().filter_map(|it| Some(parameters![it.number(0)?])).collect();
     let sql = "UPDATE tickwright_characters SET lease = NULL WHERE lease = $1 RETURNING epoch";
     Ok(database.each(sql, &lists)?.iter().map(Vec::len).sum())
@@ -116,7 +116,7 @@ pub(super) struct Outcome {
 
 impl Update<'_> {
     /// Does it all, or none of it. To do it again, or after a later state, is harmless.
-    pub(super) fn apply(&self, database: &mut dyn Database) -> Result<Outcome, Failure> {
+    pub(super) fn apply(&self, database: &mut dyn Database) -> Result<Outcome, DatabaseError> {
         let now = database.begin(Transaction::Write)?;
         let expiry =
             if self.lease_seconds == 0 { i64::MAX } else { now + i64::from(self.lease_seconds) };
@@ -143,7 +143,7 @@ impl Update<'_> {
         lease: i64,
         now: i64,
         expiry: i64,
-    ) -> Result<bool, Failure> {
+    ) -> Result<bool, DatabaseError> {
         let sql = "UPDATE tickwright_leases SET shard = $2, answers = $3, tick = $4, renewed_at = $5, expires_at = $6, \
                    has_folder = $7, revision = $8 \
                    WHERE lease = $1 AND revision >= $9 AND (answers, tick) <= ($3, $4) RETURNING lease";
@@ -167,7 +167,12 @@ impl Update<'_> {
     }
 
     /// False, with nothing written, unless the store has every held character under its epoch.
-    fn write(&self, database: &mut dyn Database, lease: i64, now: i64) -> Result<bool, Failure> {
+    fn write(
+        &self,
+        database: &mut dyn Database,
+        lease: i64,
+        now: i64,
+    ) -> Result<bool, DatabaseError> {
         let sql = "SELECT key, epoch FROM tickwright_characters WHERE lease = $1";
         let rows = database.query(sql, parameters![lease])?;
         let mut leased: BTreeMap<&str, i64> =
@@ -196,7 +201,7 @@ impl Update<'_> {
         database: &mut dyn Database,
         now: i64,
         expiry: i64,
-    ) -> Result<(i64, LeaseFault), Failure> {
+    ) -> Result<(i64, LeaseFault), DatabaseError> {
         let sql =
             format!("DELETE FROM tickwright_leases WHERE renewed_at < $1 AND NOT {IS_HOLDING}");
         database.query(&sql, parameters![now - IDLE_LEASE_SECONDS])?;
@@ -228,7 +233,7 @@ impl Update<'_> {
         Ok((lease, fault))
     }
 
-    fn warn_of_same_name(&self, database: &mut dyn Database) -> Result<(), Failure> {
+    fn warn_of_same_name(&self, database: &mut dyn Database) -> Result<(), DatabaseError> {
         let sql = "SELECT has_folder, count(*) FROM tickwright_leases JOIN tickwright_characters USING (lease) \
                    WHERE shard = $1 GROUP BY has_folder";
         let shard = self.shard;
@@ -255,7 +260,7 @@ impl Update<'_> {
         database: &mut dyn Database,
         lease: i64,
         now: i64,
-    ) -> Result<Vec<Option<(i64, String)>>, Failure> {
+    ) -> Result<Vec<Option<(i64, String)>>, DatabaseError> {
         let with =
             |value: i64| Vec::from_iter(self.wanted.iter().map(|&key| parameters![key, value]));
         let sql = "INSERT INTO tickwright_characters SELECT $1, NULL, 0, $2, '' \

@@ -34,7 +34,7 @@ pub(crate) struct Characters {
     pub is_store_down: bool,
     /// Rises with each change that the store should hear of at once.
     pub revision: u64,
-    /// The last one that the store said it had taken. A store with a lower one has gone back in time.
+    /// The last revision that the store said it had taken. A store with a lower one has gone back in time.
     pub stored_revision: u64,
 }
 
@@ -58,9 +58,9 @@ impl Characters {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Lease {
     pub id: i64,
-    /// The store that gave it, which is known by this wherever it is moved.
+    /// The id of the store that gave it, which stays the same if that is moved.
     pub store_id: i64,
-    /// Where that was, for messages.
+    /// Where that store was, for messages.
     pub location: Arc<str>,
 }
 
@@ -92,7 +92,7 @@ impl Released {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct StoreAnswer {
     pub is_down: bool,
-    /// That of the state which it has taken, or 0.
+    /// The revision of the state that the store has taken, or 0.
     pub revision: u64,
     /// With a new lease, all that was held under the former one is lost.
     pub new_lease: Option<Lease>,

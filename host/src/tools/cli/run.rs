@@ -159,8 +159,8 @@ fn start(dir: &Path, options: &RunOptions, mode: &RunMode, reporter: &Reporter) 
     if let Some(file) = &options.keys {
         Keys::read(file)?;
     }
-    let own_folder = options.shared_folder.as_deref().or(options.state.as_deref());
-    let store = characters::store(options.characters.as_deref(), own_folder)?;
+    let store_folder = options.shared_folder.as_deref().or(options.state.as_deref());
+    let store = characters::store(options.characters.as_deref(), store_folder)?;
     ensure!(
         options.change_store.is_none() || store.is_some(),
         "`--change-store` has no store to change to; add `--characters URL` or `--state DIR`, or drop it"
