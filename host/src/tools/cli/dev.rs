@@ -52,7 +52,9 @@ pub fn dev(args: &DevArgs, console: &Console) -> Result<()> {
     }
     tracing::info!("watching `{}`; save a file to rebuild, or press Ctrl-C to stop", dir.display());
     thread::spawn(move || rebuilder.follow_sources());
-    let web = args.game.iter().chain([dir]).map(|it| it.join("web")).find(|it| it.is_dir());
+    // The project's own folder is served as soon as it is made, with no restart.
+    let games_web = args.game.as_ref().map(|it| it.join("web")).filter(|it| it.is_dir());
+    let web = Some(games_web.unwrap_or(dir.join("web")));
     let mode = RunMode { watch: true, web, is_dev: true, signals, started: None };
     if args.shards.is_empty() {
         serve(out.path(), &options, &mode, console)

@@ -48,8 +48,8 @@ pub(super) fn dashboard(_: &Shard, request: &ApiRequest) -> ApiResult {
 }
 
 fn web(shard: &Shard) -> Result<&(std::path::PathBuf, std::net::SocketAddr), ApiError> {
-    shard.web.as_ref().ok_or_else(|| {
-        ApiError::unknown("this host serves no web client; start `tickwright dev` on a project that has a `web` folder, or use `--web DIR`")
+    shard.web.as_ref().filter(|it| it.0.is_dir()).ok_or_else(|| {
+        ApiError::unknown("this host serves no web client; under `dev`, make a `web` folder in the project, and under `run`, add `--web DIR`")
     })
 }
 
