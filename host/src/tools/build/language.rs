@@ -51,7 +51,7 @@ impl FromStr for Language {
         found.ok_or_else(|| {
             BuildError::Failed(format!(
                 "there is no SDK of that name; {}",
-                suggest(name, LANGUAGES.map(|it| it.1))
+                suggest(name, Self::names())
             ))
         })
     }
@@ -90,6 +90,12 @@ pub(super) fn write_kit(folder: &str, project: &Path) -> Result<(), BuildError> 
 }
 
 impl Language {
+    /// What each is called on the command line.
+    #[doc(hidden)]
+    pub fn names() -> impl Iterator<Item = &'static str> + Clone {
+        LANGUAGES.iter().map(|it| it.1)
+    }
+
     pub(super) fn name(self) -> &'static str {
         LANGUAGES[self as usize].1
     }

@@ -7,6 +7,7 @@ mod characters;
 mod check;
 mod client_types;
 mod compiler;
+mod completions;
 mod console;
 mod ctl;
 mod declarations;
@@ -59,6 +60,7 @@ fn main() -> ExitCode {
         Command::Replay(args) => replay::replay(args, &console),
         Command::Wit(args) => project::wit(args, &console),
         Command::TestHost(args) => test_host::test_host(args, &console),
+        Command::Completions(args) => completions::completions(args, &console),
         Command::CompileForParent => unreachable!("it needs no console"),
     };
     if let Err(error) = &result {

@@ -8,8 +8,9 @@ use std::{
 use clap::{Args, Parser, Subcommand};
 use tickwright::{Config, RATE_RANGE, build::Project};
 pub use tools::{
-    BotsArgs, CharactersArgs, CharactersVerb, ClientLanguage, CtlArgs, InspectArgs, IssueArgs,
-    NewArgs, ReplayArgs, SchemaArgs, SnapshotArgs, TicketCommand, Verb, WitArgs,
+    BotsArgs, CharactersArgs, CharactersVerb, ClientLanguage, CompletionsArgs, CtlArgs,
+    InspectArgs, IssueArgs, NewArgs, ReplayArgs, SchemaArgs, SnapshotArgs, TicketCommand, Verb,
+    WitArgs,
 };
 use tracing::level_filters::LevelFilter;
 
@@ -59,6 +60,8 @@ pub enum Command {
     Wit(WitArgs),
     /// Run plugins for a test, which sends lines of JSON to standard input
     TestHost(TestHostArgs),
+    /// Print the script with which a shell completes these commands
+    Completions(CompletionsArgs),
     #[command(hide = true)]
     CompileForParent,
 }

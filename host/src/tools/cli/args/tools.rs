@@ -2,15 +2,29 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Subcommand};
+use clap::{
+    Args, Subcommand,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
 use tickwright::build::Language;
+
+/// Lists the names, so that help and completions show them.
+fn language() -> impl TypedValueParser<Value = Language> {
+    PossibleValuesParser::new(Language::names()).try_map(|name| name.parse::<Language>())
+}
+
+#[derive(Args)]
+pub struct CompletionsArgs {
+    /// The shell that is to read the script
+    pub shell: clap_complete::Shell,
+}
 
 #[derive(Args)]
 pub struct NewArgs {
     /// The project's folder, which also names the plugin
     pub name: PathBuf,
-    /// rust, c, cpp, lua, python, js or ts
-    #[arg(long, default_value = "rust")]
+    /// The language to write it in
+    #[arg(long, default_value = "rust", value_parser = language())]
     pub lang: Language,
     /// Make a mod, with the declarations of the built game in this folder
     #[arg(long, value_name = "DIR")]
@@ -36,8 +50,8 @@ pub struct SchemaArgs {
     /// Settings from this file, not from DIR/tickwright.toml
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// Print declarations for an SDK: rust, c, cpp, lua, python, js or ts
-    #[arg(long)]
+    /// Print declarations for an SDK
+    #[arg(long, value_parser = language())]
     pub lang: Option<Language>,
     /// Print a client's types for what is replicated, and for the commands and messages
     #[arg(long, value_name = "LANG", conflicts_with_all = ["lang", "json"])]
