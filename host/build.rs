@@ -16,11 +16,28 @@ fn main() -> io::Result<()> {
     #[cfg(feature = "build")]
     list(&lua_source::find(&folder("OUT_DIR")?)?, "lua-source", &mut table)?;
     list(&folder("CARGO_MANIFEST_DIR")?.join("kit"), "", &mut table)?;
+    // A release holds interpreters that are ready to use. `ops/release/build.py` makes them.
+    println!("cargo::rerun-if-env-changed=TICKWRIGHT_IMAGES");
+    if let Ok(images) = folder("TICKWRIGHT_IMAGES") {
+        list(&images, "images", &mut table)?;
+    }
     fs::write(folder("OUT_DIR")?.join("kit.rs"), format!("&[\n{table}]"))?;
+
+    widen_main_stack();
 
     let client = follow(&folder("CARGO_MANIFEST_DIR")?.join("kit/rust/client")).join("lib.rs");
     let module = format!("#[allow(dead_code, unused_imports)]\n#[path = {client:?}]\nmod client;");
     fs::write(folder("OUT_DIR")?.join("client.rs"), module)
+}
+
+/// Windows gives the main thread 1 MiB, which would make each call to a guest allocate another stack.
+fn widen_main_stack() {
+    const BYTES: usize = 8 << 20;
+    if env::var_os("CARGO_CFG_WINDOWS").is_some() {
+        let is_msvc = env::var("CARGO_CFG_TARGET_ENV").is_ok_and(|it| it == "msvc");
+        let flag = if is_msvc { "/STACK:" } else { "-Wl,--stack," };
+        println!("cargo::rustc-link-arg-bins={flag}{BYTES}");
+    }
 }
 
 /// Where git makes no links, as on Windows, each is a file that holds its target.

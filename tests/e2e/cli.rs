@@ -36,6 +36,40 @@ fn run_prints_loaded_ready_and_a_summary() {
 }
 
 #[test]
+#[cfg(unix)]
+fn bash_completes_commands_flags_and_languages() {
+    let script = tickwright(&[&"completions", &"bash"]).stdout;
+    let complete = |words: &str| {
+        let ask = format!(
+            r#"COMP_WORDS=(tickwright {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            _tickwright tickwright "${{COMP_WORDS[COMP_CWORD]}}" "${{COMP_WORDS[COMP_CWORD-1]}}"
+            echo "${{COMPREPLY[@]}}""#
+        );
+        let dir = TempDir::new().unwrap();
+        fs::write(dir.path().join("ask"), format!("{script}\n{ask}")).unwrap();
+        finish(std::process::Command::new("bash").arg(dir.path().join("ask"))).stdout
+    };
+    assert_eq!(complete("comp"), "completions\n");
+    assert_eq!(complete("dev --shar"), "--shards --shard\n");
+    assert_eq!(complete("new game --lang l"), "lua\n");
+    assert_eq!(complete("ctl roll"), "rollback\n");
+}
+
+#[test]
+fn a_token_file_works_as_windows_powershell_writes_it() {
+    let dir = folder(&["counter"], "");
+    let (file, token) = (dir.path().join("token"), "sixteen-or-more-bytes");
+    let text = format!("\u{feff}{token}\r\n");
+    fs::write(&file, Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes))).unwrap();
+    let server =
+        Server::start(&[&"run", &dir.path(), &"--admin=127.0.0.1:0", &"--admin-token-file", &file]);
+    let mut status =
+        command(&[&"ctl", &"--admin", &server.address("admin").to_string(), &"status"]);
+    assert_eq!(finish(&mut status).status, 1);
+    assert_eq!(finish(status.env("TICKWRIGHT_ADMIN_TOKEN", token)).status, 0);
+}
+
+#[test]
 fn an_endless_loop_is_named_and_the_server_goes_on() {
     let dir = folder(&["faulty", "counter"], "plugins.faulty.misdeed = 'loop'");
     let finished = tickwright(&[&"run", &dir.path(), &"--ticks", &"10", &"--sprint", &"--json"]);

@@ -32,9 +32,11 @@ impl StoreError {
 pub(super) fn claim(dir: &Path, name: &str) -> Result<File, StoreError> {
     fs::create_dir_all(dir).map_err(StoreError::io("make the folder", dir))?;
     let path = dir.join(name);
+    // Windows does not lock a file that is open only for appending.
     let lock = File::options()
         .create(true)
-        .append(true)
+        .write(true)
+        .truncate(false)
         .open(&path)
         .map_err(StoreError::io("write", &path))?;
     match lock.try_lock() {

@@ -160,6 +160,12 @@ impl Deployer {
         self.pending.newest().deployed()
     }
 
+    /// The deploys that can be rolled back, oldest first.
+    #[cfg(feature = "net")]
+    pub(crate) fn changes(&self) -> Vec<Arc<Change>> {
+        self.pending.newest().history.changes().cloned().collect()
+    }
+
     /// Stages a host's first deploy: `deploy` on top of the config and native systems in `first`.
     pub(crate) fn stage_first(
         &self,

@@ -156,6 +156,8 @@ fn limit_this_process(order: &Order) -> io::Result<()> {
     let limits = [
         (Resource::Core, 0),
         (Resource::Cpu, order.max_seconds),
+        // macOS counts reserved address space, and so refuses any useful limit.
+        #[cfg(not(target_vendor = "apple"))]
         (Resource::Data, order.max_bytes),
     ];
     for (resource, most) in limits {

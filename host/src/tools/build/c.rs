@@ -67,16 +67,13 @@ pub(super) fn build(
 fn sdk_objects(clang: &Clang, log: Log<'_>) -> Result<Vec<PathBuf>, BuildError> {
     let sources = kit::files("c").map(|it| it.0).filter(|path| path.ends_with(".c"));
     let units: Vec<Unit> = sources.map(|path| unit(format!("{SDK_FOLDER}/c/{path}"))).collect();
-    let dir =
-        tools::made_from_kits("c-sdk", &["c"], clang.version().as_bytes(), |scratch, out| {
-            let failed =
-                "this clang cannot compile the SDK; see the errors above, and try clang 19";
-            tools::announced("Preparing the C SDK, once", log, || {
-                clang.compile(&units, scratch, out)
-            })
+    let name = tools::hashed_name("c-sdk", &["c"], clang.version().as_bytes());
+    let dir = tools::made_from_kits(&name, &["c"], |scratch, out| {
+        let failed = "this clang cannot compile the SDK; see the errors above, and try clang 19";
+        tools::announced("Preparing the C SDK, once", log, || clang.compile(&units, scratch, out))
             .map(drop)
             .map_err(tools::explain(log, failed.to_owned()))
-        })?;
+    })?;
     Ok(Clang::objects(&dir, units.len()).collect())
 }
 

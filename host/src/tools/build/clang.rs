@@ -51,8 +51,13 @@ impl Clang {
         };
         clangs.find(links).ok_or_else(|| {
             let (what, more) = if needs_cpp { (" C++", CPP_PACKAGES) } else { ("", "") };
+            let first = if cfg!(target_os = "linux") {
+                format!("run `sudo apt install {PACKAGES}{more}`, or")
+            } else {
+                "install wasi-sdk, and".to_owned()
+            };
             BuildError::MissingTool(format!(
-                "there is no clang that builds{what} for WASI; run `sudo apt install {PACKAGES}{more}`, or set {OVERRIDE_VARIABLE} to wasi-sdk's"
+                "there is no clang that builds{what} for WASI; {first} set {OVERRIDE_VARIABLE} to wasi-sdk's"
             ))
         })
     }

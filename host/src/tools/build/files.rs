@@ -141,8 +141,10 @@ impl Writes {
 
     /// Gives the paths of all the files, changed or not.
     pub(super) fn commit(self) -> Result<Vec<PathBuf>, BuildError> {
-        for (file, path) in self.ready {
-            file.persist(&path).map_err(|error| BuildError::io("write", &path)(error.error))?;
+        for (mut file, path) in self.ready {
+            // On Windows, `persist` cannot replace a file that a host is reading, and this can.
+            fs::rename(&file, &path).map_err(BuildError::io("write", &path))?;
+            file.disable_cleanup(true);
         }
         Ok(self.paths)
     }

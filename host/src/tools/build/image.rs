@@ -29,7 +29,7 @@ use crate::{
         preinit::{LOAD_EXPORT, RESET_EXPORT, Script, preinitialise},
         stacks::{Interpreter, SourceMap},
     },
-    util::progress::with_progress,
+    util::{kit, progress::with_progress},
 };
 
 const FILE: &str = "image.wasm";
@@ -49,17 +49,20 @@ pub(super) fn image_wit() -> String {
     wit().replace("export systems;", &exports)
 }
 
-/// A language's image, which `make` builds the first time, in a scratch project that has these folders
-/// of the kit. `inputs` is all else that it depends on.
+/// A language's image. Unless this binary holds it, `make` builds it the first time, in a scratch project
+/// that has these folders of the kit. `inputs` is all else that it depends on.
 pub(super) fn find_or_make(
     language: &str,
     kits: &[&str],
     inputs: &[u8],
     make: impl FnOnce(&Path) -> Result<Vec<u8>, BuildError>,
 ) -> Result<Vec<u8>, BuildError> {
-    let name = format!("{language}-image");
     let inputs = [image_wit().as_bytes(), inputs].concat();
-    let dir = tools::made_from_kits(&name, kits, &inputs, |scratch, dir| {
+    let name = tools::hashed_name(&format!("{language}-image"), kits, &inputs);
+    if let Some(image) = kit::file("images", &name) {
+        return Ok(image.to_vec());
+    }
+    let dir = tools::made_from_kits(&name, kits, |scratch, dir| {
         let image = expose_memory(&make(scratch)?).map_err(unexpected)?;
         files::write_if_changed(&dir.join(FILE), &image)
     })?;

@@ -28,9 +28,8 @@ struct Bundle {
 }
 
 fn missing_node() -> BuildError {
-    BuildError::MissingTool(
-        "there is no Node.js 18 or later with npm; run `sudo apt install nodejs npm`".to_owned(),
-    )
+    let install = tools::install_command("nodejs npm", "node", "OpenJS.NodeJS.LTS");
+    BuildError::MissingTool(format!("there is no Node.js 18 or later with npm; run `{install}`"))
 }
 
 fn install((package, version): (&str, &str), log: Log<'_>) -> Result<PathBuf, BuildError> {
@@ -49,7 +48,8 @@ fn install((package, version): (&str, &str), log: Log<'_>) -> Result<PathBuf, Bu
 }
 
 fn make_image(scratch: &Path, log: Log<'_>) -> Result<Vec<u8>, BuildError> {
-    let scratch = &std::fs::canonicalize(scratch).map_err(BuildError::io("find", scratch))?;
+    // Node does not take the `\\?\` paths that the standard library gives on Windows.
+    let scratch = &dunce::canonicalize(scratch).map_err(BuildError::io("find", scratch))?;
     let (package, out) = (scratch.join("plugin.wit"), scratch.join("image.wasm"));
     files::write_if_changed(&package, image_wit().as_bytes())?;
     let mut command = Command::new("node");

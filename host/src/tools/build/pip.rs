@@ -5,14 +5,18 @@ use std::{path::PathBuf, process::Command};
 use super::{BuildError, Log, tools};
 
 const PROGRAMS: &str = if cfg!(windows) { "Scripts" } else { "bin" };
+/// What Python may be called. Its Windows installer puts only `py` on `PATH`.
+pub(super) const PYTHONS: [&str; 3] = ["python3", "python", "py"];
 
 /// Gives the folder of the environment's programs.
 pub(super) fn installed(package: &str, version: &str, log: Log<'_>) -> Result<PathBuf, BuildError> {
     let venv = tools::installed(&format!("{package}-{version}"), |venv| {
         let check = ["-c", "import ensurepip, sys; sys.exit(sys.version_info < (3, 9))"];
-        let python = tools::find(&["python3", "python"], &check).ok_or_else(|| {
+        let python = tools::find(&PYTHONS, &check).ok_or_else(|| {
+            let install =
+                tools::install_command("python3 python3-venv", "python", "Python.Python.3.13");
             BuildError::MissingTool(format!(
-                "there is no Python 3.9 or later with pip, to install {package}; run `sudo apt install python3 python3-venv`"
+                "there is no Python 3.9 or later with pip, to install {package}; run `{install}`"
             ))
         })?;
         let mut pip = Command::new(venv.join(PROGRAMS).join("python"));

@@ -35,13 +35,10 @@ fn site_packages(dir: &Path) -> Vec<PathBuf> {
     {
         return vec![own.into_path()];
     }
-    let ask = |python| {
-        tools::output(
-            Command::new(python)
-                .args(["-c", "import site; print(*site.getsitepackages(), sep='\\n')"]),
-        )
-    };
-    let listed = ask("python3").or_else(|| ask("python")).unwrap_or_default();
+    let script = "import site; print(*site.getsitepackages(), sep='\\n')";
+    // Windows would print the paths in its own code page.
+    let ask = |python| tools::output(Command::new(python).args(["-X", "utf8", "-c", script]));
+    let listed = pip::PYTHONS.into_iter().find_map(ask).unwrap_or_default();
     listed.lines().map(PathBuf::from).filter(|it| it.is_dir()).collect()
 }
 

@@ -16,6 +16,15 @@ pub(super) fn find<'a>(programs: &[&'a str], arguments: &[&str]) -> Option<&'a s
     programs.iter().copied().find(|program| output(Command::new(program).args(arguments)).is_some())
 }
 
+/// The command that installs a tool on this system, from its names in each package manager.
+pub(super) fn install_command(apt: &str, brew: &str, winget: &str) -> String {
+    match std::env::consts::OS {
+        "windows" => format!("winget install {winget}"),
+        "macos" => format!("brew install {brew}"),
+        _ => format!("sudo apt install {apt}"),
+    }
+}
+
 /// What a command prints, if it succeeds.
 pub(super) fn output(command: &mut Command) -> Option<String> {
     let output = command.stdin(Stdio::null()).output().ok().filter(|it| it.status.success())?;
@@ -76,20 +85,24 @@ pub(super) fn scratch_dir() -> Result<tempfile::TempDir, BuildError> {
     tempfile::tempdir().map_err(BuildError::io("write to", &std::env::temp_dir()))
 }
 
-/// The folder of something that is made from these folders of the kit, and from `inputs`. The first
-/// time, `make` gets a scratch project that has them, and the folder to fill.
-pub(super) fn made_from_kits(
-    name: &str,
-    kits: &[&str],
-    inputs: &[u8],
-    make: impl FnOnce(&Path, &Path) -> Result<(), BuildError>,
-) -> Result<PathBuf, BuildError> {
+/// The name of something that is made from these folders of the kit, and from `inputs`. It changes with them.
+pub(super) fn hashed_name(name: &str, kits: &[&str], inputs: &[u8]) -> String {
     let mut hash = Sha256::new().chain_update(env!("CARGO_PKG_VERSION")).chain_update(inputs);
     for (file, bytes) in kits.iter().flat_map(|it| kit::files(it)) {
         hash.update(file);
         hash.update(Sha256::digest(bytes));
     }
-    installed(&format!("{name}-{}", hex::encode(&hash.finalize()[..8])), |dir| {
+    format!("{name}-{}", hex::encode(&hash.finalize()[..8]))
+}
+
+/// The folder of what has this [`hashed_name`]. The first time, `make` gets a scratch project that has
+/// these folders of the kit, and the folder to fill.
+pub(super) fn made_from_kits(
+    name: &str,
+    kits: &[&str],
+    make: impl FnOnce(&Path, &Path) -> Result<(), BuildError>,
+) -> Result<PathBuf, BuildError> {
+    installed(name, |dir| {
         let scratch = scratch_dir()?;
         for kit in kits {
             write_kit(kit, scratch.path())?;

@@ -105,8 +105,8 @@ impl Console {
         let out = Stream::start("standard output", io::stdout(), beside_status);
         let err = Stream::start("standard error", io::stderr(), status);
 
-        let colour = io::stderr().is_terminal()
-            && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        // Asking also turns on escape codes in a Windows console.
+        let colour = ::console::colors_enabled_stderr();
         let log = err.clone();
         tracing_subscriber::fmt()
             .with_max_level(level)

@@ -48,7 +48,8 @@ fn new_mod(args: &NewArgs, game: &Path) -> Result<()> {
     let (source, path) =
         (schema::source(&host, args.lang), way_between(&dir, &path::absolute(game)?));
     let needs: String = needs.to_string().lines().flat_map(|line| ["# ", line, "\n"]).collect();
-    let quoted = format!("{:?}", path.to_string_lossy());
+    // With `/`, a project that is made on Windows works elsewhere too.
+    let quoted = format!("{:?}", path.to_string_lossy().replace(path::MAIN_SEPARATOR, "/"));
     let texts = [("needs", &*needs), ("game", &quoted), ("declarations", &source)];
     Ok(args.lang.create_mod(&args.name, &texts)?)
 }

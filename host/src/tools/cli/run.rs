@@ -54,12 +54,14 @@ pub fn run(args: &RunArgs, console: &Console) -> Result<()> {
 }
 
 pub fn admin_token(file: Option<&Path>) -> Result<Option<String>> {
-    let text = match file {
-        Some(file) => fs::read_to_string(file)
-            .with_context(|| format!("cannot read the token file `{}` as UTF-8", file.display()))?,
-        None => std::env::var(TOKEN_VARIABLE).unwrap_or_default(),
+    let bytes = match file {
+        Some(file) => fs::read(file)
+            .with_context(|| format!("cannot read the token file `{}`", file.display()))?,
+        None => std::env::var(TOKEN_VARIABLE).unwrap_or_default().into_bytes(),
     };
-    let token = text.trim_start_matches('\u{feff}').trim();
+    // Windows PowerShell's `>` writes UTF-16, with the mark that this call follows.
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    let token = text.trim();
     ensure!(
         token.bytes().all(|it| it.is_ascii_graphic()),
         "the admin token must be one word of ASCII; choose another"
@@ -90,7 +92,7 @@ pub fn serve(dir: &Path, options: &RunOptions, mode: &RunMode, console: &Console
         admin.as_ref().map(Admin::address),
         listener.as_ref().map(Listener::address),
         has_certificate,
-        mode.web.is_some(),
+        mode.web.as_deref().is_some_and(Path::is_dir),
     );
     if let Some(agones) = &agones {
         agones.report(driver.host(), &driver.health());
@@ -276,7 +278,11 @@ pub fn allow_many_sockets() {
     #[cfg(unix)]
     {
         use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        /// macOS reports no hard limit, and may refuse a soft one above this.
+        const MACOS_OPEN_MAX: u64 = 10_240;
         let limit = getrlimit(Resource::Nofile);
-        _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+        let wanted = limit.maximum.unwrap_or(MACOS_OPEN_MAX);
+        let current = limit.current.map(|it| it.max(wanted));
+        _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
     }
 }
