@@ -36,13 +36,15 @@ fn node_test(file: &str, needs_chromium: bool) {
     if !has_tools(needs_chromium) {
         return;
     }
-    let (demo, guests, _turn) = (demo_folder(), folder(&["conformance"], ""), TURN.lock());
+    let (demo, guests, _turn) = (demo_folder(), folder(&["conformance", "echo"], ""), TURN.lock());
+    fs::write(guests.path().join("bank.wasm"), variant("bank", "first")).unwrap();
     let mut node = Command::new("node");
     node.args(["--test", file])
         .current_dir(repository().join("tests/browser"))
         .env("TICKWRIGHT", env!("CARGO_BIN_EXE_tickwright"));
     let output = node
         .env("TICKWRIGHT_DEMO", demo.path())
+        .env("TICKWRIGHT_GUESTS", guests.path())
         .env("CARGO_TARGET_DIR", guest_target_dir())
         .env(
             "TICKWRIGHT_CONFORMANCE",
@@ -76,4 +78,24 @@ fn a_hero_outlasts_a_reload_and_a_kill_and_crosses_to_another_shard() {
 #[test]
 fn the_dashboard_names_the_costliest_system_in_a_stampede_and_disabling_it_helps() {
     node_test("dashboard.test.js", true);
+}
+
+#[test]
+fn the_guide_leads_from_nothing_to_two_players() {
+    node_test("guide.test.js", true);
+}
+
+#[test]
+fn the_dashboards_controls_act_once_and_say_what_they_did() {
+    node_test("dashboard-controls.test.js", true);
+}
+
+#[test]
+fn the_dashboard_works_behind_a_token_and_shows_failures_saving_and_bandwidth() {
+    node_test("dashboard-health.test.js", true);
+}
+
+#[test]
+fn the_dashboard_fits_a_phone_and_its_rows_stay_under_a_finger() {
+    node_test("dashboard-phone.test.js", true);
 }
