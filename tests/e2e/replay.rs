@@ -310,3 +310,15 @@ fn what_format_2_stored_still_opens_and_its_plugin_still_runs() {
         format!("saved {saved}\nresumed {}\n", host.world().digest())
     );
 }
+
+/// It has typed commands, raw input, a seat that is held and resumed, and a transfer that fails.
+#[test]
+fn what_format_2_recorded_of_players_still_replays() {
+    let dir = repository().join("tests/formats/2/echo");
+    let replayed = replay(&dir.join("recording"));
+    assert_eq!(replayed.divergence, None);
+    let world = replayed.host.world();
+    assert_eq!(world.digest().to_string(), fs::read_to_string(dir.join("digest")).unwrap().trim());
+    let walker = world.component(world.entities_with("echo.walker")[0], "echo.walker");
+    assert_eq!(walker.unwrap(), json!({"steps": 14, "inputs": 2}));
+}
