@@ -104,9 +104,10 @@ export class Client<G extends Game = AnyGame> {
   /** The bytes of all messages so far, without their transport's headers. */
   readonly receivedBytes: number;
 
-  /** Gives a function that removes the listener. */
+  /** Gives a function that removes the listener. A name that is no event gets a warning on the console. */
   on<Name extends keyof Events>(name: Name, listener: (event: Events<G>[Name]) => void): () => void;
-  /** Listens for a typed message. Gives a function that removes the listener. */
+  /** Listens for a typed message. Gives a function that removes the listener. A name that the server does not list
+   * gets a warning on the console, when a message comes that has no listener. */
   onMessage<Name extends keyof G["messages"]>(name: Name, listener: (fields: G["messages"][Name]) => void): () => void;
 
   /** Shows the ticket at a `ws://` or `wss://` address. Rejects with a `ConnectError` unless it is admitted.

@@ -721,6 +721,10 @@ var Session = class {
   constructor(entities) {
     this.#entities = entities;
   }
+  /** The typed messages that the server has listed. */
+  get messageNames() {
+    return this.#messages.map(({ name }) => name);
+  }
   /** What takes the seat to another connection. Nothing more may be received from the one before. */
   resumption() {
     const ages = Array.from({ length: Math.min(this.#packet, 64) }, (_, age) => age);
@@ -830,6 +834,8 @@ var RETRY_MS = 1e3;
 var RESEND_MS = 50;
 var UNREACHABLE = "check that the shard runs, and that the address has its players' port and ends in /play";
 var PROVEN_MS = 6e4;
+var EVENTS = ["schema", "frame", "message", "reconnecting", "reconnected", "transfer", "transfer-failed", "close"];
+var TYPED = "message ";
 var ConnectError = class extends Error {
   /** @param {string} reason @param {string} [detail] */
   constructor(reason, detail) {
@@ -848,6 +854,8 @@ var Client = class {
   #options;
   /** @type {Map<string, Set<(event: any) => void>>} */
   #listeners = /* @__PURE__ */ new Map();
+  /** The listeners' names that have had a warning. @type {Set<string>} */
+  #warned = /* @__PURE__ */ new Set();
   #session = new Session(this.entities);
   #noResources = /* @__PURE__ */ Object.create(null);
   /** The game's sequence number of the input before this seat's first. */
@@ -903,13 +911,15 @@ var Client = class {
   }
   /** @param {string} name @param {(event: any) => void} listener */
   on(name, listener) {
-    const listeners = this.#listeners.get(name) ?? /* @__PURE__ */ new Set();
-    this.#listeners.set(name, listeners.add(listener));
-    return () => void listeners.delete(listener);
+    if (!EVENTS.some((event) => event === name)) {
+      const advice = `it has ${EVENTS.join(", ")}, and \`onMessage\` for a game's messages`;
+      this.#warn(name, `the client has no event \`${String(name)}\`; ${advice}`);
+    }
+    return this.#addListener(name, listener);
   }
   /** @param {string} name @param {(fields: any) => void} listener */
   onMessage(name, listener) {
-    return this.on(`message ${name}`, listener);
+    return this.#addListener(TYPED + name, listener);
   }
   /** @param {Entity} entity @param {string} component @param {number} nowMs */
   interpolate({ id }, component, nowMs = performance.now()) {
@@ -945,6 +955,31 @@ var Client = class {
   }
   close() {
     this.#end({ reason: "closed", message: "" }, true);
+  }
+  /** @param {string} name @param {(event: any) => void} listener */
+  #addListener(name, listener) {
+    const listeners = this.#listeners.get(name) ?? /* @__PURE__ */ new Set();
+    this.#listeners.set(name, listeners.add(listener));
+    return () => void listeners.delete(listener);
+  }
+  /**
+   * Tells of a listener that is never called, once for each name. To throw would break a program that works with it.
+   * @param {string} name
+   * @param {string} text
+   */
+  #warn(name, text) {
+    if (!this.#warned.has(name)) console.warn(`tickwright: ${text}`);
+    this.#warned.add(name);
+  }
+  /** A message that nobody hears may have a listener under a misspelt name. @param {string} name @param {object} fields */
+  #emitTyped(name, fields) {
+    if (this.#listeners.get(TYPED + name)?.size) return this.#emit(TYPED + name, fields);
+    const sent = this.#session.messageNames;
+    for (const [key, listeners] of this.#listeners) {
+      const wanted = listeners.size > 0 && String(key).startsWith(TYPED) && key.slice(TYPED.length);
+      if (!wanted || sent.includes(wanted)) continue;
+      this.#warn(key, `the server sends no message \`${wanted}\`; it sends ${sent.join(", ")}`);
+    }
   }
   /** @param {number} number @param {ArrayLike<number>} bytes */
   #sendInput(number, bytes) {
@@ -1097,7 +1132,7 @@ var Client = class {
     const [name, detail] = happening ?? [];
     if (name === "closed") this.#end({ reason: detail.reason, message: detail.message }, detail.reason === "kicked");
     else if (name === "transfer") this.#follow(detail);
-    else if (name === "typed") this.#emit(`message ${detail.name}`, detail.fields);
+    else if (name === "typed") this.#emitTyped(detail.name, detail.fields);
     else if (name) this.#emit(name, detail);
   }
   #reconnect() {

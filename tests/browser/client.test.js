@@ -232,6 +232,25 @@ describe("with a scripted server", () => {
     }
   });
 
+  it("warns once of a listener whose name is misspelt, and works as before", async (test) => {
+    const warn = test.mock.method(console, "warn", () => {});
+    const client = listener(test);
+    const heard = [];
+    for (const name of ["reconnecting", "reconnected", "closed", "closed"]) client.on(name, () => heard.push(name));
+    for (const name of ["game.said", "game.sang", "game.wavd"]) client.onMessage(name, () => heard.push(name));
+    client.onMessage("game.gone", () => {})();
+    const messages = ["game.said", "game.sang", "game.waved"].map((name) => ({ name, fields: [] }));
+    const script = [ADMITTED, JSON.stringify({ messages }), ...[0, 2, 2].map((place) => Buffer.of(4, place)), SHUTDOWN];
+    await client.connect(await serve(test, (socket) => script.forEach((message) => socket.send(message))), "ticket");
+    await first(client, "close");
+
+    assert.deepEqual(heard, ["game.said"]);
+    const warnings = warn.mock.calls.map((call) => call.arguments[0]);
+    assert.equal(warnings.length, 2);
+    assert.match(warnings[0], /no event `closed`; it has .*\bclose\b/);
+    assert.match(warnings[1], /no message `game.wavd`; it sends .*game.waved/);
+  });
+
   it("gives up on a door that does not answer", async (test) => {
     const [silent, rude] = [await serve(test, () => {}), await serve(test, (socket) => socket.terminate())];
     await assert.rejects(listener(test, { timeoutMs: 20 }).connect(silent, "ticket"), { reason: "timed-out" });

@@ -18,6 +18,10 @@ const RESEND_MS = 50;
 const UNREACHABLE = "check that the shard runs, and that the address has its players' port and ends in /play";
 /** WebTransport that breaks sooner than this is not tried again on that shard. */
 const PROVEN_MS = 60_000;
+/** @type {(keyof Events)[]} */
+const EVENTS = ["schema", "frame", "message", "reconnecting", "reconnected", "transfer", "transfer-failed", "close"];
+/** A typed message's listeners are kept under this and its name. */
+const TYPED = "message ";
 
 export class ConnectError extends Error {
   /** @param {string} reason @param {string} [detail] */
@@ -39,6 +43,8 @@ export class Client {
   #options;
   /** @type {Map<string, Set<(event: any) => void>>} */
   #listeners = new Map();
+  /** The listeners' names that have had a warning. @type {Set<string>} */
+  #warned = new Set();
   #session = new Session(this.entities);
   #noResources = Object.create(null);
   /** The game's sequence number of the input before this seat's first. */
@@ -97,14 +103,16 @@ export class Client {
 
   /** @param {string} name @param {(event: any) => void} listener */
   on(name, listener) {
-    const listeners = this.#listeners.get(name) ?? new Set();
-    this.#listeners.set(name, listeners.add(listener));
-    return () => void listeners.delete(listener);
+    if (!EVENTS.some((event) => event === name)) {
+      const advice = `it has ${EVENTS.join(", ")}, and \`onMessage\` for a game's messages`;
+      this.#warn(name, `the client has no event \`${String(name)}\`; ${advice}`);
+    }
+    return this.#addListener(name, listener);
   }
 
   /** @param {string} name @param {(fields: any) => void} listener */
   onMessage(name, listener) {
-    return this.on(`message ${name}`, listener);
+    return this.#addListener(TYPED + name, listener);
   }
 
   /** @param {Entity} entity @param {string} component @param {number} nowMs */
@@ -144,6 +152,34 @@ export class Client {
 
   close() {
     this.#end({ reason: "closed", message: "" }, true);
+  }
+
+  /** @param {string} name @param {(event: any) => void} listener */
+  #addListener(name, listener) {
+    const listeners = this.#listeners.get(name) ?? new Set();
+    this.#listeners.set(name, listeners.add(listener));
+    return () => void listeners.delete(listener);
+  }
+
+  /**
+   * Tells of a listener that is never called, once for each name. To throw would break a program that works with it.
+   * @param {string} name
+   * @param {string} text
+   */
+  #warn(name, text) {
+    if (!this.#warned.has(name)) console.warn(`tickwright: ${text}`);
+    this.#warned.add(name);
+  }
+
+  /** A message that nobody hears may have a listener under a misspelt name. @param {string} name @param {object} fields */
+  #emitTyped(name, fields) {
+    if (this.#listeners.get(TYPED + name)?.size) return this.#emit(TYPED + name, fields);
+    const sent = this.#session.messageNames;
+    for (const [key, listeners] of this.#listeners) {
+      const wanted = listeners.size > 0 && String(key).startsWith(TYPED) && key.slice(TYPED.length);
+      if (!wanted || sent.includes(wanted)) continue;
+      this.#warn(key, `the server sends no message \`${wanted}\`; it sends ${sent.join(", ")}`);
+    }
   }
 
   /** @param {number} number @param {ArrayLike<number>} bytes */
@@ -308,7 +344,7 @@ export class Client {
     const [name, detail] = happening ?? [];
     if (name === "closed") this.#end({ reason: detail.reason, message: detail.message }, detail.reason === "kicked");
     else if (name === "transfer") this.#follow(detail);
-    else if (name === "typed") this.#emit(`message ${detail.name}`, detail.fields);
+    else if (name === "typed") this.#emitTyped(detail.name, detail.fields);
     else if (name) this.#emit(name, detail);
   }
 

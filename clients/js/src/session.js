@@ -69,6 +69,11 @@ export class Session {
     this.#entities = entities;
   }
 
+  /** The typed messages that the server has listed. */
+  get messageNames() {
+    return this.#messages.map(({ name }) => name);
+  }
+
   /** What takes the seat to another connection. Nothing more may be received from the one before. */
   resumption() {
     const ages = Array.from({ length: Math.min(this.#packet, 64) }, (_, age) => age);
