@@ -73,6 +73,22 @@ fn inject(host: &mut Host, event: &str, fields: Value) {
     run(host, 1);
 }
 
+/// Runs some ticks, and gives what players were told in them.
+fn news(host: &mut Host, ticks: u64) -> Vec<String> {
+    let text = |mail: &Mail| match mail {
+        Mail::Broadcast(bytes) | Mail::Message { bytes, .. } => {
+            Some(String::from_utf8_lossy(bytes).into_owned())
+        }
+        Mail::Kick { message, .. } => Some(format!("kick: {message}")),
+        _ => None,
+    };
+    let mut all = Vec::new();
+    for _ in 0..ticks {
+        all.extend(host.tick().mail.iter().filter_map(text));
+    }
+    all
+}
+
 /// Gives the health that the victim loses, to the nearest point.
 fn strike(host: &mut Host, attacker: Entity, victim: Entity, damage: f64) -> f64 {
     let points = |host: &Host| {
@@ -209,7 +225,8 @@ fn assert_stays_alive(host: &mut Host, players: &[Connection], minutes: u32) {
 #[test]
 fn a_small_arena_is_mixed_and_off_the_wall_after_five_minutes() {
     let mut host = arena(100, 100, "").configure(|it| it.workers = Some(1)).build().unwrap();
-    assert_stays_alive(&mut host, &[], 5);
+    let onlooker = admit(&host, "ann");
+    assert_stays_alive(&mut host, &[onlooker], 5);
 }
 
 #[test]
@@ -356,18 +373,103 @@ fn newcomers_join_the_smaller_team_and_the_leaderboard_follows_the_kills() {
     );
 
     drop([ann, cat]);
-    let mut news = String::new();
-    for _ in 0..5 {
-        for mail in &host.tick().mail {
-            if let Mail::Broadcast(bytes) = mail {
-                news.push_str(&String::from_utf8_lossy(bytes));
-            }
-        }
-    }
-    assert_contains(&news, "cat has left, with a score of 1");
+    assert_contains(&news(&mut host, 5).concat(), "cat has left, with a score of 1");
     let _dan = join(&mut host, ["dan"]);
     assert_eq!(leaders(&mut host), json!([["bob", "blue", 2], ["dan", "red", 0]]));
     assert!(bob.is_seated());
+
+    // As newcomers, these two would be blue and red.
+    drop(bob);
+    run(&mut host, 5);
+    let _back = join(&mut host, ["cat", "bob"]);
+    let board = leaders(&mut host);
+    assert_eq!([&board[0], &board[1]], [&json!(["bob", "blue", 2]), &json!(["cat", "red", 1])]);
+}
+
+#[test]
+fn a_key_that_is_no_name_is_sent_away_with_the_reason_and_a_long_name_stays_whole() {
+    let mut host = arena(0, 600, "").build().unwrap();
+    let longest = "𐐔".repeat(24);
+    let names = ["Bob", "Bob the 2nd!", "हिन्दी", &longest];
+    let _players = join(&mut host, names);
+    for (key, reason) in [
+        ("   ", "needs a letter or a digit"),
+        ("...", "needs a letter or a digit"),
+        ("Bob ", "spaces only between its words"),
+        ("Bob  the 2nd!", "spaces only between its words"),
+        ("Bob\u{a0}the 2nd!", "spaces only between its words"),
+        ("Bob\n", "spaces only between its words"),
+        ("B\u{200b}ob", "invisible characters"),
+        ("\u{202e}boB", "invisible characters"),
+        ("\u{3164}", "invisible characters"),
+        ("Bob\0", "invisible characters"),
+        (&"я".repeat(25), "at most 24 characters, and this one has 25"),
+    ] {
+        let refused = admit(&host, key);
+        let told = news(&mut host, 5);
+        assert!(matches!(&told[..], [it] if it.starts_with("kick: A name")), "{key:?}: {told:?}");
+        assert_contains(&told[0], reason);
+        host.door().flush();
+        assert!(!refused.is_seated(), "{key:?}");
+    }
+    assert_eq!(column(&host, "arena.hero", "name"), names);
+    assert_eq!(column(&host, "arena.contestant", "name"), names);
+}
+
+#[test]
+fn the_horn_answers_with_what_it_did_and_is_not_for_spectators() {
+    let small_herd = |config: &mut tickwright::Config| {
+        let stampede = config.plugins.get_mut("stampede").unwrap();
+        stampede.extend([("herd".to_owned(), 10.into()), ("seconds".to_owned(), 1.into())]);
+    };
+    let mut host = arena(0, 600, "").configure(small_herd).build().unwrap();
+    let [(ann, _)] = join(&mut host, ["ann"]);
+    let mut ticket = host.door().ticket_for("eve");
+    ticket.role = "spectator".to_owned();
+    let eve = host.door().admit(&host.door().sign(&ticket)).unwrap();
+    run(&mut host, 3);
+    let sound = |host: &mut Host, player: &Connection| {
+        let fields = json!({"player": id(player.player().entity())});
+        for _ in 0..2 {
+            host.inbox().inject("arena.sound-horn", &fields).unwrap();
+        }
+        (news(host, 3).concat(), count(host, "arena.stampeder"))
+    };
+    let begun = ("ann sounds the horn, and a stampede begins.".to_owned(), 10);
+
+    assert_eq!(sound(&mut host, &eve), ("Only a hero can sound the horn.".to_owned(), 0));
+    assert_eq!(sound(&mut host, &ann), begun);
+    let ignored = "The horn does nothing so soon after a stampede.".to_owned();
+    assert_eq!(sound(&mut host, &ann), (ignored, 10));
+    run(&mut host, 120);
+    assert_eq!(sound(&mut host, &ann), begun);
+}
+
+#[test]
+fn a_player_is_told_whether_their_hero_is_new_and_who_struck_it_down() {
+    let mut wire = Wire::new(arena(0, 600, ""), 1);
+    let [ann, bob] = ["ann", "bob"].map(|key| wire.join(key, DATAGRAMS));
+    wire.run(30);
+    let told = |wire: &mut Wire, place: usize, field: &str| -> Value {
+        let messages = wire.remotes[place].take_messages();
+        messages.iter().map(|it| json!([it[0], it[1][field]])).collect()
+    };
+    assert_eq!(told(&mut wire, 0, "is_new"), json!([["arena.welcome", true]]));
+
+    let [victim, rival] = [ann, bob].map(|it| get(&wire.host, it, "arena.seat")["body"].take());
+    for (attacker, name) in [(rival, "bob"), (json!(id(Entity::NONE)), "")] {
+        let blow = json!({"attacker": attacker, "victim": victim, "damage": 1000});
+        wire.host.inbox().inject("arena.strike", &blow).unwrap();
+        wire.run(30);
+        assert_eq!(told(&mut wire, 0, "killer"), json!([["arena.fallen", name]]));
+    }
+    assert_eq!(told(&mut wire, 1, "is_new"), json!([["arena.welcome", true]]));
+
+    wire.remotes.pop();
+    wire.run(30);
+    wire.join("bob", DATAGRAMS);
+    wire.run(30);
+    assert_eq!(told(&mut wire, 1, "is_new"), json!([["arena.welcome", false]]));
 }
 
 #[test]

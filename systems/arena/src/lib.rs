@@ -3,6 +3,9 @@
 //! This crate is a convenience. The host matches data by name, so a mod can declare its own view
 //! of `arena.health`, with just the fields that it needs, and never see this source.
 
+mod name;
+
+pub use name::{Name, parse_name};
 use tickwright_sdk::prelude::*;
 
 /// The role of a player who only watches.
@@ -125,7 +128,7 @@ pub struct Died {
 #[component(name = "arena.hero", replicate = "everybody", importance = 8, persist)]
 pub struct Hero {
     pub player: Entity,
-    pub name: Text<24>,
+    pub name: Name,
 }
 
 #[derive(Field, Clone, Copy, PartialEq)]
@@ -135,11 +138,11 @@ pub enum Team {
     Blue,
 }
 
-/// On a player's own entity, so that it lasts for one visit. A spectator has none.
+/// On the own entity of a player who has a hero. A spectator has none.
 #[derive(Component)]
 #[component(name = "arena.contestant")]
 pub struct Contestant {
-    pub name: Text<24>,
+    pub name: Name,
     #[field(index, replicate = "everybody")]
     pub team: Team,
     #[field(index, replicate = "owner")]
@@ -214,10 +217,13 @@ pub struct ActiveEffect {
     pub timer: Entity,
 }
 
-/// Sets off a stampede, unless one is on its way.
+/// Sets off a stampede, unless the last was too recent.
 #[derive(Event)]
 #[event(name = "arena.horn")]
-pub struct Horn;
+pub struct Horn {
+    /// Who is told what came of it. `Entity::NONE` for the operator.
+    pub player: Entity,
+}
 
 pub fn length(x: f32, y: f32) -> f32 {
     (x * x + y * y).sqrt()

@@ -3,8 +3,8 @@
 //! A client of protocol 1 has no commands. It sends `[1, x, y]` for [`Steer`], and `[2]` for [`SoundHorn`].
 
 use arena::{
-    Bounds, Creature, Died, Effect, Effects, Health, Hero, Horn, Position, SPECTATOR, Stamina,
-    Velocity,
+    Bounds, Creature, Died, Effect, Effects, Health, Hero, Horn, Name, Position, SPECTATOR,
+    Stamina, Velocity, parse_name,
 };
 use tickwright_sdk::prelude::*;
 
@@ -34,6 +34,24 @@ struct SoundHorn {
     player: Entity,
 }
 
+/// Tells a player that their hero is in the world.
+#[derive(Event)]
+#[event(name = "arena.welcome", replicate = "owner", about = "player")]
+struct Welcome {
+    player: Entity,
+    /// No hero was kept under their name.
+    is_new: bool,
+}
+
+/// Tells a player that their hero fell, and has got up again.
+#[derive(Event)]
+#[event(name = "arena.fallen", replicate = "owner", about = "player")]
+struct Fallen {
+    player: Entity,
+    /// Empty unless it was another hero.
+    killer: Name,
+}
+
 type Camera = (Position, Velocity, Owner, Observer);
 type Fighter = (Hero, Creature, Health, Stamina);
 
@@ -54,20 +72,24 @@ fn embody(
     bounds: ResSnapshot<Bounds>,
     mut random: Random,
     mut loads: Emitter<LoadCharacter>,
+    mut welcomes: Emitter<Welcome>,
     mut commands: Commands<(Camera, Fighter, Seat)>,
 ) {
     for &CharacterLoaded { player, character: body, key, .. } in &loaded {
-        if heroes.get(body).is_none() {
+        let is_new = heroes.get(body).is_none();
+        if is_new {
             let creature = Creature { species: Creature::HERO, speed: SPEED, strength: 60.0 };
             commands.insert(body, (start(&mut random, &bounds), creature, FULL_HEALTH, Observer));
         }
-        let hero = Hero { player, name: Text::truncated(&key) };
+        let hero = Hero { player, name: Name::truncated(&key) };
         commands.insert(body, (hero, Velocity::defaults(), Stamina::defaults()));
         commands.insert(player, Seat { body });
+        welcomes.emit(Welcome { player, is_new });
     }
     for (entity, player, seat) in &players {
         if seat.is_some_and(|seat| bodies.get(seat.body).is_some())
             || loaded.iter().any(|it| it.player == entity)
+            || parse_name(&player.key).is_err()
         {
             continue;
         } else if &*player.role == SPECTATOR {
@@ -80,8 +102,14 @@ fn embody(
     }
 }
 
+/// Sends away those whose key is no name, and those whose hero cannot be had.
 #[system(priority = "high", phase = "spawn")]
-fn turn_away(failures: Events<CharacterFailed>, mut door: Door) {
+fn turn_away(joins: Events<PlayerJoined>, failures: Events<CharacterFailed>, mut door: Door) {
+    for join in &joins {
+        if let Err(reason) = parse_name(&join.key) {
+            door.kick(join.player, &reason);
+        }
+    }
     for CharacterFailed { player, reason, .. } in &failures {
         let message = match &**reason {
             "held" | "lost" => "Your hero is on another shard.".to_owned(),
@@ -110,14 +138,14 @@ fn obey(
     for &Steer { player, x, y } in &steers {
         steer(player, x, y);
     }
-    for _ in &calls {
-        horns.emit(Horn);
+    for &SoundHorn { player } in &calls {
+        horns.emit(Horn { player });
     }
     // Raw input can be anything, so what is not understood is passed over.
     for input in &inputs {
         match input.data[..] {
             [1, x, y] => steer(input.player, x as i8, y as i8),
-            [2] => horns.emit(Horn),
+            [2] => horns.emit(Horn { player: input.player }),
             _ => {}
         }
     }
@@ -143,11 +171,14 @@ fn revive(
     bounds: ResSnapshot<Bounds>,
     mut random: Random,
     mut commands: Commands<(Position, Health)>,
+    mut falls: Emitter<Fallen>,
     mut messenger: Messenger,
 ) {
-    for &Died { victim, .. } in &deaths {
+    for &Died { victim, killer, .. } in &deaths {
         let Some(fallen) = heroes.get(victim) else { continue };
         commands.insert(victim, (start(&mut random, &bounds), FULL_HEALTH));
+        let killer = heroes.get(killer).map(|hero| hero.name).unwrap_or_default();
+        falls.emit(Fallen { player: fallen.player, killer });
         messenger.broadcast(format!("{} has fallen", fallen.name));
     }
 }

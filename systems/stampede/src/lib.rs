@@ -1,6 +1,8 @@
 //! A herd that is several times too big for the arena's fuel budget, and soon gone again.
 
-use arena::{Bounds, Creature, Health, Horn, Position, Stamina, Velocity};
+use std::collections::BTreeSet;
+
+use arena::{Bounds, Contestant, Creature, Health, Horn, Position, Stamina, Velocity};
 use tickwright_sdk::prelude::*;
 
 const SPEED: f32 = 60.0;
@@ -41,22 +43,48 @@ fn check(tuning: Config<Tuning>) -> Result<(), &'static str> {
     Ok(())
 }
 
+impl Gate {
+    fn open(&mut self, tuning: &Tuning) {
+        (self.waiting, self.quiet_seconds) = (tuning.herd, 2.0 * tuning.seconds);
+        log::info!("{} beasts are at the gate", self.waiting);
+    }
+}
+
+/// Starts a stampede and lets its herd in. A player who sounds the horn is told what came of it.
 #[system(priority = "high", phase = "spawn")]
+#[allow(clippy::too_many_arguments)]
 fn release(
     tuning: Config<Tuning>,
     bounds: ResSnapshot<Bounds>,
     horns: Events<Horn>,
+    contestants: Lookup<&Contestant>,
     mut gate: State<Gate>,
     tick: Tick,
     mut random: Random,
     mut herd: Spawner<(Position, Velocity, Creature, Health, Stamina, Stampeder)>,
+    mut messenger: Messenger,
 ) {
     gate.quiet_seconds -= tick.dt();
     let is_new_wave =
         std::mem::replace(&mut gate.wave, tuning.wave) != tuning.wave && tuning.wave != 0;
-    if is_new_wave || (!horns.is_empty() && gate.quiet_seconds <= 0.0) {
-        (gate.waiting, gate.quiet_seconds) = (tuning.herd, 2.0 * tuning.seconds);
-        log::info!("{} beasts are at the gate", gate.waiting);
+    if is_new_wave {
+        gate.open(&tuning);
+    }
+    // One answer for each player, however often they sounded it in this tick.
+    for player in horns.iter().map(|horn| horn.player).collect::<BTreeSet<_>>() {
+        let is_ready = gate.quiet_seconds <= 0.0;
+        match contestants.get(player) {
+            Some(Contestant { name, .. }) if is_ready => {
+                gate.open(&tuning);
+                messenger.broadcast(format!("{name} sounds the horn, and a stampede begins."));
+            }
+            Some(_) => messenger.send(player, "The horn does nothing so soon after a stampede."),
+            None if player != Entity::NONE => {
+                messenger.send(player, "Only a hero can sound the horn.");
+            }
+            None if is_ready => gate.open(&tuning),
+            None => {}
+        }
     }
     let arrivals = gate.waiting.min(ARRIVALS_PER_TICK);
     gate.waiting -= arrivals;
