@@ -11,6 +11,8 @@ export class Clock {
   tick = 0;
   /** When the latest tick came. A frozen server repeats its last. */
   heardAtMs = 0;
+  /** When the latest frame came, whatever its tick. */
+  frameAtMs = 0;
 
   #frameTick = 0;
   #multiplier = 0;
@@ -30,6 +32,7 @@ export class Clock {
 
   /** @param {number} tick @param {number} multiplier @param {number} nowMs */
   hear(tick, multiplier, nowMs) {
+    this.frameAtMs = nowMs;
     if (this.#multiplier === 0) [this.tick, this.#advancedAtMs] = [tick, nowMs];
     else if (tick === this.#frameTick) return;
     this.advance(nowMs);

@@ -34,8 +34,8 @@ export class Controls {
   constructor(field, { onTurn, onHorn }) {
     this.#onTurn = onTurn;
     addEventListener("keydown", (event) => {
-      const isTyping = event.target instanceof HTMLInputElement;
-      if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+      const isInForm = document.querySelector("dialog[open]") !== null;
+      if (isInForm || event.ctrlKey || event.metaKey || event.altKey) return;
       if (event.key.toLowerCase() === "h" && !event.repeat) onHorn();
       if (!(event.code in KEYS)) return;
       event.preventDefault();

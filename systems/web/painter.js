@@ -30,6 +30,9 @@ const UPRIGHT = -Math.PI / 2;
 
 /** Draws the field, with the player in its middle, and the map. */
 export class Painter {
+  /** In the last picture, without the heroes. */
+  creatureCount = 0;
+
   #pen;
   #mapPen;
   #scentPen = penOf(Object.assign(document.createElement("canvas"), { width: SCENT_TILES, height: SCENT_TILES }));
@@ -146,24 +149,28 @@ export class Painter {
     circle(pen, gate.x, gate.y, gate.radius * (1 - (nowMs % GATE_PULSE_MS) / GATE_PULSE_MS));
     pen.lineWidth = 0.4;
     pen.stroke();
-    Object.assign(pen, { font: "600 5px system-ui, sans-serif", textAlign: "center", fillStyle: COLOURS.gate });
-    pen.fillText("Gate", gate.x, gate.y + gate.radius + 7);
   }
 
   /** In layers, so that the pen seldom changes. @param {Scene} scene @param {number} nowMs */
   #paintFigures(scene, nowMs) {
     const [pen, scale, origin] = [this.#pen, this.#scale, this.#origin];
-    const reachX = pen.canvas.width / 2 / scale + MARGIN;
-    const reachY = pen.canvas.height / 2 / scale + MARGIN;
+    const edgeX = pen.canvas.width / 2 / scale;
+    const edgeY = pen.canvas.height / 2 / scale;
     /** @type {Figure[][]} */
     const [heroes, sparks, items] = [[], [], []];
+    this.creatureCount = 0;
     for (const figure of scene.figures.values()) {
-      if (Math.abs(figure.x - scene.camera.x) > reachX || Math.abs(figure.y - scene.camera.y) > reachY) continue;
+      const beyondEdge = Math.max(
+        Math.abs(figure.x - scene.camera.x) - edgeX,
+        Math.abs(figure.y - scene.camera.y) - edgeY,
+      );
+      if (beyondEdge > MARGIN) continue;
       const { "arena.creature": creature, "arena.spark": spark, "arena.item": item } = figure.entity.components;
       if (spark) sparks.push(figure);
       else if (item) items.push(figure);
       else if (creature?.species === HERO) heroes.push(figure);
       else if (creature) {
+        if (beyondEdge <= 0) this.creatureCount++;
         const sheet = this.#sprites.creature(creature.species);
         const isFlashing = nowMs - figure.hurtAtMs < FLASH_MS;
         sheet.stamp(pen, origin.x + figure.x * scale, origin.y + figure.y * scale, figure.heading, isFlashing);

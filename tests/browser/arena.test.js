@@ -3,10 +3,14 @@
 import assert from "node:assert/strict";
 import path from "node:path";
 import { after, before, describe, it } from "node:test";
+import { addProxy, choose, layoutFaults, shows } from "./arena-support.js";
 import { PATIENCE_MS, ROOT, copyDemo, launchBrowser, openPage, screenshot, startServer, until } from "./support.js";
 
 const MARKUP = "<img src=x><b>Bob</b>";
-const PHONE = { viewport: { width: 390, height: 760 }, hasTouch: true, isMobile: true };
+/** As long as a name can be, with two bytes to a letter. */
+const LONG_NAME = "Александра Владимировна1";
+const DESKTOP = { viewport: { width: 960, height: 600 } };
+const PHONE = { viewport: { width: 390, height: 720 }, hasTouch: true, isMobile: true };
 /** In metres. */
 const WALK = 20;
 const RED_TEAM = [0xff, 0x6b, 0x8b];
@@ -42,7 +46,6 @@ describe("the arena", () => {
     return pages.at(-1);
   }
 
-  const shows = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
   const seatOf = async (key) => (await server.get("/v1/players")).players.find((player) => player.key === key);
 
   /** A hero's components, as the server has them, and its `id`. */
@@ -62,6 +65,13 @@ describe("the arena", () => {
       for (let at = 0; at < data.length; at += 4) count += colour.every((part, index) => data[at + index] === part);
       return count;
     }, colour);
+  }
+
+  /** Labels make way for a panel a moment after it has grown, so this waits for that. */
+  async function isLaidOutWell(page) {
+    let faults;
+    await until("the layout is sound", async () => (faults = await layoutFaults(page)).length === 0).catch(() => {});
+    assert.deepEqual(faults, []);
   }
 
   async function shownPlace(page) {
@@ -94,11 +104,65 @@ describe("the arena", () => {
   });
   after(() => Promise.all([browser?.close(), server?.stop()]));
 
+  it("asks a first visitor for a name, and says what the goal is and how to fight", async () => {
+    [ann, bob] = [await open("", DESKTOP), await open("", PHONE)];
+    for (const [page, moving] of [
+      [ann, /or arrows/],
+      [bob, /Touch and hold/],
+    ]) {
+      await shows(page, "#rules", /most kills.*strikes by itself/s);
+      assert.match(await page.innerText("#rules"), moving);
+      assert.match(await page.inputValue("#join-name"), /^\w+ \w+ \d+$/);
+      assert.deepEqual(await layoutFaults(page), []);
+    }
+    for (const viewport of [{ width: 320, height: 568 }, { width: 720, height: 390 }, PHONE.viewport]) {
+      await bob.setViewportSize(viewport);
+      await isLaidOutWell(bob);
+    }
+    await screenshot(ann, "arena-welcome");
+    await screenshot(bob, "arena-welcome-phone");
+    assert.deepEqual((await server.get("/v1/players")).players, []);
+  });
+
+  it("explains a name that will not do, and sends nobody to the server under it", async () => {
+    for (const [name, problem] of [
+      ["   ", "needs a letter or a digit"],
+      ["A\u200bnn", "invisible characters"],
+      [`${LONG_NAME}2`, "at most 24 characters, and this one has 25"],
+    ]) {
+      await bob.fill("#join-name", name);
+      await choose(bob, "Play");
+      await shows(bob, "#join-problem", problem);
+    }
+    assert.deepEqual((await server.get("/v1/players")).players, []);
+  });
+
+  it("keeps the gate's label and the heroes' apart, wherever they stand", async () => {
+    const stand = await bob.evaluateHandle(async () => {
+      const labels = new (await import("./labels.js")).Labels();
+      const painter = { project: ({ x, y }) => ({ x: innerWidth / 2 + 2 * x, y: innerHeight / 2 + 2 * y }) };
+      return (names, y) => {
+        const heroes = names.map((name) => ({ components: { "arena.hero": { name } } }));
+        const figures = new Map(heroes.map((entity) => [entity, { entity, x: 0, y }]));
+        const gate = names.length > 0 ? { x: 0, y: 0 } : undefined;
+        labels.show({ heroes, figures, gate, camera: { x: 0, y: 0 }, teamOf: () => "red" }, painter);
+      };
+    });
+    for (const y of [-24, -12, 0, 12, 18, 24]) {
+      await stand.evaluate((stand, [names, y]) => stand(names, y), [["Ann", LONG_NAME], y]);
+      assert.deepEqual(await bob.locator("#labels > :visible").allTextContents(), ["Gate", "Ann", LONG_NAME]);
+      assert.deepEqual(await layoutFaults(bob), []);
+    }
+    await stand.evaluate((stand) => stand([], 0));
+  });
+
   it("lets two players in, and shows each the other", async () => {
-    ann = await open("?name=Ann", { viewport: { width: 960, height: 600 } });
+    await ann.fill("#join-name", "Ann");
+    await ann.keyboard.press("Enter");
     // The first to come is red.
-    await heroOf("Ann");
-    bob = await open(`?name=${encodeURIComponent(MARKUP)}`, PHONE);
+    await shows(ann, "#scoreboard li", "Ann");
+    await bob.fill("#join-name", MARKUP);
+    await bob.getByRole("button", { name: "Play" }).tap();
     for (const page of [ann, bob]) {
       for (const name of ["Ann", MARKUP]) {
         await shows(page, "#labels bdi", name);
@@ -129,6 +193,15 @@ describe("the arena", () => {
       await shows(page, "#scoreboard [data-rank='2'][data-tint=blue]", `${MARKUP}0`);
     }
     assert.equal(await bob.textContent("#scoreboard .own bdi"), MARKUP);
+  });
+
+  it("gives a player who reloads the same name, team and kills", async () => {
+    const before = await heroOf("Ann");
+    await ann.reload();
+    await shows(ann, "#scoreboard .own[data-tint=red]", "Ann1");
+    const after = await heroOf("Ann");
+    assert.notEqual(after["arena.hero"].player, before["arena.hero"].player);
+    assert.deepEqual(after["arena.position"], before["arena.position"]);
   });
 
   it("shows an effect until it ends", async () => {
@@ -191,26 +264,79 @@ describe("the arena", () => {
     );
   });
 
-  it("says why a player was refused or sent away, and lets them rejoin", async () => {
-    const twin = await open("?name=Ann", PHONE);
-    await shows(twin, "#ending", "already here");
-    await twin.fill("#rejoin-name", "Cat");
-    await twin.click("#ending button:text-is('Play')");
-    await shows(twin, "#labels .own", "Cat");
+  describe("a third player, on a phone", () => {
+    let cat;
+    after(() => cat?.close());
 
-    await server.post("/v1/kick", { player: "Cat", message: MARKUP });
-    await shows(twin, "#ending-text", MARKUP);
-    await twin.click("#ending button:text-is('Watch')");
-    await shows(twin, "#health", "Spectating");
-    assert.equal((await until("Cat is listed", () => seatOf("Cat"))).role, "spectator");
-    await twin.close();
+    it("is no twin by a space, and keeps a long name whole, also after a reload", async () => {
+      cat = await open("?name=Ann", PHONE);
+      await shows(cat, "#lobby-text", "already here");
+      await cat.fill("#join-name", " Ann ");
+      await Promise.all([cat.waitForResponse("**/ticket"), choose(cat, "Play")]);
+      await cat.locator("#join-progress").waitFor({ state: "hidden" });
+      assert.equal(await cat.inputValue("#join-name"), "Ann");
+      assert.equal((await server.get("/v1/players")).players.length, 2);
+
+      await cat.fill("#join-name", LONG_NAME);
+      await choose(cat, "Play");
+      await shows(ann, "#scoreboard li", LONG_NAME);
+      await shows(cat, "#labels .own", LONG_NAME);
+      await cat.reload();
+      await shows(cat, "#labels .own", LONG_NAME);
+    });
+
+    it("has controls that fit a finger, and names that are whole, also of a hero who is off the screen", async () => {
+      await cat.keyboard.down("KeyD");
+      await shows(bob, "#labels .afar", LONG_NAME);
+      await cat.keyboard.up("KeyD");
+      await until("the hero stands", async () => (await heroOf(LONG_NAME))["arena.velocity"].x === 0);
+      for (const page of [cat, bob, ann]) await isLaidOutWell(page);
+      await screenshot(cat, "arena-long-name");
+      await screenshot(bob, "arena-afar");
+    });
+
+    it("is told of a fall until they steer again", async () => {
+      const [victim, attacker] = [(await heroOf(LONG_NAME)).id, (await heroOf(MARKUP)).id];
+      await server.post("/v1/events/arena.strike", { attacker, victim, damage: 10_000 });
+      await shows(cat, "#fallen", `${MARKUP} struck you down`);
+      await screenshot(cat, "arena-fallen");
+      await shows(ann, "#messages li", `${LONG_NAME} has fallen`);
+      assert.equal(await ann.isVisible("#fallen"), false);
+      await until("the news has gone", async () => {
+        for (const key of ["a", "d"]) await cat.keyboard.press(key, { delay: 200 });
+        return cat.isHidden("#fallen");
+      });
+    });
+
+    it("can read why they were sent away, though they hold Space, and can watch instead", async () => {
+      await cat.keyboard.down("Space");
+      await server.post("/v1/kick", { player: LONG_NAME, message: MARKUP });
+      await shows(cat, "#lobby-text", MARKUP);
+      await cat.locator("#join-buttons:enabled").waitFor();
+      // The first repeats the held key.
+      await cat.keyboard.down("Space");
+      await cat.keyboard.up("Space");
+      for (const key of ["Enter", "Escape", "Escape"]) await cat.keyboard.press(key);
+      assert.deepEqual([await cat.isVisible("#lobby"), await cat.textContent("#join-progress")], [true, ""]);
+      assert.deepEqual(await layoutFaults(cat), []);
+
+      await choose(cat, "Watch");
+      await shows(cat, "#health", "Spectating");
+      assert.equal((await until("the spectator is listed", () => seatOf(LONG_NAME))).role, "spectator");
+      assert.equal(await cat.isVisible("#horn"), false);
+    });
+
+    it("can leave, and finds the name in the form on the next visit", async () => {
+      await cat.click("#leave");
+      await until("the seat is given up", async () => !(await seatOf(LONG_NAME)));
+      await cat.evaluate(() => sessionStorage.clear());
+      await cat.reload();
+      await shows(cat, "#rules");
+      assert.equal(await cat.inputValue("#join-name"), LONG_NAME);
+    });
   });
 
-  it("invents a name, or takes a ticket from the address", async () => {
-    const stranger = await open("", PHONE);
-    await shows(stranger, "#labels .own", /^\w+ \w+ \d+$/);
-    await stranger.close();
-
+  it("takes a ticket from the address", async () => {
     const pass = await server.post("/game/ticket", { key: "Dan" });
     const guest = await open(`#${new URLSearchParams(pass)}`, PHONE);
     await shows(guest, "#labels .own", "Dan");
@@ -231,13 +357,44 @@ describe("the arena", () => {
     await context.close();
   });
 
-  it("plays over a WebSocket in a browser without WebTransport", async () => {
-    const page = await open("?name=Gus", PHONE);
-    await page.addInitScript(() => delete globalThis.WebTransport);
-    await page.goto(`${server.admin}/game/?name=Hal`);
-    await shows(page, "#labels .own", "Hal");
-    await page.locator("#status[data-transport=websocket]").waitFor();
-    await page.close();
+  describe("a player on a WebSocket, whose network falls silent", () => {
+    let context, network, gus;
+    before(async () => {
+      context = await browser.newContext(PHONE);
+      network = await addProxy(context, server.play);
+      pages.push((gus = await openPage(context, `${server.admin}/game/?name=Gus`)));
+      await shows(gus, "#labels .own", "Gus");
+      await gus.locator("#status[data-transport=websocket]").waitFor();
+    });
+    after(async () => {
+      await context?.close();
+      network?.close();
+    });
+
+    it("is told so, and gets the same seat back", async () => {
+      const { id } = await seatOf("Gus");
+      network.silence();
+      await until("the page tries to reconnect", async () => {
+        const title = await gus.textContent("#notice-title");
+        assert.notEqual(title, "Time stands still");
+        return title === "Reconnecting…";
+      });
+      assert.ok(await gus.isDisabled("#horn"));
+      network.restore();
+      await gus.locator("#notice").waitFor({ state: "hidden" });
+      assert.equal((await seatOf("Gus")).id, id);
+    });
+
+    it("gets in after a reload, once the server has let go of the dead connection", async () => {
+      network.silence({ onlyOpen: true });
+      await gus.reload();
+      await shows(gus, "#lobby-text", "still holds your place");
+      network.restore();
+      await shows(gus, "#labels .own", "Gus");
+      assert.equal(await gus.isVisible("#lobby"), false);
+      await gus.click("#leave");
+      await until("the seat is given up", async () => !(await seatOf("Gus")));
+    });
   });
 
   it("moves the hero before the server has heard the input, and sends that again until it has", async () => {
@@ -257,21 +414,30 @@ describe("the arena", () => {
     );
   });
 
-  it("says when time stands still", async () => {
+  it("says when time stands still, also to a player who reloads meanwhile", async () => {
     await server.post("/v1/tick/freeze");
-    await shows(ann, "#notice", "Time stands still");
+    await shows(ann, "#notice", "The server is frozen. The game goes on");
+    await ann.reload();
+    await shows(ann, "#notice", "The server is frozen. You enter when it runs again.");
+    await screenshot(ann, "arena-frozen");
     await server.post("/v1/tick/unfreeze");
+    await shows(ann, "#scoreboard .own", "Ann");
     await ann.locator("#notice").waitFor({ state: "hidden" });
+    assert.doesNotMatch(await ann.textContent("#messages"), /Ann has left/);
   });
 
-  it("slows time at the horn, drops a spectator, and recovers", async () => {
+  it("slows time at the horn, says what each call of it did, drops a spectator, and recovers", async () => {
+    await shows(bob, "#horn", "overloads the server");
     await bob.close();
     const watcher = await open("?name=Eve&role=spectator", PHONE);
     await shows(watcher, "#health", "Spectating");
     await ann.click("#horn");
-    await shows(ann, "#notice", /Time is slowed ×[2-6]/);
+    await shows(ann, "#messages li", "Ann sounds the horn");
+    await ann.click("#horn");
+    await shows(ann, "#messages li", "The horn does nothing so soon after a stampede.");
+    await Promise.all([shows(ann, "#notice", /Time is slowed ×[2-6]/), shows(ann, "#in-view", /^\d\d+ creatures/)]);
     await screenshot(ann, "arena-stampede");
-    await shows(watcher, "#ending-text", /The arena is \d times slower than it should be, so spectators must leave\./);
+    await shows(watcher, "#lobby-text", /The arena is \d times slower than it should be, so spectators must leave\./);
     await screenshot(watcher, "arena-dropped");
     assert.ok(server.events.some(({ level }) => level === "player-shedding"));
     await ann.locator("#notice").waitFor({ state: "hidden" });
@@ -280,7 +446,7 @@ describe("the arena", () => {
 
   it("says when the server has gone, and has thrown nothing", async () => {
     await server.stop("SIGINT");
-    await shows(ann, "#ending", "The server has shut down.");
+    await shows(ann, "#lobby-text", "The server has shut down.");
     assert.deepEqual(
       pages.flatMap((page) => page.problems),
       [],

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { after, before, describe, it } from "node:test";
+import { choose, shows } from "./arena-support.js";
 import {
   PATIENCE_MS,
   ROOT,
@@ -39,15 +40,16 @@ describe("the arena on two shards", () => {
 
   async function heroesIn(shard) {
     const response = await fetch(`http://${readyOf(shard).admin}/v1/entities?with=arena.hero`);
-    return (await response.json()).entities.map(({ components }) => components);
+    return (await response.json()).entities.map(({ id, components }) => ({ id, ...components }));
   }
 
-  /** Waits until one shard alone has the hero, and the page shows its items. */
+  /** Waits until one shard alone has the hero, and the page shows its items and its kill. */
   async function isBackIn(shard) {
     const hero = await until(`${shard} has the hero`, async () => (await heroesIn(shard))[0]);
     assert.equal(hero["arena.hero"].name, name);
     assert.deepEqual(await heroesIn(shard === "west" ? "east" : "west"), []);
     await until("the page shows the items", async () => `${await carried()}` === `${items}`);
+    await shows(page, "#scoreboard .own span", /^1$/);
     return hero;
   }
 
@@ -55,13 +57,22 @@ describe("the arena on two shards", () => {
     await start("127.0.0.1:0");
     browser = await launchBrowser();
     page = await openPage(browser, `${server.admin}/game/`);
+    await choose(page, "Play");
   });
   after(() => Promise.all([browser?.close(), server?.stop()]));
 
-  it("gives a player who reloads the page the same hero and items", async () => {
+  it("counts no creatures in an arena that has only ground and a hero", async () => {
+    await shows(page, "#labels .own");
+    await shows(page, "#in-view", /^0 creatures in view$/);
+  });
+
+  it("gives a player who reloads the page the same hero, items and kills", async () => {
     const hero = await until("there is a hero", async () => (await heroesIn("west"))[0]);
     const { x, y } = hero["arena.position"];
     name = hero["arena.hero"].name;
+    await shows(page, "#scoreboard .own");
+    await server.post("/v1/events/arena.died", { killer: hero.id, at: [300, 0] });
+    await shows(page, "#scoreboard .own span", /^1$/);
     items = await until("the hero's hands are full", async () => {
       await server.post("/v1/events/arena.died", { at: [x, y] });
       return (await carried()).length === 4 && carried();
@@ -74,13 +85,13 @@ describe("the arena on two shards", () => {
     assert.deepEqual((await isBackIn("west"))["arena.position"], { x, y });
   });
 
-  it("gives them the same after the server was killed", async () => {
+  it("gives them the same, with no press of a button, after the server was killed", async () => {
     const { tick } = await server.get("/v1/status");
     await until("that is in the log", async () => (await server.get("/v1/status")).log.durable_tick >= tick);
     await server.stop("SIGKILL");
-    await page.locator("#ending[open]").waitFor();
+    await shows(page, "#lobby-text", "The connection was lost.");
     await start(new URL(server.admin).host);
-    await page.getByRole("button", { name: "Play" }).click();
+    await page.locator("#lobby").waitFor({ state: "hidden" });
     await isBackIn("west");
     assert.deepEqual(
       fs.readdirSync(state).filter((it) => !it.includes("sqlite")),
