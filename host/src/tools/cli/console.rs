@@ -47,7 +47,10 @@ impl Stream {
                 match message {
                     // A reader that has gone away is no reason to stop a server.
                     Message::Line(line) => {
-                        _ = status.suspend(|| writeln!(out, "{line}").and_then(|()| out.flush()))
+                        // In one write, so that lines stay whole where both streams share a pipe.
+                        let line = line + "\n";
+                        _ = status
+                            .suspend(|| out.write_all(line.as_bytes()).and_then(|()| out.flush()))
                     }
                     Message::Status(line) => status.set_message(line),
                     Message::Flush(done) => {
