@@ -9,8 +9,8 @@ import { byId, create } from "./dom.js";
 /** @typedef {{ element: HTMLElement, width: number, height: number }} Label */
 
 const MOST_HEROES = 48;
-/** In metres, from a hero's middle to its label. */
-const HERO_RADIUS = 7.5;
+/** In metres, from a hero's middle: to its label, and to the edge of its body. */
+const [LABEL_DISTANCE, BODY_RADIUS] = [7.5, 5];
 /** Around a label, and from the screen's edge. */
 const GAP_PX = 3;
 /** A label that must move more rows than this from a hero in view would seem to name another, so it is hidden. */
@@ -57,20 +57,24 @@ export class Labels {
       this.#labels.delete(key);
     }
 
+    const pixelsPerMetre = painter.project({ x: 1, y: 0 }).x - painter.project({ x: 0, y: 0 }).x;
+    const radius = BODY_RADIUS * pixelsPerMetre;
+    const bodies = nearest
+      .map((figure) => painter.project(figure))
+      .map(({ x, y }) => ({ left: x - radius, top: y - radius, right: x + radius, bottom: y + radius }));
     const taken = [...this.#panels];
     if (gate) {
       const label = this.#labelOf("Gate", "span", "Gate");
       const middle = painter.project(gate);
-      place(label, middle.x, isOnScreen(middle) ? [middle.y - label.height / 2] : [], taken);
+      place(label, middle.x, isOnScreen(middle) ? [middle.y - label.height / 2] : [], taken, bodies);
     }
     for (const figure of nearest) {
       const label = this.#labelOf(figure.entity, "bdi", figure.entity.components["arena.hero"].name);
       const middle = painter.project(figure);
-      const radius = middle.y - painter.project({ x: figure.x, y: figure.y - HERO_RADIUS }).y;
       label.element.dataset.tint = scene.teamOf(figure.entity);
       label.element.classList.toggle("own", figure === body);
       label.element.classList.toggle("afar", !isOnScreen(middle));
-      place(label, middle.x, rowsFor(label, middle, radius), taken);
+      place(label, middle.x, rowsFor(label, middle, LABEL_DISTANCE * pixelsPerMetre), taken, bodies);
     }
   }
 
@@ -91,9 +95,9 @@ function isOnScreen({ x, y }) {
   return x >= 0 && x <= innerWidth && y >= 0 && y <= innerHeight;
 }
 
-/** Where the top of a hero's label may go, the best first. @param {Label} label @param {Point} middle @param {number} radius */
-function rowsFor({ height }, middle, radius) {
-  const [above, below, step] = [middle.y - radius - height, middle.y + radius, height + GAP_PX];
+/** Where the top of a hero's label may go, the best first. @param {Label} label @param {Point} middle @param {number} distancePx */
+function rowsFor({ height }, middle, distancePx) {
+  const [above, below, step] = [middle.y - distancePx - height, middle.y + distancePx, height + GAP_PX];
   if (isOnScreen(middle)) {
     return Array.from({ length: MOST_ROWS_AWAY + 1 }, (_, row) => [above - row * step, below + row * step]).flat();
   }
@@ -108,13 +112,15 @@ function rowsFor({ height }, middle, radius) {
  * @param {number} x Where its middle should be.
  * @param {number[]} rows
  * @param {Box[]} taken
+ * @param {Box[]} bodies Heroes, which it covers only if every free row does.
  */
-function place({ element, width, height }, x, rows, taken) {
+function place({ element, width, height }, x, rows, taken, bodies) {
   const left = Math.round(clamp(x - width / 2, GAP_PX, innerWidth - width - GAP_PX));
-  const box = rows
+  const free = rows
     .map(Math.round)
     .map((top) => ({ left, top, right: left + width, bottom: top + height }))
-    .find((box) => box.top >= 0 && box.bottom <= innerHeight && !taken.some((other) => overlap(box, other)));
+    .filter((box) => box.top >= 0 && box.bottom <= innerHeight && !taken.some((other) => overlap(box, other)));
+  const box = free.find((box) => !bodies.some((body) => overlap(box, body))) ?? free[0];
   element.style.visibility = box ? "" : "hidden";
   if (!box) return;
   taken.push(box);

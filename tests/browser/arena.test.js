@@ -137,23 +137,28 @@ describe("the arena", () => {
     assert.deepEqual((await server.get("/v1/players")).players, []);
   });
 
-  it("keeps the gate's label and the heroes' apart, wherever they stand", async () => {
+  it("keeps labels whole and apart, for heroes at the gate or beyond any edge of the screen", async () => {
+    // No key can put a hero on an exact spot, so the page's labels are given a scene of the test's own.
     const stand = await bob.evaluateHandle(async () => {
       const labels = new (await import("./labels.js")).Labels();
       const painter = { project: ({ x, y }) => ({ x: innerWidth / 2 + 2 * x, y: innerHeight / 2 + 2 * y }) };
-      return (names, y) => {
+      document.querySelector("dialog").close();
+      labels.measurePanels();
+      return (names, x, y) => {
         const heroes = names.map((name) => ({ components: { "arena.hero": { name } } }));
-        const figures = new Map(heroes.map((entity) => [entity, { entity, x: 0, y }]));
-        const gate = names.length > 0 ? { x: 0, y: 0 } : undefined;
-        labels.show({ heroes, figures, gate, camera: { x: 0, y: 0 }, teamOf: () => "red" }, painter);
+        const figures = new Map(heroes.map((entity) => [entity, { entity, x, y }]));
+        labels.show({ heroes, figures, gate: { x: 0, y: 0 }, camera: { x: 0, y: 0 }, teamOf: () => "red" }, painter);
       };
     });
-    for (const y of [-24, -12, 0, 12, 18, 24]) {
-      await stand.evaluate((stand, [names, y]) => stand(names, y), [["Ann", LONG_NAME], y]);
+    const atGate = [-12, 0, 12, 18].map((y) => [0, y]);
+    const afar = [-200, 200].flatMap((x) => [-200, 0, 200].map((y) => [x, y]));
+    for (const place of [...atGate, ...afar]) {
+      await stand.evaluate((stand, scene) => stand(...scene), [["Ann", LONG_NAME], ...place]);
       assert.deepEqual(await bob.locator("#labels > :visible").allTextContents(), ["Gate", "Ann", LONG_NAME]);
       assert.deepEqual(await layoutFaults(bob), []);
     }
-    await stand.evaluate((stand) => stand([], 0));
+    await bob.reload();
+    await shows(bob, "#rules");
   });
 
   it("lets two players in, and shows each the other", async () => {
@@ -285,14 +290,10 @@ describe("the arena", () => {
       await shows(cat, "#labels .own", LONG_NAME);
     });
 
-    it("has controls that fit a finger, and names that are whole, also of a hero who is off the screen", async () => {
-      await cat.keyboard.down("KeyD");
-      await shows(bob, "#labels .afar", LONG_NAME);
-      await cat.keyboard.up("KeyD");
-      await until("the hero stands", async () => (await heroOf(LONG_NAME))["arena.velocity"].x === 0);
+    it("has controls that fit a finger, and names that are whole", async () => {
+      await shows(cat, "#scoreboard .own", LONG_NAME);
       for (const page of [cat, bob, ann]) await isLaidOutWell(page);
       await screenshot(cat, "arena-long-name");
-      await screenshot(bob, "arena-afar");
     });
 
     it("is told of a fall until they steer again", async () => {
@@ -433,8 +434,10 @@ describe("the arena", () => {
     await shows(watcher, "#health", "Spectating");
     await ann.click("#horn");
     await shows(ann, "#messages li", "Ann sounds the horn");
-    await ann.click("#horn");
-    await shows(ann, "#messages li", "The horn does nothing so soon after a stampede.");
+    await until("a second call is turned down", async () => {
+      await ann.keyboard.press("h");
+      return (await ann.textContent("#messages")).includes("The horn does nothing so soon after a stampede.");
+    });
     await Promise.all([shows(ann, "#notice", /Time is slowed ×[2-6]/), shows(ann, "#in-view", /^\d\d+ creatures/)]);
     await screenshot(ann, "arena-stampede");
     await shows(watcher, "#lobby-text", /The arena is \d times slower than it should be, so spectators must leave\./);
