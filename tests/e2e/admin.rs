@@ -11,11 +11,14 @@ use std::{
 use prometheus_parse::{Scrape, Value as Reading};
 use serde_json::{Value, json};
 use tickwright::{
-    Driver, SystemSpec, VirtualClock,
+    Driver, Failure, SystemSpec, VirtualClock,
     net::{Admin, AdminOptions},
 };
 
-use crate::support::*;
+use crate::support::{
+    wire::{PERFECT, Wire},
+    *,
+};
 
 const TOKEN: &str = "a-token-of-some-length";
 
@@ -85,6 +88,7 @@ fn every_verb_of_ctl_takes_effect_and_its_exit_status_tells_the_outcome() {
         [200, 200]
     );
     assert_contains(ctl("sprint 5").error(), "frozen");
+    assert_eq!(done("status")["measured_rate"], 0.0);
 
     done("disable bank/read");
     done(r#"inject note {"number":4}"#);
@@ -99,6 +103,12 @@ fn every_verb_of_ctl_takes_effect_and_its_exit_status_tells_the_outcome() {
             .lines()
             .any(|line| line.starts_with("bank/read") && line.contains("disabled"))
     );
+    assert!(
+        ctl("status")
+            .stdout
+            .lines()
+            .any(|it| it.starts_with("disabled") && it.ends_with("bank/read"))
+    );
     done("enable bank");
     done("step");
     assert_eq!(
@@ -110,6 +120,7 @@ fn every_verb_of_ctl_takes_effect_and_its_exit_status_tells_the_outcome() {
     assert_contains(ctl("rollback").error(), "there is no deploy to roll back");
     fs::write(dir.path().join("bank.wasm"), "rubbish").unwrap();
     assert_contains(ctl("reload").error(), "not WebAssembly");
+    eventually(|| ctl("status").stdout.contains("not WebAssembly"));
     fs::write(dir.path().join("bank.wasm"), variant("bank", "cents")).unwrap();
     assert_eq!(
         [
@@ -140,6 +151,9 @@ fn every_verb_of_ctl_takes_effect_and_its_exit_status_tells_the_outcome() {
     done("kick ann bye");
     assert_eq!(ann.notice("kicked"), json!({"message": "bye"}));
     assert_contains(ctl("kick ann").error(), "there is no player");
+    let _bob = Client::join(server.address("listen"), "bob");
+    assert_contains(ctl("kick 2").error(), "no player with the key `2`");
+    assert_eq!(done("kick id:2")["key"], "bob");
     assert_contains(ctl("rate 0").error(), "must be from 1 to 1000");
     ["rate 1", "unfreeze", "sprint 2000"].iter().for_each(|it| drop(done(it)));
     server.logged("sprinted 2000 ticks");
@@ -153,12 +167,15 @@ fn every_verb_of_ctl_takes_effect_and_its_exit_status_tells_the_outcome() {
 fn bad_arguments_get_a_4xx_with_the_reason() {
     let (_dir, server) = bank_server("");
     let cases = [
-        ("POST /v1/tick/step", r#"{"ticks":-1}"#, 400, "invalid value"),
-        ("POST /v1/tick/step", r#"{"tick":1}"#, 400, "unknown field `tick`"),
-        ("POST /v1/tick/step", "[1]", 400, "not the JSON object"),
-        ("POST /v1/tick/rate", "", 400, "missing field `rate`"),
+        ("POST /v1/tick/step", r#"{"ticks":-1}"#, 400, "`ticks` is -1; it must be a whole number"),
+        ("POST /v1/tick/step", r#"{"ticks":0}"#, 400, "a whole number from 1"),
+        ("POST /v1/tick/step", r#"{"tick":1}"#, 400, "takes no `tick`; did you mean `ticks`?"),
+        ("POST /v1/tick/step", "[1]", 400, "the JSON is no object"),
+        ("POST /v1/tick/rate", "", 400, "`rate` is missing; it must be a number"),
         ("POST /v1/tick/rate", r#"{"rate":1e9}"#, 400, "from 1 to 1000"),
-        ("POST /v1/tick/freeze", "{", 400, "EOF"),
+        ("POST /v1/tick/freeze", "{", 400, "the JSON ends too soon"),
+        ("POST /v1/events/note", "{number: 4}", 400, "goes wrong at line 1, column 2"),
+        ("POST /v1/profile", r#"{"system":4}"#, 400, "`system` is 4; it must be a string"),
         ("GET /v1/tick/freeze", "", 405, "takes POST"),
         ("POST /v1/events/nite", "", 404, "did you mean `note`?"),
         ("POST /v1/events/note", r#"{"number":"x"}"#, 400, "does not fit u32"),
@@ -252,6 +269,154 @@ fn another_sites_page_can_neither_drive_nor_read_and_a_token_guards_all_but_the_
         [200; 4]
     );
     assert!(!driver.host().door().is_draining());
+}
+
+/// The events of one kind in the history, oldest first.
+fn history_of(address: SocketAddr, kind: &str) -> Vec<Value> {
+    let history = http(address, "GET /v1/history", &[], "").json()["history"].take();
+    history.as_array().unwrap().iter().filter(|it| it["event"] == kind).cloned().collect()
+}
+
+#[test]
+fn a_kick_never_takes_a_key_for_an_id() {
+    let (_dir, server) = bank_server("door.silence_ms = 200000");
+    let _players = ["ann", "1"].map(|key| Client::join(server.address("listen"), key));
+    let kick = |body: &str| http(server.address("admin"), "POST /v1/kick", &[], body);
+    assert_eq!(kick(r#"{"player":"1"}"#).json()["id"], 2);
+    assert_eq!(kick(r#"{"player":"1"}"#).status, 404);
+    assert_eq!(kick(r#"{"player":1,"message":"bye"}"#).json()["key"], "ann");
+    let kicks = history_of(server.address("admin"), "kicked");
+    let kicks: Value = kicks.iter().map(|it| json!([it["id"], it["key"], it["message"]])).collect();
+    assert_eq!(kicks, json!([[2, "1", ""], [1, "ann", "bye"]]));
+}
+
+#[test]
+fn a_change_of_settings_is_named_before_and_after_its_rollback_and_shows_as_held() {
+    let with = |ticks: u32, secret: &str| {
+        format!(
+            "reload.probation_ticks = {ticks}\nservices.shop.url = 'http://127.0.0.1:9/{secret}'"
+        )
+    };
+    let (dir, server) = bank_server(&with(5, "old-secret"));
+    assert_eq!(server.get("deploys"), json!({"deploys": []}));
+    fs::write(dir.path().join("tickwright.toml"), with(7, "new-secret")).unwrap();
+    let change = |before: &str, after: &str| {
+        json!([
+            {"name": "reload.probation_ticks", "before": before, "after": after},
+            {"name": "services.shop.url", "before": "(hidden)", "after": "(hidden)"},
+        ])
+    };
+    assert_eq!(server.post("reload", json!({}))["settings"], change("5", "7"));
+    assert_eq!(
+        server.get("deploys")["deploys"],
+        json!([{"plugins": [], "config": true, "settings": change("5", "7"), "assets": false}])
+    );
+
+    let address = server.address("admin").to_string();
+    let said = tickwright(&[&"ctl", &"--admin", &address, &"rollback"]).stdout;
+    assert_contains(&said, "`reload.probation_ticks` was 7, and is 5");
+    eventually(|| server.get("status")["held"]["config"] == true);
+    let events = history_of(server.address("admin"), "config");
+    let events: Value = events.iter().map(|it| json!([it["rollback"], it["settings"]])).collect();
+    assert_eq!(events, json!([[false, change("5", "7")], [true, change("7", "5")]]));
+
+    assert_eq!(server.post("reload", json!({"force": true}))["settings"], change("5", "7"));
+    eventually(|| server.get("status")["held"]["config"] == false);
+}
+
+#[test]
+fn a_flood_of_one_event_pushes_no_other_out_of_the_history() {
+    let failing = SystemSpec::new("failing").native(|_| Err(Failure::new("no")));
+    let config = "limits.max_backoff_ticks = 1\nsystems.'native/failing'.priority = 'critical'";
+    let host = builder(&["echo"], config).clock(VirtualClock::default()).system(failing);
+    let mut driver = Driver::new(host.build().unwrap());
+    let admin =
+        Admin::bind("127.0.0.1:0".parse().unwrap(), &mut driver, AdminOptions::default()).unwrap();
+    driver.run_for(1000, |_| {});
+    let [loaded, faults] = ["loaded", "fault"].map(|kind| history_of(admin.address(), kind));
+    assert_eq!((loaded.len(), faults.len()), (1, 255));
+    assert!(faults[254]["tick"].as_u64() > Some(995), "the newest should stay");
+}
+
+/// A host of the guest `echo` at 40 frames a second, and its admin API.
+fn metered_echo() -> (Wire, Admin) {
+    let mut wire = Wire::new(builder(&["echo"], "tick.rate = 40\ndoor.frame_divisor = 1"), 1);
+    // The API keeps handles on the host that it was bound to, which the wire then ticks.
+    let mut driver = Driver::new(host(&[], ""));
+    std::mem::swap(driver.host_mut(), &mut wire.host);
+    let admin =
+        Admin::bind("127.0.0.1:0".parse().unwrap(), &mut driver, AdminOptions::default()).unwrap();
+    std::mem::swap(driver.host_mut(), &mut wire.host);
+    (wire, admin)
+}
+
+#[track_caller]
+fn assert_rates(listed: &Value, expected: &[(&str, u64)]) {
+    let listed = listed.as_array().unwrap();
+    let is_near = |(it, &(name, rate)): (&Value, &(&str, u64))| {
+        it["name"] == name && it["bytes_per_second"].as_u64().unwrap().abs_diff(rate) <= 2
+    };
+    assert!(
+        listed.len() == expected.len() && listed.iter().zip(expected).all(is_near),
+        "{listed:?}"
+    );
+}
+
+#[test]
+fn bandwidth_is_told_by_client_and_by_component_and_frames_are_sampled_only_on_request() {
+    let (mut wire, admin) = metered_echo();
+    let get = |route: &str| http(admin.address(), &format!("GET /v1/{route}"), &[], "").json();
+    wire.join("ann", PERFECT);
+    wire.join("bob", PERFECT);
+    wire.run(200);
+    assert_eq!(get("bandwidth")["components"], Value::Null);
+
+    wire.run(200);
+    // For each client and frame, a step of the runner takes 13 bits and one of the clock 7.
+    let bandwidth = get("bandwidth");
+    assert_rates(&bandwidth["components"], &[("echo.runner", 130), ("echo.clock", 70)]);
+    let number = |value: &Value| value.as_u64().unwrap();
+    let total = number(&bandwidth["bytes_per_second"]);
+    assert!((number(&bandwidth["overhead"]) + 200).abs_diff(total) <= 4, "{bandwidth}");
+    let players = get("players")["players"].take();
+    for player in players.as_array().unwrap() {
+        assert!(number(&player["bytes_per_second"]).abs_diff(total / 2) <= 1, "{player}");
+        assert!(number(&player["sent_bytes"]) > 4096, "the map should count: {player}");
+    }
+
+    let sample = json!({
+        "flag": true, "tiny": 0, "byte": 0, "short": 0, "word": 0, "int": 0, "count": 0, "long": 0, "huge": 0,
+        "float": 0.0, "double": 0.0, "friend": "0", "text": "sixteen letters.", "blob": [], "corner": [0.0, 0.0],
+        "pixel": [0, 0, 0], "runes": [], "spare": null,
+    });
+    for _ in 0..200 {
+        wire.remotes[0].send("echo.set", json!({"sample": sample}));
+        wire.run(1);
+    }
+    let (bandwidth, players) = (get("bandwidth"), get("players")["players"].take());
+    let [ann, bob] = [0, 1].map(|it| number(&players[it]["bytes_per_second"]));
+    let said = number(&bandwidth["bytes_per_second"]) - number(&bandwidth["frames"]);
+    assert_rates(&bandwidth["messages"], &[("echo.said", said)]);
+    assert!(said > 16 * 40 && ann + 2 >= bob + said, "{bandwidth} {players}");
+
+    wire.run(600);
+    assert_eq!(get("bandwidth")["components"], Value::Null);
+    wire.clock.advance(Duration::from_secs(10));
+    assert_eq!(get("bandwidth")["bytes_per_second"], 0);
+}
+
+#[test]
+fn the_frames_of_protocol_1_are_told_by_component_too() {
+    let (mut wire, admin) = metered_echo();
+    let get = || http(admin.address(), "GET /v1/bandwidth", &[], "").json();
+    let ann = admit(&wire.host, "ann");
+    get();
+    for _ in 0..200 {
+        wire.run(1);
+        while ann.try_next().is_some() {}
+    }
+    // Each field is its number and four bytes.
+    assert_rates(&get()["components"], &[("echo.clock", 200), ("echo.runner", 200)]);
 }
 
 #[test]
@@ -384,8 +549,12 @@ fn a_failing_critical_system_fails_readiness_and_the_inspector_shows_the_world()
     server.post("tick/step", json!({}));
     assert_contains(
         &http(server.address("admin"), "GET /readyz", &[], "").body,
-        "a Critical system is failing",
+        "a Critical system is failing: `bank/shuffle`",
     );
+    assert_eq!(server.get("status")["not_ready"], "a Critical system is failing: `bank/shuffle`");
+    let systems = server.get("systems")["systems"].take();
+    let faults = systems.as_array().unwrap().iter().filter_map(|it| it["last_fault"].as_str());
+    assert_contains(&faults.collect::<String>(), "robbed");
     let listed = server.get("entities?with=account&offset=18&limit=5");
     assert_eq!((&listed["total"], listed["entities"].as_array().unwrap().len()), (&json!(20), 2));
     assert_eq!(

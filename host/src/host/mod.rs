@@ -176,6 +176,12 @@ impl Host {
         self.simulation.executor().upkeep()
     }
 
+    /// Whether it goes on from a snapshot, and has yet to run.
+    #[cfg(feature = "net")]
+    pub(crate) fn is_just_restored(&self) -> bool {
+        self.shown_at.is_none() && self.ticks() > 0
+    }
+
     pub(crate) fn revision(&self) -> u64 {
         self.revision
     }

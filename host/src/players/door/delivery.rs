@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     Door, Outgoing,
+    bandwidth::{BandwidthMeter, ClientBytes},
     dispatcher::{LIMITED_PART, Outbound, Post},
     link::{Link, Protocol},
 };
@@ -17,7 +18,7 @@ use crate::{
     },
     players::{
         admission::Ticket,
-        replication::{Recipient, Replicator, Viewer, encode_message},
+        replication::{FrameSample, Recipient, Replicator, Viewer, encode_message},
     },
     simulation::Input,
     systems::api::{Mail, SentMail},
@@ -45,6 +46,7 @@ struct Client {
     /// What it was last told.
     terms: Option<FrameTerms>,
     messages: Option<Arc<ReplicationSchema>>,
+    sent: ClientBytes,
 }
 
 impl Client {
@@ -81,6 +83,7 @@ pub(super) struct Delivery {
     clients: BTreeMap<u32, Client>,
     replicator: Replicator,
     sent_bytes: u64,
+    meter: BandwidthMeter,
 }
 
 impl Delivery {
@@ -90,6 +93,7 @@ impl Delivery {
             clients: BTreeMap::new(),
             replicator: Replicator::default(),
             sent_bytes: 0,
+            meter: BandwidthMeter::default(),
         };
         while let Some(outbound) = this.door.0.dispatcher.next_outbound() {
             this.deal_out(outbound);
@@ -99,6 +103,8 @@ impl Delivery {
     fn deal_out(&mut self, Outbound { posts, scene, is_frame, last_joined, acks, .. }: Outbound) {
         let config = self.door.config();
         self.update_clients(last_joined);
+        let sent = self.clients.iter_mut().map(|(&player, client)| (player, &mut client.sent));
+        self.meter.publish_if_due(&self.door.0.bandwidth, sent, self.door.0.clock.now());
         for (id, sequence) in acks {
             if let Some(client) = self.clients.get_mut(&id) {
                 client.to.processed_input = sequence;
@@ -131,6 +137,7 @@ impl Delivery {
                 to: Recipient { player, received_input: 0, processed_input: 0 },
                 terms: None,
                 messages: None,
+                sent: ClientBytes::default(),
             });
             client.to.received_input = seat.received_input;
         }
@@ -148,14 +155,21 @@ impl Delivery {
             pace: (1e3 / scene.time.interval.as_secs_f64()).round() / 1e3,
             frame_divisor: settings.frame_divisor,
         };
-        let size = |frames: &[Vec<u8>]| frames.iter().map(Vec::len).sum::<usize>() as u64;
+        let sampled = self.meter.pick_sampled(self.clients.len());
+        let mut count = |client: &mut Client, frames: &[Vec<u8>], sample: Option<FrameSample>| {
+            let bytes = frames.iter().map(Vec::len).sum::<usize>() as u64;
+            self.sent_bytes += bytes;
+            client.sent.add(bytes);
+            self.meter.count_frame(bytes, sample.as_ref(), &scene.schema);
+        };
         let mut batch = Vec::with_capacity(BATCH_CLIENTS);
         let hand_over = |batch: &mut Vec<(Arc<Link>, u32, _)>| {
             for (link, generation, packets) in batch.drain(..) {
                 link.send_packets(generation, packets);
             }
         };
-        for client in self.clients.values_mut() {
+        for (place, client) in self.clients.values_mut().enumerate() {
+            let mut sample = (sampled == Some(place)).then(FrameSample::default);
             if client.link.protocol == Protocol::First {
                 if !client.link.wants_frame() {
                     replicator.skip(&mut client.viewer);
@@ -170,8 +184,9 @@ impl Delivery {
                     client.to,
                     &mut client.viewer,
                     scene.time.is_frozen && !is_afresh,
+                    sample.as_mut(),
                 );
-                self.sent_bytes += size(&frames);
+                count(client, &frames, sample);
                 client.link.send_frames(frames);
                 continue;
             }
@@ -185,9 +200,14 @@ impl Delivery {
                 continue;
             };
             client.tell_schema(terms, &scene.schema.listing);
-            let packets =
-                replicator.packets(scene, client.to, &mut client.viewer, settings.bytes_per_second);
-            self.sent_bytes += size(&packets);
+            let packets = replicator.packets(
+                scene,
+                client.to,
+                &mut client.viewer,
+                settings.bytes_per_second,
+                sample.as_mut(),
+            );
+            count(client, &packets, sample);
             batch.push((client.link.clone(), generation, packets));
             if batch.len() == BATCH_CLIENTS {
                 hand_over(&mut batch);
@@ -205,16 +225,18 @@ impl Delivery {
             return;
         }
         let bytes: Arc<[u8]> = encode_message(message).into();
+        let mut sent = 0;
         for id in to {
             if let Some(client) =
                 self.clients.get_mut(&id).filter(|it| it.link.protocol == Protocol::Second)
             {
                 client.tell_messages(&message.schema);
                 let item = Outgoing::Stream(bytes.clone());
-                self.sent_bytes +=
-                    offer(&self.door, client, (item, bytes.len()), message.is_limited, config);
+                sent += offer(&self.door, client, (item, bytes.len()), message.is_limited, config);
             }
         }
+        self.sent_bytes += sent;
+        self.meter.count_message(&message.kind().event.name, sent);
     }
 
     fn send_raw(
@@ -225,7 +247,7 @@ impl Delivery {
         config: &Config,
     ) {
         let mut with_kind: Option<Arc<[u8]>> = None;
-        let mut send = |client: &Client| {
+        let mut send = |client: &mut Client| {
             let item = match client.link.protocol {
                 Protocol::First => Outgoing::Message(bytes.clone()),
                 Protocol::Second => Outgoing::Stream(
@@ -234,16 +256,20 @@ impl Delivery {
                         .clone(),
                 ),
             };
-            self.sent_bytes += offer(&self.door, client, (item, bytes.len()), is_limited, config);
+            let sent = offer(&self.door, client, (item, bytes.len()), is_limited, config);
+            self.sent_bytes += sent;
+            self.meter.count_raw_message(sent);
         };
         match to {
             Some(to) => {
-                for client in to.iter().filter_map(|it| self.clients.get(&it.player_id()?)) {
-                    send(client);
+                for player in to.iter().filter_map(|it| it.player_id()) {
+                    if let Some(client) = self.clients.get_mut(&player) {
+                        send(client);
+                    }
                 }
             }
             None => {
-                for client in self.clients.values() {
+                for client in self.clients.values_mut() {
                     send(client);
                 }
             }
@@ -282,7 +308,7 @@ impl Delivery {
 /// loses its seat, or only the message if that is a limited plugin's.
 fn offer(
     door: &Door,
-    client: &Client,
+    client: &mut Client,
     (item, bytes): (Outgoing, usize),
     is_limited: bool,
     config: &Config,
@@ -290,6 +316,7 @@ fn offer(
     let room =
         ((config.door.outgoing_kb as usize) << 10) / if is_limited { LIMITED_PART } else { 1 };
     if client.link.offer(item, room) {
+        client.sent.add(bytes as u64);
         return bytes as u64;
     }
     let state = &mut *door.0.state.lock();

@@ -1,6 +1,7 @@
 //! Seats players, and carries what passes between them and the tick. It knows no transport.
 
 mod allowance;
+mod bandwidth;
 mod commands;
 mod connection;
 mod delivery;
@@ -91,6 +92,7 @@ struct Shared {
     state: Mutex<State>,
     clock: Arc<dyn Clock>,
     dispatcher: Dispatcher,
+    bandwidth: Mutex<bandwidth::Published>,
 }
 
 /// A host's door. It can be cloned and used from any thread, and never waits for a tick.
@@ -110,6 +112,7 @@ impl Door {
             state: Mutex::new(State::new(config, last_id, used)),
             clock,
             dispatcher: Dispatcher::default(),
+            bandwidth: Mutex::default(),
         }))
     }
 
@@ -209,6 +212,18 @@ impl Door {
 
     pub(crate) fn config(&self) -> Arc<Config> {
         self.0.state.lock().config.clone()
+    }
+
+    /// What was sent in the last whole window.
+    #[cfg(feature = "net")]
+    pub(crate) fn traffic(&self) -> Arc<bandwidth::Traffic> {
+        self.0.bandwidth.lock().traffic.clone()
+    }
+
+    /// Has frames sampled for a while, so that [`Self::traffic`] can tell their components.
+    #[cfg(feature = "net")]
+    pub(crate) fn sample_frames(&self) {
+        self.0.bandwidth.lock().asked_at = Some(self.0.clock.now());
     }
 
     /// Follows a deploy.

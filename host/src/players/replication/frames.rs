@@ -2,6 +2,7 @@
 
 use super::{
     bits::BitWriter,
+    sample::FrameSample,
     shapes::ShapeField,
     versions::{Version, Versions},
     view::{Needs, Sent, View},
@@ -69,11 +70,11 @@ impl Frames {
 /// Sends what a view needs, as far as a frame has room. There are more frames only for what cannot
 /// be put off or fitted into one, and none if `is_optional` and nothing has changed.
 pub(super) fn write(
-    view: &mut View,
-    versions: &mut Versions,
+    (view, versions): (&mut View, &mut Versions),
     needs: &mut Needs,
     (time, last_input): (SceneTime, u32),
     is_optional: bool,
+    mut sample: Option<&mut FrameSample>,
 ) -> Vec<Vec<u8>> {
     if is_optional && needs.removals.is_empty() && needs.updates.is_empty() {
         return Vec::new();
@@ -105,6 +106,9 @@ pub(super) fn write(
         {
             break;
         }
+        if let Some(sample) = &mut sample {
+            measure(&version, base, sample);
+        }
         match record {
             Some(record) => {
                 let kind = if base.is_some() { Kind::Change } else { Kind::Whole };
@@ -123,10 +127,23 @@ fn changed_fields<'a>(
     version: &'a Version,
     base: Option<&'a Version>,
 ) -> impl Iterator<Item = &'a ShapeField> {
-    let has_changed = move |it: &&ShapeField| {
-        base.is_none_or(|base| base.bytes[it.at.clone()] != version.bytes[it.at.clone()])
-    };
-    version.shape.fields().filter(has_changed)
+    version.shape.fields().filter(move |it| has_changed(it, version, base))
+}
+
+fn has_changed(field: &ShapeField, version: &Version, base: Option<&Version>) -> bool {
+    base.is_none_or(|base| base.bytes[field.at.clone()] != version.bytes[field.at.clone()])
+}
+
+/// Adds the size of each component in a record to a sample.
+fn measure(version: &Version, base: Option<&Version>, sample: &mut FrameSample) {
+    let mut written = Vec::new();
+    for part in &version.shape.parts {
+        for field in part.fields.iter().filter(|it| has_changed(it, version, base)) {
+            write_field(field, version, &mut written);
+        }
+        sample.add(part, 8 * written.len());
+        written.clear();
+    }
 }
 
 fn write_record(version: &Version, base: Option<&Version>, _limit: usize, out: &mut BitWriter) {

@@ -11,6 +11,7 @@ mod interest;
 mod pace;
 mod packets;
 mod records;
+mod sample;
 mod shapes;
 mod survey;
 mod versions;
@@ -21,6 +22,7 @@ use std::time::Duration;
 
 pub(super) use frames::MAX_MESSAGE_BYTES;
 pub(super) use packets::{Ack, LEAST_DATAGRAM_BYTES};
+pub(super) use sample::FrameSample;
 
 use self::{
     bits::BitWriter,
@@ -138,11 +140,13 @@ impl Replicator {
         to: Recipient,
         viewer: &mut Viewer,
         is_optional: bool,
+        sample: Option<&mut FrameSample>,
     ) -> Vec<Vec<u8>> {
         let terms = Terms { is_whole: true, repeats_owned: false, next_packet: 0 };
         self.update(scene, to.player, viewer, terms);
         let header = (scene.time, to.processed_input);
-        frames::write(&mut viewer.view, &mut self.versions, &mut self.needs, header, is_optional)
+        let state = (&mut viewer.view, &mut self.versions);
+        frames::write(state, &mut self.needs, header, is_optional, sample)
     }
 
     /// A frame of protocol 2, within `budget` bytes a second and what the client's link takes.
@@ -152,6 +156,7 @@ impl Replicator {
         to: Recipient,
         viewer: &mut Viewer,
         budget: u32,
+        sample: Option<&mut FrameSample>,
     ) -> Vec<Vec<u8>> {
         let Some(bytes) = viewer.sender.allowance(self.time, budget) else {
             self.skip(viewer);
@@ -166,6 +171,7 @@ impl Replicator {
             (&mut self.needs, &mut self.records, &mut self.usual),
             header,
             (bytes, self.time.now),
+            sample,
         )
     }
 

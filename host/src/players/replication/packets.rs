@@ -9,6 +9,7 @@ use super::{
     bits::{BitWriter, number_len},
     pace::{FrameTime, Pace},
     records::{Chooser, Content, Kind, Record, Run, UsualRun},
+    sample::FrameSample,
     versions::Versions,
     view::{Needs, Sent, Terms, View},
 };
@@ -146,6 +147,7 @@ impl Sender {
         (needs, records, usual): (&mut Needs, &mut Vec<Record>, &mut UsualRun),
         header: Header,
         (bytes, now): (usize, Duration),
+        sample: Option<&mut FrameSample>,
     ) -> Vec<Vec<u8>> {
         let (settled, piece_bytes) = match self.datagram_bytes {
             Some(_) => (self.reported, DATAGRAM_PIECE_BYTES),
@@ -157,6 +159,9 @@ impl Sender {
             Chooser { view, versions, records, usual, settled, piece_bytes, last_serial };
         let is_short = chooser.choose(needs, bytes);
         records.sort_by_key(|it| (it.run, it.handle));
+        if let Some(sample) = sample {
+            sample.add_chosen((&mut *view, &*versions), records, usual);
+        }
 
         let (mut packets, mut rest) = (Vec::new(), records.drain(..));
         while packets.is_empty()

@@ -5,7 +5,7 @@ use std::{ops::Range, rc::Rc};
 use super::{
     bits::{BitWriter, Bits},
     delta::{Delta, write_entity},
-    shapes::place_of,
+    shapes::{ShapePart, place_of},
     versions::{Version, Versions},
     view::{Entry, Needs, Pieces, View},
 };
@@ -273,26 +273,32 @@ fn write_record(version: &Version, base: Option<&Version>, limit: usize, out: &m
         }
     };
     for part in &shape.parts {
-        let mut fields = part
-            .fields
-            .iter()
-            .filter_map(|it| {
-                let delta = Delta { precision: it.field.precision, limit };
-                Some((
-                    delta,
-                    it.field.ty.as_ref()?,
-                    &old[it.at.clone()],
-                    &version.bytes[it.at.clone()],
-                ))
-            })
-            .peekable();
-        if fields.peek().is_none() {
-            continue;
-        }
-        let has_changed = fields.clone().any(|(delta, ty, old, new)| delta.differs(ty, old, new));
-        out.flag(has_changed);
-        for (delta, ty, old, new) in fields.filter(|_| has_changed) {
-            delta.write_if_changed(ty, old, new, out);
-        }
+        write_part(part, (old, &version.bytes[..]), limit, out);
+    }
+}
+
+/// Writes one component of a record. `old` and `new` are the bytes of two versions.
+#[inline(always)]
+pub(super) fn write_part(
+    part: &ShapePart,
+    (old, new): (&[u8], &[u8]),
+    limit: usize,
+    out: &mut BitWriter,
+) {
+    let mut fields = part
+        .fields
+        .iter()
+        .filter_map(|it| {
+            let delta = Delta { precision: it.field.precision, limit };
+            Some((delta, it.field.ty.as_ref()?, &old[it.at.clone()], &new[it.at.clone()]))
+        })
+        .peekable();
+    if fields.peek().is_none() {
+        return;
+    }
+    let has_changed = fields.clone().any(|(delta, ty, old, new)| delta.differs(ty, old, new));
+    out.flag(has_changed);
+    for (delta, ty, old, new) in fields.filter(|_| has_changed) {
+        delta.write_if_changed(ty, old, new, out);
     }
 }

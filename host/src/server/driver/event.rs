@@ -131,6 +131,33 @@ impl TickReport {
     }
 }
 
+/// The tick that a host was restored at, and what its state folder could not give back.
+#[cfg(feature = "net")]
+#[derive(Default, serde::Serialize)]
+pub(super) struct Restoration {
+    tick: u64,
+    damaged: Vec<String>,
+    lost_bytes: u64,
+    lost_until_tick: Option<u64>,
+}
+
+#[cfg(feature = "net")]
+impl Restoration {
+    pub(super) fn at(tick: u64) -> Self {
+        Self { tick, ..Self::default() }
+    }
+
+    pub(super) fn take_losses(&mut self, dir: &crate::persistence::state_dir::StateDir) {
+        self.damaged = dir.damaged().map(|it| it.to_string_lossy().into_owned()).collect();
+        self.lost_bytes = dir.recovery().lost_bytes;
+        self.lost_until_tick = dir.recovery().lost_until_tick;
+    }
+
+    pub(super) fn to_json(&self) -> Value {
+        event("restored", json!(self))
+    }
+}
+
 fn deployed(deploy: &Deployed) -> Vec<Value> {
     let (tick, mut events) = (deploy.tick, Vec::new());
     if let Some(rollback) = &deploy.rollback {

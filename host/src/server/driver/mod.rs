@@ -6,6 +6,8 @@ mod drain;
 mod event;
 mod folder;
 mod health;
+#[cfg(feature = "net")]
+mod history;
 mod key_file;
 #[cfg(feature = "net")]
 pub(crate) mod monitor;
@@ -14,8 +16,11 @@ mod reconcile;
 mod remote;
 mod saver;
 mod scan;
+#[cfg(feature = "net")]
+mod settings_diff;
 mod tick_loop;
 mod timer_resolution;
+mod undeployed;
 mod watcher;
 
 pub use event::DriverEvent;
@@ -28,4 +33,8 @@ pub use orders::RemoteError;
 #[cfg(feature = "net")]
 pub(crate) use reconcile::Reloaded;
 pub use remote::Remote;
+#[cfg(feature = "net")]
+pub(crate) use settings_diff::changed_settings;
 pub use tick_loop::Driver;
+#[cfg(feature = "net")]
+pub(crate) use undeployed::SharedUndeployed;

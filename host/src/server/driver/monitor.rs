@@ -7,13 +7,14 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::event::DriverEvent;
+use super::{event::DriverEvent, history::EventHistory, settings_diff::changed_settings};
 use crate::{
+    config::{Config, Priority},
     host::Host,
     persistence::status::StorageStatus,
-    simulation::{Account, Characters, Loaded, TickReport, Track},
+    simulation::{Account, Characters, Deployed, Loaded, TickReport, Track},
     systems::{
         executor::{Outcome, Skip, SystemReport, Upkeep},
         schedule::Plan,
@@ -22,11 +23,13 @@ use crate::{
         clock::{Pacer, Sprint, TickSlot},
         overload::{Level, LoadState},
     },
-    util::text::plugin_of,
+    util::text::{plugin_of, printable},
 };
 
 const MAX_TICKS: usize = 3600;
-const MAX_HISTORY: usize = 256;
+const MAX_FAULT_BYTES: usize = 400;
+/// The least time between two events that say that one system is over its budget or share.
+const STRAIN_PERIOD: Duration = Duration::from_secs(30);
 const MAX_SLOWEST: usize = 16;
 const SLOWEST_AGE: Duration = Duration::from_secs(300);
 /// The time constant of the moving means.
@@ -54,6 +57,11 @@ pub(crate) struct Status {
 }
 
 impl Status {
+    /// The clock's measured rate, or 0 while no tick runs.
+    pub(crate) fn present_rate(&self, measured: f64) -> f64 {
+        if self.is_frozen && self.steps == 0 { 0.0 } else { measured }
+    }
+
     /// How long the oldest checkpoint that is not on disk has waited.
     pub(crate) fn log_lag(&self, now: Duration) -> Duration {
         self.storage.behind_since.map_or(Duration::ZERO, |it| now.saturating_sub(it))
@@ -107,6 +115,12 @@ pub(crate) struct SystemMeter {
     pub overruns: u64,
     pub missed_events: u64,
     pub skips: [u64; Skip::ALL.len()],
+    /// Whether its latest run was a fault.
+    pub is_failing: bool,
+    /// The start of its latest fault's message.
+    pub last_fault: Option<Arc<str>>,
+    /// When the history last said that it was over its budget or share.
+    strained_at: Option<Duration>,
 }
 
 #[derive(Clone, Default)]
@@ -125,6 +139,14 @@ pub(crate) struct Meters {
 }
 
 impl Meters {
+    /// The systems that keep the shard from being ready.
+    pub(crate) fn failing_critical(&self) -> Vec<Arc<str>> {
+        let all = self.systems.iter().zip(&self.plan.systems);
+        let failing =
+            all.filter(|(it, planned)| it.is_failing && planned.priority == Priority::Critical);
+        failing.map(|(it, _)| it.name.clone()).collect()
+    }
+
     /// The system with the most time lately, or the limited plugin if its upkeep has had more.
     pub(crate) fn costliest(&self) -> Option<Arc<str>> {
         let running = self.systems.iter().filter(|it| it.runs + it.faults > 0);
@@ -166,10 +188,11 @@ pub(crate) struct Telemetry {
     pub status: Status,
     pub meters: Meters,
     pub ticks: VecDeque<TickSample>,
-    pub history: VecDeque<Arc<Value>>,
+    pub history: EventHistory,
     /// Slowest first.
     pub slowest: Vec<Arc<SlowTick>>,
-    noted: u64,
+    /// The settings as of the last deploy that changed them.
+    config: Arc<Config>,
     utc: Duration,
     queues_due: Duration,
     accounts_due: Duration,
@@ -179,9 +202,12 @@ pub(crate) struct Telemetry {
 pub(crate) struct Monitor(Arc<Mutex<Telemetry>>);
 
 impl Monitor {
-    pub(super) fn new(host: &Host) -> Self {
-        let mut telemetry = Telemetry::default();
+    pub(super) fn new(host: &Host, first_event: Option<Value>) -> Self {
+        let mut telemetry = Telemetry { config: host.door().config(), ..Telemetry::default() };
         telemetry.follow_plan(host);
+        if let Some(event) = first_event {
+            telemetry.note(event);
+        }
         Self(Arc::new(Mutex::new(telemetry)))
     }
 
@@ -193,7 +219,7 @@ impl Monitor {
     pub(super) fn refresh(&self, host: &Host, pacer: &Pacer) {
         let (telemetry, now) = (&mut *self.0.lock(), host.clock().now());
         telemetry.utc = host.clock().utc();
-        telemetry.status = Status {
+        let status = Status {
             seen_at: Some(now),
             tick: host.ticks(),
             is_frozen: pacer.is_frozen(),
@@ -208,6 +234,8 @@ impl Monitor {
             entities: host.world().entity_count(),
             totals: telemetry.status.totals,
         };
+        let before = std::mem::replace(&mut telemetry.status, status);
+        telemetry.note_outages(&before);
         if now >= telemetry.queues_due {
             let world = host.world();
             telemetry.meters.queues = world
@@ -224,7 +252,7 @@ impl Monitor {
     }
 
     pub(super) fn observe(&self, event: DriverEvent<'_>) {
-        let history = if matches!(event, DriverEvent::Heartbeat { .. }) {
+        let mut history = if matches!(event, DriverEvent::Heartbeat { .. }) {
             Vec::new()
         } else {
             event.to_json()
@@ -240,6 +268,7 @@ impl Monitor {
                 }
                 totals.rejections += deploy.refused.len() as u64;
                 telemetry.follow_plan(host);
+                telemetry.explain_deploy(host, deploy, &mut history);
             }
             DriverEvent::Rejected { .. } => totals.rejections += 1,
             DriverEvent::Saved { outcome: Ok(_), .. } => totals.snapshots += 1,
@@ -263,17 +292,46 @@ impl Monitor {
         {
             system.outcome = if on { Outcome::Ran } else { Outcome::Skipped(Skip::Disabled) };
         }
-        telemetry.note(serde_json::json!({"event": "switched", "tick": telemetry.status.tick, "system": name, "on": on}));
+        telemetry.note_now(json!({"event": "switched", "system": name, "on": on}));
+    }
+
+    /// Adds something that the operator did to the history.
+    pub(crate) fn note(&self, event: Value) {
+        self.0.lock().note_now(event);
     }
 }
 
 impl Telemetry {
-    fn note(&mut self, mut event: Value) {
-        self.noted += 1;
-        event["seq"] = self.noted.into();
-        event["utc_ms"] = (self.utc.as_millis() as u64).into();
-        self.history.drain(..(self.history.len() + 1).saturating_sub(MAX_HISTORY));
-        self.history.push_back(event.into());
+    fn note(&mut self, event: Value) {
+        self.history.push(event, self.utc);
+    }
+
+    fn note_now(&mut self, mut event: Value) {
+        event["tick"] = self.status.tick.into();
+        self.note(event);
+    }
+
+    /// Notes that the log or the store of characters has stopped working, or works again.
+    fn note_outages(&mut self, before: &Status) {
+        let is_failing = self.status.storage.is_log_failing;
+        if is_failing != before.storage.is_log_failing {
+            self.note_now(json!({"event": if is_failing { "log-failing" } else { "log-working" }}));
+        }
+        let is_down = self.status.characters.is_store_down;
+        if is_down != before.characters.is_store_down {
+            self.note_now(json!({"event": if is_down { "store-down" } else { "store-up" }}));
+        }
+    }
+
+    /// Adds to a deploy's events whether they are of a rollback, and which settings have changed.
+    fn explain_deploy(&mut self, host: &Host, deploy: &Deployed, events: &mut [Value]) {
+        for event in events {
+            event["rollback"] = deploy.rollback.is_some().into();
+            if event["event"] == "config" {
+                let before = std::mem::replace(&mut self.config, host.door().config());
+                event["settings"] = changed_settings(&before, &self.config).into();
+            }
+        }
     }
 
     /// A system keeps its meters by name, for as long as it is in the plan.
@@ -302,6 +360,14 @@ impl Telemetry {
             .min(1.0);
         for (meter, system) in self.meters.systems.iter_mut().zip(&report.systems) {
             meter.take(system, weight, report.load.level > Level::Normal);
+            if let Some(event) = meter.strain_event(system, report) {
+                self.history.push(event, self.utc);
+            }
+        }
+        for fault in &report.faults {
+            if let Some(meter) = self.meters.systems.iter_mut().find(|it| it.name == fault.system) {
+                meter.last_fault = Some(Arc::from(&*printable(&fault.message, MAX_FAULT_BYTES)));
+            }
         }
         for (mean, &track) in self.meters.tracks.iter_mut().zip(Track::ALL) {
             *mean += weight * (report.track(track).as_secs_f64() - *mean);
@@ -373,5 +439,21 @@ impl SystemMeter {
         self.backlog = report.backlog;
         self.overruns = report.overruns;
         self.limited = report.limited;
+        self.is_failing = report.failing;
+    }
+
+    /// The event for a system that is over its budget or share, unless it has had one lately.
+    fn strain_event(&mut self, system: &SystemReport, report: &TickReport) -> Option<Value> {
+        let is_strained = system.over_budget || system.outcome == Outcome::Skipped(Skip::OverShare);
+        if !is_strained || self.strained_at.is_some_and(|it| report.start < it + STRAIN_PERIOD) {
+            return None;
+        }
+        self.strained_at = Some(report.start);
+        let SystemReport { name, fuel, overruns, .. } = system;
+        Some(if system.over_budget {
+            json!({"event": "overrun", "tick": report.tick, "system": name, "fuel": fuel, "overruns": overruns})
+        } else {
+            json!({"event": "over-share", "tick": report.tick, "system": name})
+        })
     }
 }

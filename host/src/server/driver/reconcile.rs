@@ -11,7 +11,8 @@ use std::{
 
 use super::{
     folder::{PluginFolder, assets},
-    scan::{FileKey, Listing},
+    scan::{ASSETS_FOLDER, FileKey, Listing},
+    undeployed::{HeldBack, RejectedFiles},
 };
 use crate::{
     plugins::{Compilations, Deployer},
@@ -24,6 +25,8 @@ use crate::{
 const MAX_RECENT: usize = 8;
 /// Reloads that can wait for the compiler.
 const MAX_OPEN_REQUESTS: usize = 64;
+/// The most rejected groups that are reported, and the most files of each.
+const MAX_LISTED_FILES: usize = 32;
 /// How long other files wait for a limited plugin that came with them to compile.
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -32,11 +35,8 @@ type Group = BTreeSet<FileKey>;
 #[cfg_attr(not(feature = "net"), expect(dead_code, reason = "the admin API reads it"))]
 pub(crate) struct Reloaded {
     pub deployed: Option<Deployed>,
-    /// The plugins that were left alone because they had been rolled back.
-    pub held: Vec<String>,
-    /// Whether the config was, and whether the assets were.
-    pub is_config_held: bool,
-    pub are_assets_held: bool,
+    /// What was left alone because it had been rolled back.
+    pub held: HeldBack,
     /// The limited plugins that follow by themselves.
     pub compiling: Vec<String>,
 }
@@ -96,6 +96,8 @@ pub(super) struct Reconciler {
     waker: Waker,
     /// When [`Self::advance`] last began.
     advanced: Instant,
+    /// Whether a listing was taken or a deploy tried since the watcher last cleared this.
+    pub has_acted: bool,
 }
 
 fn differences(a: &Listing, b: &Listing) -> Group {
@@ -125,6 +127,7 @@ impl Reconciler {
             deployer,
             waker,
             advanced: Instant::now(),
+            has_acted: true,
         };
         // A restored host may have fallen back on its last good builds, and any may have left out limited ones.
         let deployed = reconciler.deployer.deployed();
@@ -193,7 +196,7 @@ impl Reconciler {
     /// Gives the files that have changed since the last listing, and those that are not live.
     fn take_listing(&mut self, listing: Listing) -> (Group, Group) {
         let touched = differences(&self.seen, &listing);
-        self.seen = listing;
+        (self.seen, self.has_acted) = (listing, true);
         for group in &mut self.waiting {
             group.retain(|entry| !touched.contains(entry));
         }
@@ -281,6 +284,12 @@ impl Reconciler {
     }
 
     fn describe(&self, deployed: Option<Deployed>) -> Reloaded {
+        let compiling = self.compilations.iter().filter(|(_, it)| it.result().is_none());
+        let compiling = compiling.map(|(name, _)| name.clone()).collect();
+        Reloaded { deployed, held: self.held_back(), compiling }
+    }
+
+    pub(super) fn held_back(&self) -> HeldBack {
         let live = self.deployer.deployed();
         let name = |entry: &FileKey| build(entry, &self.seen).map(|it| it.0.to_owned());
         let is_tried_later = |entry: &FileKey| {
@@ -289,18 +298,29 @@ impl Reconciler {
                 .chain(self.jobs.iter().map(|it| &it.files))
                 .any(|it| it.contains(entry))
         };
-        let compiling = self.compilations.iter().filter(|(_, it)| it.result().is_none());
-        Reloaded {
-            deployed,
-            held: self
+        HeldBack {
+            plugins: self
                 .undeployed(&live)
                 .filter(|it| !is_tried_later(it) || self.is_held(it))
                 .filter_map(|it| name(&it))
                 .collect(),
-            is_config_held: *live.config != self.folder.config,
-            are_assets_held: assets(&self.seen).is_ok_and(|it| it != *live.assets),
-            compiling: compiling.map(|(name, _)| name.clone()).collect(),
+            config: *live.config != self.folder.config,
+            assets: assets(&self.folder.listing).is_ok_and(|it| it != *live.assets),
         }
+    }
+
+    pub(super) fn rejected(&self) -> Vec<RejectedFiles> {
+        let config = self.folder.scanner.config.file_name().unwrap_or_default();
+        let path = |entry: &FileKey| match entry {
+            FileKey::Config => config.to_string_lossy().into_owned(),
+            FileKey::Asset(name) => format!("{ASSETS_FOLDER}/{name}"),
+            FileKey::Plugin(name) => format!("{name}.wasm"),
+        };
+        let describe = |group: &Group| RejectedFiles {
+            files: group.iter().take(MAX_LISTED_FILES).map(path).collect(),
+            reason: self.reasons.get(group).cloned(),
+        };
+        self.waiting.iter().take(MAX_LISTED_FILES).map(describe).collect()
     }
 
     /// What was rolled back for another file's fault gets a new try once that file is mended. If it is
@@ -354,6 +374,7 @@ impl Reconciler {
     /// Deploys these files if they are compiled. Limited plugins among them that are not are left
     /// for jobs of their own.
     fn attempt(&mut self, entries: &Group, force: bool) -> Result<Option<Deployed>, Halt> {
+        self.has_acted = true;
         let mut draft = self.draft(entries, force)?;
         self.check_compiled(&mut draft)?;
         let deployed = self.deployer.stage(&draft.deploy)?.wait()?;

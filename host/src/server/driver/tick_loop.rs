@@ -10,10 +10,11 @@ use super::{
     orders::{Notice, Order, Orders},
     saver::{self, Saver},
     timer_resolution::FineTimer,
+    undeployed::SharedUndeployed,
     watcher::Watcher,
 };
 #[cfg(feature = "net")]
-use super::{monitor::Monitor, reconcile::Reloaded};
+use super::{event::Restoration, monitor::Monitor, reconcile::Reloaded};
 use crate::{
     host::Host,
     persistence::{characters::CharacterStore, files::StoreError, state_dir::StateDir},
@@ -28,9 +29,13 @@ pub struct Driver {
     pacer: Pacer,
     orders: Orders<Self>,
     watcher: Option<Watcher>,
+    undeployed: SharedUndeployed,
     saver: Option<Saver>,
     #[cfg(feature = "net")]
     monitor: Option<Monitor>,
+    /// How the host was restored, for the first line of the history.
+    #[cfg(feature = "net")]
+    restoration: Option<Restoration>,
     drain: Drain,
     last_heartbeat: Duration,
 }
@@ -43,9 +48,12 @@ impl Driver {
         let now = host.clock().now();
         Self {
             pacer: Pacer::new(&host.config().tick, now),
+            #[cfg(feature = "net")]
+            restoration: host.is_just_restored().then(|| Restoration::at(host.ticks())),
             host,
             orders: Orders::new(),
             watcher: None,
+            undeployed: SharedUndeployed::default(),
             saver: None,
             #[cfg(feature = "net")]
             monitor: None,
@@ -69,6 +77,7 @@ impl Driver {
             folder,
             self.host.deployer(),
             self.orders.notifier(),
+            self.undeployed.clone(),
             is_automatic,
         )?);
         Ok(())
@@ -77,6 +86,10 @@ impl Driver {
     /// Keeps a log of changes there, and saves a snapshot every `state.save_seconds`, soon after a deploy
     /// or a switch, and in [`Self::finish`]. Characters are kept there too, unless they have a store.
     pub fn keep_state(&mut self, dir: StateDir) -> io::Result<()> {
+        #[cfg(feature = "net")]
+        if let Some(restoration) = &mut self.restoration {
+            restoration.take_losses(&dir);
+        }
         self.host.keep_state(dir)?;
         self.saver = Some(Saver::new(&self.host, self.orders.notifier()));
         Ok(())
@@ -247,6 +260,9 @@ impl Driver {
             self.host.flush_recording(false);
         }
         self.host.checkpoint_between_ticks(self.pacer.is_frozen());
+        if let Some(watcher) = &mut self.watcher {
+            watcher.follow_revision(self.host.revision());
+        }
         #[cfg(feature = "net")]
         if let Some(monitor) = &self.monitor {
             monitor.refresh(&self.host, &self.pacer);
@@ -265,7 +281,13 @@ impl Driver {
 impl Driver {
     /// The monitor, which is kept up from the first call on.
     pub(crate) fn monitor(&mut self) -> Monitor {
-        self.monitor.get_or_insert_with(|| Monitor::new(&self.host)).clone()
+        let first_event = self.restoration.take().map(|it| it.to_json());
+        self.monitor.get_or_insert_with(|| Monitor::new(&self.host, first_event)).clone()
+    }
+
+    /// What is in the plugin folder and does not run.
+    pub(crate) fn undeployed(&self) -> SharedUndeployed {
+        self.undeployed.clone()
     }
 
     /// Deploys the folder as it is now. `None` if there is no folder, or too many reloads wait.

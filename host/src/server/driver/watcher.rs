@@ -21,6 +21,7 @@ use super::{
     orders::{Notice, Notifier},
     reconcile::{Reconciler, Request},
     scan::{ASSETS_FOLDER, Listing, Stamp},
+    undeployed::{RejectedFiles, SharedUndeployed, Undeployed},
 };
 use crate::{
     plugins::Deployer,
@@ -38,6 +39,9 @@ const MAX_REQUESTS: usize = 16;
 /// Dropping it ends the thread, and any compilation that it has begun.
 pub(super) struct Watcher {
     closed: Arc<AtomicBool>,
+    /// Set when the host has changed, as by a rollback, of which the thread hears nothing else.
+    is_host_revised: Arc<AtomicBool>,
+    host_revision: u64,
     waker: Waker,
     #[cfg_attr(not(feature = "net"), expect(dead_code, reason = "the admin API makes them"))]
     requests: SyncSender<Request>,
@@ -48,9 +52,11 @@ impl Watcher {
         folder: PluginFolder,
         deployer: Deployer,
         notify: Notifier,
+        undeployed: SharedUndeployed,
         is_automatic: bool,
     ) -> io::Result<Self> {
         let closed = Arc::new(AtomicBool::new(false));
+        let is_host_revised = Arc::new(AtomicBool::new(false));
         let (requests, requested) = mpsc::sync_channel(MAX_REQUESTS);
         let waiter = Waiter::new();
         let waker = waiter.waker();
@@ -59,11 +65,22 @@ impl Watcher {
             waiter,
             notify,
             closed: closed.clone(),
+            is_host_revised: is_host_revised.clone(),
+            undeployed,
+            unreadable: None,
             requested,
             is_automatic,
         };
         crate::util::thread::spawn("tw-watcher", || watch.run())?;
-        Ok(Self { closed, waker, requests })
+        Ok(Self { closed, is_host_revised, host_revision: 0, waker, requests })
+    }
+
+    /// Has the thread look again at what is held back, if the host has changed.
+    pub(super) fn follow_revision(&mut self, revision: u64) {
+        if std::mem::replace(&mut self.host_revision, revision) != revision {
+            self.is_host_revised.store(true, SeqCst);
+            self.waker.wake();
+        }
     }
 }
 
@@ -94,6 +111,10 @@ struct Watch {
     waiter: Waiter,
     notify: Notifier,
     closed: Arc<AtomicBool>,
+    is_host_revised: Arc<AtomicBool>,
+    undeployed: SharedUndeployed,
+    /// Why the folder cannot be read, for as long as that lasts.
+    unreadable: Option<String>,
     requested: Receiver<Request>,
     is_automatic: bool,
 }
@@ -105,7 +126,6 @@ fn millis(count: u32) -> Duration {
 impl Watch {
     fn run(mut self) {
         let mut events = FileEvents::default();
-        let mut unreadable = false;
         while !self.closed.load(SeqCst) {
             while self.reconciler.has_room_for_a_request()
                 && let Ok(request) = self.requested.try_recv()
@@ -121,22 +141,21 @@ impl Watch {
             events.follow(&self.reconciler.folder, self.waiter.waker());
             let outcome = match self.settled_listing() {
                 Ok(listing) => {
-                    unreadable = false;
+                    self.reconciler.has_acted |= self.unreadable.take().is_some();
                     if let Some(listing) = listing {
                         self.reconciler.reconcile(listing);
                     }
                     Ok(())
                 }
                 // A folder that is gone is taken to be in the middle of a swap, however long.
-                Err(_) if std::mem::replace(&mut unreadable, true) => Ok(()),
+                Err(_) if self.unreadable.is_some() => Ok(()),
                 Err(error) => {
                     let dir = self.reconciler.folder.scanner.dir.display();
-                    Err(Rejection::new(
-                        [],
-                        format!(
-                            "cannot read the folder `{dir}`: {error}; it is tried again until it can be"
-                        ),
-                    ))
+                    let why = format!(
+                        "cannot read the folder `{dir}`: {error}; it is tried again until it can be"
+                    );
+                    (self.unreadable, self.reconciler.has_acted) = (Some(why.clone()), true);
+                    Err(Rejection::new([], why))
                 }
             };
             self.advance(outcome);
@@ -154,6 +173,19 @@ impl Watch {
                 tracing::warn!("{rejection}");
             }
         }
+        let is_host_revised = self.is_host_revised.swap(false, SeqCst);
+        if std::mem::take(&mut self.reconciler.has_acted) || is_host_revised {
+            self.publish_undeployed();
+        }
+    }
+
+    fn publish_undeployed(&self) {
+        let mut rejected = self.reconciler.rejected();
+        if self.unreadable.is_some() {
+            rejected.push(RejectedFiles { files: Vec::new(), reason: self.unreadable.clone() });
+        }
+        let undeployed = Undeployed { rejected, held: self.reconciler.held_back() };
+        *self.undeployed.lock() = Arc::new(undeployed);
     }
 
     fn wait(&self, longest: Duration) {

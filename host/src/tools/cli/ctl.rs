@@ -102,7 +102,11 @@ pub fn ctl(args: &CtlArgs, console: &Console) -> Result<()> {
     let (path, body) = match &args.verb {
         Verb::Status => {
             let status = client.call("status", None)?;
-            console.print(if args.json { status.to_string() } else { describe(&status) });
+            console.print(if args.json {
+                status.to_string()
+            } else {
+                describe(&status, &client.call("systems", None)?)
+            });
             return Ok(());
         }
         Verb::Top => return top(&client, args.json, console),
@@ -122,7 +126,9 @@ pub fn ctl(args: &CtlArgs, console: &Console) -> Result<()> {
         Verb::Disable { system } => ("disable", json!({"system": system})),
         Verb::Enable { system } => ("enable", json!({"system": system})),
         Verb::Drain => ("drain", json!({})),
-        Verb::Kick { player, message } => ("kick", json!({"player": player, "message": message})),
+        Verb::Kick { player, message } => {
+            ("kick", json!({"player": key_or_id(player), "message": message}))
+        }
         Verb::Snapshot => ("snapshot", json!({})),
         Verb::Prune => ("prune", json!({})),
         Verb::Inject { event, fields } => {
@@ -130,7 +136,12 @@ pub fn ctl(args: &CtlArgs, console: &Console) -> Result<()> {
             (
                 &*injection,
                 serde_json::from_str(fields.as_deref().unwrap_or("{}"))
-                    .context("the event's fields are not JSON")?,
+                    .map_err(|error| {
+                    anyhow!(
+                        r#"the event's fields are not JSON from column {} on; write an object, such as '{{"name": 1}}'"#,
+                        error.column()
+                    )
+                })?,
             )
         }
     };
@@ -144,11 +155,28 @@ pub fn ctl(args: &CtlArgs, console: &Console) -> Result<()> {
     Ok(())
 }
 
-/// A line on what a control did, and one more for each thing that it left undone.
+/// A key may be all digits, so an id is written `id:4`.
+fn key_or_id(player: &str) -> Value {
+    let id = player.strip_prefix("id:").and_then(|it| it.parse::<u32>().ok());
+    id.map_or_else(|| player.into(), Value::from)
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// A line on what a control did, and one more for each setting that it changed and each thing that it left undone.
 fn summarise(mut answer: Value) -> String {
     let mut take =
         |key: &str| answer.as_object_mut().and_then(|it| it.remove(key)).unwrap_or_default();
     let mut undone = String::new();
+    for setting in items(&take("settings")) {
+        let [before, after] = ["before", "after"].map(|key| match &setting[key] {
+            Value::Null => "unset".to_owned(),
+            value => text(value),
+        });
+        undone += &format!("\n`{}` was {before}, and is {after}", text(&setting["name"]));
+    }
     for (key, what) in [
         ("config_held", "the settings in the folder are"),
         ("assets_held", "the assets in the folder are"),
@@ -159,14 +187,14 @@ fn summarise(mut answer: Value) -> String {
             );
         }
     }
-    for plugin in take("held").as_array().into_iter().flatten() {
+    for plugin in items(&take("held")) {
         undone += &format!(
             "\n`{}` is held back since a rollback; change its file, or reload with `--force`",
             text(plugin)
         );
     }
     for (key, what) in [("set_aside", "is set aside"), ("refused", "was refused")] {
-        for it in take(key).as_array().into_iter().flatten() {
+        for it in items(&take(key)) {
             undone += &format!("\n`{}` {what}: {}", text(&it["plugin"]), text(&it["reason"]));
         }
     }
@@ -178,12 +206,43 @@ fn summarise(mut answer: Value) -> String {
         .into_iter()
         .flatten()
         .filter(is_news)
-        .map(|(key, value)| format!(", {} {}", plain(key), text(value)))
+        .map(|(key, value)| match key.as_str() {
+            "config" => ", the settings changed".to_owned(),
+            "assets" => ", the assets changed".to_owned(),
+            _ => format!(", {} {}", plain(key), text(value)),
+        })
         .collect();
     format!("done at tick {}{details}{undone}", text(&answer["tick"]))
 }
 
-fn describe(status: &Value) -> String {
+/// Rows for what is in the folder or the plan, and does not run.
+fn troubles(status: &Value, systems: &Value) -> Vec<(&'static str, String)> {
+    let mut rows = Vec::new();
+    if status["not_ready"].is_string() {
+        rows.push(("not ready", text(&status["not_ready"])));
+    }
+    for state in ["disabled", "quarantined"] {
+        let stopped = items(&systems["systems"]).filter(|it| it["state"] == state);
+        rows.push((state, stopped.map(|it| text(&it["name"])).collect::<Vec<_>>().join(", ")));
+    }
+    for rejected in items(&status["rejected"]) {
+        let files: Vec<String> = items(&rejected["files"]).map(text).collect();
+        let reason = rejected["reason"].as_str().and_then(|it| it.lines().next());
+        rows.push(("rejected", files.join(", ")));
+        rows.push(("", reason.map(plain).unwrap_or_default()));
+    }
+    let mut held: Vec<String> = items(&status["held"]["plugins"]).map(text).collect();
+    for (key, what) in [("config", "the settings"), ("assets", "the assets")] {
+        if status["held"][key] == true {
+            held.push(what.to_owned());
+        }
+    }
+    rows.push(("held back", held.join(", ")));
+    rows.retain(|(_, value)| !value.is_empty());
+    rows
+}
+
+fn describe(status: &Value, systems: &Value) -> String {
     let [
         shard,
         state,
@@ -217,14 +276,13 @@ fn describe(status: &Value) -> String {
     let [mean, p99, budget] =
         ["tick_mean_ms", "tick_p99_ms", "budget_ms"].map(|key| decimal(&status[key], 2));
     let (measured, rate) = (decimal(&status["measured_rate"], 1), decimal(&status["rate"], 0));
+    let steps = match status["steps"].as_u64() {
+        Some(steps @ 1..) => format!(", with {steps} steps to go"),
+        _ => String::new(),
+    };
+    let sent = status["bytes_per_second"].as_f64().unwrap_or_default() / 1024.0;
     let mut rows = vec![
-        (
-            "shard",
-            format!(
-                "{shard}, {state} at tick {tick}{}",
-                if status["ready"] == true { "" } else { ", not ready" }
-            ),
-        ),
+        ("shard", format!("{shard}, {state} at tick {tick}{steps}")),
         ("level", format!("{level} ×{multiplier}")),
         (
             "ticks",
@@ -233,7 +291,7 @@ fn describe(status: &Value) -> String {
             ),
         ),
         ("world", format!("{entities} entities; {faults} faults; {pending} asks pending")),
-        ("players", format!("{players} of {seats}; {blocked} block a drain")),
+        ("players", format!("{players} of {seats}; {blocked} block a drain; {sent:.1} KiB/s sent")),
     ];
     if let log @ Value::Object(_) = &status["log"] {
         let state = if log["failing"] == true { "failing" } else { "working" };
@@ -256,6 +314,7 @@ fn describe(status: &Value) -> String {
         let [done, remaining] = ["done", "remaining"].map(|key| text(&status["sprint"][key]));
         rows.push(("sprint", format!("{done} done, {remaining} to go")));
     }
+    rows.extend(troubles(status, systems));
     aligned(rows.into_iter().map(|(label, value)| [label.to_owned(), value]).collect())
 }
 
@@ -295,7 +354,7 @@ fn top(client: &Client, as_json: bool, console: &Console) -> Result<()> {
         let rows = systems["systems"].as_array().into_iter().flatten().map(row);
         let screen = format!(
             "{}\n\n{}\n\n{}",
-            describe(&status),
+            describe(&status, &systems),
             accounts::table(&systems["accounts"]),
             aligned([header].into_iter().chain(rows).collect())
         );

@@ -1,84 +1,57 @@
-//! The routes that change something. Each answers once it has taken effect.
+//! The routes that steer the clock, the systems and the players. Each answers once it has taken effect.
 
-use std::time::{Duration, Instant};
+use std::{
+    num::NonZeroU32,
+    time::{Duration, Instant},
+};
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
     Shard,
+    arguments::arguments,
     reply::{ApiError, ApiRequest, ApiResult, ok},
     wait_for,
 };
-use crate::{
-    server::driver::Reloaded,
-    simulation::Deployed,
-    timing::clock::RATE_RANGE,
-    util::{rejection::Rejection, text::printable},
-};
+use crate::{timing::clock::RATE_RANGE, util::text::printable};
 
 const STEP_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_KICK_MESSAGE_BYTES: usize = 1024;
 
-macro_rules! arguments {
-    ($request:expr $(, $name:ident: $ty:ty)*) => {
-        #[derive(Deserialize)]
-        #[serde(deny_unknown_fields)]
-        struct Arguments { $($name: $ty),* }
-        let Arguments { $($name),* } = $request.arguments()?;
-    };
-}
-
 /// Waits for the tick thread to have taken in what was sent, and adds the tick to the answer.
-fn done(shard: &Shard, mut answer: Value) -> ApiResult {
+pub(super) fn done(shard: &Shard, mut answer: Value) -> ApiResult {
     answer["tick"] = shard.ask(|driver| driver.host().ticks())?.into();
     ok(&answer)
 }
 
-fn deployed(deploy: Option<Deployed>) -> Value {
-    let Deployed {
-        loaded,
-        removed,
-        set_aside,
-        refused,
-        pruned,
-        config_changed,
-        assets_changed,
-        ..
-    } = deploy.unwrap_or_default();
-    let loaded: Vec<&String> = loaded.iter().map(|it| &it.plugin).collect();
-    let explained = |all: Vec<Rejection>| -> Value {
-        all.iter().map(|it| json!({"plugin": it.plugins.first(), "reason": it.reason})).collect()
-    };
-    json!({
-        "loaded": loaded, "removed": removed, "set_aside": explained(set_aside), "refused": explained(refused),
-        "pruned": pruned, "config": config_changed, "assets": assets_changed,
-    })
+/// Like [`done`], for a control that the history tells of.
+fn noted(shard: &Shard, event: Value, answer: Value) -> ApiResult {
+    done(shard, answer).inspect(|_| shard.monitor.note(event))
 }
 
 pub(super) fn freeze(shard: &Shard, request: &ApiRequest) -> ApiResult {
     arguments!(request);
     shard.remote.freeze()?;
-    done(shard, json!({}))
+    noted(shard, json!({"event": "frozen"}), json!({}))
 }
 
 pub(super) fn unfreeze(shard: &Shard, request: &ApiRequest) -> ApiResult {
     arguments!(request);
     shard.remote.unfreeze()?;
-    done(shard, json!({}))
+    noted(shard, json!({"event": "unfrozen"}), json!({}))
 }
 
 pub(super) fn step(shard: &Shard, request: &ApiRequest) -> ApiResult {
-    arguments!(request, ticks: Option<u32>);
-    if ticks == Some(0) {
-        return Err(ApiError::bad("`ticks` is 0; make it 1 or more"));
-    }
-    shard.remote.step(ticks.unwrap_or(1).into())?;
+    arguments!(request, ticks: Option<NonZeroU32>);
+    let ticks = ticks.map_or(1, NonZeroU32::get);
+    shard.remote.step(ticks.into())?;
+    shard.monitor.note(json!({"event": "step", "ticks": ticks}));
     let start = Instant::now();
     while shard.ask(|driver| driver.pacer().steps_left())? > 0 && start.elapsed() < STEP_TIMEOUT {
         std::thread::sleep(Duration::from_millis(5));
     }
-    done(shard, json!({"steps": shard.status().steps}))
+    let (tick, steps) = shard.ask(|driver| (driver.host().ticks(), driver.pacer().steps_left()))?;
+    ok(&json!({"tick": tick, "steps": steps}))
 }
 
 pub(super) fn rate(shard: &Shard, request: &ApiRequest) -> ApiResult {
@@ -91,7 +64,7 @@ pub(super) fn rate(shard: &Shard, request: &ApiRequest) -> ApiResult {
         )));
     }
     shard.remote.set_rate(rate)?;
-    done(shard, json!({"rate": rate}))
+    noted(shard, json!({"event": "rate", "rate": rate}), json!({"rate": rate}))
 }
 
 pub(super) fn sprint(shard: &Shard, request: &ApiRequest) -> ApiResult {
@@ -103,36 +76,7 @@ pub(super) fn sprint(shard: &Shard, request: &ApiRequest) -> ApiResult {
         }
         _ => shard.remote.start_sprint(ticks)?,
     }
-    done(shard, json!({}))
-}
-
-pub(super) fn reload(shard: &Shard, request: &ApiRequest) -> ApiResult {
-    arguments!(request, force: Option<bool>);
-    let outcome = shard.ask(move |driver| driver.reload(force.unwrap_or(false)))?;
-    let Reloaded { deployed: deploy, held, is_config_held, are_assets_held, compiling } =
-        wait_for(&outcome.ok_or_else(|| {
-            ApiError::conflict("this host has no plugin folder, or too many reloads wait")
-        })?)??;
-    let mut answer = deployed(deploy);
-    answer["held"] = held.into();
-    answer["config_held"] = is_config_held.into();
-    answer["assets_held"] = are_assets_held.into();
-    answer["compiling"] = compiling.into();
-    done(shard, answer)
-}
-
-pub(super) fn rollback(shard: &Shard, request: &ApiRequest) -> ApiResult {
-    arguments!(request, plugin: Option<String>);
-    let staging = shard.deployer.roll_back(plugin.as_deref())?;
-    shard.ask(|_| ())?;
-    done(shard, deployed(staging.wait()?))
-}
-
-pub(super) fn prune(shard: &Shard, request: &ApiRequest) -> ApiResult {
-    arguments!(request);
-    let staging = shard.deployer.prune()?;
-    shard.ask(|_| ())?;
-    done(shard, deployed(staging.wait()?))
+    noted(shard, json!({"event": "sprint", "ticks": ticks}), json!({}))
 }
 
 pub(super) fn disable(shard: &Shard, request: &ApiRequest) -> ApiResult {
@@ -165,21 +109,21 @@ pub(super) fn kick(shard: &Shard, request: &ApiRequest) -> ApiResult {
             "give `player` as a key or an id, and a `message` of at most 1 KiB",
         ));
     }
+    // A key may be all digits, so a string never stands for an id.
     let players = shard.door.players();
-    let id = player.as_u64().or_else(|| player.as_str()?.parse().ok());
-    let found = players
-        .iter()
-        .find(|it| player == it.key)
-        .or_else(|| players.iter().find(|it| Some(it.id.into()) == id));
-    match found.filter(|it| shard.door.kick(it.id, &message)) {
-        Some(kicked) => {
-            ok(&json!({"tick": shard.status().tick, "id": kicked.id, "key": kicked.key}))
-        }
-        None => Err(ApiError::unknown(format_args!(
-            "there is no player {} here; see /v1/players",
-            printable(&player.to_string(), 200)
-        ))),
-    }
+    let found = players.iter().find(|it| player == it.key || player == it.id);
+    let Some(kicked) = found.filter(|it| shard.door.kick(it.id, &message)) else {
+        let wanted = match player.as_str() {
+            Some(key) => format!("key `{}`", printable(key, 200)),
+            None => format!("id {player}"),
+        };
+        return Err(ApiError::unknown(format_args!(
+            "there is no player with the {wanted} here; they may have left"
+        )));
+    };
+    let (id, key) = (kicked.id, &kicked.key);
+    shard.monitor.note(json!({"event": "kicked", "id": id, "key": key, "message": message}));
+    ok(&json!({"tick": shard.status().tick, "id": id, "key": key}))
 }
 
 pub(super) fn snapshot(shard: &Shard, request: &ApiRequest) -> ApiResult {
@@ -191,6 +135,6 @@ pub(super) fn snapshot(shard: &Shard, request: &ApiRequest) -> ApiResult {
 }
 
 pub(super) fn inject(shard: &Shard, request: &ApiRequest) -> ApiResult {
-    shard.inbox.inject(&request.rest, &request.arguments()?)?;
-    done(shard, json!({}))
+    shard.inbox.inject(&request.rest, &Value::Object(request.body()?))?;
+    noted(shard, json!({"event": "injected", "name": request.rest}), json!({}))
 }

@@ -108,7 +108,11 @@ fn add_shard(families: &mut Families, shard: &Shard) {
             "99th percentile of their lateness.",
             clock.lateness.p99.as_secs_f64(),
         ),
-        ("tick_rate_hertz", "Measured over the last 100 ticks.", clock.measured_rate),
+        (
+            "tick_rate_hertz",
+            "Measured over the last 100 ticks, and 0 while frozen.",
+            status.present_rate(clock.measured_rate),
+        ),
         (
             "overload_level",
             "From 0, normal, to 4, player-shedding.",

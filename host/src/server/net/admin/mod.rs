@@ -1,7 +1,10 @@
 //! The admin API, the probes and the dashboard. `docs/admin.md` lists the routes.
 
 mod access;
+mod arguments;
+mod bandwidth;
 mod controls;
+mod deploys;
 mod inspector;
 mod metrics;
 mod pages;
@@ -36,7 +39,7 @@ use crate::{
     host::{Directory, Inbox},
     players::door::Door,
     plugins::Deployer,
-    server::driver::{Driver, Remote, monitor::Monitor},
+    server::driver::{Driver, Remote, SharedUndeployed, monitor::Monitor},
     timing::clock::Clock,
 };
 
@@ -69,6 +72,7 @@ struct Shard {
     access: Access,
     web: Option<(PathBuf, SocketAddr)>,
     monitor: Monitor,
+    undeployed: SharedUndeployed,
     remote: Remote,
     door: Door,
     inbox: Inbox,
@@ -93,6 +97,7 @@ impl Admin {
             access,
             web: options.web,
             monitor,
+            undeployed: driver.undeployed(),
             remote: driver.remote(),
             door: host.door(),
             inbox: host.inbox(),

@@ -9,12 +9,12 @@ use hyper::{
     StatusCode,
     header::{self, HeaderValue},
 };
-use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     Shard,
     access::host_name,
+    arguments::arguments,
     reply::{ApiError, ApiRequest, ApiResult, content, ok},
 };
 use crate::{persistence::files::open_file, util::kit};
@@ -94,15 +94,8 @@ pub(super) fn game(shard: &Shard, request: &ApiRequest) -> ApiResult {
 }
 
 pub(super) fn ticket(shard: &Shard, request: &ApiRequest) -> ApiResult {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Arguments {
-        key: String,
-        role: Option<String>,
-        #[serde(default)]
-        data: serde_json::Value,
-    }
-    let (&(_, listen), Arguments { key, role, data }) = (web(shard)?, request.arguments()?);
+    let &(_, listen) = web(shard)?;
+    arguments!(request, key: String, role: Option<String>, data: Value);
     let mut ticket = shard.door.ticket_for(key);
     ticket.role = role.unwrap_or_default();
     ticket.data = data;

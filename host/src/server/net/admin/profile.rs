@@ -2,11 +2,11 @@
 
 use std::{sync::Arc, thread, time::Duration};
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
     Shard,
+    arguments::arguments,
     reply::{ApiError, ApiRequest, ApiResult, ok},
 };
 use crate::{
@@ -17,13 +17,6 @@ use crate::{
 
 const DEFAULT_SECONDS: f64 = 5.0;
 const SECONDS: std::ops::RangeInclusive<f64> = 0.1..=60.0;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Arguments {
-    system: String,
-    seconds: Option<f64>,
-}
 
 /// A system's time and runs since it joined the plan.
 fn totals(monitor: &Monitor, system: &str) -> (Duration, u64) {
@@ -49,8 +42,8 @@ fn find(shard: &Shard, name: &str) -> Result<Declared, ApiError> {
 }
 
 pub(super) fn profile(shard: &Shard, request: &ApiRequest) -> ApiResult {
-    let Arguments { system: name, seconds } = request.arguments()?;
-    let seconds = seconds.unwrap_or(DEFAULT_SECONDS);
+    arguments!(request, system: String, seconds: Option<f64>);
+    let (name, seconds) = (system, seconds.unwrap_or(DEFAULT_SECONDS));
     if !SECONDS.contains(&seconds) {
         let (least, most) = SECONDS.into_inner();
         return Err(ApiError::bad(format_args!(

@@ -10,8 +10,7 @@ use hyper::{
     http::request::Parts,
 };
 use percent_encoding::percent_decode_str;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::{
     host::InjectError,
@@ -128,16 +127,19 @@ impl ApiRequest {
     }
 
     /// The body, which is a JSON object. An empty one counts as `{}`.
-    pub(super) fn arguments<T: DeserializeOwned>(&self) -> Result<T, ApiError> {
-        let body = Some(self.body.trim_ascii()).filter(|it| !it.is_empty()).unwrap_or(b"{}");
-        let parsed = serde_json::from_slice::<serde_json::Map<String, Value>>(body)
-            .and_then(|it| serde_json::from_value(it.into()));
-        parsed.map_err(|error| {
-            ApiError::bad(format_args!(
-                "the body is not the JSON object that this route takes: {}",
-                printable(&error.to_string(), 300)
-            ))
-        })
+    pub(super) fn body(&self) -> Result<Map<String, Value>, ApiError> {
+        if self.body.trim_ascii().is_empty() {
+            return Ok(Map::new());
+        }
+        let fault = match serde_json::from_slice::<Value>(&self.body) {
+            Ok(Value::Object(fields)) => return Ok(fields),
+            Ok(_) => "is no object".to_owned(),
+            Err(error) if error.is_eof() => "ends too soon".to_owned(),
+            Err(error) => format!("goes wrong at line {}, column {}", error.line(), error.column()),
+        };
+        Err(ApiError::bad(format_args!(
+            r#"the JSON {fault}; write an object, such as `{{"name": 1}}`"#
+        )))
     }
 
     /// Refuses any parameter but these.

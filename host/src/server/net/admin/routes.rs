@@ -6,7 +6,7 @@ use hyper::{Method, StatusCode};
 use matchit::Router;
 
 use super::{
-    Shard, controls, inspector, metrics, pages, profile, readings,
+    Shard, bandwidth, controls, deploys, inspector, metrics, pages, profile, readings,
     reply::{ApiError, ApiRequest, ApiResult},
     trace,
 };
@@ -45,6 +45,8 @@ static ROUTES: &[Route] = &[
     get("/v1/ticks", readings::ticks),
     get("/v1/history", readings::history),
     get("/v1/players", readings::players),
+    get("/v1/bandwidth", bandwidth::bandwidth),
+    get("/v1/deploys", deploys::deploys).blocking(),
     get("/v1/slowest", trace::slowest),
     get("/v1/trace", trace::trace).blocking(),
     get("/v1/world", inspector::world).blocking(),
@@ -56,14 +58,14 @@ static ROUTES: &[Route] = &[
     post("/v1/tick/step", controls::step).blocking(),
     post("/v1/tick/rate", controls::rate).blocking(),
     post("/v1/tick/sprint", controls::sprint).blocking(),
-    post("/v1/reload", controls::reload).blocking(),
-    post("/v1/rollback", controls::rollback).blocking(),
+    post("/v1/reload", deploys::reload).blocking(),
+    post("/v1/rollback", deploys::rollback).blocking(),
     post("/v1/disable", controls::disable).blocking(),
     post("/v1/enable", controls::enable).blocking(),
     post("/v1/drain", controls::drain).blocking(),
     post("/v1/kick", controls::kick).blocking(),
     post("/v1/snapshot", controls::snapshot).blocking(),
-    post("/v1/prune", controls::prune).blocking(),
+    post("/v1/prune", deploys::prune).blocking(),
     post("/v1/profile", profile::profile).blocking(),
     post("/v1/events/{*rest}", controls::inject).blocking(),
     get("/", pages::dashboard),
