@@ -401,8 +401,11 @@ describe("the arena", () => {
   it("moves the hero before the server has heard the input, and sends that again until it has", async () => {
     const start = (await heroOf("Ann"))["arena.position"];
     const write = await ann.evaluateHandle(() => WritableStreamDefaultWriter.prototype.write);
-    await ann.evaluate(() => void (WritableStreamDefaultWriter.prototype.write = async () => {}));
-    await ann.keyboard.down("KeyS");
+    // Both at once: the server soon holds back frames that get no report, and the page's clock then waits.
+    await ann.evaluate(() => {
+      WritableStreamDefaultWriter.prototype.write = async () => {};
+      dispatchEvent(new KeyboardEvent("keydown", { code: "KeyS", key: "s" }));
+    });
     await until("the page shows a step", async () => (await shownPlace(ann)).y > start.y + 1);
     assert.deepEqual((await heroOf("Ann"))["arena.position"], start);
     await ann.evaluate((write) => void (WritableStreamDefaultWriter.prototype.write = write), write);
