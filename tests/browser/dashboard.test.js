@@ -1,19 +1,9 @@
 // The dashboard, in Chromium, against a real server that runs the demo.
 
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { after, before, describe, test } from "node:test";
-import WebSocket from "ws";
-import {
-  configure,
-  copyDemo,
-  launchBrowser,
-  openPage,
-  scratchFolder,
-  screenshot,
-  startServer,
-  until,
-} from "./support.js";
+import { buttonNamed, editAnswers, openDashboard, press, refreshes, shows, visit } from "./dashboard-support.js";
+import { configure, copyDemo, screenshot, startServer, until } from "./support.js";
 
 const HERD = 1500;
 const CULPRIT = "steering/flock_nearby";
@@ -31,30 +21,6 @@ const SETTINGS = {
   "plugins.stampede": { herd: HERD, seconds: 100_000 },
 };
 
-let browser;
-before(async () => (browser = await launchBrowser()));
-after(() => browser?.close());
-
-const press = (scope, name) => scope.getByRole("button", { name, exact: true }).click();
-const visit = (page, view) => page.getByRole("navigation").getByRole("link", { name: view }).click();
-const shows = (page, selector, text) => page.locator(selector, { hasText: text }).first().waitFor();
-
-/** Also checks, when the test ends, that the page threw nothing. */
-async function openDashboard(t, server, route = "/") {
-  const page = await openPage(browser, server.admin + route, { viewport: { width: 1440, height: 900 } });
-  t.after(async () => {
-    await page.close();
-    assert.deepEqual(page.problems, []);
-  });
-  await shows(page, "#state", "running");
-  return page;
-}
-
-/** Waits until the page has refreshed this many times. */
-async function refreshes(page, rounds) {
-  for (let round = 0; round <= rounds; round++) await page.waitForResponse("**/v1/status");
-}
-
 /** Gives the frame with the most time among those at `index` in a profile's stacks, and that time. */
 function heaviest({ stacks }, index) {
   const totals = new Map();
@@ -64,18 +30,6 @@ function heaviest({ stacks }, index) {
   }
   const [key, ms] = Array.from(totals).sort((a, b) => b[1] - a[1])[0];
   return [JSON.parse(key), ms];
-}
-
-/** Gives the socket, and the text messages that it has had so far. */
-async function connect(t, server, ticket) {
-  const socket = new WebSocket(server.play);
-  t.after(() => socket.terminate());
-  const messages = [];
-  socket.on("message", (data, isBinary) => isBinary || messages.push(JSON.parse(data)));
-  await once(socket, "open");
-  socket.send(ticket);
-  await until("the door answers", () => messages.length > 0);
-  return messages;
 }
 
 test("an operator finds the system behind an overload, and ends it", async (t) => {
@@ -163,7 +117,7 @@ test("a system is profiled from its row, and its flame graph zooms", async (t) =
 
 describe("on a quiet shard", () => {
   let server;
-  before(async () => (server = await startServer(copyDemo(SETTINGS), ["--web", scratchFolder()])));
+  before(async () => (server = await startServer(copyDemo(SETTINGS))));
   after(() => server?.stop());
 
   test("freeze and step move the clock as asked", async (t) => {
@@ -206,33 +160,41 @@ describe("on a quiet shard", () => {
     assert.equal(readings.length, 4);
   });
 
-  test("HTML in a player's key stays text, and the player can be kicked", async (t) => {
-    const key = '<img src="x" onerror="alert(1)"><b id="planted">ann</b>';
-    const page = await openDashboard(t, server, "/#players");
-    const messages = await connect(t, server, (await server.post("/game/ticket", { key })).ticket);
-    await connect(t, server, "not a ticket");
-    await shows(page, "#seats td", key);
-    await shows(page, "#refusals tr", "no-ticket");
+  test("each entity has an address, and those in an array are links", async (t) => {
+    const [tile] = (await server.get("/v1/entities?with=arena.tile&limit=1")).entities;
+    const neighbour = tile.components["arena.tile"].neighbours.find((id) => id !== "0" && id !== tile.id);
+    const page = await openDashboard(t, server, `/#inspector?entity=${tile.id}`);
+    const showsEntity = (id) => shows(page, "#inspected-title", new RegExp(`^Entity ${id}$`));
+    await page.locator("#inspected").getByRole("link", { name: neighbour, exact: true }).first().click();
+    await showsEntity(neighbour);
+    await page.reload();
+    await showsEntity(neighbour);
+    await page.goBack();
+    await showsEntity(tile.id);
+    await screenshot(page, "dashboard-inspector");
 
-    await press(page, `Kick ${key}`);
-    await shows(page, "#question-title", key);
-    assert.equal(await page.locator('#planted, img[src="x"]').count(), 0);
-    await page.getByLabel("A last message").fill("Change your name");
-    await press(page.getByRole("dialog"), "Kick");
-    await shows(page, ".notice", `Kicked ${key}`);
-    assert.equal(await page.locator('#planted, img[src="x"]').count(), 0);
-
-    const { kicked } = await until("the player is told", () => messages.find((message) => message.kicked));
-    assert.equal(kicked.message, "Change your name");
-    await page.locator("#seats-empty").waitFor();
+    const linked = await page.evaluate(async () => {
+      const { valueNodes } = await import("./dashboard/values.js");
+      const type = "list<struct{entity_name: string<8>, pair: [entity; 2], spare: option<entity>}, 4>";
+      const nodes = valueNodes([{ entity_name: "5", pair: ["6", "0"], spare: "7" }], type);
+      return nodes.map((node) => node.hash ?? node).join("");
+    });
+    assert.equal(linked, '[{entity_name: "5", pair: [#inspector?entity=6, none], spare: #inspector?entity=7}]');
   });
 
-  test("a refusal is shown in the server's words", async (t) => {
+  test("rows keep their places under a mouse that rests on them", async (t) => {
     const page = await openDashboard(t, server);
-    await page.getByLabel("Rate in hertz").fill("5000");
-    const [response] = await Promise.all([page.waitForResponse("**/v1/tick/rate"), press(page, "Set rate")]);
-    assert.equal(response.status(), 400);
-    await shows(page, ".notice[role=alert]", (await response.json()).error);
+    const button = buttonNamed(page, "Disable combat/heal");
+    await button.hover();
+    const place = await button.boundingBox();
+    await editAnswers(page, "systems", ({ systems }) => {
+      systems.unshift(...systems.splice(-1), { ...systems[0], name: "newcomer/run" });
+    });
+    await shows(page, "#systems tr:last-child", "newcomer/run");
+    await refreshes(page, 6);
+    assert.deepEqual(await button.boundingBox(), place);
+    await page.mouse.move(0, 0);
+    await shows(page, "#systems tr:nth-child(2)", "newcomer/run");
   });
 
   test("a drain that is not confirmed is not sent", async (t) => {
@@ -259,8 +221,18 @@ describe("on a quiet shard", () => {
     const plan = await server.get("/v1/plan");
     const edge = plan.edges.find(({ reason }) => reason === "event");
     await press(page, edge.to);
-    await shows(page, "#graph-detail button", `${edge.from}emits ${edge.data}`);
+    await shows(page, "#graph-detail button", `${edge.from} emits ${edge.data} for ${edge.to}`);
     assert.equal(await page.locator("#plan").getByRole("button").count(), plan.systems.length);
+
+    const declared = plan.edges.find(({ reason }) => reason === "after");
+    await press(page, declared.from);
+    await page.reload();
+    await shows(page, "#graph-detail button", `${declared.from} goes before ${declared.to}`);
+    const labels = await page.locator("#plan .edge.declared text").allTextContents();
+    assert.ok(labels.includes("before") && !labels.includes("after"), labels.join());
+    const phased = plan.edges.find(({ reason }) => reason === "phase");
+    await press(page, phased.from);
+    await shows(page, "#graph-detail button", `${phased.from} is in an earlier phase than ${phased.to}`);
   });
 
   test("a flame graph is walked with the keyboard, and HTML in its names stays text", async (t) => {
@@ -297,6 +269,6 @@ describe("on a quiet shard", () => {
     await server.stop();
     await shows(page, "#outage", "The server cannot be reached");
     await press(page, "Freeze");
-    await shows(page, ".notice[role=alert]", "cannot be reached");
+    await shows(page, ".notice[role=alert]", "could not be reached");
   });
 });

@@ -1,12 +1,22 @@
 // Each plugin's account against its limits.
 
-import { byId, html, keyedList, setText } from "./dom.js";
-import { bytes, compact, ms, percent, shareOf } from "./format.js";
+import { rollBack } from "./deploys.js";
+import { button, byId, cell, html, keyedList, setProse, setText } from "./dom.js";
+import { bytes, compact, count, ms, percent, shareOf } from "./format.js";
 
 /** @import { Account } from "./api.js" */
 
 /** From this part of a limit on, a figure is a warning. */
 const NEARLY_FULL = 0.9;
+/** @type {[label: string, format: (value: number) => string][]} */
+const COLUMNS = [
+  ["Tick", percent],
+  ["Entities", compact],
+  ["World", bytes],
+  ["Queues", bytes],
+  ["Memory", bytes],
+  ["Archetypes", count],
+];
 
 const showRows = keyedList(byId("accounts"), (/** @type {Account} */ account) => account.plugin, createRow);
 
@@ -15,7 +25,8 @@ export function showAccounts(accounts) {
   const limited = accounts.filter(({ share, removed }) => share !== null && !removed).length;
   const setAside = accounts.filter((account) => account.set_aside !== null).length;
   setText(byId("accounts-note"), `${limited} limited${setAside > 0 ? `, ${setAside} set aside` : ""}`);
-  showRows(accounts);
+  // Limited plugins come first, as only they are likely to meet a limit.
+  showRows(accounts.toSorted((a, b) => Number(a.share === null) - Number(b.share === null)));
 }
 
 /**
@@ -30,10 +41,10 @@ function standingOf({ removed, set_aside, share }) {
     : ["limited", "info", "It has a share of each limit"];
 }
 
-/** @param {(value: number) => string} format */
-function createGauge(format) {
+/** @param {[label: string, format: (value: number) => string]} column */
+function createGauge([label, format]) {
   const [used, limit, bar] = [html("span"), html("span", "muted"), html("i")];
-  const element = html("td", "gauge", used, " ", limit, html("div", "bar", bar));
+  const element = cell(label, "gauge", used, " ", limit, html("div", "bar", bar));
   /** @param {{ used: number, limit: number }} balance */
   function update(balance) {
     const part = shareOf(balance.used, balance.limit);
@@ -47,10 +58,14 @@ function createGauge(format) {
 
 /** @param {Account} first */
 function createRow({ plugin }) {
-  const [standing, remark] = [html("span", "pill"), html("small")];
-  const gauges = [percent, compact, bytes, bytes, bytes, compact].map(createGauge);
-  const title = html("td", "", html("div", "spread", html("b", "clipped", plugin), standing));
-  const element = html("tr", "", title, ...gauges.map((gauge) => gauge.element), html("td", "", remark));
+  const [standing, cost, remark] = [html("span", "pill"), html("small", "clipped"), html("small")];
+  const gauges = COLUMNS.map(createGauge);
+  const name = Object.assign(html("b", "clipped", plugin), { title: plugin });
+  const title = html("td", "", html("div", "spread", name, standing), cost);
+  const rollback = button("Roll back", "quiet", () => rollBack(rollback, plugin));
+  rollback.ariaLabel = `Roll back ${plugin}`;
+  const cells = [title, ...gauges.map((gauge) => gauge.element), html("td", "actions", rollback)];
+  const element = html("tr", "", ...cells, html("td", "remark", remark));
   element.dataset.plugin = plugin;
 
   /** @param {Account} account */
@@ -59,10 +74,9 @@ function createRow({ plugin }) {
     setText(standing, text);
     standing.dataset.tone = tone;
     standing.title = meaning;
-    setText(
-      remark,
-      account.set_aside ?? (account.upkeep_ms >= 0.005 ? `${ms(account.upkeep_ms)} outside its runs` : ""),
-    );
+    const upkeep = account.upkeep_ms >= 0.005 ? `, ${ms(account.upkeep_ms)} of it upkeep` : "";
+    setText(cost, `${ms(account.time_ms)} a tick${upkeep}`);
+    setProse(remark, account.set_aside ?? "");
     const { entities, world_bytes, queue_bytes, memory_bytes, archetypes } = account;
     const tick = { used: account.load, limit: account.share ?? 1 };
     for (const [index, balance] of [tick, entities, world_bytes, queue_bytes, memory_bytes, archetypes].entries()) {

@@ -1,10 +1,13 @@
 // Sends a control, after a question if need be, and tells the operator what came of it.
 
 import { Unreachable, messageOf, post } from "./api.js";
-import { button, byId, html, setText } from "./dom.js";
+import { button, byId, html, prose, setText } from "./dom.js";
 import { pollSoon } from "./poller.js";
 
-const SUCCESS_SHOWN_MS = 5000;
+/** @typedef {string | { text: string, tone?: string, isLiteral?: boolean }} Outcome A string is good news. */
+
+const SUCCESS_SHOWN_MS = 4000;
+const READING_MS_PER_CHARACTER = 50;
 const MOST_NOTICES = 4;
 
 const notices = byId("notices");
@@ -12,25 +15,26 @@ const dialog = byId("question", HTMLDialogElement);
 byId("question-no").addEventListener("click", () => dialog.close());
 
 /**
- * @param {HTMLElement} trigger Ignores clicks until the answer comes.
- * @param {string} route
- * @param {object | string} body
- * @param {(answer: any) => string} describeSuccess
+ * Does a button's work, and tells of a failure.
+ * @template Result
+ * @param {HTMLElement} trigger Ignores presses meanwhile.
+ * @param {() => Promise<Result>} work
+ * @returns {Promise<Result | undefined>} Nothing if it failed, or was under way already.
  */
-export async function act(trigger, route, body, describeSuccess) {
+export async function attempt(trigger, work) {
   // Not `disabled`, which would take the focus away.
-  if (trigger.getAttribute("aria-busy")) return;
+  if (trigger.getAttribute("aria-busy")) return undefined;
   trigger.setAttribute("aria-busy", "true");
   const label = trigger.getAttribute("aria-label") ?? trigger.textContent;
   try {
-    const notice = notify("good", describeSuccess(await post(route, body)));
-    setTimeout(() => notice.remove(), SUCCESS_SHOWN_MS);
+    return await work();
   } catch (error) {
-    const text =
-      error instanceof Unreachable
-        ? `${label}: the server cannot be reached (${error.message}), so this may not have been done.`
-        : `${label} was refused: ${messageOf(error)}`;
-    notify("bad", text).setAttribute("role", "alert");
+    if (error instanceof Unreachable) {
+      notify("bad", `${label}: the server could not be reached (${error.message}), so this may not have been done.`);
+    } else {
+      notify("bad", `${label} was refused: ${messageOf(error)}`);
+    }
+    return undefined;
   } finally {
     trigger.removeAttribute("aria-busy");
     pollSoon();
@@ -38,11 +42,28 @@ export async function act(trigger, route, body, describeSuccess) {
 }
 
 /**
- * @param {{ title: string, text: string, verb: string, prompt?: string }} question
+ * @param {HTMLElement} trigger
+ * @param {string} route
+ * @param {object | string} body
+ * @param {(answer: any) => Outcome} describe
+ */
+export function act(trigger, route, body, describe) {
+  return attempt(trigger, async () => {
+    const outcome = describe(await post(route, body));
+    const { text, tone = "good", isLiteral = false } = typeof outcome === "string" ? { text: outcome } : outcome;
+    notify(tone, text, isLiteral);
+  });
+}
+
+/**
+ * @param {{ title: string, items?: string[], text: string, verb: string, prompt?: string }} question
  * @returns {Promise<{ answer: string } | undefined>} Nothing if the operator backed out.
  */
-export function confirmFirst({ title, text, verb, prompt }) {
+export async function confirmFirst({ title, items = [], text, verb, prompt }) {
+  // A second question would share the first one's answer.
+  if (dialog.open) return undefined;
   const input = byId("question-answer", HTMLInputElement);
+  byId("question-items").replaceChildren(...items.map((item) => html("li", "", ...prose(item))));
   setText(byId("question-title"), title);
   setText(byId("question-text"), text);
   setText(byId("question-yes"), verb);
@@ -56,31 +77,18 @@ export function confirmFirst({ title, text, verb, prompt }) {
 }
 
 /**
- * @param {HTMLElement} trigger
- * @param {string} [plugin] Without one, the latest deploy.
- */
-export async function rollBack(trigger, plugin) {
-  const what = plugin ?? "the latest deploy";
-  const question = {
-    title: `Roll back ${what}?`,
-    text: "The builds before it run again, and a plugin that had none is removed. No data is dropped and no file changes. Force reload undoes this.",
-    verb: "Roll back",
-  };
-  if (await confirmFirst(question)) {
-    await act(trigger, "rollback", { plugin }, () => `Rolled back ${what}.`);
-  }
-}
-
-/**
- * @param {"good" | "bad"} tone
+ * Good news goes by itself, and any other stays until it is dismissed.
+ * @param {string} tone
  * @param {string} text
+ * @param {boolean} isLiteral Whether its backticks are a player's own, and mark no name.
  */
-function notify(tone, text) {
+export function notify(tone, text, isLiteral = false) {
   const dismiss = button("×", "quiet", () => notice.remove());
   dismiss.ariaLabel = "Dismiss";
-  const notice = html("div", "notice", html("span", "grow", text), dismiss);
+  const notice = html("div", "notice", html("span", "grow", ...(isLiteral ? [text] : prose(text))), dismiss);
   notice.dataset.tone = tone;
+  if (tone === "bad") notice.role = "alert";
+  if (tone === "good") setTimeout(() => notice.remove(), SUCCESS_SHOWN_MS + text.length * READING_MS_PER_CHARACTER);
   notices.append(notice);
   if (notices.children.length > MOST_NOTICES) notices.firstElementChild?.remove();
-  return notice;
 }

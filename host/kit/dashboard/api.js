@@ -10,14 +10,21 @@
  *   tick_max_ms: number, late_mean_ms: number, late_p99_ms: number, entities: number,
  *   population: number, capacity: number, blocked: number, pending: number, faults: number,
  *   costliest: string | null, sprint: { done: number, remaining: number, rate: number } | null,
- *   saves: boolean,
+ *   saves: boolean, steps: number, not_ready: string | null, bytes_per_second: number,
+ *   rejected: { files: string[], reason: string | null }[],
+ *   held: { plugins: string[], config: boolean, assets: boolean },
+ *   log: { durable_tick: number | null, lag_ms: number, failing: boolean, failures: number, bytes: number } | null,
+ *   characters: {
+ *     held: number, loading: number, releasing: number, store_down: boolean, capacity: number, saves: number,
+ *     lost: number,
+ *   },
  * }} Status
  *
  * @typedef {{
  *   name: string, plugin: string, generation: number | null, sha256: string | null, phase: string,
  *   priority: string, kind: string, source: Source, limited: boolean, state: string,
  *   time_ms: number, fuel: number, entities: number, memory: number, backlog: number, runs: number,
- *   faults: number, overruns: number,
+ *   faults: number, overruns: number, last_fault: string | null,
  * }} System
  * @typedef {{ used: number, limit: number }} Balance
  * @typedef {{
@@ -47,12 +54,28 @@
  *
  * @typedef {{
  *   id: number, key: string, role: string, epoch: number, blocked: boolean, connected: boolean,
- *   entity: string | null,
+ *   entity: string | null, bytes_per_second: number, sent_bytes: number,
  * }} Player
  * @typedef {{
  *   players: Player[], refusals: { reason: string, detail: string | null, count: number }[],
  *   leaves: Record<string, number>,
  * }} Door
+ * @typedef {{ name: string, bytes_per_second: number }} Rate
+ * @typedef {{
+ *   bytes_per_second: number, sent_bytes: number, client_limit: number, frames: number,
+ *   components: Rate[] | null, overhead: number | null, messages: Rate[], raw_messages: number,
+ * }} Bandwidth
+ *
+ * @typedef {{ name: string, before: string | null, after: string | null }} Setting
+ * @typedef {{
+ *   plugins: { plugin: string, before: string | null, after: string | null }[], config: boolean,
+ *   settings: Setting[], assets: boolean,
+ * }} Deploy
+ * @typedef {{
+ *   loaded: string[], removed: string[], config: boolean, settings: Setting[], assets: boolean,
+ *   set_aside: { plugin: string, reason: string }[], refused: { plugin: string, reason: string }[],
+ * }} Deployed
+ * @typedef {Deployed & { held: string[], config_held: boolean, assets_held: boolean, compiling: string[] }} Reloaded
  *
  * @typedef {{
  *   kind: string, name: string, rows: number, fields: { name: string, type: string, default: unknown }[],
@@ -71,6 +94,9 @@ const TICK_THREAD_PATIENCE_S = 45;
 
 /** No answer came, so a control may or may not have taken effect. */
 export class Unreachable extends Error {}
+
+/** The server cannot do it now, and may later. */
+export class Busy extends Error {}
 
 /**
  * Reads a route that answers without the tick thread.
@@ -124,7 +150,8 @@ async function request(route, options, patienceSeconds) {
     throw new Unreachable(signal.aborted ? `no answer within ${patienceSeconds} seconds` : "the connection failed");
   }
   if (!response.ok) {
-    throw errorIn(text) ?? new Unreachable(`the answer was HTTP ${response.status}`);
+    if (response.status === 401) throw new Error("the admin token is missing or wrong; reload the page to give it");
+    throw errorIn(text, response.status) ?? new Unreachable(`the answer was HTTP ${response.status}`);
   }
   return text;
 }
@@ -132,11 +159,12 @@ async function request(route, options, patienceSeconds) {
 /**
  * The host's own words, or nothing if a proxy answered in its place.
  * @param {string} text
+ * @param {number} status
  */
-function errorIn(text) {
+function errorIn(text, status) {
   try {
     const { error } = JSON.parse(text);
-    return typeof error === "string" ? new Error(error) : undefined;
+    return typeof error === "string" ? new (status === 503 ? Busy : Error)(error) : undefined;
   } catch {
     return undefined;
   }

@@ -12,6 +12,8 @@ const LABEL_CHARACTER_PX = 6.4;
 const MARKED_EVENTS = new Map([
   ["loaded", "deploy"],
   ["removed", "deploy"],
+  ["config", "deploy"],
+  ["assets", "deploy"],
   ["fault", "fault"],
 ]);
 

@@ -1,9 +1,10 @@
 // The controls that concern the whole shard.
 
-import { act, confirmFirst, rollBack } from "./actions.js";
+import { act, confirmFirst, notify } from "./actions.js";
 import { inspect } from "./api.js";
+import { reload, rollBack } from "./deploys.js";
 import { byId, setText } from "./dom.js";
-import { count, hertz, plain, plural } from "./format.js";
+import { count, hertz, plain, plural, quoted } from "./format.js";
 
 const eventName = byId("event-name", HTMLInputElement);
 const eventFields = byId("event-fields", HTMLTextAreaElement);
@@ -12,10 +13,11 @@ let isFrozen = false;
 let knownEvents = [];
 
 /** @param {import("./api.js").Status} status */
-export function showControls({ frozen, sprint, saves }) {
-  isFrozen = frozen;
-  setText(byId("freeze"), frozen ? "Unfreeze" : "Freeze");
-  byId("freeze").classList.toggle("primary", frozen);
+export function showControls({ frozen, steps, sprint, saves }) {
+  // While steps are left the shard still ticks, and to freeze it calls them off.
+  isFrozen = frozen && steps === 0;
+  setText(byId("freeze"), isFrozen ? "Unfreeze" : "Freeze");
+  byId("freeze").classList.toggle("primary", isFrozen);
   byId("stop-sprint").hidden = !sprint;
   byId("snapshot").title = saves ? "Save the world now" : "This shard has no state folder";
 }
@@ -36,47 +38,54 @@ function onPress(id, handle) {
 /** @param {string} id */
 const numberIn = (id) => byId(id, HTMLInputElement).valueAsNumber;
 
-/** @param {unknown} names */
-const listed = (names) => (Array.isArray(names) ? names.join(", ") || "nothing" : plain(names));
-
 /**
- * @param {{
- *   loaded: string[], removed: string[], held: string[], config_held: boolean, assets_held: boolean,
- *   set_aside: { plugin: string }[], refused: { plugin: string }[], compiling: string[],
- * }} answer
+ * The number of ticks in a field, or nothing if it holds none.
+ * @param {string} id
+ * @param {string} verb
  */
-function describeReload({ loaded, removed, held, config_held, assets_held, set_aside, refused, compiling }) {
-  const heldBack = [...held, ...(config_held ? ["the settings"] : []), ...(assets_held ? ["the assets"] : [])];
-  const undone = Object.entries({
-    "Held back since a rollback": heldBack,
-    "Set aside": set_aside.map(({ plugin }) => plugin),
-    Refused: refused.map(({ plugin }) => plugin),
-    "Still compiling": compiling,
-  });
-  const notes = undone.filter(([, names]) => names.length > 0).map(([what, names]) => ` ${what}: ${listed(names)}.`);
-  return `Loaded ${listed(loaded)}; removed ${listed(removed)}.${notes.join("")}`;
+function ticksIn(id, verb) {
+  const ticks = numberIn(id);
+  if (Number.isSafeInteger(ticks) && ticks >= 1) return ticks;
+  notify("bad", `Give a whole number of ticks to ${verb}, 1 or more.`);
+  return undefined;
+}
+
+/** @param {{ tick: number, steps: number }} answer */
+function describeStep({ tick, steps }) {
+  if (steps === 0) return `Frozen at tick ${count(tick)}.`;
+  return `Still stepping, with ${plural(steps, "tick")} to go at tick ${count(tick)}. Freeze calls the rest off.`;
+}
+
+/** @param {string} text */
+function isJsonObject(text) {
+  try {
+    return JSON.parse(text)?.constructor === Object;
+  } catch {
+    return false;
+  }
 }
 
 onPress("freeze", (trigger) => {
   const [route, done] = isFrozen ? ["tick/unfreeze", "Unfrozen"] : ["tick/freeze", "Frozen"];
   return act(trigger, route, {}, ({ tick }) => `${done} at tick ${count(tick)}.`);
 });
-onPress("step", (trigger) =>
-  act(trigger, "tick/step", { ticks: numberIn("step-ticks") }, ({ tick }) => `Stepped to tick ${count(tick)}.`),
-);
+onPress("step", (trigger) => {
+  const ticks = ticksIn("step-ticks", "step");
+  return ticks && act(trigger, "tick/step", { ticks }, describeStep);
+});
 onPress("set-rate", (trigger) => {
   const rate = numberIn("new-rate");
   return act(trigger, "tick/rate", { rate }, () => `The rate is ${hertz(rate)}.`);
 });
 onPress("sprint", (trigger) => {
-  const ticks = numberIn("sprint-ticks");
-  return act(trigger, "tick/sprint", { ticks }, () => `Sprinting ${plural(ticks, "tick")}.`);
+  const ticks = ticksIn("sprint-ticks", "sprint");
+  return ticks && act(trigger, "tick/sprint", { ticks }, () => `Sprinting ${plural(ticks, "tick")}.`);
 });
 onPress("stop-sprint", (trigger) => act(trigger, "tick/sprint", { ticks: 0 }, () => "Stopped the sprint."));
-onPress("reload", (trigger) => act(trigger, "reload", {}, describeReload));
-onPress("force-reload", (trigger) => act(trigger, "reload", { force: true }, describeReload));
+onPress("reload", (trigger) => reload(trigger, false));
+onPress("force-reload", (trigger) => reload(trigger, true));
 onPress("rollback", (trigger) => rollBack(trigger));
-onPress("snapshot", (trigger) => act(trigger, "snapshot", {}, ({ file }) => `Saved ${file}.`));
+onPress("snapshot", (trigger) => act(trigger, "snapshot", {}, ({ file }) => `Saved \`${file}\`.`));
 
 onPress("prune", async (trigger) => {
   const question = {
@@ -84,7 +93,10 @@ onPress("prune", async (trigger) => {
     text: "This deletes for good all data that no running system declares. Earlier deploys can then no longer be rolled back.",
     verb: "Prune",
   };
-  if (await confirmFirst(question)) await act(trigger, "prune", {}, ({ pruned }) => `Pruned ${listed(pruned)}.`);
+  if (!(await confirmFirst(question))) return;
+  await act(trigger, "prune", {}, ({ pruned }) =>
+    pruned.length > 0 ? `Pruned ${quoted(pruned)}.` : "There was nothing to prune.",
+  );
 });
 
 onPress("drain", async (trigger) => {
@@ -100,11 +112,12 @@ onPress("inject", (trigger) => {
   const name = eventName.value.trim();
   // The fields go as typed: parsing them here would round 64-bit numbers.
   const fields = eventFields.value.trim() || "{}";
-  return act(trigger, `events/${encodeURIComponent(name)}`, fields, () => `Injected ${name}.`);
+  if (!isJsonObject(fields)) return notify("bad", 'Write the fields as a JSON object, such as `{"count": 3}`.');
+  return act(trigger, `events/${encodeURIComponent(name)}`, fields, () => `Injected \`${name}\`.`);
 });
 
 // Listing the names costs the tick thread, so it waits until somebody wants one.
-eventName.addEventListener("focus", suggestEvents, { once: true });
+eventName.addEventListener("focus", suggestEvents);
 eventName.addEventListener("input", () => {
   const fields = knownEvents.find((event) => event.name === eventName.value)?.fields;
   const defaults = fields?.map((field) => `${JSON.stringify(field.name)}: ${plain(field.default)}`).join(", ");
@@ -119,6 +132,5 @@ async function suggestEvents() {
     byId("event-names").replaceChildren(...knownEvents.map((event) => new Option(event.name)));
   } catch {
     // A name can still be typed, and the page reports an outage by itself.
-    eventName.addEventListener("focus", suggestEvents, { once: true });
   }
 }

@@ -1,6 +1,10 @@
 // Builds and updates elements. Strings only ever become text nodes.
 
 /** @typedef {Node | string} Child */
+/**
+ * @template Item
+ * @typedef {{ element: Element, update?: (item: Item) => void }} Row
+ */
 
 /**
  * @template {Element} [T=HTMLElement]
@@ -63,11 +67,43 @@ export function setText(element, text) {
 }
 
 /**
+ * The server writes names between backticks. This sets them as code.
+ * @param {string} text
+ * @returns {Child[]}
+ */
+export function prose(text) {
+  return text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 === 1 ? html("code", "", part) : part));
+}
+
+/**
+ * Like `setText`, for text with backticks.
+ * @param {HTMLElement} element
+ * @param {string} text
+ */
+export function setProse(element, text) {
+  if (element.dataset.prose === text) return;
+  element.dataset.prose = text;
+  element.replaceChildren(...prose(text));
+}
+
+/**
+ * A table's cell that names itself where a narrow screen has no headings.
+ * @param {string} label
+ * @param {string} className
+ * @param {Child[]} children
+ */
+export function cell(label, className, ...children) {
+  const element = html("td", className, ...children);
+  element.dataset.label = label;
+  return element;
+}
+
+/**
  * A list whose rows outlive refreshes, and with them their focus and open details.
  * @template Item
  * @param {HTMLElement} parent The element `#PARENT-empty` is shown while there are no rows.
  * @param {(item: Item) => string | number} keyOf
- * @param {(item: Item) => { element: Element, update?: (item: Item) => void }} createRow
+ * @param {(item: Item) => Row<Item>} createRow
  * @returns {(items: Item[]) => void}
  */
 export function keyedList(parent, keyOf, createRow) {
@@ -107,21 +143,4 @@ function arrange(parent, elements) {
       parent.insertBefore(element, next);
     }
   }
-}
-
-const STEADY_MS = 4000;
-
-/**
- * Tells whether somebody is reaching for a row, which must then not slip away from under them.
- * @param {HTMLElement} list
- */
-export function watchAim(list) {
-  let movedAt = -Infinity;
-  list.addEventListener("pointermove", () => (movedAt = performance.now()));
-  list.addEventListener("pointerdown", () => (movedAt = performance.now()));
-  // On a touch screen `:hover` sticks to whatever was last tapped.
-  const canHover = matchMedia("(hover: hover)");
-  return () =>
-    (list.matches(":hover") && performance.now() - movedAt < STEADY_MS) ||
-    (canHover.matches && list.querySelector(":is(a, button):hover") !== null);
 }

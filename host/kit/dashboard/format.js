@@ -4,6 +4,7 @@ const whole = new Intl.NumberFormat("en-GB", { maximumFractionDigits: 0 });
 const brief = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 const precise = new Intl.NumberFormat("en-GB", { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
 const clock = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
+const conjunction = new Intl.ListFormat("en-GB");
 
 export const LEVELS = ["normal", "system-throttling", "scope-reduction", "tick-rate-modulation", "player-shedding"];
 
@@ -17,7 +18,10 @@ export const compact = (value) => brief.format(Math.round(value));
 export const timeOfDay = (utcMs) => clock.format(utcMs);
 
 /** @param {number} value */
-export const ms = (value) => `${value.toFixed(value < 9.995 ? 2 : value < 99.95 ? 1 : 0)} ms`;
+export function ms(value) {
+  if (value >= 10_000) return duration(value / 1000);
+  return `${value.toFixed(value < 9.995 ? 2 : value < 99.95 ? 1 : 0)} ms`;
+}
 
 /** @param {number} value */
 export const hertz = (value) => `${Number(value.toFixed(1))} Hz`;
@@ -50,8 +54,22 @@ export const plural = (amount, noun) => `${count(amount)} ${noun}${amount === 1 
 /** @param {number} value */
 export function bytes(value) {
   if (value >= 2 ** 30) return `${Number((value / 2 ** 30).toFixed(1))} GiB`;
-  return value < 2 ** 20 ? `${count(value / 2 ** 10)} KiB` : `${(value / 2 ** 20).toFixed(1)} MiB`;
+  if (value >= 2 ** 20) return `${(value / 2 ** 20).toFixed(1)} MiB`;
+  if (value < 2 ** 10) return `${count(value)} B`;
+  return `${value < 10 * 2 ** 10 ? (value / 2 ** 10).toFixed(1) : count(value / 2 ** 10)} KiB`;
 }
+
+/** @param {number} perSecond */
+export const byteRate = (perSecond) => `${bytes(perSecond)}/s`;
+
+/** @param {string} sha256 */
+export const shortHash = (sha256) => sha256.slice(0, 8);
+
+/** @param {string[]} names */
+export const listed = (names) => conjunction.format(names);
+
+/** @param {string[]} names Each is put between backticks, for `prose`. */
+export const quoted = (names) => listed(names.map((name) => `\`${name}\``));
 
 /** @param {number} seconds */
 export function duration(seconds) {

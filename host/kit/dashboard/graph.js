@@ -1,6 +1,7 @@
 // Draws the plan, with each system's live cost, and explains the edges of the chosen one.
 
-import { button, byId, html, setText, svg } from "./dom.js";
+import { rememberChoice } from "./address.js";
+import { button, byId, html, prose, setText, svg } from "./dom.js";
 import { ms, shareOf, source, sum } from "./format.js";
 import { layOut } from "./layout.js";
 
@@ -15,16 +16,32 @@ const CHARACTER_PX = { name: 7.3, label: 6.1 };
 /** Below this scale the text is too small, and the drawing scrolls instead. */
 const LEAST_SCALE = 0.75;
 
-/** @type {Record<string, { family: string, explain: (data: string | null) => string } | undefined>} */
+/**
+ * Labels and sentences read along the arrow, from the earlier system to the later.
+ * @type {Record<string, { family: string, label?: string, explain: (edge: Edge) => string } | undefined>}
+ */
 const REASONS = {
-  after: { family: "declared", explain: () => "declared with after" },
-  before: { family: "declared", explain: () => "declared with before" },
-  requires: { family: "declared", explain: () => "declared with requires" },
-  phase: { family: "phase", explain: (data) => `earlier phase, sharing ${data}` },
-  event: { family: "event", explain: (data) => `emits ${data}` },
-  access: { family: "access", explain: (data) => `writes ${data}` },
-  conflict: { family: "conflict", explain: (data) => `by name, as both write ${data}` },
-  keys: { family: "access", explain: (data) => `by name, as ${data} has a unique field` },
+  after: {
+    family: "declared",
+    label: "before",
+    explain: (it) => `${it.from} goes before ${it.to}, which asks for that`,
+  },
+  before: { family: "declared", label: "before", explain: (it) => `${it.from} asks to go before ${it.to}` },
+  requires: { family: "declared", label: "required by", explain: (it) => `${it.from} is required by ${it.to}` },
+  phase: {
+    family: "phase",
+    explain: (it) => `${it.from} is in an earlier phase than ${it.to}, and both use ${it.data}`,
+  },
+  event: { family: "event", explain: (it) => `${it.from} emits ${it.data} for ${it.to}` },
+  access: { family: "access", explain: (it) => `${it.from} writes ${it.data} for ${it.to}` },
+  conflict: {
+    family: "conflict",
+    explain: (it) => `${it.from} goes before ${it.to} by name, as both write ${it.data}`,
+  },
+  keys: {
+    family: "access",
+    explain: (it) => `${it.from} goes before ${it.to} by name, as ${it.data} has a unique field`,
+  },
 };
 
 const drawing = byId("plan", SVGSVGElement);
@@ -40,15 +57,29 @@ let chosen;
 /** @param {Plan} newPlan */
 export function showPlan(newPlan) {
   if (JSON.stringify(newPlan) === JSON.stringify(plan)) return;
+  const isFirst = nodes.size === 0;
   plan = newPlan;
   draw();
   choose(chosen);
+  if (isFirst) scrollToStart();
   const notes = [
-    ...plan.warnings.map((text) => html("li", "warning", text)),
-    ...plan.notes.map((text) => html("li", "", text)),
+    ...plan.warnings.map((text) => html("li", "warning", ...prose(text))),
+    ...plan.notes.map((text) => html("li", "", ...prose(text))),
   ];
   byId("graph-notes").hidden = notes.length === 0;
   byId("graph-notes").replaceChildren(heading("Warnings and notes"), html("ul", "remarks", ...notes));
+}
+
+/** Brings the chosen system into sight, or else the middle of a drawing that is wider than the screen. */
+function scrollToStart() {
+  const frame = byId("plan-frame");
+  frame.scrollLeft = (frame.scrollWidth - frame.clientWidth) / 2;
+  nodes.get(chosen ?? "")?.group.scrollIntoView({ block: "center", inline: "center" });
+}
+
+/** @param {URLSearchParams} choice */
+export function openGraph(choice) {
+  choose(choice.get("system") ?? undefined);
 }
 
 /** @param {Costs} costs */
@@ -70,7 +101,7 @@ const widthOf = (name) => Math.max(name.length, 11) * CHARACTER_PX.name + 20;
 /** @param {number} layer The engine's first tracks are in layer -1. */
 const middleOf = (layer) => (layer + 1.5) * LAYER_HEIGHT;
 /** @param {Edge} edge */
-const explain = ({ reason, data }) => REASONS[reason]?.explain(data) ?? `${reason} ${data ?? ""}`;
+const explain = (edge) => REASONS[edge.reason]?.explain(edge) ?? `${edge.from} goes before ${edge.to}`;
 /** @param {string} text */
 const heading = (text) => html("div", "heading", html("h2", "wraps", text));
 
@@ -135,7 +166,7 @@ function drawSystem(name, { x, layer }) {
   ]) {
     group.setAttribute(attribute, value);
   }
-  const toggle = () => choose(name === chosen ? undefined : name);
+  const toggle = () => rememberChoice("graph", name === chosen ? {} : { system: name });
   group.addEventListener("click", toggle);
   group.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" && event.key !== " ") return;
@@ -187,11 +218,11 @@ function drawArrow({ edge, places }, labels) {
   const group = svg(
     "g",
     { class: `edge ${REASONS[edge.reason]?.family ?? ""}` },
-    svg("title", {}, `${edge.from} before ${edge.to}: ${explain(edge)}`),
+    svg("title", {}, explain(edge)),
     svg("path", { class: "line", d: `M${curves.join(" L")}` }),
     svg("path", { class: "tip", d: `M${tip.x2},${tip.y2} l-4,-7 h8 z` }),
   );
-  const text = edge.data ?? edge.reason;
+  const text = edge.data ?? REASONS[edge.reason]?.label ?? "before";
   const reach = (text.length * CHARACTER_PX.label) / 2 + 3;
   const spots = hops
     .toReversed()
@@ -221,7 +252,9 @@ function port(place, other, others) {
 /** @param {string | undefined} name */
 function choose(name) {
   const system = plan.systems.find((it) => it.name === name);
-  chosen = system?.name;
+  // The address can name a system before the plan has come.
+  chosen = name;
+  byId("graph-detail").classList.toggle("chosen", Boolean(system));
   const incoming = plan.edges.filter((edge) => edge.to === chosen);
   const outgoing = plan.edges.filter((edge) => edge.from === chosen);
   const related = new Set([chosen, ...incoming.map((edge) => edge.from), ...outgoing.map((edge) => edge.to)]);
@@ -249,7 +282,12 @@ function choose(name) {
     text ? [html("dt", "", label), html("dd", "", text)] : [],
   );
   byId("graph-detail").replaceChildren(
-    heading(system.name),
+    html(
+      "div",
+      "heading",
+      html("h2", "grow wraps", system.name),
+      button("Close", "quiet", () => rememberChoice("graph", {})),
+    ),
     html("dl", "fields padded", ...rows),
     ...edgeList("Waits for", incoming, "from"),
     ...edgeList("Goes before", outgoing, "to"),
@@ -264,7 +302,7 @@ function choose(name) {
 function edgeList(title, edges, end) {
   const rows = edges.map((edge) => {
     const row = button("", "choice two-lines", () => {
-      choose(edge[end]);
+      rememberChoice("graph", { system: edge[end] });
       nodes.get(edge[end])?.group.focus();
     });
     row.append(html("span", "", edge[end]), html("small", "", explain(edge)));

@@ -46,12 +46,14 @@ export function showHeader(status, systems, history) {
 }
 
 /** @param {Status} status */
-function showState({ state, ready, frozen, sprint, tick, uptime_s: uptime }) {
-  if (frozen || tick !== progress.tick || uptime < progress.uptime) progress = { tick, uptime };
+function showState({ state, ready, frozen, steps, sprint, tick, uptime_s: uptime }) {
+  if ((frozen && steps === 0) || tick !== progress.tick || uptime < progress.uptime) progress = { tick, uptime };
   const stalledFor = uptime - progress.uptime;
   const atTick = `tick ${count(tick)}`;
   if (stalledFor > STALL_S) {
     showTile("state", "stalled", `${atTick} for ${duration(stalledFor)}`, "bad");
+  } else if (steps > 0) {
+    showTile("state", "stepping", `${count(steps)} to go`, "info");
   } else if (state !== "running") {
     showTile("state", state, frozen && state !== "frozen" ? `frozen at ${atTick}` : atTick, "warning");
   } else if (sprint) {
@@ -66,7 +68,7 @@ function showState({ state, ready, frozen, sprint, tick, uptime_s: uptime }) {
  * @param {HostEvent[]} history
  */
 function describeLevel(rung, history) {
-  if (rung === 0) return "Everything runs";
+  if (rung === 0) return "No overload";
   const effect = ["Low systems are shed", "Entity budgets apply", "The game is slowed", "Players may be shed"][
     rung - 1
   ];
@@ -80,7 +82,7 @@ function describeLevel(rung, history) {
  */
 function describeCost(name, systems) {
   const system = systems.find((it) => it.name === name);
-  if (!system) return "";
+  if (!system) return name === null ? "" : "A limited plugin, by its work outside its runs";
   /** @param {"time_ms" | "fuel"} measure */
   const share = (measure) => percent(shareOf(system[measure], sum(systems.map((it) => it[measure]))));
   return `${share("time_ms")} of the systems' work · ${share("fuel")} of the fuel`;

@@ -1,52 +1,13 @@
 // What has happened to the shard, newest first.
 
-import { byId, html, keyedList } from "./dom.js";
-import { compact, count, loadState, plain, timeOfDay } from "./format.js";
+import { isAimedAt } from "./aim.js";
+import { byId, html, keyedList, prose } from "./dom.js";
+import { lineOf } from "./events.js";
+import { count, plain, shortHash, timeOfDay } from "./format.js";
 
 /** @import { HostEvent } from "./api.js" */
-/** @typedef {{ group: string, tone: string, describe?: (event: HostEvent) => string }} Kind */
 
-/** @type {Record<string, Kind | undefined>} */
-const KINDS = {
-  loaded: {
-    group: "deploy",
-    tone: "good",
-    describe: (it) => `${it.plugin}, generation ${it.generation} (${it.sha256.slice(0, 8)})`,
-  },
-  removed: { group: "deploy", tone: "info", describe: (it) => it.plugin },
-  migrated: { group: "deploy", tone: "good", describe: (it) => it.system },
-  config: { group: "deploy", tone: "good", describe: () => "New settings apply" },
-  assets: { group: "deploy", tone: "good", describe: () => "New assets apply" },
-  rejected: { group: "deploy trouble", tone: "bad", describe: (it) => it.reason },
-  "set-aside": { group: "deploy trouble", tone: "warning", describe: (it) => `${it.plugin}: ${it.reason}` },
-  reassigned: { group: "deploy trouble", tone: "warning", describe: (it) => it.reason },
-  "rolled-back": {
-    group: "deploy trouble",
-    tone: "warning",
-    describe: (it) => `${it.plugins.join(", ") || "A deploy"}, as ${it.reason}`,
-  },
-  fault: {
-    group: "trouble",
-    tone: "bad",
-    describe: (it) => `${it.system} (${it.kind}${it.quarantined ? ", now quarantined" : ""}): ${it.message}`,
-  },
-  overrun: {
-    group: "trouble",
-    tone: "warning",
-    describe: (it) => `${it.system} is over its budget, with ${compact(it.fuel)} fuel`,
-  },
-  "over-share": { group: "trouble", tone: "warning", describe: (it) => `${it.system} is over its plugin's share` },
-  level: {
-    group: "level",
-    tone: "info",
-    describe: (it) =>
-      `${loadState({ level: it.level, multiplier: it.multiplier })}, by ${it.signal}` +
-      (it.costliest?.length ? `; costliest: ${it.costliest.join(", ")}` : ""),
-  },
-  "snapshot-failed": { group: "trouble", tone: "bad" },
-  "drain-overdue": { group: "trouble", tone: "bad" },
-};
-const COMMON_FIELDS = ["event", "seq", "utc_ms", "tick", "backtrace"];
+const COMMON_FIELDS = ["event", "seq", "utc_ms", "tick", "backtrace", "rollback", "settings", "builds"];
 
 const filter = byId("history-filter", HTMLSelectElement);
 // `seq` alone begins again when the server does.
@@ -56,32 +17,71 @@ let events = [];
 
 /** @param {HostEvent[]} history */
 export function showHistory(history) {
-  events = history;
-  showRows(events.filter((it) => (KINDS[it.event]?.group ?? "").includes(filter.value)).reverse());
+  events = withLoadsJoined(history);
+  if (!isAimedAt(byId("events"))) draw();
+}
+
+/**
+ * Makes one line of the plugins that one deploy loaded.
+ * @param {HostEvent[]} history
+ */
+function withLoadsJoined(history) {
+  /** @type {HostEvent[]} */
+  const joined = [];
+  for (const event of history) {
+    const last = joined.at(-1);
+    const isSameDeploy = last && ["event", "tick", "utc_ms", "rollback"].every((key) => last[key] === event[key]);
+    if (isSameDeploy && event.event === "loaded") {
+      const { seq, utc_ms, tick, rollback } = last;
+      const builds = [...(last.builds ?? [last]), event];
+      joined[joined.length - 1] = { event: "loaded", seq, utc_ms, tick, rollback, builds };
+    } else {
+      joined.push(event);
+    }
+  }
+  return joined;
+}
+
+function draw() {
+  /** @param {HostEvent} it */
+  const isWanted = (it) => (filter.value ? lineOf(it).groups.includes(filter.value) : it.event !== "snapshot");
+  showRows(events.filter(isWanted).reverse());
 }
 
 /** @param {HostEvent} event */
 function createRow(event) {
-  const kind = KINDS[event.event];
+  const { tone, label, text, isLiteral } = lineOf(event);
+  /** @param {string} words */
+  const nodesOf = (words) => (isLiteral ? [words] : prose(words));
   const fields = Object.entries(event)
     .filter(([name, value]) => !COMMON_FIELDS.includes(name) && value !== null)
     .map(([name, value]) => [name, typeof value === "string" ? value : plain(value)]);
-  const pill = html("span", "pill", event.event);
-  pill.dataset.tone = kind?.tone ?? "";
+  for (const { plugin, generation, sha256 } of event.builds ?? []) {
+    fields.push([plugin, `generation ${generation} (${shortHash(sha256)})`]);
+  }
+  for (const { name, before, after } of event.settings ?? []) {
+    fields.push([name, `from ${before ?? "unset"} to ${after ?? "unset"}`]);
+  }
+  const pill = html("span", "pill", label ?? event.event);
+  pill.dataset.tone = tone;
   const summary = html(
     "summary",
     "",
     html("time", "muted", timeOfDay(event.utc_ms)),
     html("span", "muted tick", typeof event.tick === "number" ? `tick ${count(event.tick)}` : ""),
     html("span", "kind", pill),
-    html("span", "grow clipped", kind?.describe?.(event) ?? fields.map((field) => field.join(": ")).join(" · ")),
+    html("span", "grow words", ...nodesOf(text)),
   );
   fields.push(["time", new Date(event.utc_ms).toISOString()]);
-  const table = html("dl", "fields", ...fields.flatMap(([name, text]) => [html("dt", "", name), html("dd", "", text)]));
+  const table = html(
+    "dl",
+    "fields",
+    ...fields.flatMap(([name, text]) => [html("dt", "", name), html("dd", "", ...nodesOf(text))]),
+  );
   if (event.backtrace?.length) {
     table.append(html("dt", "", "backtrace"), html("dd", "", html("pre", "", [event.backtrace].flat().join("\n"))));
   }
   return { element: html("details", "", summary, html("div", "inside", table)) };
 }
 
-filter.addEventListener("change", () => showHistory(events));
+filter.addEventListener("change", draw);

@@ -1,22 +1,27 @@
 // Switches between the views, and feeds the one in sight.
 
 import { showAccounts } from "./accounts.js";
+import { presentAddress } from "./address.js";
 import { Unreachable, messageOf, read } from "./api.js";
+import { showBandwidth } from "./bandwidth.js";
 import { forgetTicks, nextTick, showTicks } from "./chart.js";
 import { showControls } from "./controls.js";
-import { byId, setText } from "./dom.js";
+import { byId, setProse, setText } from "./dom.js";
 import { timeOfDay } from "./format.js";
-import { showPlan, showPlanCosts } from "./graph.js";
+import { openGraph, showPlan, showPlanCosts } from "./graph.js";
 import { showHeader } from "./header.js";
 import { showHistory } from "./history.js";
-import { openInspector } from "./inspector.js";
+import { distrustInspector, openInspector, recoverInspector } from "./inspector.js";
 import { showPlayers } from "./players.js";
 import { pollForEver, pollSoon } from "./poller.js";
-import { offerSystems } from "./profile.js";
+import { dropRepeatedPresses } from "./presses.js";
+import { showProblems } from "./problems.js";
+import { offerSystems, openProfile, recoverProfile } from "./profile.js";
 import { showSlowest } from "./slowest.js";
+import { showStorage } from "./storage.js";
 import { revealSystem, showSystems } from "./systems.js";
 
-/** @import { Costs, HostEvent, Status } from "./api.js" */
+/** @import { Bandwidth, Costs, HostEvent, Status } from "./api.js" */
 
 const VIEWS = ["overview", "graph", "profile", "history", "inspector", "players"];
 /** Between readings of the routes that are long and change seldom. */
@@ -30,13 +35,27 @@ let lastHeard;
 let slowReadAt = -Infinity;
 
 function switchView() {
-  view = VIEWS.find((name) => location.hash === `#${name}`) ?? VIEWS[0];
+  const { view: named, chosen } = presentAddress();
+  view = VIEWS.includes(named) ? named : VIEWS[0];
+  if (document.body.dataset.view !== view) scrollTo(0, 0);
+  document.body.dataset.view = view;
   for (const name of VIEWS) byId(`${name}-view`).hidden = name !== view;
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.getAttribute("href") === `#${view}` ? "page" : "false";
   }
-  if (view === "inspector") openInspector();
+  if (view === "graph") openGraph(chosen);
+  if (view === "profile") openProfile(chosen);
+  if (view === "inspector") openInspector(chosen);
   pollSoon();
+}
+
+/** @param {string} name A system's or a plugin's. */
+function reveal(name) {
+  if (view !== "overview") {
+    location.hash = "overview";
+    switchView();
+  }
+  revealSystem(name);
 }
 
 /**
@@ -58,10 +77,13 @@ async function refresh(isUrgent) {
     events = (await read("history")).history;
   }
   showHeader(status, costs.systems, events);
+  showProblems(status, costs, reveal);
   showControls(status);
+  showStorage(status, events);
   showSystems(costs, status.level === "normal" ? null : status.costliest);
   showAccounts(costs.accounts);
   offerSystems(costs.systems);
+  recoverProfile();
 
   if (view === "overview") {
     showTicks((await read(`ticks?since=${nextTick()}`)).ticks, events);
@@ -71,8 +93,13 @@ async function refresh(isUrgent) {
     showPlanCosts(costs);
   } else if (view === "history") {
     showHistory(events);
+  } else if (view === "inspector") {
+    recoverInspector();
   } else if (view === "players" && isSlowDue) {
-    showPlayers(await read("players"));
+    /** @type {Bandwidth} */
+    const bandwidth = await read("bandwidth");
+    showPlayers(await read("players"), bandwidth.client_limit);
+    showBandwidth(bandwidth);
   }
 }
 
@@ -83,20 +110,22 @@ function showOutage(error) {
   if (!error) return;
   const trouble = error instanceof Unreachable ? "The server cannot be reached" : "The server cannot be read";
   const age = lastHeard ? ` What is shown is from ${timeOfDay(lastHeard.at)}.` : "";
-  setText(byId("outage"), `${trouble}: ${messageOf(error)}.${age} Trying again.`);
+  setProse(byId("outage"), `${trouble}: ${messageOf(error)}.${age} Trying again.`);
   setText(byId("state"), "unknown");
   byId("state").dataset.tone = "bad";
+  byId("problems").dataset.tone = "";
+  setText(byId("problem-count"), "No answer");
   document.title = "No answer · Tickwright";
   // It may be another process that answers next.
   forgetTicks();
+  distrustInspector();
 }
 
-byId("costliest").addEventListener("click", (event) => {
+byId("blame").addEventListener("click", (event) => {
   event.preventDefault();
-  location.hash = "overview";
-  switchView();
-  revealSystem(byId("costliest").textContent ?? "");
+  reveal(byId("costliest").textContent ?? "");
 });
+dropRepeatedPresses();
 addEventListener("hashchange", switchView);
 switchView();
 pollForEver((isUrgent) => refresh(isUrgent).then(() => showOutage(undefined), showOutage));

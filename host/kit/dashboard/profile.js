@@ -1,6 +1,7 @@
 // Samples one system when asked, and shows where its time went.
 
-import { post } from "./api.js";
+import { addressOf, rememberChoice } from "./address.js";
+import { Unreachable, post } from "./api.js";
 import { byId, html, setText } from "./dom.js";
 import { groupByFrame, originOf, showFlame } from "./flame.js";
 import { perRun, percent, plural, shareOf, timeOfDay } from "./format.js";
@@ -13,6 +14,9 @@ const LISTED_LINES = 10;
 const choice = byId("profile-system", HTMLSelectElement);
 const start = byId("profile-start");
 const status = byId("profile-status");
+/** The system that the address names, which may come before the list does. */
+let wanted = "";
+let showsOutage = false;
 
 /**
  * Leaves an equal list alone, so that a refresh does not disturb an open menu.
@@ -21,21 +25,26 @@ const status = byId("profile-status");
 export function offerSystems(systems) {
   const names = systems.map((system) => system.name).sort();
   if (names.length === choice.length && names.every((name, index) => name === choice.options[index].value)) return;
-  const chosen = names.includes(choice.value) ? choice.value : systems[0]?.name;
+  const chosen = [choice.value, wanted].find((name) => names.includes(name)) ?? systems[0]?.name;
   choice.replaceChildren(...names.map((name) => new Option(name, name, false, name === chosen)));
 }
 
 /** @param {string} system */
-export function profileLink(system) {
-  const link = html("a", "", system);
-  link.href = "#profile";
-  link.addEventListener("click", (event) => {
-    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-    choice.value = system;
-    // The button can take the focus only once its view is shown.
-    addEventListener("hashchange", () => start.focus(), { once: true });
-  });
-  return link;
+export const profileLink = (system) => Object.assign(html("a", "", system), { href: addressOf("profile", { system }) });
+
+/** @param {URLSearchParams} chosen */
+export function openProfile(chosen) {
+  wanted = chosen.get("system") ?? "";
+  if (!wanted || (wanted === choice.value && document.activeElement === choice)) return;
+  if (Array.from(choice.options).some(({ value }) => value === wanted)) choice.value = wanted;
+  start.focus();
+}
+
+/** Takes back the word of an outage, once the server answers. */
+export function recoverProfile() {
+  if (!showsOutage) return;
+  showsOutage = false;
+  status.replaceChildren(html("p", "empty", "An outage ended the last profile. The server is back, so take it again."));
 }
 
 /**
@@ -44,11 +53,13 @@ export function profileLink(system) {
  */
 async function sample(system, seconds) {
   const bar = html("i");
+  showsOutage = false;
   status.replaceChildren(html("div", "padded wraps", `Sampling ${system} for ${seconds} s…`, html("div", "bar", bar)));
   bar.animate({ width: ["0%", "100%"] }, seconds * 1000);
   try {
     showProfile(await post("profile", { system, seconds }, seconds));
   } catch (error) {
+    showsOutage = error instanceof Unreachable;
     status.replaceChildren(failure(error));
   }
 }
@@ -82,6 +93,7 @@ function showProfile(profile) {
   byId("lines").replaceChildren(...rows);
 }
 
+choice.addEventListener("change", () => rememberChoice("profile", { system: choice.value }));
 byId("profile-form").addEventListener("submit", async (event) => {
   event.preventDefault();
   if (start.ariaBusy === "true") return;

@@ -1,5 +1,6 @@
 // The slowest recent ticks, and where their time went.
 
+import { isAimedAt } from "./aim.js";
 import { byId, html, keyedList } from "./dom.js";
 import { count, ms, percent, shareOf, sum, timeOfDay } from "./format.js";
 
@@ -16,6 +17,7 @@ const opened = new Map();
 
 /** @param {SlowTick[]} ticks */
 export function showSlowest(ticks) {
+  if (isAimedAt(list)) return;
   // A tick that is being read stays, although slower ones have pushed it off the server's list.
   const listed = new Set(ticks.map(keyOf));
   const kept = Array.from(opened.values()).filter((slow) => !listed.has(keyOf(slow)));

@@ -1,8 +1,10 @@
 // The systems by cost, each with the buttons that act on it.
 
-import { act, rollBack } from "./actions.js";
-import { button, byId, html, keyedList, setText, watchAim } from "./dom.js";
-import { bytes, compact, count, ms, percent, plural, shareOf, source, sum } from "./format.js";
+import { act } from "./actions.js";
+import { steadyList } from "./aim.js";
+import { rollBack } from "./deploys.js";
+import { button, byId, cell, html, setText } from "./dom.js";
+import { bytes, compact, count, ms, percent, plural, shareOf, shortHash, source, sum } from "./format.js";
 import { profileLink } from "./profile.js";
 
 /** @import { Costs, System } from "./api.js" */
@@ -24,17 +26,19 @@ const STATES = {
   empty: ["", "Its query found nothing, and it had no events"],
 };
 
-const body = byId("systems");
+/** The most that a host runs. */
+const MOST_ROWS = 8192;
+
 const filter = byId("systems-filter", HTMLInputElement);
-const isAimedAt = watchAim(body);
-const showRows = keyedList(body, (/** @type {System} */ system) => system.name, createRow);
+const showRows = steadyList(byId("systems"), (/** @type {System} */ system) => system.name, createRow, MOST_ROWS);
 /** @type {Costs} */
 let costs = { systems: [], engine: [], accounts: [] };
 /** @type {string | null} */
 let blamed = null;
 let totalMs = 0;
-/** @type {Map<string, number>} */
-let places = new Map();
+
+/** @param {System} system */
+const awaitsEnable = ({ state }) => state === "disabled" || state === "quarantined";
 
 /**
  * @param {Costs} newCosts
@@ -45,35 +49,32 @@ export function showSystems(newCosts, culprit) {
   totalMs = sum(costs.systems.map((system) => system.time_ms));
   const tracks = costs.engine.map((track) => `${track.name.replace("engine:", "")} ${ms(track.time_ms)}`);
   setText(byId("engine"), `The engine's own work: ${tracks.join(" · ")}`);
-  draw();
+  draw(false);
 }
 
 /** @param {string} name */
 export function revealSystem(name) {
   filter.value = "";
-  draw();
+  draw(true);
   // A limited plugin is the costliest where its work outside its runs is.
   const row = Array.from(document.querySelectorAll("tr")).find(
     (it) => (it.dataset.system ?? it.dataset.plugin) === name,
   );
-  row?.scrollIntoView({ block: "nearest" });
-  row?.querySelector("button")?.focus();
+  row?.scrollIntoView({ block: "center" });
+  row?.querySelector("button")?.focus({ preventScroll: true });
+  document.querySelector("tr.revealed")?.classList.remove("revealed");
+  row?.classList.add("revealed");
 }
 
-function draw() {
-  const isHeld = isAimedAt();
-  if (!isHeld) places = new Map(costs.systems.map((system, index) => [system.name, index]));
-  /** @param {System} system */
-  const placeOf = (system) => places.get(system.name) ?? places.size;
+/** @param {boolean} isAsked Whether the operator expects the rows to move. */
+function draw(isAsked) {
   const wanted = filter.value.trim().toLowerCase();
   const matching = costs.systems.filter(({ name, state }) => `${name} ${state}`.toLowerCase().includes(wanted));
-  showRows(matching.sort((a, b) => placeOf(a) - placeOf(b)));
-  const disabled = costs.systems.filter(({ state }) => state === "disabled").length;
-  const summary = `${plural(costs.systems.length, "system")}${disabled > 0 ? `, ${disabled} disabled` : ""}`;
-  setText(
-    byId("systems-note"),
-    `${summary} · ${isHeld ? "the order is held under the pointer" : "means over the last second"}`,
-  );
+  // A stopped system costs nothing, and would sink out of sight with its Enable.
+  showRows([...matching.filter(awaitsEnable), ...matching.filter((it) => !awaitsEnable(it))], isAsked);
+  const stopped = costs.systems.filter(awaitsEnable).length;
+  const summary = `${plural(costs.systems.length, "system")}${stopped > 0 ? `, ${stopped} stopped` : ""}`;
+  setText(byId("systems-note"), `${summary} · one-second means`);
 }
 
 /** @param {System} first */
@@ -81,11 +82,11 @@ function createRow({ name, plugin }) {
   const [origin, faults, hash] = [1, 2, 3].map(() => html("small", "clipped"));
   const [state, time, generation, bar] = [html("span", "pill"), html("span"), html("span"), html("i")];
   const share = html("span", "muted");
-  const [fuel, entities, memory, backlog] = [1, 2, 3, 4].map(() => html("td", "number"));
+  const [fuel, entities, memory, backlog] = ["fuel", "entities", "memory", "backlog"].map((it) => cell(it, "number"));
   let isStopped = false;
   const toggle = button("", "toggle", () => {
     const [route, done] = isStopped ? ["enable", "Enabled"] : ["disable", "Disabled"];
-    return act(toggle, route, { system: name }, () => `${done} ${name}.`);
+    return act(toggle, route, { system: name }, () => `${done} \`${name}\`.`);
   });
   const rollback = button("Roll back", "quiet", () => rollBack(rollback, plugin));
   rollback.ariaLabel = `Roll back ${plugin}`;
@@ -108,7 +109,7 @@ function createRow({ name, plugin }) {
   /** @param {System} system */
   function update(system) {
     const [tone, meaning] = STATES[system.state] ?? ["", ""];
-    isStopped = system.state === "disabled" || system.state === "quarantined";
+    isStopped = awaitsEnable(system);
     element.classList.toggle("accusing", name === blamed);
     title.title = `${name}: a ${system.kind} in the phase ${system.phase}, with ${plural(system.runs, "run")}. Click to profile it.`;
     setText(origin, [system.priority, system.limited && "limited", source(system.source)].filter(Boolean).join(" · "));
@@ -131,7 +132,7 @@ function createRow({ name, plugin }) {
     setText(backlog, count(system.backlog));
     backlog.dataset.tone = system.backlog > 0 ? "warning" : "";
     setText(generation, system.sha256 ? `gen ${system.generation}` : "native");
-    setText(hash, system.sha256?.slice(0, 8) ?? "");
+    setText(hash, shortHash(system.sha256 ?? ""));
     hash.title = system.sha256 ?? "";
     setText(toggle, isStopped ? "Enable" : "Disable");
     toggle.ariaLabel = `${toggle.textContent} ${name}`;
@@ -140,4 +141,4 @@ function createRow({ name, plugin }) {
   return { element, update };
 }
 
-filter.addEventListener("input", draw);
+filter.addEventListener("input", () => draw(true));
