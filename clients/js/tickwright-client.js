@@ -203,7 +203,9 @@ function openWebTransport(Transport, url, certificateHash) {
     const { readable, writable } = await transport.createBidirectionalStream();
     const datagrams = Object.assign(transport.datagrams, {
       incomingHighWaterMark: BUFFERED_DATAGRAMS,
-      incomingMaxBufferedDatagrams: BUFFERED_DATAGRAMS
+      incomingMaxBufferedDatagrams: BUFFERED_DATAGRAMS,
+      outgoingHighWaterMark: BUFFERED_DATAGRAMS,
+      outgoingMaxBufferedDatagrams: BUFFERED_DATAGRAMS
     });
     const outgoing = (
       /** @type {any} */

@@ -4,7 +4,10 @@ import { concat, fromHex, littleEndian, utf8 } from "./bits.js";
 
 /** The codes that a connection is closed with. */
 export const [LEAVING, TRANSFERRED, RESUMING] = [1000, 4001, 4002];
-/** A frame can be many datagrams, and a browser keeps few unless it is told to. */
+/**
+ * A frame can be many datagrams, and a browser keeps few unless it is told to. It also sends one at a time, with a
+ * task between them, which on a page that is busy drawing is slower than reports are made.
+ */
 const BUFFERED_DATAGRAMS = 256;
 
 export class Link {
@@ -97,6 +100,8 @@ export function openWebTransport(Transport, url, certificateHash) {
     const datagrams = Object.assign(transport.datagrams, {
       incomingHighWaterMark: BUFFERED_DATAGRAMS,
       incomingMaxBufferedDatagrams: BUFFERED_DATAGRAMS,
+      outgoingHighWaterMark: BUFFERED_DATAGRAMS,
+      outgoingMaxBufferedDatagrams: BUFFERED_DATAGRAMS,
     });
     // Safari has only the method, and older browsers only the property.
     const outgoing = /** @type {any} */ (datagrams).createWritable?.() ?? datagrams.writable;
