@@ -1,14 +1,27 @@
 // Follows docs/guide.md with the page's own code, from `new` to two players and a restart.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { after, test } from "node:test";
-import { ROOT, launch, launchBrowser, openPage, scratchFolder, screenshot, tickwright, until } from "./support.js";
+import { WebSocket } from "ws";
+import { Client } from "../../clients/js/tickwright-client.js";
+import {
+  ROOT,
+  launch,
+  launchBrowser,
+  openPage,
+  pathFromEnv,
+  scratchFolder,
+  screenshot,
+  tickwright,
+  until,
+} from "./support.js";
 
 const steps = fs.readFileSync(path.join(ROOT, "docs/guide.md"), "utf8").split(/^## \d\. /m);
 const folder = scratchFolder();
-const [project, saved, dist] = ["coins", "saved", "dist"].map((name) => path.join(folder, name));
+const [project, saved, dist, keys] = ["coins", "saved", "dist", "keys"].map((name) => path.join(folder, name));
 const PORTS = ["--admin", "127.0.0.1:0", "--listen", "127.0.0.1:0", "--json"];
 const browser = await launchBrowser();
 let server;
@@ -56,7 +69,7 @@ async function visit(name) {
       fillText.call(this, text, ...rest);
     };
   });
-  await page.goto(`${server.admin}/game/?name=${name}`);
+  await page.goto(`${server.admin}/game?name=${name}`);
   page.drawn = () => page.evaluate(() => globalThis.drawn ?? { circles: [], labels: [] });
   page.circles = async (colour) => (await page.drawn()).circles.filter((it) => it.colour === colour);
   return page;
@@ -144,8 +157,63 @@ test("the guide leads from nothing to two players, and to a purse that outlasts 
   // This build banks nothing, so whatever the purse holds was saved.
   edit("plugin.lua", (text) => text.replace("purse.coins + 1", "purse.coins"));
   tickwright("build", project, "--out", dist);
-  server = await launch(["run", dist, "--state", saved, "--web", path.join(dist, "web"), ...PORTS]);
+  assert.doesNotMatch(tickwright("check", dist), /warning/);
+  fs.writeFileSync(keys, tickwright("ticket", "keygen"));
+  server = await launch([
+    "run",
+    dist,
+    "--state",
+    saved,
+    "--web",
+    path.join(dist, "web"),
+    "--self-signed",
+    "--keys",
+    keys,
+    ...PORTS,
+  ]);
   ann = await visit("Ann");
   await until("the purse is back", async () => (await purse()) >= before);
   await leave(ann);
+});
+
+test("the guide's login service signs tickets that the server takes", async () => {
+  const [, script] = steps[7].match(/^```js\n(.*?)^```/ms);
+  fs.writeFileSync(path.join(folder, "tickets.mjs"), script);
+  const ask = 'import { ticketFor } from "./tickets.mjs"; console.log(ticketFor("Di"))';
+  const ticket = execFileSync("node", ["--input-type=module", "-e", ask], { cwd: folder, encoding: "utf8" });
+  const client = new Client({ WebSocket });
+  assert.equal((await client.connect(server.play, ticket.trim())).key, "Di");
+  client.close();
+});
+
+test("on WebTransport, input leaves without waiting for a busy page's next task", async () => {
+  const page = await openPage(browser, `${server.admin}/game/tickwright-client.js`);
+  await page.evaluate(async () => {
+    const { Client } = await import("/game/tickwright-client.js");
+    const { url, ticket } = await (await fetch("ticket", { method: "POST", body: '{"key":"Cy"}' })).json();
+    globalThis.client = new Client();
+    await globalThis.client.connect(url, ticket);
+  });
+  await page.waitForFunction(() => globalThis.client.transport === "webtransport" && globalThis.client.self);
+  const writes = await page.evaluate(async () => {
+    const writes = { begun: 0, done: 0 };
+    const { write } = WritableStreamDefaultWriter.prototype;
+    WritableStreamDefaultWriter.prototype.write = function (bytes) {
+      writes.begun++;
+      return write.call(this, bytes).then(() => writes.done++);
+    };
+    for (let sent = 0; sent < 20; sent++) globalThis.client.command("coins.steer", {});
+    for (let microtasks = 0; microtasks < 1000; microtasks++) await null;
+    return { ...writes };
+  });
+  assert.deepEqual(writes, { begun: 20, done: 20 });
+});
+
+test("the page on testing tests the guide's game", () => {
+  const [, script] = fs.readFileSync(path.join(ROOT, "docs/testing.md"), "utf8").match(/^```js\n(.*?)^```/ms);
+  fs.writeFileSync(path.join(folder, "coins.test.mjs"), script);
+  const PATH = path.dirname(pathFromEnv("TICKWRIGHT")) + path.delimiter + process.env.PATH;
+  edit("tickwright.toml", (text) => text.replace("count = 300\nspeed = 400", "count = 10"));
+  const said = execFileSync("node", ["coins.test.mjs"], { cwd: folder, env: { ...process.env, PATH } });
+  assert.match(String(said), /passed/);
 });

@@ -152,8 +152,12 @@ fn every_verb_of_ctl_takes_effect_and_its_exit_status_tells_the_outcome() {
     assert_eq!(ann.notice("kicked"), json!({"message": "bye"}));
     assert_contains(ctl("kick ann").error(), "there is no player");
     let _bob = Client::join(server.address("listen"), "bob");
-    assert_contains(ctl("kick 2").error(), "no player with the key `2`");
-    assert_eq!(done("kick id:2")["key"], "bob");
+    assert_contains(ctl("kick 2 --by key").error(), "no player with the key `2`");
+    let _digits = Client::join(server.address("listen"), "2");
+    let _cy = Client::join(server.address("listen"), "cy");
+    assert_eq!(done("kick 4")["key"], "cy");
+    assert_eq!(done("kick 2")["key"], "2");
+    assert_eq!(done("kick 2 --by id")["key"], "bob");
     assert_contains(ctl("rate 0").error(), "must be from 1 to 1000");
     ["rate 1", "unfreeze", "sprint 2000"].iter().for_each(|it| drop(done(it)));
     server.logged("sprinted 2000 ticks");

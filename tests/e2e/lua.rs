@@ -2,6 +2,7 @@
 
 use std::{fs, path::Path, process::Command};
 
+use serde_json::json;
 use tempfile::TempDir;
 use tickwright::Host;
 
@@ -174,4 +175,16 @@ end
     places.sort_by_key(|line| line.parse::<u32>().unwrap());
     places.dedup();
     assert_eq!(places, ["8", "9", "10", "12"], "{said}");
+}
+
+#[test]
+fn the_recipe_for_a_leaderboard_ranks_heroes() {
+    let dir = TempDir::new().unwrap();
+    write_files(dir.path(), &[("ranks/plugin.lua", &blocks("recipes.md", "lua")[0])]);
+    let Some(mut host) = host_of(&dir.path().join("ranks"), "") else { return };
+    for (name, score) in [("ann", 3), ("bob", 9)] {
+        host.spawn(&json!({"game.hero": {"name": name, "score": score}})).unwrap();
+    }
+    run(&mut host, 30);
+    assert_eq!(resource(&host, "game.leaders")["names"], json!(["bob", "ann", ""]));
 }

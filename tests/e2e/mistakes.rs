@@ -3,7 +3,7 @@
 use std::fs;
 
 use tempfile::TempDir;
-use tickwright::{FaultKind, HookFallback, NoteKind, build::Project};
+use tickwright::{Audience, FaultKind, HookFallback, NoteKind, View, build::Project};
 
 use crate::support::{things::*, *};
 
@@ -31,6 +31,30 @@ fn likely_mistakes_are_named_with_what_was_probably_meant() {
         assert_contains(note, subject);
         assert_contains(note, remark);
     }
+}
+
+#[test]
+fn what_would_leave_players_an_empty_view_is_named() {
+    let place = || View::component("game.postion").define("x", 0f32).define("y", 0f32);
+    let notes = |views: Vec<View>, settings: &str| {
+        let fill = native("fill", |spec| {
+            spec.spawns(views);
+            |_| Ok(())
+        });
+        let host = game([fill], settings).build().unwrap();
+        host.plan().notes.iter().map(|it| it.message.clone()).collect::<Vec<_>>().join("\n")
+    };
+    assert_eq!(
+        notes(vec![place()], "space.position = 'game.position'"),
+        "`space.position` is `game.position`, which no system declares; did you mean `game.postion`?"
+    );
+    let (seen, settings) =
+        (place().replicate("", Audience::Nearby), "space.position = 'game.postion'");
+    assert_contains(&notes(vec![seen.clone()], settings), "no system inserts `Observer`");
+    assert_eq!(
+        notes(vec![seen, View::component("tickwright.observer").require_name()], settings),
+        ""
+    );
 }
 
 #[test]

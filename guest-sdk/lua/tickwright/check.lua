@@ -113,7 +113,7 @@ function check.list(what, value)
   for _ in pairs(check.table(what, value)) do
     count = count + 1
     if value[count] == nil then
-      check.raise("%s must have its items at 1, 2 and so on, with no nil and no other key", what)
+      check.raise("%s must have its items at 1, 2 and so on, with no nil and no other key; is a name misspelt?", what)
     end
   end
   return value

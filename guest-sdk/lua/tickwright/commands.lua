@@ -125,8 +125,12 @@ local function known_values(self, ports, ...)
     local value = values[place]
     if not (ports[value] or ports[getmetatable(value)]) then
       local class = getmetatable(value)
-      local shown = views.is_view(value) and value.name or type(class) == "table" and class.__name or check.show(value)
+      local name = views.is_view(value) and value.name or type(class) == "table" and class.__name
+      if name then
+        check.raise("%s is not in this tw.commands(), which has %s; add it there", name, self.names)
+      end
       local expected = ports == self.inserters and "a row made as Name { … }, of one" or "one"
+      local shown = check.show(value)
       check.raise("%s is not %s of the components of this tw.commands(), which has %s", shown, expected, self.names)
     end
   end

@@ -175,6 +175,11 @@ function system.system(name, definition)
     end
   end
   bind_uses(made, what("uses"))
+  local parameters = debug.getinfo(definition.run, "u").nparams
+  if parameters > #made.uses then
+    local remedy = "add what is missing to `uses`, in the order of the parameters"
+    check.raise("%s takes %d parameters, but `uses` has %d items; %s", what("run"), parameters, #made.uses, remedy)
+  end
   system.declared[#system.declared + 1] = made
 end
 

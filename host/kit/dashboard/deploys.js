@@ -79,7 +79,7 @@ function effectsOfUndoing({ plugins, config, settings, assets }) {
       if (after === null) return `\`${plugin}\` comes back`;
       return `\`${plugin}\` goes from build ${shortHash(after)} back to ${shortHash(before)}`;
     }),
-    ...settings.map(({ name, before, after }) => `The setting ${describeChange(name, after, before)}`),
+    ...settings.map(({ name, before, after }) => `Changes ${describeChange(name, after, before)}`),
     ...(config && settings.length === 0 ? ["The earlier settings come back"] : []),
     ...(assets ? ["The earlier assets come back"] : []),
   ];

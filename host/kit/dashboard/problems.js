@@ -11,12 +11,12 @@ import { LAG_WARNING_MS } from "./storage.js";
 
 /** @type {[states: string[], tone: Problem["tone"], what: string, why: string][]} */
 const STOPPED = [
-  [["quarantined"], "bad", "quarantined", "It kept faulting, and waits for a new build or for Enable."],
-  [["faulted", "back-off"], "bad", "faulting", "Its runs are discarded."],
-  [["disabled"], "warning", "disabled", "An operator switched it off."],
-  [["requirement"], "warning", "not running", "A system that it requires is faulty or disabled."],
-  [["over-share"], "warning", "slowed", "Its plugin is limited, and over its share of the tick."],
-  [["shed"], "warning", "shed", "It runs again when the overload is over."],
+  [["quarantined"], "bad", "quarantined", "After many faults in a row, a system waits for a new build or for Enable."],
+  [["faulted", "back-off"], "bad", "faulting", "A run that faults is discarded."],
+  [["disabled"], "warning", "disabled", "Switched off by an operator."],
+  [["requirement"], "warning", "not running", "A required system is faulty or disabled."],
+  [["over-share"], "warning", "slowed", "A limited plugin is over its share of the tick."],
+  [["shed"], "warning", "shed", "Low systems run again when the overload is over."],
 ];
 const MOST_NAMED = 12;
 

@@ -162,6 +162,7 @@ impl HostBuilder {
 
     /// Describes a plugin's file without running its systems, as `tickwright inspect --json` does. It
     /// is compiled as a limited plugin, under this builder's config.
+    #[doc(hidden)]
     pub fn inspect(
         &self,
         name: &str,

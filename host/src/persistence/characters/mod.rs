@@ -128,6 +128,7 @@ impl CharacterStore {
     }
 
     /// Where it is, with no password.
+    #[doc(hidden)]
     pub fn location(&self) -> String {
         match &self.place {
             Place::Sqlite { path, .. } => shown(path),

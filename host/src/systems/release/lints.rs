@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Artifacts, manifests, stored_views};
 use crate::{
-    data::schema::{Catalog, DataKind, builtin},
+    data::schema::{Audience, Catalog, DataKind, builtin},
     systems::{
         api::{Declared, Mode, Usage},
         schedule::{Note, NoteKind},
@@ -24,6 +24,8 @@ pub(super) fn notes(systems: &[Declared], artifacts: &Artifacts, catalog: &Catal
     let all = batches
         .chain(defaults)
         .chain(names)
+        .chain(undeclared_position(systems, artifacts))
+        .chain(nearby_without_observers(systems))
         .chain(misspelt_fields(systems))
         .chain(unknown_variants(systems, catalog))
         .chain(systems.iter().filter_map(waits_for_its_own_assets));
@@ -40,19 +42,53 @@ fn takes_a_batch_for_the_whole(system: &Declared) -> Option<String> {
     if !spec.has_query() || spec.is_parallel() || is_narrowed || query().any(Usage::alters) {
         return None;
     }
-    let mut effects = spec.accesses.iter().map(|it| it.usage).filter(|&it| {
+    let effects = spec.accesses.iter().map(|it| it.usage).filter(|&it| {
         it.alters()
             || matches!(it, Usage::Despawn | Usage::Messages | Usage::Door | Usage::Ask { .. })
     });
     let only_counts = !query().any(|it| matches!(it, Usage::Entities | Usage::Column { .. }));
+    let (has_no_effect, mut effects) = (effects.clone().next().is_none(), effects);
     let only_sums_up = effects.all(|it| matches!(it, Usage::Resource { mode: Mode::Write, .. }));
+    let or_write = if has_no_effect && !only_counts {
+        ". If it is to change the entities, declare that it writes them"
+    } else {
+        ""
+    };
     (only_counts || only_sums_up).then(|| {
         format!(
             "{system} seems to {} its query, but is called once for each batch of up to 2,048 entities, \
-             and not at all for none; take the whole set instead, which is `All`, `all` or `TW_ALL` in the SDKs",
+             and not at all for none; take the whole set instead, which is `All`, `all` or `TW_ALL` in the SDKs{or_write}",
             if only_counts { "count" } else { "sum up" }
         )
     })
+}
+
+fn undeclared_position(systems: &[Declared], artifacts: &Artifacts) -> Option<String> {
+    let position = artifacts.config.space.position.as_deref().filter(|_| !systems.is_empty())?;
+    let views = systems.iter().flat_map(stored_views).filter(|it| it.kind == DataKind::Component);
+    let declared: BTreeSet<&str> = views.map(|it| &*it.name).collect();
+    (!declared.contains(position)).then(|| {
+        let guess = closest(position, declared).map(|it| format!("; did you mean `{it}`?"));
+        format!(
+            "`space.position` is `{position}`, which no system declares{}",
+            guess.unwrap_or_default()
+        )
+    })
+}
+
+fn nearby_without_observers(systems: &[Declared]) -> Option<String> {
+    let uses = || systems.iter().flat_map(|it| it.spec.uses());
+    let has_observers = uses().any(|(usage, view)| {
+        matches!(usage, Usage::Spawn | Usage::Insert) && view.name == builtin::OBSERVER
+    });
+    let (_, view) = uses()
+        .filter(|_| !has_observers)
+        .find(|(_, view)| view.replication.receivers().any(|it| it == Audience::Nearby))?;
+    Some(format!(
+        "`{}` is sent to players nearby, but no system inserts `Observer`, from which that is measured; \
+         put one on each player, or send it to everybody",
+        view.name
+    ))
 }
 
 fn waits_for_its_own_assets(system: &Declared) -> Option<String> {

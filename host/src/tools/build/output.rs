@@ -115,6 +115,7 @@ impl Built {
     /// Fills a scratch folder with a built game, and with these plugins as its mods: limited, and granted
     /// what their manifests ask for unless the config has terms for them. `config` stands in for the
     /// game's. Gives the files' paths.
+    #[doc(hidden)]
     pub fn write_with_game(
         &self,
         game: &Path,

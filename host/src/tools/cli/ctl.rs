@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::{
     accounts,
-    args::{CtlArgs, Verb},
+    args::{CtlArgs, KickBy, Verb},
     console::Console,
     profile,
     run::admin_token,
@@ -126,8 +126,8 @@ pub fn ctl(args: &CtlArgs, console: &Console) -> Result<()> {
         Verb::Disable { system } => ("disable", json!({"system": system})),
         Verb::Enable { system } => ("enable", json!({"system": system})),
         Verb::Drain => ("drain", json!({})),
-        Verb::Kick { player, message } => {
-            ("kick", json!({"player": key_or_id(player), "message": message}))
+        Verb::Kick { player, message, by } => {
+            ("kick", json!({"player": key_or_id(&client, player, *by)?, "message": message}))
         }
         Verb::Snapshot => ("snapshot", json!({})),
         Verb::Prune => ("prune", json!({})),
@@ -155,10 +155,19 @@ pub fn ctl(args: &CtlArgs, console: &Console) -> Result<()> {
     Ok(())
 }
 
-/// A key may be all digits, so an id is written `id:4`.
-fn key_or_id(player: &str) -> Value {
-    let id = player.strip_prefix("id:").and_then(|it| it.parse::<u32>().ok());
-    id.map_or_else(|| player.into(), Value::from)
+/// The route takes a key as a string, and an id as a number.
+fn key_or_id(client: &Client, player: &str, by: Option<KickBy>) -> Result<Value> {
+    match (by, player.parse::<u32>()) {
+        (Some(KickBy::Key), _) | (None, Err(_)) => Ok(player.into()),
+        (Some(KickBy::Id), id) => {
+            Ok(id.context("an id is a number; give one, or drop `--by`")?.into())
+        }
+        (None, Ok(id)) => {
+            let here = client.call("players", None)?;
+            let is_key = items(&here["players"]).any(|it| it["key"] == player);
+            Ok(if is_key { player.into() } else { id.into() })
+        }
+    }
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {

@@ -103,8 +103,13 @@ impl Rebuilder {
             let start = Instant::now();
             if !self.sources.have_changed() {
                 thread::sleep(POLL_PERIOD.max(start.elapsed() * REST_FACTOR));
-            } else if let Err(error) = self.build() {
-                tracing::error!("the last good build runs on, as this one failed: {error:#}");
+                continue;
+            }
+            match self.build() {
+                Ok(()) => tracing::info!("built; whatever differs from the running game is loaded"),
+                Err(error) => {
+                    tracing::error!("the last good build runs on, as this one failed: {error:#}");
+                }
             }
         }
     }

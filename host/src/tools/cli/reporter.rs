@@ -86,6 +86,7 @@ impl Reporter {
     ) {
         match host.plan().systems.len() {
             0 => tracing::warn!("there are no systems to run; put *.wasm plugins in the folder"),
+            1 => tracing::info!("running 1 system at {} Hz", host.config().tick.rate),
             count => tracing::info!("running {count} systems at {} Hz", host.config().tick.rate),
         }
         if let Some(address) = listen {

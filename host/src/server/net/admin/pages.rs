@@ -58,7 +58,8 @@ pub(super) fn game(shard: &Shard, request: &ApiRequest) -> ApiResult {
     if request.rest.is_empty() {
         let mut response = content("text/plain", "");
         *response.status_mut() = StatusCode::FOUND;
-        response.headers_mut().insert(header::LOCATION, HeaderValue::from_static("game/"));
+        let location = HeaderValue::from_str(&format!("game/{}", request.search));
+        response.headers_mut().insert(header::LOCATION, location.map_err(|_| missing())?);
         return Ok(response);
     }
     let name = request.rest.strip_prefix('/').ok_or_else(missing)?;

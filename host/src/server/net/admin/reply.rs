@@ -105,6 +105,8 @@ pub(super) struct ApiRequest {
     /// What the route's `{*rest}` stood for.
     pub rest: String,
     pub host: String,
+    /// The query as it came, with its `?`, or nothing.
+    pub search: String,
     query: BTreeMap<String, String>,
     body: Bytes,
 }
@@ -121,6 +123,7 @@ impl ApiRequest {
         Self {
             rest: percent_decode_str(rest).decode_utf8_lossy().into_owned(),
             host,
+            search: head.uri.query().map(|it| format!("?{it}")).unwrap_or_default(),
             query: query.into_owned().collect(),
             body,
         }

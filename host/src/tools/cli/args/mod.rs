@@ -9,8 +9,8 @@ use clap::{Args, Parser, Subcommand};
 use tickwright::{Config, RATE_RANGE, build::Project};
 pub use tools::{
     BotsArgs, CharactersArgs, CharactersVerb, ClientLanguage, CompletionsArgs, CtlArgs,
-    InspectArgs, IssueArgs, NewArgs, ReplayArgs, SchemaArgs, SnapshotArgs, TicketCommand, Verb,
-    WitArgs,
+    InspectArgs, IssueArgs, KickBy, NewArgs, ReplayArgs, SchemaArgs, SnapshotArgs, TicketCommand,
+    Verb, WitArgs,
 };
 use tracing::level_filters::LevelFilter;
 

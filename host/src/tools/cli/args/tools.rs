@@ -13,6 +13,12 @@ fn language() -> impl TypedValueParser<Value = Language> {
     PossibleValuesParser::new(Language::names()).try_map(|name| name.parse::<Language>())
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum KickBy {
+    Key,
+    Id,
+}
+
 #[derive(Args)]
 pub struct CompletionsArgs {
     /// The shell that is to read the script
@@ -299,8 +305,16 @@ pub enum Verb {
     Enable { system: String },
     /// Admit nobody, and exit once empty
     Drain,
-    /// Disconnect a player, by key or id
-    Kick { player: String, message: Option<String> },
+    /// Disconnect a player
+    Kick {
+        /// Their key or, if nobody has that key, their id
+        player: String,
+        /// What they are told
+        message: Option<String>,
+        /// Take PLAYER only as this, for a game whose keys are numbers
+        #[arg(long)]
+        by: Option<KickBy>,
+    },
     /// Save a snapshot now
     Snapshot,
     /// Delete for good the data that no plugin declares
