@@ -1,4 +1,4 @@
-// Runs `puppet.js` between standard input and output. The argument is `node`, `release` or `chromium`.
+// Runs `puppet.js` between standard input and output. The argument is `node`, `chromium` or the version of a release.
 
 import { once } from "node:events";
 import fs from "node:fs";
@@ -33,7 +33,8 @@ async function inChromium() {
 const inNode = async (file) => puppet(await import(path.join(ROOT, file)), { WebSocket }, console.log);
 const kinds = {
   node: () => inNode(LIBRARY),
-  release: () => inNode("tests/released/tickwright-client.js"),
+  "0.1.0": () => inNode("tests/released/tickwright-client.js"),
+  "0.1.1": () => inNode("tests/released/0.1.1/tickwright-client.js"),
   chromium: inChromium,
 };
 const obey = await kinds[process.argv[2]]();

@@ -29,9 +29,10 @@ fn hold(list: &str, mut present: BTreeSet<String>) {
 }
 
 #[test]
-fn the_rust_api_and_sdk_keep_every_item() {
+fn the_rust_api_sdk_and_client_keep_every_item() {
     hold("host-api.txt", rust_api::items(&repository().join("host/src")));
     hold("sdk-api.txt", rust_api::items(&repository().join("guest-sdk/rust/src")));
+    hold("client-api.txt", rust_api::items(&repository().join("clients/rust/src")));
 }
 
 fn keys(prefix: &str, value: &Value, into: &mut BTreeSet<String>) {
@@ -140,9 +141,14 @@ fn commands_flags_settings_routes_metrics_and_json_fields_all_stay() {
 }
 
 #[test]
-fn a_component_that_imports_all_of_the_1_0_0_package_links() {
+fn a_component_that_imports_all_of_a_released_package_links() {
+    assert_links("plugin-1.0.0.wit");
+    assert_links("0.1.1/plugin.wit");
+}
+
+fn assert_links(file: &str) {
     let mut resolve = wit_parser::Resolve::default();
-    let package = resolve.push_file(repository().join("tests/released/plugin-1.0.0.wit")).unwrap();
+    let package = resolve.push_file(repository().join("tests/released").join(file)).unwrap();
     let world = resolve.select_world(&[package], None).unwrap();
     let mut module =
         wit_component::dummy_module(&resolve, world, wit_parser::ManglingAndAbi::Standard32);

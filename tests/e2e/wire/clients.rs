@@ -332,7 +332,14 @@ fn the_javascript_client_passes_in_chromium_over_webtransport() {
 #[test]
 fn the_javascript_client_of_the_first_release_passes() {
     if browser::has_tools(false) {
-        run_suite(javascript("release"), "websocket", 1);
+        run_suite(javascript("0.1.0"), "websocket", 1);
+    }
+}
+
+#[test]
+fn the_first_released_javascript_client_of_protocol_2_passes() {
+    if browser::has_tools(false) {
+        run_suite(javascript("0.1.1"), "websocket", 2);
     }
 }
 
