@@ -20,6 +20,17 @@ OUT = ROOT / "target/dist"
 # pyproject.toml names a folder in here.
 STAGING = ROOT / "target/release-files"
 IS_WINDOWS = sys.platform == "win32"
+# The manual, with the clients and the examples that it links to.
+MANUAL = (
+    "README.md",
+    "LICENSE-*",
+    "docs",
+    "clients",
+    "ops/Dockerfile",
+    "ops/*.yaml",
+    "systems/web",
+    "tests/languages/*/inn/plugin.*",
+)
 # Each shell's script, where that shell looks for it under a prefix such as ~/.local.
 COMPLETIONS = {
     "bash": "share/bash-completion/completions/tickwright",
@@ -59,7 +70,7 @@ def make_lua_image(host: list[str], out: Path) -> None:
 def write_shared_files(host: list[str], target: str, prefix: Path) -> None:
     """Writes what both the wheel and the archive have beside the binary."""
     files = {path: run(*host, "completions", shell) for shell, path in COMPLETIONS.items()}
-    for name in ("LICENSE-MIT", "LICENSE-APACHE"):
+    for name in run("git", "ls-files", *MANUAL).decode().splitlines():
         files[f"share/doc/tickwright/{name}"] = (ROOT / name).read_bytes()
     files["share/doc/tickwright/THIRD-PARTY-NOTICES"] = third_party_notices(ROOT, target)
     for name, contents in files.items():
@@ -72,9 +83,6 @@ def make_archive(wheel: Path, target: str, shared: Path) -> None:
     name = f"tickwright-{wheel.name.split('-')[1]}-{target}"
     folder = STAGING / name
     shutil.copytree(shared, folder)
-    for manual in ("docs", "clients"):
-        shutil.copytree(ROOT / manual, folder / manual)
-    shutil.copy(ROOT / "README.md", folder)
     binary = folder / ("tickwright.exe" if IS_WINDOWS else "tickwright")
     with zipfile.ZipFile(wheel) as files:
         (member,) = [it for it in files.namelist() if it.endswith(f"/scripts/{binary.name}")]
@@ -132,4 +140,4 @@ if __name__ == "__main__":
     except subprocess.CalledProcessError as error:
         sys.exit(f"error: `{error.cmd[0]}` failed; see the errors above")
     except FileNotFoundError as error:
-        sys.exit(f"error: {error}; a release needs Rust and a C compiler, in a checkout")
+        sys.exit(f"error: {error}; a release needs Rust, a C compiler and git, in a checkout")
