@@ -88,22 +88,25 @@ def fresh_environment(scratch: Path, language: str) -> dict[str, str]:
 def check_first_plugin(binary: str, language: str, scratch: Path) -> None:
     scratch.mkdir()
     environment = fresh_environment(scratch, language)
-    ports = ["--admin", "127.0.0.1:0", "--listen", "127.0.0.1:0"]
+    flags = ["--json", "--state=saved", "--admin=127.0.0.1:0", "--listen=127.0.0.1:0"]
     host = None
     try:
         with timed(f"{language}: from `new` to a live plugin"):
             new = [binary, "new", "drift", "--lang", language]
             subprocess.run(new, cwd=scratch, env=environment, check=True, capture_output=True)
-            host = Host([binary, "dev", "drift", "--state", "saved", *ports], scratch, environment)
+            host = Host([binary, "dev", "drift", *flags], scratch, environment)
             host.wait_for("100 entities are moving")
         with timed(f"{language}: from a save until the new build logs, which it does each second"):
             source = scratch / "drift" / f"plugin.{language}"
             source.write_bytes(source.read_bytes().replace(b"are moving", b"have moved"))
             host.wait_for("100 entities have moved")
+        # One is saved a second after each deploy.
+        host.wait_for('"event":"snapshot"')
     finally:
         if host:
             host.kill()
-    saved = subprocess.check_output([binary, "snapshot", "saved"], cwd=scratch, env=environment)
+    show = [binary, "--log", "error", "snapshot", "saved"]
+    saved = subprocess.check_output(show, cwd=scratch, env=environment)
     if json.loads(saved)["entities"] != 100:
         sys.exit(f"error: the killed host's world is not whole: {saved.decode()}")
 
