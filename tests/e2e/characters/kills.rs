@@ -168,9 +168,11 @@ fn survives_kills(mut store: Store) {
         eventually(|| game.arrivals.load(SeqCst) > 0);
     });
     for server in servers.iter_mut().flatten() {
-        let none =
-            serde_json::json!({"held": 0, "loading": 0, "releasing": 0, "store_down": false});
-        eventually(|| server.get("status")["characters"] == none);
+        eventually(|| {
+            let characters = &server.get("status")["characters"];
+            ["held", "loading", "releasing"].iter().all(|it| characters[it] == 0)
+                && characters["store_down"] == false
+        });
         assert_eq!(server.interrupt()["faults"], 0);
     }
 
