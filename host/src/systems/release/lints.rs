@@ -42,12 +42,12 @@ fn takes_a_batch_for_the_whole(system: &Declared) -> Option<String> {
     if !spec.has_query() || spec.is_parallel() || is_narrowed || query().any(Usage::alters) {
         return None;
     }
-    let effects = spec.accesses.iter().map(|it| it.usage).filter(|&it| {
+    let mut effects = spec.accesses.iter().map(|it| it.usage).filter(|&it| {
         it.alters()
             || matches!(it, Usage::Despawn | Usage::Messages | Usage::Door | Usage::Ask { .. })
     });
     let only_counts = !query().any(|it| matches!(it, Usage::Entities | Usage::Column { .. }));
-    let (has_no_effect, mut effects) = (effects.clone().next().is_none(), effects);
+    let has_no_effect = effects.clone().next().is_none();
     let only_sums_up = effects.all(|it| matches!(it, Usage::Resource { mode: Mode::Write, .. }));
     let or_write = if has_no_effect && !only_counts {
         ". If it is to change the entities, declare that it writes them"
@@ -64,7 +64,10 @@ fn takes_a_batch_for_the_whole(system: &Declared) -> Option<String> {
 }
 
 fn undeclared_position(systems: &[Declared], artifacts: &Artifacts) -> Option<String> {
-    let position = artifacts.config.space.position.as_deref().filter(|_| !systems.is_empty())?;
+    if systems.is_empty() {
+        return None;
+    }
+    let position = artifacts.config.space.position.as_deref()?;
     let views = systems.iter().flat_map(stored_views).filter(|it| it.kind == DataKind::Component);
     let declared: BTreeSet<&str> = views.map(|it| &*it.name).collect();
     (!declared.contains(position)).then(|| {
@@ -81,9 +84,11 @@ fn nearby_without_observers(systems: &[Declared]) -> Option<String> {
     let has_observers = uses().any(|(usage, view)| {
         matches!(usage, Usage::Spawn | Usage::Insert) && view.name == builtin::OBSERVER
     });
-    let (_, view) = uses()
-        .filter(|_| !has_observers)
-        .find(|(_, view)| view.replication.receivers().any(|it| it == Audience::Nearby))?;
+    if has_observers {
+        return None;
+    }
+    let (_, view) =
+        uses().find(|(_, view)| view.replication.receivers().any(|it| it == Audience::Nearby))?;
     Some(format!(
         "`{}` is sent to players nearby, but no system inserts `Observer`, from which that is measured; \
          put one on each player, or send it to everybody",
