@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tickwright::{Clock, Deploy, Driver, DriverEvent, Level, VirtualClock};
+use tickwright::{Clock, Deploy, Driver, DriverEvent, HostBuilder, Level, VirtualClock};
 
 use crate::support::*;
 
@@ -99,4 +99,22 @@ fn sprinted_ticks_do_not_feed_the_detector_and_the_end_is_reported_once() {
     assert_eq!((ends, driver.host().load_state().level), (vec![(100, 0, 20.0)], Level::Normal));
     driver.run_for(1, |_| {});
     assert_eq!(driver.host().load_state().level, Level::SystemThrottling);
+}
+
+#[test]
+fn a_system_that_stays_over_its_budget_or_share_is_named_once_in_30_seconds() {
+    let ticks_of = |host: HostBuilder, kind: &str, system: &str| {
+        let mut events = Vec::new();
+        Driver::new(host.build().unwrap()).run_for(700, |event| events.extend(event.to_json()));
+        events.retain(|it| it["event"] == kind && it["system"] == system);
+        events.iter().map(|it| it["tick"].as_u64().unwrap()).collect::<Vec<_>>()
+    };
+    let costly = builder(&["counter"], "tick.rate = 10\nlimits.fuel_budget = 9");
+    assert_eq!(ticks_of(costly, "overrun", "counter/count"), [1, 301, 601]);
+
+    let config = "tick.rate = 10\noverload.fuel_per_tick = 100_000\nplugins.mod.fuel = 400_000\n\
+                  [sandbox.limited.mod]";
+    let greedy = builder(&[], config).plugin("mod", variant("stranger", "burner"));
+    let ticks = ticks_of(greedy, "over-share", "mod/burn_first");
+    assert!(ticks.len() == 3 && ticks.windows(2).all(|it| it[1] - it[0] >= 300), "{ticks:?}");
 }

@@ -70,7 +70,7 @@ impl Logged {
         let mut state = StateDir::open(dir).unwrap();
         let mut snapshot = state.newest().unwrap().unwrap().0;
         assert_eq!(snapshot.world().digest(), self.digests[&snapshot.tick()]);
-        (snapshot.tick(), state.recovery().clone())
+        (snapshot.tick(), state.recovery().unwrap().clone())
     }
 }
 
@@ -153,14 +153,17 @@ fn a_log_that_is_cut_or_damaged_opens_at_a_whole_tick_and_says_what_it_lost() {
     damaged[ends[1] + 100] ^= 1;
     fs::write(&log, damaged).unwrap();
     let game = folder(&[], "");
-    let mut server = Server::start(&[&"run", &game.path(), &"--state", &dir.path()]);
+    let mut server = Server::open(game.path(), &[&"--state", &dir.path()]);
     let lost =
         json!({"from_tick": first, "lost_bytes": ends[4] - ends[1], "lost_until_tick": first + 5});
-    let restored = server.seen.iter().find(|it| it["event"] == "restored").unwrap();
-    assert_eq!(
-        [&restored["tick"], &restored["log"], &restored["damaged"]],
-        [&json!(first + 2), &lost, &json!([log])]
-    );
+    let history = server.get("history");
+    for events in [&server.seen, history["history"].as_array().unwrap()] {
+        let restored = events.iter().find(|it| it["event"] == "restored").unwrap();
+        assert_eq!(
+            [&restored["tick"], &restored["log"], &restored["damaged"]],
+            [&json!(first + 2), &lost, &json!([log])]
+        );
+    }
     server.logged(&format!("is damaged, and is sound up to tick {}", first + 2));
     server.interrupt();
     assert!(log.exists());

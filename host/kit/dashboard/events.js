@@ -31,7 +31,7 @@ const deployed = ({ rollback }, forward, back) =>
 const KINDS = {
   restored(it) {
     const losses = [
-      it.lost_bytes > 0 && `${bytes(it.lost_bytes)} at the end of the log could not be read`,
+      it.log?.lost_bytes > 0 && `${bytes(it.log.lost_bytes)} at the end of the log could not be read`,
       it.damaged.length > 0 && `passed over the damaged ${quoted(it.damaged.map(fileName))}`,
     ].filter(Boolean);
     const text = [`The world was restored at tick ${count(it.tick ?? 0)}`, ...losses].join("; ");

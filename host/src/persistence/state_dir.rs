@@ -51,7 +51,8 @@ pub struct StateDir {
     damaged: BTreeSet<PathBuf>,
     /// The snapshot that the operator chose to start from, which is not deleted either.
     spared: Option<PathBuf>,
-    recovery: Recovery,
+    /// `None` until `newest` has found a state.
+    recovery: Option<Recovery>,
     lock: File,
 }
 
@@ -59,8 +60,8 @@ impl StateDir {
     /// Makes the folder if need be.
     pub fn open(dir: impl Into<PathBuf>) -> Result<Self, StoreError> {
         let dir = dir.into();
-        let (lock, recovery) = (claim(&dir, LOCK)?, Recovery::default());
-        Ok(Self { lock, spared: None, dir, damaged: BTreeSet::new(), recovery })
+        let lock = claim(&dir, LOCK)?;
+        Ok(Self { lock, spared: None, dir, damaged: BTreeSet::new(), recovery: None })
     }
 
     /// The last state that was saved: the newest snapshot that is whole, taken on by the log, with that
@@ -72,13 +73,13 @@ impl StateDir {
             return Ok(None);
         };
         self.damaged.extend(recovery.damaged.iter().cloned());
-        self.recovery = recovery;
+        self.recovery = Some(recovery);
         Ok(Some((snapshot, path)))
     }
 
-    /// What [`Self::newest`] made of the log.
-    pub fn recovery(&self) -> &Recovery {
-        &self.recovery
+    /// What [`Self::newest`] made of the log, if it has found a state.
+    pub fn recovery(&self) -> Option<&Recovery> {
+        self.recovery.as_ref()
     }
 
     pub(crate) fn path(&self) -> &Path {

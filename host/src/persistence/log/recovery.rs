@@ -19,16 +19,18 @@ use crate::{
 };
 
 /// How far the log has taken a state beyond its snapshot, and what of it could not be used.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Recovery {
     /// The snapshot's own tick.
+    #[serde(rename = "from_tick")]
     pub snapshot_tick: u64,
     /// The bytes of the log after its last sound entry.
     pub lost_bytes: u64,
     /// The tick that those would have led to, if they still say.
     pub lost_until_tick: Option<u64>,
     /// The files that they are in, unless they are only an entry that a crash has cut short.
+    #[serde(skip)]
     pub(crate) damaged: Vec<PathBuf>,
 }
 

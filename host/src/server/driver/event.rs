@@ -9,6 +9,7 @@ use crate::{
     host::Host,
     persistence::files::StoreError,
     simulation::{Deployed, Loaded, Rollback, TickReport},
+    systems::executor::SystemReport,
     timing::clock::{Sprint, TickSlot},
     util::rejection::Rejection,
 };
@@ -24,6 +25,15 @@ pub enum DriverEvent<'a> {
         host: &'a Host,
         /// When the tick ran, by the clock.
         slot: &'a TickSlot,
+    },
+    /// A system was over its soft fuel budget in the tick that just ran, or else was skipped as its
+    /// plugin is over its share. It comes at most once in 30 s for a system.
+    #[non_exhaustive]
+    Strained {
+        /// That tick.
+        tick: u64,
+        /// The system's part of its report.
+        system: &'a SystemReport,
     },
     /// A deploy went live.
     #[non_exhaustive]
@@ -98,6 +108,16 @@ impl DriverEvent<'_> {
     pub fn to_json(self) -> Vec<Value> {
         vec![match self {
             Self::Ticked { host, .. } => return host.report().to_json(),
+            Self::Strained { tick, system } if system.over_budget => {
+                let SystemReport { name, fuel, overruns, .. } = system;
+                event(
+                    "overrun",
+                    json!({"tick": tick, "system": name, "fuel": fuel, "overruns": overruns}),
+                )
+            }
+            Self::Strained { tick, system } => {
+                event("over-share", json!({"tick": tick, "system": system.name}))
+            }
             Self::Deployed { deploy, .. } => return deployed(deploy),
             Self::Rejected { tick, rejection } => explained("rejected", tick, rejection),
             Self::SprintEnded(_) => return Vec::new(),
@@ -137,8 +157,8 @@ impl TickReport {
 pub(super) struct Restoration {
     tick: u64,
     damaged: Vec<String>,
-    lost_bytes: u64,
-    lost_until_tick: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    log: Option<crate::Recovery>,
 }
 
 #[cfg(feature = "net")]
@@ -149,8 +169,7 @@ impl Restoration {
 
     pub(super) fn take_losses(&mut self, dir: &crate::persistence::state_dir::StateDir) {
         self.damaged = dir.damaged().map(|it| it.to_string_lossy().into_owned()).collect();
-        self.lost_bytes = dir.recovery().lost_bytes;
-        self.lost_until_tick = dir.recovery().lost_until_tick;
+        self.log = dir.recovery().cloned();
     }
 
     pub(super) fn to_json(&self) -> Value {

@@ -18,6 +18,7 @@ mod saver;
 mod scan;
 #[cfg(feature = "net")]
 mod settings_diff;
+mod strain;
 mod tick_loop;
 mod timer_resolution;
 mod undeployed;

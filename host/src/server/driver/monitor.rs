@@ -28,8 +28,6 @@ use crate::{
 
 const MAX_TICKS: usize = 3600;
 const MAX_FAULT_BYTES: usize = 400;
-/// The least time between two events that say that one system is over its budget or share.
-const STRAIN_PERIOD: Duration = Duration::from_secs(30);
 const MAX_SLOWEST: usize = 16;
 const SLOWEST_AGE: Duration = Duration::from_secs(300);
 /// The time constant of the moving means.
@@ -119,8 +117,6 @@ pub(crate) struct SystemMeter {
     pub is_failing: bool,
     /// The start of its latest fault's message.
     pub last_fault: Option<Arc<str>>,
-    /// When the history last said that it was over its budget or share.
-    strained_at: Option<Duration>,
 }
 
 #[derive(Clone, Default)]
@@ -360,9 +356,6 @@ impl Telemetry {
             .min(1.0);
         for (meter, system) in self.meters.systems.iter_mut().zip(&report.systems) {
             meter.take(system, weight, report.load.level > Level::Normal);
-            if let Some(event) = meter.strain_event(system, report) {
-                self.history.push(event, self.utc);
-            }
         }
         for fault in &report.faults {
             if let Some(meter) = self.meters.systems.iter_mut().find(|it| it.name == fault.system) {
@@ -440,20 +433,5 @@ impl SystemMeter {
         self.overruns = report.overruns;
         self.limited = report.limited;
         self.is_failing = report.failing;
-    }
-
-    /// The event for a system that is over its budget or share, unless it has had one lately.
-    fn strain_event(&mut self, system: &SystemReport, report: &TickReport) -> Option<Value> {
-        let is_strained = system.over_budget || system.outcome == Outcome::Skipped(Skip::OverShare);
-        if !is_strained || self.strained_at.is_some_and(|it| report.start < it + STRAIN_PERIOD) {
-            return None;
-        }
-        self.strained_at = Some(report.start);
-        let SystemReport { name, fuel, overruns, .. } = system;
-        Some(if system.over_budget {
-            json!({"event": "overrun", "tick": report.tick, "system": name, "fuel": fuel, "overruns": overruns})
-        } else {
-            json!({"event": "over-share", "tick": report.tick, "system": name})
-        })
     }
 }

@@ -9,6 +9,7 @@ use super::{
     health::Health,
     orders::{Notice, Order, Orders},
     saver::{self, Saver},
+    strain::StrainWarnings,
     timer_resolution::FineTimer,
     undeployed::SharedUndeployed,
     watcher::Watcher,
@@ -37,6 +38,7 @@ pub struct Driver {
     #[cfg(feature = "net")]
     restoration: Option<Restoration>,
     drain: Drain,
+    strain: StrainWarnings,
     last_heartbeat: Duration,
 }
 
@@ -58,6 +60,7 @@ impl Driver {
             #[cfg(feature = "net")]
             monitor: None,
             drain: Drain::default(),
+            strain: StrainWarnings::default(),
             last_heartbeat: now,
         }
     }
@@ -174,13 +177,14 @@ impl Driver {
                 return;
             }
 
-            let Self { host, pacer, orders, .. } = self;
+            let Self { host, pacer, orders, strain, .. } = self;
             let mut next_due = pacer.run_due(&*clock, |slot| {
                 host.tick_in(slot);
                 host.flush_recording(slot.sprinting);
                 let report = host.report();
                 announce(host, report.tick, &report.deploys, &report.rejections, observe);
                 observe(DriverEvent::Ticked { host, slot });
+                strain.announce(report, observe);
                 ticks -= 1;
                 if ticks == 0 || !orders.is_empty() {
                     slot.make_last();

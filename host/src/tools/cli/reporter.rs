@@ -1,22 +1,19 @@
 //! Tells what a running host does: in the log, as JSON lines, and on the status line.
 
 use std::{
-    collections::BTreeMap,
     net::SocketAddr,
-    sync::Arc,
     time::{Duration, Instant},
 };
 
 use serde_json::{Value, json};
 use tickwright::{
-    Deployed, DriverEvent, Host, LevelChange, Loaded, Note, NoteKind, Outcome, Rejection, Remote,
-    ShardState, Signal, Skip, SystemReport,
+    Deployed, DriverEvent, Host, LevelChange, Loaded, Note, NoteKind, Rejection, Remote,
+    ShardState, Signal, SystemReport,
 };
 
 use crate::console::Console;
 
 const STATUS_PERIOD: Duration = Duration::from_millis(250);
-const STRAIN_WARNING_PERIOD: Duration = Duration::from_secs(30);
 const LOSS_WARNING_PERIOD: Duration = Duration::from_secs(5);
 
 pub struct Reporter {
@@ -34,8 +31,6 @@ pub struct Reporter {
     lost_events: u64,
     lost_commands: u64,
     next_loss_warning: Instant,
-    /// The systems that were lately said to be over their budget or share, and when.
-    strained: BTreeMap<Arc<str>, Instant>,
 }
 
 impl Reporter {
@@ -53,7 +48,6 @@ impl Reporter {
             lost_events: 0,
             lost_commands: 0,
             next_loss_warning: now,
-            strained: BTreeMap::new(),
         }
     }
 
@@ -112,6 +106,7 @@ impl Reporter {
         }
         match event {
             DriverEvent::Ticked { host, .. } => self.ticked(host, remote),
+            DriverEvent::Strained { tick, system, .. } => warn_of_strain(tick, system),
             DriverEvent::Deployed { host, deploy, .. } => self.deployed(host, deploy),
             DriverEvent::Rejected { tick, rejection, .. } => {
                 // A reason may end in config to paste, so no field follows it.
@@ -209,9 +204,6 @@ impl Reporter {
         for fault in &report.faults {
             tracing::error!("{fault}");
         }
-        for system in &report.systems {
-            self.warn_of_strain(report.tick, system);
-        }
         if let Some(change) = &report.level_change {
             self.level_changed(report.tick, change);
         }
@@ -241,33 +233,6 @@ impl Reporter {
             tracing::warn!(tick, %signal, "up to {to}; the costliest are {systems}");
         } else {
             tracing::info!(tick, %signal, "down to {to}");
-        }
-    }
-
-    fn warn_of_strain(&mut self, tick: u64, system: &SystemReport) {
-        let SystemReport { name, fuel, overruns, .. } = system;
-        if !system.over_budget && system.outcome != Outcome::Skipped(Skip::OverShare) {
-            return;
-        }
-        if self.strained.get(name).is_some_and(|said| said.elapsed() < STRAIN_WARNING_PERIOD) {
-            return;
-        }
-        self.strained.retain(|_, said| said.elapsed() < STRAIN_WARNING_PERIOD);
-        self.strained.insert(name.clone(), Instant::now());
-        if system.over_budget {
-            tracing::warn!(
-                tick,
-                fuel,
-                overruns,
-                "`{name}` is over its fuel budget; make it cheaper, or raise its `fuel_budget`"
-            );
-            self.print(&json!({"event": "overrun", "tick": tick, "system": name, "fuel": fuel, "overruns": overruns}));
-        } else {
-            tracing::warn!(
-                tick,
-                "`{name}` is slowed, as its plugin is limited and over its share of the tick"
-            );
-            self.print(&json!({"event": "over-share", "tick": tick, "system": name}));
         }
     }
 
@@ -315,5 +280,24 @@ impl Reporter {
             });
             self.console.print(self.line(&summary));
         }
+    }
+}
+
+fn warn_of_strain(
+    tick: u64,
+    SystemReport { name, fuel, overruns, over_budget, .. }: &SystemReport,
+) {
+    if *over_budget {
+        tracing::warn!(
+            tick,
+            fuel,
+            overruns,
+            "`{name}` is over its fuel budget; make it cheaper, or raise its `fuel_budget`"
+        );
+    } else {
+        tracing::warn!(
+            tick,
+            "`{name}` is slowed, as its plugin is limited and over its share of the tick"
+        );
     }
 }

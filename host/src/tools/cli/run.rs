@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::json;
 use tickwright::{
-    Driver, DriverEvent, FaultKind, KeyFile, Keys, PluginFolder, Recovery, Snapshot, StateDir,
+    Driver, DriverEvent, FaultKind, KeyFile, Keys, PluginFolder, Snapshot, StateDir,
     net::{Admin, AdminOptions, Agones, Certificate, Listener},
 };
 
@@ -186,10 +186,9 @@ fn start(dir: &Path, options: &RunOptions, mode: &RunMode, reporter: &Reporter) 
             state.iter().flat_map(StateDir::damaged).map(Path::to_string_lossy).collect();
         let mut event = json!({"event": "restored", "tick": snapshot.tick(), "file": file.to_string_lossy(), "damaged": passed_over});
         let mut logged = "";
-        if let Some(state) = state.as_ref().filter(|_| options.restore.is_none()) {
-            let Recovery { snapshot_tick, lost_bytes, lost_until_tick, .. } = *state.recovery();
-            event["log"] = json!({"from_tick": snapshot_tick, "lost_bytes": lost_bytes, "lost_until_tick": lost_until_tick});
-            logged = if snapshot_tick == snapshot.tick() { "" } else { " and its log" };
+        if let Some(recovery) = state.as_ref().and_then(StateDir::recovery) {
+            event["log"] = json!(recovery);
+            logged = if recovery.snapshot_tick == snapshot.tick() { "" } else { " and its log" };
         }
         tracing::info!(tick = snapshot.tick(), "restoring `{}`{logged}", file.display());
         reporter.print(&event);
