@@ -39,7 +39,7 @@ use anyhow::{Context, Result, ensure};
 
 type Measurement = fn() -> Result<()>;
 
-const MEASUREMENTS: [(&str, Measurement); 10] = [
+const MEASUREMENTS: [(&str, Measurement); 9] = [
     ("million", capacity::million),
     ("idle", capacity::idle),
     ("reload", reload::measure),
@@ -48,7 +48,6 @@ const MEASUREMENTS: [(&str, Measurement); 10] = [
     ("state", state::measure),
     ("durability", durability::measure),
     ("compile", languages::compile),
-    ("soak", soak::soak),
     ("lookups", lookups::measure),
 ];
 
@@ -59,6 +58,7 @@ fn main() -> Result<()> {
         ["demo", arguments @ ..] => return demo::measure(arguments),
         ["languages", arguments @ ..] => return languages::measure(arguments),
         ["saves", arguments @ ..] => return saves::measure(arguments),
+        ["soak", arguments @ ..] => return soak::soak(arguments),
         ["turnover", arguments @ ..] => return turnover::measure(arguments),
         ["wire", arguments @ ..] => return wire::measure(arguments),
         _ => {}
@@ -84,7 +84,7 @@ fn main() -> Result<()> {
     let chosen = table::select(&rows, &words).with_context(|| {
         format!(
             "give ratios' names or their beginnings, `variants` or `all`, with or without `--json`; \
-             or one of `demo OLD NEW SYSTEMS`, `languages [GO]`, `saves BINARY [GO]`, `turnover [SPAWNS]`, `wire BINARY [PART]`, {}",
+             or one of `demo OLD NEW SYSTEMS`, `languages [GO]`, `saves BINARY [GO]`, `soak [SECONDS]`, `turnover [SPAWNS]`, `wire BINARY [PART]`, {}",
             MEASUREMENTS.map(|it| it.0).join(", ")
         )
     })?;

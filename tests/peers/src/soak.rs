@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 use tickwright::{
     CharacterStore, Driver, DriverEvent, Inbox, Level, PluginFolder, Replay, Snapshot, StateDir,
@@ -77,8 +77,12 @@ fn meddle(dir: &Path, inbox: &Inbox, seconds: u64) -> Result<()> {
     Ok(put("bank.wasm", &bank("first mended"))?)
 }
 
-pub fn soak() -> Result<()> {
-    let seconds = std::env::args().nth(2).map_or(Ok(600), |it| it.parse())?;
+pub fn soak(arguments: &[&str]) -> Result<()> {
+    let seconds = match arguments {
+        [] => 600,
+        [seconds] => seconds.parse().context("give `soak` a whole number of seconds")?,
+        _ => bail!("give `soak` at most a number of seconds"),
+    };
     let [game, state, recording] = [(); 3].map(|()| tempfile::tempdir().expect("there is room"));
     build("systems").write_to(game.path())?;
     fs::write(game.path().join("bank.wasm"), bank("first"))?;
