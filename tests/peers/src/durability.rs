@@ -163,7 +163,7 @@ fn recovery(dir: &Path, tick: u64) -> Result<()> {
         .context("there is no snapshot")?;
     let ((with_log, reached), (alone, _)) = (open(dir)?, open(&base)?);
     ensure!(tick - reached <= RATE, "the log is {} ticks behind", tick - reached);
-    println!("  recovery takes {with_log:.0?}, and the snapshot alone {alone:.0?}");
+    println!("  recovery takes {with_log:.2?}, and the snapshot alone {alone:.2?}");
     Ok(())
 }
 
