@@ -153,7 +153,8 @@ fn a_log_that_is_cut_or_damaged_opens_at_a_whole_tick_and_says_what_it_lost() {
     damaged[ends[1] + 100] ^= 1;
     fs::write(&log, damaged).unwrap();
     let game = folder(&[], "");
-    let mut server = Server::open(game.path(), &[&"--state", &dir.path()]);
+    let mut server =
+        Server::start(&[&"run", &game.path(), &"--state", &dir.path(), &"--admin", &"127.0.0.1:0"]);
     let lost =
         json!({"from_tick": first, "lost_bytes": ends[4] - ends[1], "lost_until_tick": first + 5});
     let history = server.get("history");

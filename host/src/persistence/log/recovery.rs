@@ -6,6 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use serde::Serialize;
+
 use super::{
     changes::{Changes, fingerprint},
     file::{EXTENSION, Reader},
@@ -19,7 +21,7 @@ use crate::{
 };
 
 /// How far the log has taken a state beyond its snapshot, and what of it could not be used.
-#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Recovery {
     /// The snapshot's own tick.

@@ -158,7 +158,7 @@ pub(super) struct Restoration {
     tick: u64,
     damaged: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    log: Option<crate::Recovery>,
+    log: Option<crate::persistence::log::Recovery>,
 }
 
 #[cfg(feature = "net")]
