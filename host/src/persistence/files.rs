@@ -28,8 +28,19 @@ impl StoreError {
     }
 }
 
-/// Makes the folder, and keeps other hosts out of it for as long as the file is open.
-pub(super) fn claim(dir: &Path, name: &str) -> Result<File, StoreError> {
+/// Keeps other hosts out of a folder until it is dropped.
+#[derive(Debug)]
+pub(super) struct FolderLock(File);
+
+impl Drop for FolderLock {
+    /// Closing the file is not enough: a child process has a copy of it while it starts.
+    fn drop(&mut self) {
+        _ = self.0.unlock();
+    }
+}
+
+/// Makes the folder, and locks it.
+pub(super) fn claim(dir: &Path, name: &str) -> Result<FolderLock, StoreError> {
     fs::create_dir_all(dir).map_err(StoreError::io("make the folder", dir))?;
     let path = dir.join(name);
     // Windows does not lock a file that is open only for appending.
@@ -40,7 +51,7 @@ pub(super) fn claim(dir: &Path, name: &str) -> Result<File, StoreError> {
         .open(&path)
         .map_err(StoreError::io("write", &path))?;
     match lock.try_lock() {
-        Ok(()) => Ok(lock),
+        Ok(()) => Ok(FolderLock(lock)),
         Err(TryLockError::WouldBlock) => Err(StoreError(format!(
             "another host is using `{}`; stop that one, or choose another folder",
             shown(dir)
@@ -50,7 +61,7 @@ pub(super) fn claim(dir: &Path, name: &str) -> Result<File, StoreError> {
 }
 
 /// Claims the folder again if it has been deleted meanwhile.
-pub(super) fn reclaim(dir: &Path, name: &str, lock: &mut File) -> Result<(), StoreError> {
+pub(super) fn reclaim(dir: &Path, name: &str, lock: &mut FolderLock) -> Result<(), StoreError> {
     if !dir.join(name).exists() {
         tracing::warn!("`{}` has been deleted or emptied, and is made again", shown(dir));
         *lock = claim(dir, name)?;
@@ -121,4 +132,19 @@ pub(super) fn write_atomically(
         sync_folder_of(path)
     };
     write().inspect_err(|_| _ = fs::remove_file(&aside)).map_err(StoreError::io("write", path))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::claim;
+
+    #[test]
+    fn a_dropped_lock_frees_the_folder_although_a_copy_of_its_file_is_open() {
+        let dir = tempfile::tempdir().unwrap();
+        let lock = claim(dir.path(), "lock").unwrap();
+        let _copy = lock.0.try_clone().unwrap();
+        assert!(claim(dir.path(), "lock").is_err());
+        drop(lock);
+        claim(dir.path(), "lock").unwrap();
+    }
 }

@@ -9,7 +9,9 @@ use std::{
 };
 
 use super::{
-    files::{StoreError, claim, numbered_files, read_file, reclaim, shown, write_atomically},
+    files::{
+        FolderLock, StoreError, claim, numbered_files, read_file, reclaim, shown, write_atomically,
+    },
     log::{self, Recovery},
     snapshot::{Snapshot, SnapshotError},
 };
@@ -53,7 +55,7 @@ pub struct StateDir {
     spared: Option<PathBuf>,
     /// `None` until `newest` has found a state.
     recovery: Option<Recovery>,
-    lock: File,
+    lock: FolderLock,
 }
 
 impl StateDir {

@@ -2,8 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs::{self, File},
-    io,
+    fs, io,
     path::PathBuf,
     sync::{
         Arc,
@@ -20,7 +19,7 @@ use crate::{
     config::Config,
     data::world::FrozenWorld,
     persistence::{
-        files::{StoreError, claim, numbered_files, reclaim, shown},
+        files::{FolderLock, StoreError, claim, numbered_files, reclaim, shown},
         snapshot::Snapshot,
     },
     simulation::{Deployed, Input},
@@ -99,7 +98,7 @@ pub(super) struct WriterStatus {
 
 pub(super) struct FolderWriter {
     dir: PathBuf,
-    lock: File,
+    lock: FolderLock,
     segment: Option<Segment>,
     status: Arc<WriterStatus>,
 }
