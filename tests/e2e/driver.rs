@@ -113,8 +113,7 @@ fn a_system_that_stays_over_its_budget_or_share_is_named_once_in_30_seconds() {
     assert_eq!(ticks_of(costly, "overrun", "counter/count"), [1, 301, 601]);
 
     let config = "tick.rate = 10\noverload.fuel_per_tick = 100_000\nplugins.mod.fuel = 400_000\n\
-                  limits.fuel_budget = 999_999\n[sandbox.limited.mod]";
+                  [sandbox.limited.mod]";
     let greedy = builder(&[], config).plugin("mod", variant("stranger", "burner"));
-    let ticks = ticks_of(greedy, "over-share", "mod/burn_first");
-    assert!(ticks.len() == 3 && ticks.windows(2).all(|it| it[1] - it[0] >= 300), "{ticks:?}");
+    assert_eq!(ticks_of(greedy, "over-share", "mod/idle_second"), [0, 300, 600]);
 }
